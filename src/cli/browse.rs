@@ -1,0 +1,178 @@
+//! `recall`, `list`, `show`, `lessons` and `stats`.
+
+use anyhow::Result;
+use clap::Args;
+use indicatif::HumanBytes;
+use serde_json::Value;
+
+use super::{App, print};
+use crate::config::{Config, keys};
+use crate::model::Kind;
+use crate::ops::view::MemoryView;
+use crate::ops::{self, browse::Selection};
+
+#[derive(Args)]
+pub struct Filters {
+    /// Look in this project, given by name or folder
+    #[arg(long)]
+    project: Option<String>,
+    /// Look in every project
+    #[arg(short, long, visible_alias = "all", conflicts_with = "project")]
+    all_projects: bool,
+    /// fact, lesson, failure, decision, goal, activity or message; several with commas
+    #[arg(long = "kind", visible_alias = "type", value_name = "KIND", value_delimiter = ',')]
+    kinds: Vec<Kind>,
+    #[arg(long)]
+    tag: Option<String>,
+    /// Such as autowrite, mcp or cli
+    #[arg(long)]
+    source: Option<String>,
+    /// Created on or after this date or time
+    #[arg(long, value_name = "DATE")]
+    from: Option<String>,
+    /// Created on or before this date or time
+    #[arg(long, value_name = "DATE")]
+    to: Option<String>,
+}
+
+impl Filters {
+    fn split(self) -> (String, Selection) {
+        let Self { project, all_projects, kinds, tag, source, from, to } = self;
+        (project.unwrap_or_default(), Selection { all_projects, kinds, tag, source, from, to })
+    }
+}
+
+#[derive(Args)]
+pub struct Recall {
+    #[arg(required = true)]
+    query: Vec<String>,
+    /// How many results [default: recall.top_k]
+    #[arg(short = 'k', long = "top", value_name = "N")]
+    top: Option<usize>,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+impl Recall {
+    pub fn run(self, app: &App) -> Result<()> {
+        let top_k = self.top.unwrap_or(Config::load(&app.paths)?.get(keys::TOP_K));
+        let (project, selection) = self.filters.split();
+        app.call(ops::search::Recall { query: self.query.join(" "), top_k, project, selection }, |found| {
+            let nothing = format!("Nothing found in {}. --all-projects looks everywhere.", found.project);
+            let columns = |view: &MemoryView| {
+                [
+                    vec![format!("{:.2}", view.fields["score"].as_f64().unwrap_or(0.0))],
+                    print::usual_columns(view),
+                ]
+                .concat()
+            };
+            format!(
+                "{}\n{}",
+                print::memories(&found.results, &nothing, columns),
+                found.hint.as_deref().unwrap_or_default()
+            )
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct List {
+    /// How many
+    #[arg(short = 'n', long, default_value_t = 20)]
+    limit: usize,
+    /// List what was forgotten or superseded
+    #[arg(long)]
+    archived: bool,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+impl List {
+    pub fn run(self, app: &App) -> Result<()> {
+        let (project, selection) = self.filters.split();
+        app.call(
+            ops::browse::List { project, selection, archived: self.archived, limit: self.limit },
+            |memories| {
+                print::memories(
+                    memories,
+                    "Nothing here. --all-projects lists every project.",
+                    print::usual_columns,
+                )
+            },
+        )
+    }
+}
+
+#[derive(Args)]
+pub struct Show {
+    /// An id, a ref, or a key such as user.city
+    id: String,
+    /// The value that a keyed fact had at this date or time
+    #[arg(long, value_name = "DATE")]
+    as_of: Option<String>,
+}
+
+impl Show {
+    pub fn run(self, app: &App) -> Result<()> {
+        app.call(ops::browse::Show { name: self.id, as_of: self.as_of }, |view| {
+            let repeats = ["content", "title", "event_type", "date", "timestamp", "history"];
+            let is_empty =
+                |value: &Value| value.is_null() || value.as_object().is_some_and(|fields| fields.is_empty());
+            let fields = view
+                .fields
+                .iter()
+                .filter(|(name, value)| !repeats.contains(&name.as_str()) && !is_empty(value));
+            let history = view.fields.get("history").and_then(Value::as_array).into_iter().flatten();
+            let history = history.map(|old| {
+                vec![format!("since {}", print::plain(&old["date"])), print::plain(&old["value"])]
+            });
+            let rows = fields.map(|(name, value)| vec![name.clone(), print::plain(value)]);
+            format!("{}\n\n{}\n\n{}", view.memory.text, print::table(rows), print::table(history))
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct Lessons {
+    /// How many
+    #[arg(short = 'n', long, default_value_t = 50)]
+    limit: usize,
+    /// List every project's
+    #[arg(short, long, visible_alias = "all")]
+    all_projects: bool,
+}
+
+impl Lessons {
+    pub fn run(self, app: &App) -> Result<()> {
+        app.call(ops::lessons::Lessons { all_projects: self.all_projects, limit: self.limit }, |lessons| {
+            print::memories(lessons, "No lessons here. Add one with `pmb learn \"…\"`.", |view| {
+                let counts =
+                    ["shown", "followed", "ignored"].map(|name| format!("{name} {}", view.fields[name]));
+                [&[view.text("state").to_owned()], &counts[..]].concat()
+            })
+        })
+    }
+}
+
+pub fn stats(app: &App) -> Result<()> {
+    app.call(ops::browse::Stats, |stats| {
+        let rows = stats.as_object().into_iter().flatten().map(|(name, value)| {
+            let amount = |count: &Value| match name.as_str() {
+                "bytes" => HumanBytes(count.as_u64().unwrap_or(0)).to_string(),
+                _ => count.to_string(),
+            };
+            let parts = value.as_object().map(|counts| {
+                let parts = counts
+                    .iter()
+                    .take(20)
+                    .map(|(label, count)| format!("{} {}", print::excerpt(label), amount(count)));
+                parts.collect::<Vec<_>>().join(", ")
+            });
+            vec![
+                name.replace("bytes", "sizes").replace('_', " "),
+                parts.unwrap_or_else(|| print::plain(value)),
+            ]
+        });
+        print::table(rows)
+    })
+}

@@ -1,0 +1,112 @@
+//! `config`, `pause` and `resume`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::Subcommand;
+use serde_json::{Value, json};
+
+use super::{App, print};
+use crate::config::keys::{self, Shape, Spec, Tier};
+use crate::config::{self, write_setting};
+use crate::sys::files;
+
+#[derive(Subcommand)]
+pub enum Config {
+    /// List the everyday settings
+    List {
+        /// List the advanced ones too
+        #[arg(long, visible_alias = "all")]
+        pro: bool,
+    },
+    /// Print one setting
+    Get { key: String },
+    /// Change a setting of this workspace. A list takes one more item, or a JSON array as its whole value
+    Set {
+        key: String,
+        #[arg(allow_hyphen_values = true)]
+        value: String,
+        /// For every workspace
+        #[arg(long)]
+        global: bool,
+    },
+    /// Go back to the default of one setting, or of all
+    Reset {
+        key: Option<String>,
+        /// In the settings of every workspace
+        #[arg(long)]
+        global: bool,
+    },
+}
+
+fn file(app: &App, global: bool) -> PathBuf {
+    let usual = if global { app.paths.global_config() } else { app.paths.workspace_config() };
+    app.paths.config_override.clone().unwrap_or(usual)
+}
+
+fn describe(config: &config::Config, spec: &Spec) -> Value {
+    json!({"key": spec.name, "value": config.value(spec), "default": spec.default_value(), "set_in": config.source(spec), "help": spec.help})
+}
+
+fn show(app: &App, spec: &Spec, label: &str) -> Result<()> {
+    app.print(&describe(&config::Config::load(&app.paths)?, spec), |setting| {
+        format!("{label}{}", print::plain(&setting["value"]))
+    })
+}
+
+impl Config {
+    pub fn run(self, app: &App) -> Result<()> {
+        match self {
+            Self::List { pro } => {
+                let config = config::Config::load(&app.paths)?;
+                let listed = keys::ALL
+                    .iter()
+                    .filter(|spec| pro || spec.tier == Tier::Everyday || config.source(spec).is_some());
+                app.print(&listed.map(|spec| describe(&config, spec)).collect::<Vec<_>>(), |settings| {
+                    print::table(settings.iter().map(|setting| {
+                        ["key", "value", "help"].map(|name| print::plain(&setting[name])).to_vec()
+                    }))
+                })
+            }
+            Self::Get { key } => show(app, keys::find(&key)?, ""),
+            Self::Set { key, value, global } => {
+                let spec = keys::find(&key)?;
+                let adds = matches!(spec.shape, Shape::List(_))
+                    && serde_json::from_str::<Vec<String>>(&value).is_err()
+                    && !value.is_empty();
+                let change = if adds {
+                    config::Change::Add(spec.parse(&value)?)
+                } else {
+                    config::Change::Set(spec.parse(&value)?)
+                };
+                write_setting(&app.paths, &file(app, global), spec, change)?;
+                show(app, spec, &format!("{} = ", spec.name))
+            }
+            Self::Reset { key, global } => {
+                let one = key.as_deref().map(keys::find).transpose()?;
+                for spec in one.map_or(keys::ALL.to_vec(), |spec| vec![spec]) {
+                    write_setting(&app.paths, &file(app, global), spec, config::Change::Remove)?;
+                }
+                match one {
+                    Some(spec) => show(app, spec, &format!("{} = ", spec.name)),
+                    None => app.print(&json!({"reset": file(app, global)}), |_| {
+                        format!("Reset every setting in {}.", file(app, global).display())
+                    }),
+                }
+            }
+        }
+    }
+}
+
+pub fn set_paused(app: &App, paused: bool) -> Result<()> {
+    let mark = app.paths.pause_mark();
+    if paused {
+        files::touch(&mark).with_context(|| format!("cannot write {}", mark.display()))?;
+    } else {
+        files::remove_if_present(&mark)?;
+    }
+    app.print(&json!({"paused": paused}), |_| match app.paths.switched_off() {
+        Some(reason) => format!("pmb captures and injects nothing: {reason}."),
+        None => "pmb is running.".to_owned(),
+    })
+}

@@ -1,0 +1,107 @@
+//! `hooks`.
+
+use anyhow::Result;
+use clap::Subcommand;
+use serde_json::{Value, json};
+
+use super::setup::{Outcome, chosen};
+use super::{App, print};
+use crate::hosts::{self, Hook, Wanted};
+use crate::model::journal::Host;
+use crate::upkeep::health;
+
+#[derive(Subcommand)]
+pub enum Hooks {
+    /// Add pmb's hooks to an agent's settings, or bring them up to date
+    Install {
+        /// claude-code or codex [default: those found on this machine]
+        agents: Vec<Host>,
+        /// Record your consent for Codex to run them
+        #[arg(long)]
+        trust: bool,
+        /// Print the changes as a diff and make none
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Take pmb's hooks out of an agent's settings. The memories stay
+    Uninstall {
+        /// claude-code or codex [default: those found on this machine]
+        agents: Vec<Host>,
+        /// Also remove the rest of what `pmb setup` added: the MCP entry and the marked block
+        #[arg(long)]
+        all: bool,
+        /// Print the changes as a diff and make none
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Show what is installed and when it last ran
+    List,
+    /// Show what each agent's hooks do
+    Capabilities,
+}
+
+impl Hooks {
+    pub fn run(self, app: &App) -> Result<()> {
+        let (agents, wanted, dry_run) = match self {
+            Self::Install { agents, trust, dry_run } => {
+                (agents, Wanted { hooks: Some(true), trust, ..Wanted::default() }, dry_run)
+            }
+            Self::Uninstall { agents, all, dry_run } => {
+                let rest = all.then_some(false);
+                (agents, Wanted { hooks: Some(false), mcp: rest, instructions: rest, trust: false }, dry_run)
+            }
+            Self::List => {
+                return print_rows(app, &installed(app)?, &["agent", "event", "state", "last_seen"]);
+            }
+            Self::Capabilities => {
+                return print_rows(app, &capabilities(), &["agent", "event", "hook", "does"]);
+            }
+        };
+        Outcome::configure(app, &chosen(app, &agents), wanted, dry_run)?.finish(app, dry_run)
+    }
+}
+
+fn print_rows(app: &App, rows: &Vec<Value>, columns: &[&str]) -> Result<()> {
+    app.print(rows, |rows| {
+        print::table(rows.iter().map(|row| columns.iter().map(|name| print::plain(&row[name])).collect()))
+    })
+}
+
+fn installed(app: &App) -> Result<Vec<Value>> {
+    let mut rows = Vec::new();
+    for &host in Host::ALL {
+        let status = hosts::agent(host).status(&app.paths)?;
+        for (event, hook) in hosts::agent(host).events() {
+            let ours = status.hooks.iter().find(|ours| ours.event == event);
+            let state = match ours.map(|ours| ours.is_trusted) {
+                None => "not installed",
+                Some(Some(false)) => "installed, not trusted",
+                Some(_) => "installed",
+            };
+            let (command, last_seen) =
+                (ours.map(|ours| &ours.handler["command"]), health::last_seen(&app.paths, host, hook.name()));
+            rows.push(json!({"agent": host, "event": event, "hook": hook, "state": state, "command": command, "last_seen": last_seen}));
+        }
+    }
+    Ok(rows)
+}
+
+fn capabilities() -> Vec<Value> {
+    let does = |hook| match hook {
+        Hook::SessionRestore => {
+            "injects rules, goals and last work; after a compaction, where the session left off"
+        }
+        Hook::AutoRecall => "injects the memories that bear on the prompt, or nothing",
+        Hook::TrackAction => "journals edits, tests, builds, commits, deploys and migrations",
+        Hook::Stop => "checks that lessons were followed, and sums up the turn",
+    };
+    let events = Host::ALL
+        .iter()
+        .flat_map(|&host| hosts::agent(host).events().into_iter().map(move |event| (host, event)));
+    let rows = events.map(
+        |(host, (event, hook))| json!({"agent": host, "event": event, "hook": hook, "does": does(hook)}),
+    );
+    let notify = "journals and sums up the turn while the hooks are not trusted";
+    rows.chain([json!({"agent": Host::Codex, "event": "notify", "hook": "codex-notify", "does": notify})])
+        .collect()
+}

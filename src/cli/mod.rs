@@ -1,0 +1,203 @@
+//! The commands, a file a family. Each file has its arguments, help and handler together.
+
+mod browse;
+mod config;
+mod doctor;
+mod forget;
+mod goals;
+mod hooks;
+mod preview;
+mod print;
+mod setup;
+mod transfer;
+mod warmup;
+mod write;
+
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result};
+use clap::{Parser, Subcommand};
+
+use crate::config::{Paths, Places};
+use crate::engine::Engine;
+use crate::model::{Kind, Origin, Provenance};
+use crate::ops::{Context, Effect, Operation};
+use crate::store::Access;
+use crate::upkeep::catch_up;
+
+/// A local memory for AI coding agents. Start with `pmb setup`.
+#[derive(Parser)]
+#[command(name = "pmb", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print JSON, for programs
+    #[arg(long, global = true, help_heading = "Global options")]
+    json: bool,
+    #[command(flatten)]
+    places: Places,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Connect Claude Code and Codex, and get the models
+    Setup(setup::Setup),
+    /// Search by words and meaning
+    Recall(browse::Recall),
+    /// Store a lesson: something to do or to avoid
+    Learn(write::Learn),
+    /// Store a fact, or with --key a value that can change
+    Fact(write::Fact),
+    /// Store a note, or with --kind a decision or finished work
+    Note(write::Note),
+    /// List the newest memories
+    List(browse::List),
+    /// Show one memory in full, or a keyed fact with its history
+    Show(browse::Show),
+    /// List lessons and how they were followed
+    Lessons(browse::Lessons),
+    /// List, add and update goals
+    Goals(goals::Goals),
+    /// Archive memories, or with --hard erase them
+    Forget(forget::Forget),
+    /// Archive the entries that autowrite made
+    ForgetAuto(forget::ForgetAuto),
+    /// Bring archived memories back
+    Restore(forget::Restore),
+    /// Show counts, tags and sizes
+    Stats,
+    /// Check the store, the models and the hooks; exits 1 if something is broken
+    Doctor,
+    /// Read and change settings
+    #[command(subcommand)]
+    Config(config::Config),
+    /// Read memories from a file
+    #[command(subcommand)]
+    Import(transfer::Import),
+    /// Write out the whole workspace
+    Export(transfer::Export),
+    /// Turn all capture and injection off
+    Pause,
+    /// Turn capture and injection back on
+    Resume,
+    /// Install, remove and list the hooks
+    #[command(subcommand)]
+    Hooks(hooks::Hooks),
+    /// Get the models and bring the indexes up to date
+    Warmup(warmup::Warmup),
+    /// Preview what a prompt would be given
+    AutoContext(preview::AutoContext),
+    /// Show why a prompt would be given a memory or not
+    Why(preview::Why),
+    /// Preview what a session would be given at its start
+    SessionRestore(preview::SessionRestore),
+    /// Judge the lessons of turns that have had no Stop yet
+    LessonFollowcheck(preview::OpenTurns),
+    /// Write the entries of turns that have had no Stop yet
+    Autowrite(preview::OpenTurns),
+    /// Serve the memory to an agent over MCP, on stdio
+    Mcp,
+    /// Run a hook: session-restore, auto-recall, track-action or stop, with its JSON on stdin
+    Hook,
+    /// Journal a tool call, given as JSON on stdin
+    TrackAction,
+    /// Journal a Codex turn from its rollout; Codex runs this as its `notify` program
+    CodexNotify,
+    #[command(hide = true)]
+    CatchUp,
+}
+
+/// What every handler is given.
+struct App {
+    paths: Paths,
+    json: bool,
+}
+
+impl App {
+    fn context(&self, access: Access) -> Result<Context> {
+        // Both hosts mark the shells that they give their model.
+        let is_agent = ["CLAUDECODE", "CODEX_THREAD_ID", "CODEX_SANDBOX"]
+            .iter()
+            .any(|name| std::env::var_os(name).is_some());
+        Ok(Context {
+            engine: Engine::new(self.paths.clone(), access)?,
+            folder: std::env::current_dir().context("the current folder is gone; change to another")?,
+            origin: if is_agent { Origin::Agent } else { Origin::User },
+            provenance: Provenance { source: Some("cli".to_owned()), ..Provenance::default() },
+        })
+    }
+
+    /// Runs an operation and prints its result, as JSON or through `render`.
+    fn call<O: Operation>(&self, operation: O, render: impl FnOnce(&O::Output) -> String) -> Result<()> {
+        let context = self.context(O::EFFECT.access())?;
+        let output = operation.run(&context)?;
+        let printed = self.print(&output, render);
+        if O::EFFECT != Effect::Read {
+            index_after_write(&context.engine);
+        }
+        printed
+    }
+
+    fn print<T: serde::Serialize>(&self, output: &T, render: impl FnOnce(&T) -> String) -> Result<()> {
+        if self.json { print::json(output) } else { print::text(&render(output)) }
+    }
+}
+
+/// The write is safe and will be found whatever happens here.
+fn index_after_write(engine: &Engine) {
+    if let Err(error) = catch_up::after_write(engine)
+        && !crate::store::is_busy(&error)
+    {
+        print::warn(&format!("saved, but not indexed yet: {error:#}"));
+    }
+}
+
+fn dispatch(command: Command, app: &App) -> Result<()> {
+    match command {
+        Command::Setup(setup) => setup.run(app),
+        Command::Recall(recall) => recall.run(app),
+        Command::Learn(learn) => {
+            learn.common.store(app, if learn.failed { Kind::Failure } else { Kind::Lesson })
+        }
+        Command::Fact(fact) => fact.run(app),
+        Command::Note(note) => note.common.store(app, note.kind),
+        Command::List(list) => list.run(app),
+        Command::Show(show) => show.run(app),
+        Command::Lessons(lessons) => lessons.run(app),
+        Command::Goals(goals) => goals.run(app),
+        Command::Forget(forget) => forget.run(app),
+        Command::ForgetAuto(forget) => forget.run(app),
+        Command::Restore(restore) => restore.run(app),
+        Command::Stats => browse::stats(app),
+        Command::Doctor => doctor::run(app),
+        Command::Config(config) => config.run(app),
+        Command::Import(import) => import.run(app),
+        Command::Export(export) => export.run(app),
+        Command::Pause => config::set_paused(app, true),
+        Command::Resume => config::set_paused(app, false),
+        Command::Hooks(hooks) => hooks.run(app),
+        Command::Warmup(warmup) => warmup.run(app),
+        Command::AutoContext(preview) => preview.run(app),
+        Command::Why(why) => why.run(app),
+        Command::SessionRestore(preview) => preview.run(app),
+        Command::LessonFollowcheck(turns) => turns.followcheck(app),
+        Command::Autowrite(turns) => turns.autowrite(app),
+        Command::Mcp => crate::serve::mcp::serve(app.paths.clone()),
+        Command::Hook | Command::TrackAction | Command::CodexNotify => {
+            anyhow::bail!("a hook's name comes first, before any flag")
+        }
+        Command::CatchUp => catch_up::run_as_child(&app.paths),
+    }
+}
+
+pub fn run() -> ExitCode {
+    crate::sys::process::keep_files_private();
+    let Cli { command, json, places } = Cli::parse();
+    match Paths::new(&places).and_then(|paths| dispatch(command, &App { paths, json })) {
+        Err(error) if !print::is_closed_pipe(&error) => {
+            print::warn(&format!("{error:#}"));
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}

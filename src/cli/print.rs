@@ -1,0 +1,95 @@
+//! Output for terminals and programs.
+
+use std::io::{IsTerminal, Write};
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::ops::view::MemoryView;
+use crate::text::{safe, shorten};
+
+const TEXT_CHARS: usize = 300;
+
+/// Stored text never reaches the terminal as control codes.
+pub fn text(text: &str) -> Result<()> {
+    if !text.is_empty() {
+        writeln!(std::io::stdout(), "{}", safe::printable(text).trim_end())?;
+    }
+    Ok(())
+}
+
+pub fn json(value: &impl serde::Serialize) -> Result<()> {
+    Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string_pretty(value)?)?)
+}
+
+pub fn warn(message: &str) {
+    let _ = writeln!(std::io::stderr(), "pmb: {}", safe::printable(message));
+}
+
+pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)
+}
+
+/// Asks only where someone can answer.
+pub fn confirm(question: &str) -> bool {
+    if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
+        return false;
+    }
+    eprint!("{question} [y/N] ");
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer).is_ok()
+        && ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
+}
+
+/// Drawn on stderr, and only on a terminal.
+pub fn progress(message: String, template: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::no_length()
+        .with_style(style)
+        .with_message(message)
+        .with_finish(indicatif::ProgressFinish::AndClear)
+}
+
+/// The random end of a ULID, which commands accept for the whole.
+pub fn short_id(ulid: &str) -> &str {
+    crate::text::tail(ulid, 8)
+}
+
+/// Columns are as wide as their widest cell; the last is left ragged.
+pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let rows: Vec<_> = rows.into_iter().collect();
+    let width =
+        |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
+    let widths: Vec<_> = (0..).map_while(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells: Vec<_> = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        cells.join("  ").trim_end().to_owned()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+pub fn excerpt(text: &str) -> String {
+    shorten(&safe::one_line(text), TEXT_CHARS)
+}
+
+/// One line a memory, with `middle` between its id and its text.
+pub fn memories(views: &[MemoryView], if_none: &str, middle: impl Fn(&MemoryView) -> Vec<String>) -> String {
+    let row = |view: &MemoryView| {
+        [vec![short_id(&view.memory.ulid).to_owned()], middle(view), vec![excerpt(&view.memory.text)]]
+            .concat()
+    };
+    if views.is_empty() { if_none.to_owned() } else { table(views.iter().map(row)) }
+}
+
+pub fn project(view: &MemoryView) -> String {
+    safe::one_line(Some(view.text("project")).filter(|name| !name.is_empty()).unwrap_or("(global)"))
+}
+
+pub fn usual_columns(view: &MemoryView) -> Vec<String> {
+    vec![view.text("date").to_owned(), view.memory.kind.to_string(), project(view)]
+}
+
+/// A JSON value without the quotes.
+pub fn plain(value: &serde_json::Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), safe::one_line)
+}

@@ -1,0 +1,109 @@
+//! `import` and `export`.
+
+use std::io::{BufWriter, Read, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, Subcommand};
+
+use super::{App, index_after_write, print};
+use crate::ingest::jsonl::{self, Options};
+use crate::model::Kind;
+use crate::store::Access;
+use crate::sys::files;
+use crate::upkeep::export::{self, Format};
+
+#[derive(Subcommand)]
+pub enum Import {
+    /// One JSON object a line, as `pmb export --format jsonl` writes
+    Jsonl {
+        /// - for stdin
+        file: PathBuf,
+        /// The file is your own: its lessons count as rules, not as imported notes
+        #[arg(long)]
+        trust: bool,
+        /// Count what would change and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+}
+
+impl Import {
+    pub fn run(self, app: &App) -> Result<()> {
+        let Self::Jsonl { file, trust, dry_run } = self;
+        let failed = || format!("cannot import {}", file.display());
+        let input: Box<dyn Read> = if file.as_os_str() == "-" {
+            Box::new(std::io::stdin())
+        } else {
+            Box::new(std::fs::File::open(&file).with_context(failed)?)
+        };
+        let context = app.context(if dry_run { Access::Read } else { Access::Write })?;
+        let options = Options { here: &context.place("")?, trust, dry_run };
+        let bar = print::progress("Importing".to_owned(), "{msg}: line {human_pos}");
+        let report = jsonl::import(&context.engine, input, options, &|line| bar.set_position(line as u64))
+            .with_context(failed)?;
+        drop(bar);
+        if !dry_run {
+            index_after_write(&context.engine);
+        }
+        report
+            .problems
+            .iter()
+            .filter(|_| !app.json)
+            .for_each(|problem| print::warn(&format!("skipped {problem}")));
+        app.print(&report, |report| {
+            let rare =
+                [(report.skipped, "skipped"), (report.erased, "left out because they were erased before")];
+            let rare: String = rare
+                .iter()
+                .filter(|(count, _)| *count > 0)
+                .map(|(count, what)| format!(", {count} {what}"))
+                .collect();
+            let mood = if dry_run { "Dry run: " } else { "" };
+            format!(
+                "{mood}{} added, {} updated, {} unchanged{rare}.",
+                report.added, report.updated, report.unchanged
+            )
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct Export {
+    /// jsonl (which import reads back whole), json or markdown [default: markdown]
+    #[arg(short, long)]
+    format: Option<Format>,
+    /// Write to this file, not to stdout
+    #[arg(short, long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Only these kinds, with commas
+    #[arg(long = "kind", visible_alias = "type", value_name = "KIND", value_delimiter = ',')]
+    kinds: Vec<Kind>,
+}
+
+impl Export {
+    pub fn run(self, app: &App) -> Result<()> {
+        let engine = app.context(Access::Read)?.engine;
+        let by_ending = self.out.as_ref().and_then(|out| out.extension()?.to_str()?.parse().ok());
+        let format =
+            self.format.or(by_ending).unwrap_or(if app.json { Format::Json } else { Format::Markdown });
+        let write = |out: &mut dyn Write| {
+            let mut out = BufWriter::new(out);
+            export::export(&engine, format, &self.kinds, &mut out)?;
+            Ok(out.flush()?)
+        };
+        let Some(path) = &self.out else { return write(&mut std::io::stdout().lock()) };
+        let store = files::resolve(&app.paths.store());
+        ensure!(
+            !files::resolve(path).to_string_lossy().starts_with(&*store.to_string_lossy()),
+            "that is the store itself; choose another file"
+        );
+        if path.exists() && !path.is_file() {
+            return write(
+                &mut std::fs::File::create(path)
+                    .with_context(|| format!("cannot write {}", path.display()))?,
+            );
+        }
+        files::replace(path, |file| write(file))
+    }
+}

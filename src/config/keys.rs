@@ -1,0 +1,152 @@
+//! Every setting, declared once with its type, default, tier and help.
+
+use std::marker::PhantomData;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tier {
+    Everyday,
+    Pro,
+}
+
+#[derive(Clone, Copy)]
+pub enum Shape {
+    Switch(bool),
+    Whole {
+        default: u32,
+        min: u32,
+        max: u32,
+    },
+    Number {
+        default: f64,
+        min: f64,
+        max: f64,
+    },
+    /// Empty by default. The function refuses a bad item.
+    List(fn(&str) -> Result<()>),
+}
+
+pub struct Spec {
+    pub name: &'static str,
+    pub shape: Shape,
+    pub tier: Tier,
+    pub help: &'static str,
+}
+
+/// A setting whose value reads as a `T`.
+pub struct Key<T>(pub &'static Spec, PhantomData<T>);
+
+macro_rules! keys {
+    ($($constant:ident: $type:ty = $name:literal, $tier:ident, $shape:expr, $help:literal;)+) => {
+        $(pub const $constant: Key<$type> =
+            Key(&Spec { name: $name, shape: $shape, tier: Tier::$tier, help: $help }, PhantomData);)+
+        pub const ALL: &[&Spec] = &[$($constant.0),+];
+    };
+}
+
+use Shape::{List, Number, Switch, Whole};
+
+keys! {
+    AUTO_RECALL: bool = "auto_recall.enabled", Everyday, Switch(true),
+        "Inject memories that bear on a prompt";
+    AUTO_RECALL_BUDGET: usize = "auto_recall.budget_chars", Everyday,
+        Whole { default: 4000, min: 400, max: 10_000 },
+        "Most characters injected for one prompt";
+    AUTO_RECALL_MAX: usize = "auto_recall.max_memories", Pro, Whole { default: 5, min: 1, max: 20 },
+        "Most memories injected for one prompt";
+    AUTO_RECALL_THRESHOLD: f32 = "auto_recall.threshold", Pro,
+        Number { default: 0.3, min: 0.0, max: 1.0 },
+        "Least chance of bearing on the prompt that gets a memory injected";
+    REPEAT_GUARD: bool = "auto_recall.repeat_guard", Everyday, Switch(true),
+        "Show a memory once a session, and again after a compaction";
+    AUTO_RECALL_SUBAGENTS: bool = "auto_recall.subagents", Pro, Switch(false),
+        "Also inject into subagents";
+    RESTORE: bool = "session_restore.enabled", Everyday, Switch(true),
+        "Inject rules, goals and last work when a session starts";
+    RESTORE_BUDGET: usize = "session_restore.budget_chars", Pro,
+        Whole { default: 4000, min: 400, max: 10_000 },
+        "Most characters injected when a session starts";
+    AUTOWRITE: bool = "autowrite.enabled", Everyday, Switch(true),
+        "Write an entry for a turn in which the agent recorded nothing";
+    AUTOWRITE_MIN: f64 = "autowrite.min_importance", Everyday,
+        Number { default: 0.45, min: 0.0, max: 1.0 },
+        "Least outcome score that gets a turn its entry";
+    TOP_K: usize = "recall.top_k", Everyday, Whole { default: 5, min: 1, max: 1000 },
+        "Results of `pmb recall`";
+    BM25_WEIGHT: f32 = "recall.bm25_weight", Everyday, Number { default: 0.7, min: 0.0, max: 1.0 },
+        "Share of words, against meaning, in the ranking of `recall`";
+    EXCLUDED_FOLDERS: Vec<String> = "privacy.excluded_folders", Everyday, List(check_folder),
+        "Folders in which nothing is captured or injected";
+    REDACT_PATTERNS: Vec<String> = "privacy.redact_patterns", Everyday, List(check_pattern),
+        "Regular expressions for more secrets to redact";
+    DEADLINE_MS: u64 = "hooks.deadline_ms", Pro, Whole { default: 500, min: 50, max: 4000 },
+        "Milliseconds after which a hook gives what it has";
+    JOURNAL_DAYS: i64 = "journal.keep_days", Pro, Whole { default: 30, min: 1, max: 3650 },
+        "Days for which prompts and tool calls are kept";
+}
+
+fn check_folder(folder: &str) -> Result<()> {
+    let is_absolute = folder.starts_with('~') || std::path::Path::new(folder).is_absolute();
+    ensure!(is_absolute, "{folder:?} must be an absolute path or start with ~");
+    Ok(())
+}
+
+fn check_pattern(pattern: &str) -> Result<()> {
+    let regex = regex::Regex::new(pattern)?;
+    ensure!(!regex.is_match(""), "{pattern:?} matches empty text");
+    Ok(())
+}
+
+pub fn find(name: &str) -> Result<&'static Spec> {
+    let name = name.trim().to_lowercase();
+    if let Some(spec) = ALL.iter().find(|spec| spec.name == name) {
+        return Ok(spec);
+    }
+    match ALL.iter().find(|spec| strsim::levenshtein(spec.name, &name) <= 3) {
+        Some(near) => bail!("there is no setting {name:?}: did you mean {}?", near.name),
+        None => bail!("there is no setting {name:?}: see `pmb config list --pro`"),
+    }
+}
+
+impl Spec {
+    pub fn default_value(&self) -> Value {
+        match self.shape {
+            Switch(default) => default.into(),
+            Whole { default, .. } => default.into(),
+            Number { default, .. } => default.into(),
+            List(_) => Value::Array(Vec::new()),
+        }
+    }
+
+    /// Reads a value as typed. A list is one item, or a JSON array.
+    pub fn parse(&self, text: &str) -> Result<Value> {
+        let text = text.trim();
+        let value = match self.shape {
+            Switch(_) => match text.to_lowercase().as_str() {
+                "true" | "on" | "yes" | "1" => Ok(true.into()),
+                "false" | "off" | "no" | "0" => Ok(false.into()),
+                _ => Err(anyhow::anyhow!("it takes true or false, not {text:?}")),
+            },
+            Whole { min, max, .. } => within(text, min, max, "a whole number"),
+            Number { min, max, .. } => within(text, min, max, "a number"),
+            List(check) => {
+                let items: Vec<String> = serde_json::from_str(text).unwrap_or_else(|_| vec![text.to_owned()]);
+                let items: Vec<_> = items.into_iter().filter(|item| !item.is_empty()).collect();
+                items.iter().try_for_each(|item| check(item)).map(|()| items.into())
+            }
+        };
+        value.with_context(|| format!("bad value for {}", self.name))
+    }
+}
+
+fn within<T>(text: &str, min: T, max: T, what: &str) -> Result<Value>
+where
+    T: std::str::FromStr + PartialOrd + std::fmt::Display + Into<Value>,
+{
+    match text.parse::<T>() {
+        Ok(number) if number >= min && number <= max => Ok(number.into()),
+        _ => bail!("it takes {what} from {min} to {max}, not {text:?}"),
+    }
+}

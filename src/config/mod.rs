@@ -1,0 +1,8 @@
+//! Where pmb keeps things, and its settings.
+
+pub mod keys;
+mod paths;
+mod settings;
+
+pub use paths::{Paths, Places};
+pub use settings::{Change, Config, write_setting};

@@ -1,0 +1,157 @@
+//! The home, the workspace and the model folder.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::sys::files;
+
+const DEFAULT_WORKSPACE: &str = "default";
+
+/// The flags that every command and hook takes.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct Places {
+    /// Use a separate store [env: PMB_WORKSPACE]
+    #[arg(short, long, global = true, value_name = "NAME", help_heading = "Global options")]
+    pub workspace: Option<String>,
+    /// Read and write settings in this file only
+    #[arg(long, global = true, value_name = "PATH", help_heading = "Global options")]
+    pub config: Option<PathBuf>,
+    /// Installed commands carry these two, because a host may not pass the environment on.
+    #[arg(long, global = true, hide = true)]
+    pub fallback_home: Option<PathBuf>,
+    #[arg(long, global = true, hide = true)]
+    pub fallback_models: Option<PathBuf>,
+}
+
+impl Places {
+    /// Takes one flag for the hooks, which start without the command tree.
+    pub fn set(&mut self, flag: &str, value: OsString) {
+        match flag {
+            "--workspace" | "-w" => self.workspace = Some(value.to_string_lossy().into_owned()),
+            "--config" => self.config = Some(value.into()),
+            "--fallback-home" => self.fallback_home = Some(value.into()),
+            "--fallback-models" => self.fallback_models = Some(value.into()),
+            _ => {}
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Paths {
+    pub user_home: PathBuf,
+    pub home: PathBuf,
+    pub workspace_name: String,
+    pub workspace: PathBuf,
+    pub models: PathBuf,
+    pub config_override: Option<PathBuf>,
+}
+
+fn variable(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+impl Paths {
+    pub fn new(places: &Places) -> Result<Self> {
+        let user_home = env::home_dir().context("cannot find your home folder: set HOME")?;
+        let user_home = files::resolve(&user_home);
+        let chosen = |name: &str, fallback: &Option<PathBuf>| {
+            let path = variable(name).map(PathBuf::from).or_else(|| fallback.clone())?;
+            std::path::absolute(expand_tilde(&path, &user_home)).ok()
+        };
+        let home = chosen("PMB_HOME", &places.fallback_home).unwrap_or(user_home.join(".pmb"));
+        let models = chosen("PMB_MODEL_DIR", &places.fallback_models)
+            .or_else(|| Some(Path::new(&variable("XDG_CACHE_HOME")?).join("pmb/models")))
+            .unwrap_or_else(|| default_models(&user_home));
+        let workspace_name = (places.workspace.clone())
+            .or_else(|| Some(variable("PMB_WORKSPACE")?.to_string_lossy().into_owned()))
+            .unwrap_or_else(|| DEFAULT_WORKSPACE.to_owned());
+        let plain = |c: char| c.is_alphanumeric() || "-_.".contains(c);
+        ensure!(
+            workspace_name.len() <= 100
+                && workspace_name.starts_with(char::is_alphanumeric)
+                && workspace_name.chars().all(plain)
+                && workspace_name != "config.toml",
+            "{workspace_name:?} cannot name a workspace: use up to 100 letters, digits, - and _"
+        );
+        Ok(Self {
+            workspace: home.join(&workspace_name),
+            config_override: places.config.as_deref().map(files::resolve),
+            user_home,
+            home,
+            workspace_name,
+            models,
+        })
+    }
+
+    /// The flags that lead another process here, whatever its environment.
+    pub fn as_flags(&self) -> Vec<String> {
+        let unusual = |path: &Path, usual: PathBuf| {
+            (files::resolve(path) != files::resolve(&usual)).then(|| path.display().to_string())
+        };
+        let flags = [
+            ("--workspace", Some(self.workspace_name.clone()).filter(|name| name != DEFAULT_WORKSPACE)),
+            ("--config", self.config_override.as_ref().map(|path| path.display().to_string())),
+            ("--fallback-home", unusual(&self.home, self.user_home.join(".pmb"))),
+            ("--fallback-models", unusual(&self.models, default_models(&self.user_home))),
+        ];
+        flags.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
+    }
+
+    pub fn expand(&self, path: &str) -> PathBuf {
+        files::resolve(&expand_tilde(Path::new(path), &self.user_home))
+    }
+
+    pub fn store(&self) -> PathBuf {
+        self.workspace.join("memory.db")
+    }
+
+    pub fn indexes(&self) -> PathBuf {
+        self.workspace.join("index")
+    }
+
+    pub fn spool(&self) -> PathBuf {
+        self.workspace.join("spool")
+    }
+
+    /// Its modification time is when that hook last ran.
+    pub fn last_seen(&self, host: &str, hook: &str) -> PathBuf {
+        self.workspace.join("seen").join(format!("{host}.{hook}"))
+    }
+
+    /// Why capture and injection are off everywhere, if they are.
+    pub fn switched_off(&self) -> Option<&'static str> {
+        let is_no = |value: &OsString| ["0", "false", "no"].iter().any(|no| value.eq_ignore_ascii_case(no));
+        if variable("PMB_DISABLE").is_some_and(|value| !is_no(&value)) {
+            return Some("PMB_DISABLE is set");
+        }
+        self.pause_mark().exists().then_some("it is paused until `pmb resume`")
+    }
+
+    pub fn pause_mark(&self) -> PathBuf {
+        self.home.join(".paused")
+    }
+
+    pub fn global_config(&self) -> PathBuf {
+        self.home.join("config.toml")
+    }
+
+    pub fn workspace_config(&self) -> PathBuf {
+        self.workspace.join("config.toml")
+    }
+}
+
+fn default_models(user_home: &Path) -> PathBuf {
+    let cache = match env::consts::OS {
+        "macos" => "Library/Caches",
+        "windows" => "AppData/Local",
+        _ => ".cache",
+    };
+    user_home.join(cache).join("pmb/models")
+}
+
+fn expand_tilde(path: &Path, user_home: &Path) -> PathBuf {
+    path.strip_prefix("~").map_or_else(|_| path.to_owned(), |rest| user_home.join(rest))
+}

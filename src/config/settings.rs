@@ -1,0 +1,147 @@
+//! Reading and editing the settings files.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use toml_edit::{DocumentMut, Item, Table, TableLike};
+
+use super::Paths;
+use super::keys::{self, Key, Shape, Spec};
+use crate::sys::{deadline::Deadline, files, lock};
+
+#[derive(Clone, Default)]
+pub struct Config {
+    overrides: BTreeMap<&'static str, (Value, PathBuf)>,
+    /// Keys that this version does not know, each as a message for `doctor`.
+    pub unknown: Vec<String>,
+}
+
+impl Config {
+    /// The workspace's file wins over the home's. Their lists add up, since lists guard privacy.
+    pub fn load(paths: &Paths) -> Result<Self> {
+        let sources = match &paths.config_override {
+            Some(path) => {
+                ensure!(path.exists(), "the settings file {} does not exist", path.display());
+                vec![path.clone()]
+            }
+            None => vec![paths.global_config(), paths.workspace_config()],
+        };
+        let mut config = Self::default();
+        for path in sources {
+            if let Some(document) = read(&path)? {
+                (config.take(document.as_table(), "", &path))
+                    .with_context(|| format!("cannot use {}", path.display()))?;
+            }
+        }
+        Ok(config)
+    }
+
+    fn take(&mut self, table: &dyn TableLike, prefix: &str, path: &Path) -> Result<()> {
+        for (name, item) in table.iter() {
+            let name = format!("{prefix}{name}");
+            if let Some(inner) = item.as_table_like() {
+                self.take(inner, &format!("{name}."), path)?;
+                continue;
+            }
+            match keys::find(&name) {
+                Ok(spec) => self.set(spec, spec.parse(&as_typed(item))?, path),
+                Err(error) => self.unknown.push(format!("{}: {error}", path.display())),
+            }
+        }
+        Ok(())
+    }
+
+    fn set(&mut self, spec: &'static Spec, value: Value, path: &Path) {
+        let value =
+            if matches!(spec.shape, Shape::List(_)) { joined(self.value(spec), value) } else { value };
+        self.overrides.insert(spec.name, (value, path.to_owned()));
+    }
+
+    pub fn value(&self, spec: &Spec) -> Value {
+        self.overrides.get(spec.name).map_or_else(|| spec.default_value(), |(value, _)| value.clone())
+    }
+
+    pub fn excludes(&self, paths: &Paths, path: &Path) -> bool {
+        let folders = self.get(keys::EXCLUDED_FOLDERS);
+        folders.iter().any(|folder| files::resolve(path).starts_with(paths.expand(folder)))
+    }
+
+    /// The file that sets a key, if any does.
+    pub fn source(&self, spec: &Spec) -> Option<&Path> {
+        self.overrides.get(spec.name).map(|(_, path)| path.as_path())
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, key: Key<T>) -> T {
+        serde_json::from_value(self.value(key.0)).expect("values are checked against their key's shape")
+    }
+}
+
+fn read(path: &Path) -> Result<Option<DocumentMut>> {
+    let document = files::read_text(path)?.map(|text| text.parse()).transpose();
+    document.with_context(|| format!("{} is not valid TOML; mend or delete it", path.display()))
+}
+
+/// A TOML value as it would be typed after `pmb config set KEY`.
+fn as_typed(item: &Item) -> String {
+    let plain = |value: &toml_edit::Value| match value {
+        toml_edit::Value::Integer(number) => number.value().to_string(),
+        toml_edit::Value::String(text) => text.value().clone(),
+        other => other.clone().decorated("", "").to_string(),
+    };
+    match item.as_array() {
+        Some(items) => Value::from_iter(items.iter().map(plain)).to_string(),
+        None => item.as_value().map(plain).unwrap_or_default(),
+    }
+}
+
+pub enum Change {
+    Set(Value),
+    /// More items for a list.
+    Add(Value),
+    Remove,
+}
+
+/// Changes a key in one file. Comments and other keys stay.
+pub fn write_setting(paths: &Paths, path: &Path, spec: &Spec, change: Change) -> Result<()> {
+    let _lock = lock::acquire(&paths.home.join(".config.lock"), Deadline::NONE)?;
+    let mut document = read(path)?.unwrap_or_default();
+    let before = document.to_string();
+    let (section, name) = spec.name.split_once('.').context("a key has a section")?;
+    document.remove(spec.name);
+    let mut blank = Table::new();
+    blank.set_implicit(true);
+    let table = document.entry(section).or_insert(Item::Table(blank)).as_table_like_mut();
+    let table = table.with_context(|| format!("{section} in {} must be a table", path.display()))?;
+    let value = match change {
+        Change::Remove => None,
+        Change::Set(value) => Some(value),
+        Change::Add(more) => {
+            let old = table.get(name).map(|old| spec.parse(&as_typed(old))).transpose()?;
+            Some(joined(old.unwrap_or_default(), more))
+        }
+    };
+    match value {
+        Some(value) => {
+            let mut new: toml_edit::Value = value.to_string().parse()?;
+            let slot = table.entry(name).or_insert(Item::None);
+            if let Some(old) = slot.as_value() {
+                *new.decor_mut() = old.decor().clone();
+            }
+            *slot = Item::Value(new);
+        }
+        None => drop(table.remove(name)),
+    }
+    let after = document.to_string();
+    if after == before { Ok(()) } else { files::write_atomic(path, after.as_bytes()) }
+}
+
+/// The items of two lists, each once.
+fn joined(first: Value, second: Value) -> Value {
+    let mut items = first.as_array().cloned().unwrap_or_default();
+    let more = second.as_array().into_iter().flatten().filter(|item| !items.contains(item));
+    items.extend(more.cloned().collect::<Vec<_>>());
+    items.into()
+}

@@ -1,0 +1,163 @@
+//! The forward pass of a BERT encoder over mapped int8 weights.
+
+use rten_simd::{SimdOp, SimdUnaryOp};
+use rten_vecmath::{Gelu, Softmax};
+
+use super::kernel::{Kernel, PANEL, TILE_ROWS};
+use super::math::{add_scaled, quantize, sum_of};
+use super::packed::{INNER_WIDTH, Linear, Norm, WIDTH, WINDOW, Weights};
+
+const HEAD: usize = 32;
+const NORM_EPSILON: f32 = 1e-12;
+
+/// The last layer's state for each token, a row of [`WIDTH`] each.
+pub fn encode(weights: &Weights, tokens: &[u32], kernel: Kernel) -> Vec<f32> {
+    kernel.run(
+        #[inline(always)]
+        || forward(weights, tokens, kernel),
+    )
+}
+
+#[inline(always)]
+fn forward(weights: &Weights, tokens: &[u32], kernel: Kernel) -> Vec<f32> {
+    let count = tokens.len();
+    let mut states = weights.positions[..count * WIDTH].to_vec();
+    for (state, token) in states.chunks_exact_mut(WIDTH).zip(tokens) {
+        let word = &weights.words[*token as usize];
+        for (state, value) in state.iter_mut().zip(&word.values) {
+            *state += f32::from(*value) * word.scale;
+        }
+    }
+    normalize(&mut states, &weights.norm);
+
+    let mut product = Product::new(count, kernel);
+    let (mut wide, mut narrow) = (vec![0.0; count * INNER_WIDTH], vec![0.0; count * WIDTH]);
+    for layer in &weights.layers {
+        let triples = &mut wide[..count * 3 * WIDTH];
+        product.load(&states).apply(&layer.query_key_value, triples, Write::Replace);
+        attend(triples, &mut narrow);
+        product.load(&narrow).apply(&layer.attention_out, &mut states, Write::Add);
+        normalize(&mut states, &layer.attention_norm);
+        product.load(&states).apply(&layer.up, &mut wide, Write::Replace);
+        Gelu {}.map_mut(&mut wide);
+        product.load(&wide).apply(&layer.down, &mut states, Write::Add);
+        normalize(&mut states, &layer.norm);
+    }
+    states
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Write {
+    Replace,
+    Add,
+}
+
+/// The input of a linear layer, quantised a token at a time.
+struct Product {
+    kernel: Kernel,
+    rows: Vec<i8>,
+    scales: Vec<f32>,
+    sums: Vec<i32>,
+}
+
+impl Product {
+    fn new(count: usize, kernel: Kernel) -> Self {
+        Self {
+            kernel,
+            rows: Vec::with_capacity(count * INNER_WIDTH),
+            scales: vec![0.0; count],
+            sums: vec![0; count],
+        }
+    }
+
+    #[inline(always)]
+    fn load(&mut self, input: &[f32]) -> &Self {
+        let depth = input.len() / self.sums.len();
+        self.rows.resize(input.len(), 0);
+        for (n, (values, row)) in input.chunks_exact(depth).zip(self.rows.chunks_exact_mut(depth)).enumerate()
+        {
+            self.scales[n] = quantize(values, row);
+            self.sums[n] = row.iter().fold(0, |sum, value| sum.wrapping_add(i32::from(*value)));
+        }
+        self
+    }
+
+    #[inline(always)]
+    fn apply(&self, linear: &Linear, out: &mut [f32], write: Write) {
+        let (depth, width) = (self.rows.len() / self.sums.len(), linear.bias.len());
+        let mut tile = [[0; PANEL]; TILE_ROWS];
+        for (column, panel) in (0..).step_by(PANEL).zip(linear.weights.chunks_exact(PANEL * depth)) {
+            let (scales, bias) = (&linear.scales[column..][..PANEL], &linear.bias[column..][..PANEL]);
+            let blocks = self.rows.chunks(TILE_ROWS * depth).zip(self.sums.chunks(TILE_ROWS));
+            for (first, (rows, sums)) in (0..).step_by(TILE_ROWS).zip(blocks) {
+                self.kernel.multiply(rows, sums, panel, &mut tile);
+                for (row, totals) in (first..).zip(&tile[..sums.len()]) {
+                    let (out, row_scale) = (&mut out[row * width + column..][..PANEL], self.scales[row]);
+                    let mut values = [0.0; PANEL];
+                    for n in 0..PANEL {
+                        values[n] = totals[n] as f32 * row_scale * scales[n] + bias[n];
+                    }
+                    match write {
+                        Write::Replace => out.copy_from_slice(&values),
+                        Write::Add => add_scaled(out, &values, 1.0),
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn normalize(states: &mut [f32], norm: &Norm) {
+    for state in states.chunks_exact_mut(WIDTH) {
+        let mean = sum_of(state, |value| value) / WIDTH as f32;
+        let variance = sum_of(state, |value| (value - mean) * (value - mean)) / WIDTH as f32;
+        let factor = (variance + NORM_EPSILON).sqrt().recip();
+        for ((value, gain), bias) in state.iter_mut().zip(norm.gain).zip(norm.bias) {
+            *value = (*value - mean) * factor * gain + bias;
+        }
+    }
+}
+
+/// Self-attention over rows that hold a token's query, key and value side by side.
+#[inline(always)]
+fn attend(triples: &[f32], out: &mut [f32]) {
+    let count = out.len() / WIDTH;
+    let part = |token: usize, part: usize, head: usize| -> &[f32; HEAD] {
+        &triples[(token * 3 + part) * WIDTH + head..].as_chunks::<HEAD>().0[0]
+    };
+    // Keys are turned on their side, so that a query meets a block of them in one pass.
+    let mut keys = [[[0.0; HEAD]; HEAD]; WINDOW / HEAD];
+    let mut shares = [[0.0; HEAD]; WINDOW / HEAD];
+    for head in (0..WIDTH).step_by(HEAD) {
+        for token in 0..count {
+            for (row, value) in keys[token / HEAD].iter_mut().zip(part(token, 1, head)) {
+                row[token % HEAD] = value / (HEAD as f32).sqrt();
+            }
+        }
+        for token in 0..count {
+            for (shares, keys) in shares.iter_mut().zip(&keys[..count.div_ceil(HEAD)]) {
+                *shares = weighted_sum(part(token, 0, head), |n| &keys[n]);
+            }
+            let shares = &mut shares.as_flattened_mut()[..count];
+            Softmax::new_mut(shares).dispatch();
+            out[token * WIDTH + head..][..HEAD].copy_from_slice(&weighted_sum(shares, |n| part(n, 2, head)));
+        }
+    }
+}
+
+/// Two running sums, so that each addition need not wait for the last.
+#[inline(always)]
+fn weighted_sum<'a>(weights: &[f32], row: impl Fn(usize) -> &'a [f32; HEAD]) -> [f32; HEAD] {
+    let (mut even, mut odd) = ([0.0; HEAD], [0.0; HEAD]);
+    let (pairs, last) = weights.as_chunks::<2>();
+    for (n, [first, second]) in pairs.iter().enumerate() {
+        add_scaled(&mut even, row(2 * n), *first);
+        add_scaled(&mut odd, row(2 * n + 1), *second);
+    }
+    if let [last] = last {
+        add_scaled(&mut even, row(weights.len() - 1), *last);
+    }
+    add_scaled(&mut even, &odd, 1.0);
+    even
+}

@@ -1,0 +1,221 @@
+//! The int8 matrix product, over weights that were packed into its layout beforehand.
+//!
+//! Every kernel sums the same integers, so all machines give the same vectors.
+
+/// Output channels in one panel. A panel holds, for each four inputs, four bytes a channel.
+pub const PANEL: usize = 64;
+/// Weights are stored as `u8`, plus this, which is the form that VNNI multiplies.
+pub const WEIGHT_OFFSET: i32 = 128;
+/// Rows multiplied at once: with four vectors a row they fill the AVX-512 registers.
+pub const TILE_ROWS: usize = 6;
+
+pub type Tile = [[i32; PANEL]; TILE_ROWS];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kernel {
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    #[cfg(target_arch = "x86_64")]
+    Vnni,
+}
+
+impl Kernel {
+    /// Those that this processor can run, the fastest last.
+    pub fn available() -> Vec<Self> {
+        let mut kernels = vec![Self::Portable];
+        #[cfg(target_arch = "x86_64")]
+        {
+            kernels.extend(is_x86_feature_detected!("avx2").then_some(Self::Avx2));
+            let has_vnni = is_x86_feature_detected!("avx512vnni") && is_x86_feature_detected!("avx512bw");
+            kernels.extend(has_vnni.then_some(Self::Vnni));
+        }
+        kernels
+    }
+
+    /// The fastest, unless `PMB_KERNEL` names another that can run.
+    pub fn best() -> Self {
+        static BEST: std::sync::OnceLock<Kernel> = std::sync::OnceLock::new();
+        *BEST.get_or_init(|| {
+            let asked = std::env::var("PMB_KERNEL").unwrap_or_default();
+            let is_asked = |kernel: &Self| format!("{kernel:?}").eq_ignore_ascii_case(&asked);
+            Self::available().into_iter().max_by_key(is_asked).unwrap_or(Self::Portable)
+        })
+    }
+
+    /// Runs `work`, which must be inlined, compiled for this kernel's instructions.
+    #[inline(always)]
+    pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
+        match self {
+            Self::Portable => work(),
+            // SAFETY: only `available` makes these two, after testing the processor.
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2 => unsafe { x86::with_avx2(work) },
+            #[cfg(target_arch = "x86_64")]
+            Self::Vnni => unsafe { x86::with_avx512(work) },
+        }
+    }
+
+    /// Multiplies up to [`TILE_ROWS`] rows, with values in -127..=127, by one panel.
+    /// `sums` holds each row's total.
+    pub fn multiply(self, rows: &[i8], sums: &[i32], panel: &[u8], tile: &mut Tile) {
+        let depth = panel.len() / PANEL;
+        assert!(sums.len() <= TILE_ROWS && rows.len() == sums.len() * depth && depth.is_multiple_of(4));
+        match self {
+            Self::Portable => portable(rows, depth, panel, tile),
+            // SAFETY: as in `run`, and the sizes were just checked.
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2 => unsafe { x86::avx2(rows, depth, panel, tile) },
+            #[cfg(target_arch = "x86_64")]
+            Self::Vnni => unsafe { x86::vnni(rows, sums, panel, tile) },
+        }
+    }
+}
+
+/// Written so that the compiler vectorises it, as on Arm.
+fn portable(rows: &[i8], depth: usize, panel: &[u8], tile: &mut Tile) {
+    for (row, out) in rows.chunks_exact(depth).zip(tile) {
+        *out = [0; PANEL];
+        for (inputs, weights) in row.as_chunks::<4>().0.iter().zip(panel.as_chunks::<{ 4 * PANEL }>().0) {
+            for (sum, weights) in out.iter_mut().zip(weights.as_chunks::<4>().0) {
+                let product = |n: usize| i16::from(inputs[n]) * i16::from((weights[n] ^ 0x80).cast_signed());
+                *sum += i32::from(product(0) + product(1)) + i32::from(product(2) + product(3));
+            }
+        }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::x86_64::*;
+
+    use super::{PANEL, Tile, WEIGHT_OFFSET};
+
+    /// How far ahead of the product the next weights are fetched, in bytes.
+    const PREFETCH: usize = 4096;
+
+    #[target_feature(enable = "avx2,popcnt")]
+    pub fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
+
+    #[target_feature(enable = "avx512f,avx512bw,popcnt")]
+    pub fn with_avx512<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
+
+    #[target_feature(enable = "avx512f,avx512vnni")]
+    pub unsafe fn vnni(rows: &[i8], sums: &[i32], panel: &[u8], tile: &mut Tile) {
+        // SAFETY: the caller checked the sizes.
+        unsafe {
+            match sums.len() {
+                1 => vnni_rows::<1>(rows, sums, panel, tile),
+                2 => vnni_rows::<2>(rows, sums, panel, tile),
+                3 => vnni_rows::<3>(rows, sums, panel, tile),
+                4 => vnni_rows::<4>(rows, sums, panel, tile),
+                5 => vnni_rows::<5>(rows, sums, panel, tile),
+                6 => vnni_rows::<6>(rows, sums, panel, tile),
+                _ => {}
+            }
+        }
+    }
+
+    #[target_feature(enable = "avx512f,avx512vnni")]
+    unsafe fn vnni_rows<const ROWS: usize>(rows: &[i8], sums: &[i32], panel: &[u8], tile: &mut Tile) {
+        let depth = panel.len() / PANEL;
+        let mut totals: [[__m512i; 4]; ROWS] =
+            std::array::from_fn(|row| [_mm512_set1_epi32(-WEIGHT_OFFSET * sums[row]); 4]);
+        // SAFETY: `k` stays below `depth`, by which the caller sized `rows` and `panel`.
+        unsafe {
+            for k in (0..depth).step_by(4) {
+                let at = panel.as_ptr().add(k * PANEL);
+                let weights: [__m512i; 4] = std::array::from_fn(|n| {
+                    _mm_prefetch::<_MM_HINT_T1>(at.wrapping_add(PREFETCH + 64 * n).cast());
+                    _mm512_loadu_si512(at.add(64 * n).cast())
+                });
+                for (row, totals) in totals.iter_mut().enumerate() {
+                    let inputs =
+                        _mm512_set1_epi32(rows.as_ptr().add(row * depth + k).cast::<i32>().read_unaligned());
+                    for (total, weights) in totals.iter_mut().zip(weights) {
+                        *total = _mm512_dpbusd_epi32(*total, weights, inputs);
+                    }
+                }
+            }
+            for (out, totals) in tile.iter_mut().zip(totals) {
+                out.as_mut_ptr().cast::<[__m512i; 4]>().write_unaligned(totals);
+            }
+        }
+    }
+
+    #[target_feature(enable = "avx2")]
+    pub unsafe fn avx2(rows: &[i8], depth: usize, panel: &[u8], tile: &mut Tile) {
+        // SAFETY: the caller checked the sizes.
+        unsafe {
+            match rows.len() / depth {
+                1 => avx2_rows::<1>(rows, depth, panel, tile),
+                2 => avx2_rows::<2>(rows, depth, panel, tile),
+                3 => avx2_rows::<3>(rows, depth, panel, tile),
+                4 => avx2_rows::<4>(rows, depth, panel, tile),
+                5 => avx2_rows::<5>(rows, depth, panel, tile),
+                6 => avx2_rows::<6>(rows, depth, panel, tile),
+                _ => {}
+            }
+        }
+    }
+
+    /// `maddubs` would saturate on full-range bytes, so each weight's sign moves to its input.
+    #[target_feature(enable = "avx2")]
+    unsafe fn avx2_rows<const ROWS: usize>(rows: &[i8], depth: usize, panel: &[u8], tile: &mut Tile) {
+        let (ones, offset) = (_mm256_set1_epi16(1), _mm256_set1_epi8(i8::MIN));
+        for channel in (0..PANEL).step_by(8) {
+            let mut totals = [_mm256_setzero_si256(); ROWS];
+            // SAFETY: as in `vnni_rows`.
+            unsafe {
+                for k in (0..depth).step_by(4) {
+                    let at = panel.as_ptr().add(k * PANEL + channel * 4);
+                    _mm_prefetch::<_MM_HINT_T1>(at.wrapping_add(panel.len()).cast());
+                    let weights = _mm256_xor_si256(_mm256_loadu_si256(at.cast()), offset);
+                    let sizes = _mm256_abs_epi8(weights);
+                    for (row, total) in totals.iter_mut().enumerate() {
+                        let inputs = _mm256_set1_epi32(
+                            rows.as_ptr().add(row * depth + k).cast::<i32>().read_unaligned(),
+                        );
+                        let pairs = _mm256_maddubs_epi16(sizes, _mm256_sign_epi8(inputs, weights));
+                        *total = _mm256_add_epi32(*total, _mm256_madd_epi16(pairs, ones));
+                    }
+                }
+                for (out, total) in tile.iter_mut().zip(totals) {
+                    _mm256_storeu_si256(out.as_mut_ptr().add(channel).cast(), total);
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kernel_gives_the_exact_product() {
+        let mut random = fastrand::Rng::with_seed(4);
+        for (count, extreme) in (1..=TILE_ROWS).flat_map(|count| [(count, false), (count, true)]) {
+            let mut value = || if extreme { [-127, 127][random.usize(..2)] } else { random.i8(-127..) };
+            let depth = 384;
+            let rows: Vec<i8> = (0..count * depth).map(|_| value()).collect();
+            let panel: Vec<u8> = (0..PANEL * depth).map(|_| value().cast_unsigned() ^ 0x80).collect();
+            let sums: Vec<i32> =
+                rows.chunks(depth).map(|row| row.iter().map(|&x| i32::from(x)).sum()).collect();
+            for kernel in Kernel::available() {
+                let mut tile = [[0; PANEL]; TILE_ROWS];
+                kernel.multiply(&rows, &sums, &panel, &mut tile);
+                for (row, channel) in (0..count).flat_map(|row| (0..PANEL).map(move |c| (row, c))) {
+                    let weight =
+                        |k: usize| i32::from(panel[k / 4 * 4 * PANEL + channel * 4 + k % 4]) - WEIGHT_OFFSET;
+                    let exact: i32 = (0..depth).map(|k| i32::from(rows[row * depth + k]) * weight(k)).sum();
+                    assert_eq!(tile[row][channel], exact, "{kernel:?}");
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! Turns a published model into the packed file.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use base64::Engine;
+use bytemuck::Pod;
+use safetensors::SafeTensors;
+use serde::Deserialize;
+
+use super::Encoder;
+use super::kernel::PANEL;
+use super::math::quantize;
+use super::packed::{ALIGN, Header, MAGIC, WIDTH, WINDOW, Word};
+use crate::sys::files;
+
+/// SentencePiece scores an unknown character this far below its rarest token.
+const UNKNOWN_PENALTY: f32 = 10.0;
+
+#[derive(Deserialize)]
+struct TokenizerFile {
+    added_tokens: Vec<AddedToken>,
+    normalizer: Normalizer,
+    model: TokenizerModel,
+}
+
+#[derive(Deserialize)]
+struct AddedToken {
+    id: u32,
+    content: String,
+}
+
+#[derive(Deserialize)]
+struct Normalizer {
+    #[serde(default)]
+    precompiled_charsmap: String,
+}
+
+#[derive(Deserialize)]
+struct TokenizerModel {
+    vocab: Vocabulary,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Vocabulary {
+    Unigram(Vec<(String, f32)>),
+    WordPiece(BTreeMap<String, u32>),
+}
+
+struct Packer<'a> {
+    tensors: SafeTensors<'a>,
+    out: Vec<u8>,
+}
+
+pub fn pack(tokenizer: &Path, safetensors: &Path, target: &Path) -> Result<()> {
+    let tokenizer = serde_json::from_slice(&files::map(tokenizer)?)?;
+    let mapped = files::map(safetensors)?;
+    let tensors = SafeTensors::deserialize(&mapped)?;
+    let mut packer = Packer { tensors, out: Vec::new() };
+    packer.model(tokenizer)?;
+
+    let mut file = memmap2::MmapMut::map_anon(packer.out.len())?;
+    file.copy_from_slice(&packer.out);
+    let encoder = Encoder::from_mapped(file.make_read_only()?);
+    for note in crate::text::rule_lines(include_str!("../../rules/background.txt")) {
+        packer.out.extend(encoder.embed(note)?.bytes());
+    }
+    // One large write gives large pages in the cache, which a hook maps with few faults.
+    files::write_atomic(target, &packer.out)
+}
+
+/// WordPiece lists single characters first and then words by frequency, so Zipf's law gives
+/// scores on Unigram's scale.
+fn wordpiece_scores(ids: &BTreeMap<String, u32>) -> Vec<f32> {
+    let first_word = ids.get("the").copied().unwrap_or(0);
+    let score =
+        |id: u32| id.checked_sub(first_word).map_or(0.0, |rank| -6.0 - (rank as f32 + 6.0).ln().min(9.0));
+    (0..ids.len() as u32).map(score).collect()
+}
+
+impl Packer<'_> {
+    fn model(&mut self, tokenizer: TokenizerFile) -> Result<()> {
+        let has_layer =
+            |n: &u32| self.tensors.tensor(&format!("encoder.layer.{n}.output.dense.bias")).is_ok();
+        let layers = (0..).take_while(has_layer).count() as u32;
+        let vocabulary = self.tokenizer(tokenizer, layers)?;
+
+        let table = self.tensors.tensor("embeddings.word_embeddings.weight")?;
+        let rows = table.data().chunks_exact(4 * WIDTH).take(vocabulary).map(|row| {
+            let mut values = [0; WIDTH];
+            Word { scale: quantize(&bytemuck::pod_collect_to_vec(row), &mut values), values }
+        });
+        self.write(&rows.collect::<Vec<_>>())?;
+
+        // Every token has the first type, so its embedding is folded into the positions.
+        let mut positions = self.floats("embeddings.position_embeddings.weight")?;
+        let types = self.floats("embeddings.token_type_embeddings.weight")?;
+        positions.iter_mut().zip(types[..WIDTH].iter().cycle()).for_each(|(value, add)| *value += add);
+        self.write(&positions[..WINDOW * WIDTH])?;
+        self.norm("embeddings")?;
+        for layer in 0..layers {
+            let name = |part: &str| format!("encoder.layer.{layer}.{part}");
+            self.linear(&["query", "key", "value"].map(|part| name(&format!("attention.self.{part}"))))?;
+            self.linear(&[name("attention.output.dense")])?;
+            self.norm(&name("attention.output"))?;
+            self.linear(&[name("intermediate.dense")])?;
+            self.linear(&[name("output.dense")])?;
+            self.norm(&name("output"))?;
+        }
+        Ok(())
+    }
+
+    /// Writes the header and the tokenizer, and returns the number of tokens.
+    fn tokenizer(&mut self, file: TokenizerFile, layers: u32) -> Result<usize> {
+        let (mut ids, scores): (BTreeMap<String, u32>, Vec<f32>) = match file.model.vocab {
+            Vocabulary::Unigram(tokens) => {
+                (0..).zip(tokens).map(|(id, (token, score))| ((token, id), score)).unzip()
+            }
+            Vocabulary::WordPiece(ids) => (ids.clone(), wordpiece_scores(&ids)),
+        };
+        ids.retain(|token, _| file.added_tokens.iter().all(|added| added.content != *token));
+        let trie = fst::Map::from_iter(ids.iter().map(|(token, id)| (token, u64::from(*id))))?.into_fst();
+        let charsmap = base64::prelude::BASE64_STANDARD.decode(file.normalizer.precompiled_charsmap)?;
+        let mark = |names: [&str; 2]| {
+            let token = file.added_tokens.iter().find(|token| names.contains(&token.content.as_str()));
+            token.map(|token| token.id).with_context(|| format!("the tokenizer has no {}", names[0]))
+        };
+        self.write(&[Header {
+            magic: MAGIC,
+            layers,
+            vocabulary: scores.len() as u32,
+            trie_bytes: trie.size() as u32,
+            charsmap_bytes: charsmap.len() as u32,
+            first_mark: mark(["<s>", "[CLS]"])?,
+            last_mark: mark(["</s>", "[SEP]"])?,
+            unknown: mark(["<unk>", "[UNK]"])?,
+            unknown_score: scores.iter().copied().fold(0.0, f32::min) - UNKNOWN_PENALTY,
+        }])?;
+        self.write(&charsmap)?;
+        self.write(trie.as_bytes())?;
+        self.write(&scores)?;
+        Ok(scores.len())
+    }
+
+    /// Several layers with the same input become one.
+    fn linear(&mut self, names: &[String]) -> Result<()> {
+        let joined = |part: &str| -> Result<Vec<f32>> {
+            let parts = names.iter().map(|name| self.floats(&format!("{name}.{part}")));
+            Ok(parts.collect::<Result<Vec<_>>>()?.concat())
+        };
+        let (weights, bias) = (joined("weight")?, joined("bias")?);
+        let depth = weights.len() / bias.len();
+        let (mut panels, mut scales, mut row) = (vec![0_u8; weights.len()], Vec::new(), vec![0; depth]);
+        for (channel, values) in weights.chunks_exact(depth).enumerate() {
+            scales.push(quantize(values, &mut row));
+            let start = channel / PANEL * PANEL * depth + channel % PANEL * 4;
+            for (k, value) in row.iter().enumerate() {
+                panels[start + k / 4 * 4 * PANEL + k % 4] = value.cast_unsigned() ^ 0x80;
+            }
+        }
+        self.write(&panels)?;
+        self.write(&scales)?;
+        self.write(&bias)
+    }
+
+    fn norm(&mut self, name: &str) -> Result<()> {
+        self.write(&self.floats(&format!("{name}.LayerNorm.weight"))?)?;
+        self.write(&self.floats(&format!("{name}.LayerNorm.bias"))?)
+    }
+
+    fn floats(&self, name: &str) -> Result<Vec<f32>> {
+        let tensor = self.tensors.tensor(name)?;
+        ensure!(tensor.dtype() == safetensors::Dtype::F32, "{name} is not of 32-bit floats");
+        Ok(bytemuck::pod_collect_to_vec(tensor.data()))
+    }
+
+    fn write<T: Pod>(&mut self, values: &[T]) -> Result<()> {
+        let bytes: &[u8] = bytemuck::cast_slice(values);
+        self.out.write_all(bytes)?;
+        Ok(self.out.write_all(&[0; ALIGN][..bytes.len().next_multiple_of(ALIGN) - bytes.len()])?)
+    }
+}

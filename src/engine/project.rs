@@ -1,0 +1,216 @@
+//! From a folder or a name to its project.
+//!
+//! A project is known by keys: `clone:` (one clone on this disk), `git:` (its remote), `root:` (its
+//! first commit), `path:` (its folder) and `name:` (nothing but a name that someone gave).
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+
+use super::Engine;
+use crate::model::Scope;
+use crate::store::{Access, Project, Store};
+use crate::sys::files;
+use crate::sys::git::{Checkout, Identity};
+
+/// Best first, for an export.
+const PORTABLE_KEYS: [&str; 4] = ["git:", "root:", "path:", "name:"];
+/// Clones of clones on one disk.
+const MAX_CLONE_HOPS: usize = 4;
+
+/// Where a request comes from.
+#[derive(Clone, Default)]
+pub struct Place {
+    /// `None` in the home folder, which is global.
+    pub project: Option<Project>,
+    pub top: PathBuf,
+    pub branch: Option<String>,
+}
+
+impl Place {
+    pub fn project_id(&self) -> Option<String> {
+        self.project.as_ref().map(|project| project.id.clone())
+    }
+
+    pub fn project_name(&self) -> &str {
+        self.project.as_ref().map_or("(global)", |project| &project.name)
+    }
+
+    pub fn scope(&self) -> Scope {
+        Scope::Project(self.project_id())
+    }
+}
+
+fn path_key(folder: &Path) -> String {
+    format!("path:{}", folder.display())
+}
+
+fn name_key(name: &str) -> String {
+    format!("name:{}", name.trim().to_lowercase().replace([' ', '_'], "-"))
+}
+
+/// A project that is not stored yet.
+fn new_project(key: &str) -> Project {
+    let value = key.split_once(':').map_or(key, |(_, value)| value);
+    let name = value.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(value);
+    Project { id: key.to_owned(), name: name.to_owned() }
+}
+
+fn holders(store: &Store, key: &str) -> Result<Vec<Project>> {
+    Ok(store.projects_with_key(key)?.into_iter().map(|(project, _)| project).collect())
+}
+
+/// The first holder of `key` whose keys pass `test`.
+fn holder_if(store: &Store, key: &str, test: impl Fn(&[String]) -> bool) -> Result<Option<Project>> {
+    for project in holders(store, key)? {
+        if test(&store.project_keys(&project.id)?) {
+            return Ok(Some(project));
+        }
+    }
+    Ok(None)
+}
+
+fn has(keys: &[String], prefix: &str) -> bool {
+    keys.iter().any(|key| key.starts_with(prefix))
+}
+
+impl Engine {
+    pub fn place(&self, folder: &Path) -> Result<Place> {
+        let folder = files::resolve(folder);
+        if let Some(checkout) = Checkout::find(&folder, &self.paths.user_home) {
+            let project = Some(self.project_of(&checkout, MAX_CLONE_HOPS)?);
+            return Ok(Place { project, branch: checkout.branch(), top: checkout.top });
+        }
+        let project = (folder != self.paths.user_home).then(|| self.project_by_key(&path_key(&folder)));
+        Ok(Place { project: project.transpose()?, top: folder, branch: None })
+    }
+
+    fn project_by_key(&self, key: &str) -> Result<Project> {
+        match holders(self.store()?, key)?.pop() {
+            Some(known) => Ok(known),
+            None => self
+                .remember(|store| store.add_project_key(&new_project(key), key, None))
+                .map(|()| new_project(key)),
+        }
+    }
+
+    /// A read records nothing, and a hook that cannot write tries again next time.
+    fn remember(&self, change: impl FnOnce(&Store) -> Result<()>) -> Result<()> {
+        let store = self.store()?;
+        match self.access {
+            Access::Read => Ok(()),
+            Access::Hook => store.write(|| change(store)).or(Ok(())),
+            Access::Write => store.write(|| change(store)),
+        }
+    }
+
+    fn project_of(&self, checkout: &Checkout, hops: usize) -> Result<Project> {
+        let store = self.store()?;
+        let (clone_key, stamp) = (format!("clone:{}", checkout.fingerprint()), checkout.stamp());
+        let known = match store.projects_with_key(&clone_key)?.pop() {
+            Some((project, seen)) if seen.as_ref() == Some(&stamp) => return Ok(project),
+            known => known.map(|(project, _)| project),
+        };
+        let Identity { remote, cloned_from, root_commit } = checkout.identity();
+        let remote = remote.map(|address| format!("git:{address}"));
+        let root = root_commit.map(|commit| format!("root:{commit}"));
+        let folder = path_key(checkout.main_folder());
+        let name = new_project(remote.as_ref().unwrap_or(&folder)).name;
+
+        let source = cloned_from
+            .filter(|_| hops > 0)
+            .and_then(|source| Checkout::find(&source, &self.paths.user_home));
+        let upstream = match (&remote, source) {
+            (Some(remote), _) => holders(store, remote)?.pop(),
+            (None, Some(source)) => Some(self.project_of(&source, hops - 1)?),
+            (None, None) => None,
+        };
+        let (project, absorbed) = match (known, upstream) {
+            // It has been given the remote of a project that was known apart from it.
+            (Some(known), Some(upstream))
+                if known != upstream && !has(&store.project_keys(&known.id)?, "git:") =>
+            {
+                (upstream, Some(known))
+            }
+            (Some(project), _) | (None, Some(project)) => (project, None),
+            (None, None) => {
+                let id = remote.clone().unwrap_or_else(|| clone_key.clone());
+                let kin = kin(store, remote.is_some(), root.as_deref(), &folder, &name)?;
+                (kin.unwrap_or(Project { id, name }), None)
+            }
+        };
+        self.remember(|store| {
+            if let Some(absorbed) = &absorbed {
+                store.merge_projects(&absorbed.id, &project.id)?;
+            }
+            for key in [remote, root, Some(folder)].into_iter().flatten() {
+                store.add_project_key(&project, &key, Some(&stamp))?;
+            }
+            store.add_project_key(&project, &clone_key, Some(&stamp))
+        })?;
+        Ok(project)
+    }
+
+    /// A project given as a folder, as an exported identity or by name. `here` settles a tie of names.
+    pub fn project_named(&self, name: &str, here: &Place) -> Result<Option<Project>> {
+        let name = name.trim();
+        if name.starts_with(['/', '~', '.']) || Path::new(name).is_absolute() {
+            return Ok(self.place(&self.paths.expand(name))?.project);
+        }
+        if let Some(folder) = name.strip_prefix("path:") {
+            return Ok(self.place(Path::new(folder))?.project);
+        }
+        if PORTABLE_KEYS.iter().any(|prefix| name.starts_with(prefix)) {
+            return self.project_by_key(name).map(Some);
+        }
+        let is_called = |other: &str| name_key(other) == name_key(name);
+        let folder_name = here.top.file_name().unwrap_or_default().to_string_lossy();
+        if is_called(here.project_name()) || (here.project.is_some() && is_called(&folder_name)) {
+            return Ok(here.project.clone());
+        }
+        let mut called = self.store()?.projects()?;
+        called.retain(|project| is_called(&project.name));
+        match called.len() {
+            0 if name.contains('/') && Path::new(name).is_dir() => Ok(self.place(Path::new(name))?.project),
+            0 => self.project_by_key(&name_key(name)).map(Some),
+            1 => Ok(called.pop()),
+            _ => {
+                let identities = called.iter().map(|project| self.identity(&project.id));
+                let identities = identities.collect::<Result<Vec<_>>>()?.join(", ");
+                bail!("several projects are called {name:?}; give its folder, or one of: {identities}")
+            }
+        }
+    }
+
+    /// What another machine can find the project by.
+    pub fn identity(&self, project: &str) -> Result<String> {
+        let keys = self.store()?.project_keys(project)?;
+        let best = PORTABLE_KEYS.iter().find_map(|prefix| keys.iter().find(|key| key.starts_with(prefix)));
+        Ok(best.map_or(project, String::as_str).to_owned())
+    }
+}
+
+/// The project of a clone that is new and whose remote, if it has one, is new too.
+fn kin(
+    store: &Store,
+    has_remote: bool,
+    root: Option<&str>,
+    folder: &str,
+    name: &str,
+) -> Result<Option<Project>> {
+    // A template and its copies share a first commit, so it decides only where nothing speaks against it.
+    let lives_elsewhere = |keys: &[String]| {
+        let mut folders =
+            keys.iter().filter(|key| *key != folder).filter_map(|key| key.strip_prefix("path:"));
+        folders.any(|other| Path::new(other).join(".git").exists())
+    };
+    let same_history = |keys: &[String]| match (has_remote, has(keys, "git:")) {
+        (true, true) => false,
+        (false, false) => !lives_elsewhere(keys),
+        _ => true,
+    };
+    let was_no_repository = |keys: &[String]| !has(keys, "git:") && !has(keys, "root:");
+    let by_root = root.map(|root| holder_if(store, root, same_history)).transpose()?.flatten();
+    let by_folder = holder_if(store, folder, was_no_repository)?;
+    Ok(by_root.or(by_folder).or(holder_if(store, &name_key(name), |keys| keys.len() == 1)?))
+}

@@ -1,0 +1,130 @@
+//! What each of the four hooks does.
+
+use std::cell::Cell;
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::add_context;
+use crate::config::keys;
+use crate::engine::Engine;
+use crate::hosts::Hook;
+use crate::hosts::payload::Payload;
+use crate::model::Time;
+use crate::model::journal::Host;
+use crate::recall::block::Injection;
+use crate::session::capture::Source;
+use crate::session::restore::{self, Past};
+use crate::session::turns;
+use crate::store::Pending;
+use crate::sys::{files, git::Checkout};
+use crate::text::intent::{self, Intent};
+use crate::upkeep::catch_up;
+
+pub fn handle(engine: &Engine, hook: Hook, host: Option<Host>, payload: &Payload) -> Result<()> {
+    let host = host.unwrap_or_else(|| payload.likely_host());
+    let Some(folder) = payload.text("cwd").map(PathBuf::from).or_else(|| std::env::current_dir().ok()) else {
+        return Ok(());
+    };
+    let started_in =
+        std::env::var_os("CLAUDE_PROJECT_DIR").filter(|_| host == Host::ClaudeCode).map(PathBuf::from);
+    if [Some(&folder), started_in.as_ref()]
+        .into_iter()
+        .flatten()
+        .any(|folder| engine.config.excludes(&engine.paths, folder))
+    {
+        return Ok(());
+    }
+    let _ = files::touch(&engine.paths.last_seen(host.name(), hook.name()));
+    // Claude Code's `cwd` follows the agent, which outside a repository would change the project.
+    let has_wandered =
+        |_: &PathBuf| hook != Hook::TrackAction && Checkout::find(&folder, &engine.paths.user_home).is_none();
+    let folder = started_in.filter(has_wandered).unwrap_or(folder);
+    let session = payload.id("session_id").unwrap_or_else(crate::model::new_ulid);
+    let source = Source { host, session, turn: payload.turn(), folder };
+    let may_inject = !payload.is_from_subagent() || engine.config.get(keys::AUTO_RECALL_SUBAGENTS);
+    match hook {
+        Hook::AutoRecall if may_inject => auto_recall(engine, &source, payload),
+        Hook::SessionRestore if may_inject => session_restore(engine, &source, payload),
+        Hook::TrackAction => track_action(engine, &source, payload),
+        Hook::Stop if !payload.is_from_subagent() => stop(engine, &source, payload),
+        _ => Ok(()),
+    }
+}
+
+/// Makes the text ready for the host, and returns the writes that note what it shows.
+fn inject(event: &str, injection: Injection) -> Vec<Pending> {
+    add_context(event, &injection.text);
+    injection.surfaces.into_iter().map(Pending::Shown).collect()
+}
+
+fn write(engine: &Engine, writes: &[Pending], needs_catch_up: bool) -> Result<()> {
+    if !writes.is_empty() {
+        engine.write_or_spool(writes, || Ok(()))?;
+    }
+    if needs_catch_up || engine.store()?.has_long_wal() { catch_up::start(&engine.paths) } else { Ok(()) }
+}
+
+fn auto_recall(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
+    let prompt = payload.text("prompt").unwrap_or_default();
+    if matches!(intent::classify(prompt), Intent::Trivial | Intent::Machine) {
+        return Ok(());
+    }
+    // A subagent has a context of its own, and its task is not what the user asked.
+    let is_users = !payload.is_from_subagent();
+    let session = is_users.then_some(source.session.as_str());
+    let budget = engine.config.get(keys::AUTO_RECALL_BUDGET);
+    let recalled = (engine.config.get(keys::AUTO_RECALL))
+        .then(|| crate::recall::prompt::recall(engine, prompt, &source.folder, session, budget))
+        .transpose();
+    let (mut writes, mut index_lags) = (Vec::new(), false);
+    let recalled = recalled.map(|recalled| {
+        if let Some(recalled) = recalled {
+            (writes, index_lags) = (inject("UserPromptSubmit", recalled.injection), recalled.index_lags);
+        }
+    });
+    if is_users {
+        writes.push(Pending::Event(source.prompt(engine, prompt)?));
+    }
+    recalled.and(write(engine, &writes, index_lags))
+}
+
+fn track_action(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
+    let call =
+        payload.tool_call(source.host).map(|call| source.tool_call(engine, payload.id("tool_use_id"), &call));
+    match call.transpose()?.flatten() {
+        Some(event) => write(engine, &[Pending::Event(event)], false),
+        None => Ok(()),
+    }
+}
+
+fn session_restore(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
+    let (session, cause) = (source.session.as_str(), payload.text("source").unwrap_or_default());
+    let has_lost_context = matches!(cause, "compact" | "clear");
+    // Just before now, so that what this hook shows stays in the context.
+    let compacted = Pending::Compacted { session: session.to_owned(), at: Time::now().minus(1) };
+    let mut writes = Vec::from_iter(has_lost_context.then_some(compacted));
+    let restored = (engine.config.get(keys::RESTORE)).then(|| -> Result<()> {
+        let past = if matches!(cause, "compact" | "resume") { Past::Session(session) } else { Past::Nothing };
+        let keeps_shown = !has_lost_context && engine.config.get(keys::REPEAT_GUARD);
+        let shown = if keeps_shown { engine.store()?.in_context(session)? } else { HashSet::new() };
+        let (place, budget) = (engine.place(&source.folder)?, engine.config.get(keys::RESTORE_BUDGET));
+        writes.extend(inject(
+            "SessionStart",
+            restore::restore(engine, &place, &past, Some(session), shown, budget)?,
+        ));
+        Ok(())
+    });
+    restored.unwrap_or(Ok(())).and(write(engine, &writes, false))
+}
+
+fn stop(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
+    let answer = payload.text("last_assistant_message").unwrap_or_default();
+    let event = source.stop(engine, answer, payload.flag("stop_hook_active"))?;
+    let entries = Cell::new(None);
+    let settle = || turns::settle(engine, &source.session, false).map(|written| entries.set(Some(written)));
+    engine.write_or_spool(&[Pending::Event(event)], settle)?;
+    // With the store locked, the child settles the turn once it is free.
+    write(engine, &[], entries.get() != Some(0))
+}

@@ -1,0 +1,162 @@
+//! The hooks. They start without the command tree, work to a deadline and always exit 0.
+
+mod events;
+mod input;
+mod notify;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+use serde_json::{Map, Value, json};
+
+use crate::config::{Paths, Places, keys};
+use crate::engine::Engine;
+use crate::hosts::Hook;
+use crate::model::journal::Host;
+use crate::store::{self, Access};
+use crate::sys::{deadline::Deadline, faults::FaultLog, process};
+use crate::text::redact::Redactor;
+use crate::text::{safe, shorten};
+
+/// The share of the deadline after which recall gives what it has; the rest is for writing.
+const RECALL_SHARE: f32 = 0.75;
+
+/// Taken by whoever answers first: the hook, or the watchdog at the deadline.
+static REPLY: Mutex<Option<Map<String, Value>>> = Mutex::new(None);
+static PANIC: Mutex<String> = Mutex::new(String::new());
+
+#[derive(Default)]
+struct Arguments {
+    places: Places,
+    host: Option<Host>,
+    /// The hook's name, or the payload of `codex-notify`.
+    words: Vec<String>,
+    /// What follows `--then`.
+    chained: Vec<OsString>,
+}
+
+impl Arguments {
+    /// Skips what it does not know, since a stale flag must never block a prompt.
+    fn parse(mut given: impl Iterator<Item = OsString>) -> Self {
+        let mut parsed = Self::default();
+        while let Some(argument) = given.next() {
+            let text = argument.to_string_lossy();
+            let (flag, inline) =
+                text.split_once('=').map_or((&*text, None), |(flag, value)| (flag, Some(value.into())));
+            match flag {
+                "--then" => parsed.chained.extend(&mut given),
+                "--host" | "--workspace" | "-w" | "--config" | "--fallback-home" | "--fallback-models" => {
+                    let value: OsString = inline.or_else(|| given.next()).unwrap_or_default();
+                    if flag == "--host" {
+                        parsed.host = value.to_string_lossy().parse().ok();
+                    }
+                    parsed.places.set(flag, value);
+                }
+                _ if flag.starts_with('-') => {}
+                _ => parsed.words.push(text.into_owned()),
+            }
+        }
+        parsed
+    }
+}
+
+/// Runs the hook and exits, if the command line names one.
+pub fn run_if_named() {
+    let started = Instant::now();
+    let mut given = std::env::args_os().skip(1);
+    let first = given.next().unwrap_or_default();
+    let Some(command @ ("hook" | "track-action" | "codex-notify")) = first.to_str() else { return };
+    let mut arguments = Arguments::parse(given);
+    if std::env::args_os().len() == 3 && std::env::args_os().any(|argument| argument == "--help") {
+        return;
+    }
+    process::exit_quietly_on_crash();
+    std::panic::set_hook(Box::new(|panic| {
+        drop(PANIC.lock().map(|mut message| *message = panic.to_string()))
+    }));
+    if command == "codex-notify" {
+        notify::start_chained(&mut arguments);
+    }
+    let name = if command == "hook" { arguments.words.first().map_or("", String::as_str) } else { command };
+    if let Ok(paths) = Paths::new(&arguments.places)
+        && paths.switched_off().is_none()
+    {
+        let outcome = catch_unwind(AssertUnwindSafe(|| run(name, &arguments, &paths, started)));
+        let panicked = |_| Err(anyhow!("{}", PANIC.lock().as_deref().map_or("a panic", String::as_str)));
+        if let Err(error) = outcome.unwrap_or_else(panicked) {
+            report(&paths, name, &error);
+        }
+    }
+    finish()
+}
+
+fn run(name: &str, arguments: &Arguments, paths: &Paths, started: Instant) -> Result<()> {
+    let engine = Engine::new(paths.clone(), Access::Hook);
+    if name == "codex-notify" {
+        watch(started + notify::TIME_ALLOWED);
+        return notify::run(&engine?, arguments.words.last().map_or("", String::as_str));
+    }
+    let allowed = engine.as_ref().map_or(100, |engine| engine.config.get(keys::DEADLINE_MS));
+    let allowed = Duration::from_millis(allowed);
+    watch(started + allowed);
+    // Read even if the hook cannot run, or the host would write into a closed pipe.
+    let payload = input::read();
+    let (mut engine, hook) = (engine?, name.parse::<Hook>()?);
+    engine.deadline = Deadline::at(started + allowed.mul_f32(RECALL_SHARE));
+    let outcome = payload.map_or(Ok(()), |payload| events::handle(&engine, hook, arguments.host, &payload));
+    // The process is about to end, and closing the store and the mappings would only take time.
+    std::mem::forget(engine);
+    outcome
+}
+
+/// Ends the process at `moment`, with whatever reply is ready. SQLite survives that.
+fn watch(moment: Instant) {
+    let watchdog = std::thread::Builder::new().stack_size(64 << 10).spawn(move || {
+        std::thread::sleep(Deadline::at(moment).left());
+        finish()
+    });
+    drop(watchdog);
+}
+
+fn reply(key: &str, value: Value) {
+    if let Ok(mut reply) = REPLY.lock() {
+        reply.get_or_insert_default().insert(key.to_owned(), value);
+    }
+}
+
+fn add_context(event: &str, text: &str) {
+    if !text.is_empty() {
+        reply("hookSpecificOutput", json!({"hookEventName": event, "additionalContext": text}));
+    }
+}
+
+/// Holds the lock until the exit, so that a reply is never printed twice or cut short.
+fn finish() -> ! {
+    let mut reply = REPLY.lock();
+    if let Ok(Some(reply)) = reply.as_deref_mut().map(Option::take) {
+        let _ = writeln!(std::io::stdout(), "{}", Value::Object(reply));
+    }
+    process::exit_now()
+}
+
+/// Logs a fault, and tells the user of it once.
+fn report(paths: &Paths, hook: &str, error: &anyhow::Error) {
+    if store::is_busy(error) {
+        return;
+    }
+    let own_patterns = crate::config::Config::load(paths).map(|config| config.get(keys::REDACT_PATTERNS));
+    let redactor = own_patterns.and_then(|patterns| Redactor::new(&patterns)).unwrap_or_default();
+    let clean = |text: String| shorten(&safe::one_line(&redactor.clean(&text)), 400);
+    let log = FaultLog::new(&paths.workspace);
+    log.add(&clean(hook.to_owned()), &clean(format!("{error:#}")));
+    if hook != "codex-notify" && log.claim_notice() {
+        reply(
+            "systemMessage",
+            format!("pmb is not remembering: {}. Run `pmb doctor`.", clean(error.to_string())).into(),
+        );
+    }
+}

@@ -1,0 +1,114 @@
+//! Codex's hooks, and the entries by which the user trusts them.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::codex_config::CodexConfig;
+use super::{Agent, Edit, Installed, Launcher, Status, Wanted, handlers, json};
+use crate::config::Paths;
+use crate::model::journal::Host;
+use crate::sys::files;
+
+const DEFAULT_TIMEOUT_SECONDS: u64 = 600;
+
+pub static AGENT: Agent = Agent {
+    title: "Codex",
+    program: "codex",
+    folder: ("CODEX_HOME", ".codex"),
+    template: include_str!("../../hooks/codex.json"),
+    hooks_file: "hooks.json",
+    instructions_file: "AGENTS.md",
+    edits,
+    status,
+};
+
+fn config_file(paths: &Paths) -> PathBuf {
+    AGENT.folder(paths).join("config.toml")
+}
+
+fn edits(paths: &Paths, launcher: &Launcher, wanted: Wanted) -> Vec<Result<Edit>> {
+    let file = AGENT.hooks_file(paths);
+    let hooks = wanted.hooks.map(|present| {
+        Edit::plan(file.clone(), |text| {
+            json::edit(text, |root| handlers::set(root, Host::Codex, launcher, present))
+        })
+    });
+    let config = Edit::plan(config_file(paths), |text| {
+        let mut config = CodexConfig::parse(text)?;
+        if let Some(Ok(edit)) = &hooks {
+            update_trust(
+                &mut config,
+                &file,
+                &json::read_file(&file)?,
+                &json::read(&edit.after)?,
+                wanted.trust,
+            )?;
+        }
+        wanted.hooks.map(|present| config.set_notify(launcher, present)).transpose()?;
+        wanted.mcp.map(|present| config.set_server(launcher, present)).transpose()?;
+        Ok(config.into_text())
+    });
+    hooks.into_iter().chain([config]).collect()
+}
+
+fn snake_case(event: &str) -> String {
+    crate::text::analyze::parts(event).join("_").to_lowercase()
+}
+
+fn trust_key(file: &Path, event: &str, (group, handler): (usize, usize)) -> String {
+    format!("{}:{}:{group}:{handler}", file.display(), snake_case(event))
+}
+
+/// Codex hashes the definition as compact JSON with sorted keys.
+fn trust_hash(ours: &Installed) -> String {
+    let timeout = ours.handler["timeout"].as_u64().unwrap_or(DEFAULT_TIMEOUT_SECONDS);
+    let handler =
+        json!({"async": false, "command": ours.handler["command"], "timeout": timeout, "type": "command"});
+    let mut definition = json!({"event_name": snake_case(&ours.event), "hooks": [handler]});
+    if let Some(matcher) = &ours.matcher {
+        definition["matcher"] = matcher.as_str().into();
+    }
+    format!("sha256:{}", crate::model::hex(&Sha256::digest(definition.to_string())))
+}
+
+/// Trust that the user gave stays with each handler that is unchanged, wherever it now stands.
+/// New trust is written only for ours, and only with `consent`.
+fn update_trust(
+    config: &mut CodexConfig,
+    file: &Path,
+    before: &Value,
+    after: &Value,
+    consent: bool,
+) -> Result<()> {
+    let mut remaining = handlers::all(after);
+    let mut moved = Vec::new();
+    for (event, position, group, handler) in handlers::all(before) {
+        let same = remaining
+            .iter()
+            .position(|new| new.0 == event && new.2["matcher"] == group["matcher"] && new.3 == handler);
+        let new_position = same.map(|index| remaining.remove(index).1);
+        if new_position != Some(position) {
+            let entry = config.take_trust(&trust_key(file, event, position))?;
+            moved.extend(new_position.map(|new| trust_key(file, event, new)).zip(entry));
+        }
+    }
+    moved.into_iter().try_for_each(|(key, entry)| config.put_trust(&key, entry))?;
+    for ours in handlers::installed(after).iter().filter(|_| consent) {
+        config.trust(&trust_key(file, &ours.event, ours.position), &trust_hash(ours))?;
+    }
+    Ok(())
+}
+
+fn status(paths: &Paths) -> Result<Status> {
+    let file = AGENT.hooks_file(paths);
+    let config = CodexConfig::parse(&files::read_text(&config_file(paths))?.unwrap_or_default())?;
+    let mut hooks = handlers::installed(&json::read_file(&file)?);
+    for ours in &mut hooks {
+        let hash = config.trusted_hash(&trust_key(&file, &ours.event, ours.position));
+        ours.is_trusted = Some(hash == Some(&trust_hash(ours)));
+    }
+    Ok(Status { hooks, has_mcp: config.has_server(), has_notify: config.has_notify() })
+}

@@ -1,0 +1,147 @@
+//! Our entries in the `hooks` object, which has the same shape in both hosts.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use jsonc_parser::cst::{CstArray, CstObject};
+use serde_json::{Map, Value};
+
+use super::json;
+use crate::config::Paths;
+use crate::model::journal::Host;
+
+crate::model::named_enum! {
+    Hook "hook" {
+        SessionRestore = "session-restore",
+        AutoRecall = "auto-recall",
+        TrackAction = "track-action",
+        Stop = "stop",
+    }
+}
+
+/// How a host starts this binary on this workspace.
+pub struct Launcher {
+    pub program: String,
+    flags: Vec<String>,
+}
+
+impl Launcher {
+    pub fn new(paths: &Paths) -> Result<Self> {
+        let program = std::env::current_exe().context("cannot find pmb's own path")?;
+        let program = program.to_str().context("pmb's own path is not UTF-8; move the binary")?.to_owned();
+        Ok(Self { program, flags: paths.as_flags() })
+    }
+
+    pub fn arguments(&self, words: &[&str]) -> Vec<String> {
+        words.iter().map(|word| (*word).to_owned()).chain(self.flags.clone()).collect()
+    }
+
+    fn hook_command(&self, host: Host, hook: Hook) -> Result<String> {
+        let arguments = self.arguments(&["hook", hook.name(), "--host", host.name()]);
+        Ok(shlex::try_join([&self.program].into_iter().chain(&arguments).map(String::as_str))?)
+    }
+}
+
+/// One of our handlers as it stands in a host's settings.
+pub struct Installed {
+    pub event: String,
+    pub program: PathBuf,
+    /// Its group, and its place in the group.
+    pub position: (usize, usize),
+    pub matcher: Option<String>,
+    pub handler: Value,
+    /// `None` where the host has no trust step.
+    pub is_trusted: Option<bool>,
+}
+
+/// Each event with its hook and its group.
+pub fn template(text: &str) -> Vec<(String, Hook, Value)> {
+    let groups: Map<String, Value> = serde_json::from_str(text).unwrap_or_default();
+    let entries = groups.into_iter().filter_map(|(event, group)| {
+        Some((event, group["hooks"][0]["command"].as_str()?.parse().ok()?, group))
+    });
+    entries.collect()
+}
+
+pub fn is_pmb(program: &str) -> bool {
+    let is_this = || std::env::current_exe().is_ok_and(|this| this == Path::new(program));
+    Path::new(program).file_stem().is_some_and(|name| name == "pmb") || is_this()
+}
+
+/// The program of a handler that runs `pmb hook …` or `pmb <hook's name>`, and nothing else.
+fn our_program(handler: &Value) -> Option<PathBuf> {
+    let words = shlex::split(handler["command"].as_str()?)?;
+    let [program, first, rest @ ..] = words.as_slice() else { return None };
+    let is_hook = first == "hook" || first.parse::<Hook>().is_ok();
+    let is_alone = !rest.iter().any(|word| word.contains([';', '|']) || word == "&&");
+    (is_pmb(program) && is_hook && is_alone).then(|| program.into())
+}
+
+/// Every handler in the settings, with its event, position and group.
+pub fn all(settings: &Value) -> Vec<(&str, (usize, usize), &Value, &Value)> {
+    let items = |list| -> std::iter::Enumerate<std::slice::Iter<Value>> {
+        Value::as_array(list).map_or(&[][..], Vec::as_slice).iter().enumerate()
+    };
+    let mut all = Vec::new();
+    for (event, groups) in settings["hooks"].as_object().into_iter().flatten() {
+        for (g, group) in items(groups) {
+            all.extend(items(&group["hooks"]).map(|(h, handler)| (event.as_str(), (g, h), group, handler)));
+        }
+    }
+    all
+}
+
+pub fn installed(settings: &Value) -> Vec<Installed> {
+    let ours = all(settings).into_iter().filter_map(|(event, position, group, handler)| {
+        Some(Installed {
+            program: our_program(handler)?,
+            event: event.to_owned(),
+            position,
+            matcher: group["matcher"].as_str().map(str::to_owned),
+            handler: handler.clone(),
+            is_trusted: None,
+        })
+    });
+    ours.collect()
+}
+
+/// Leaves exactly our current handlers in the settings, or with `present` false none of ours.
+pub fn set(settings: &CstObject, host: Host, launcher: &Launcher, present: bool) -> Result<()> {
+    let mut wanted = Map::new();
+    for (event, hook, mut group) in template(super::agent(host).template).into_iter().filter(|_| present) {
+        group["hooks"][0]["command"] = launcher.hook_command(host, hook)?.into();
+        wanted.insert(event, group);
+    }
+    let mut events: Vec<String> = wanted.keys().cloned().collect();
+    events
+        .extend(installed(&settings.to_serde_value().unwrap_or_default()).into_iter().map(|ours| ours.event));
+    json::in_object(settings, "hooks", |hooks| {
+        events
+            .iter()
+            .try_for_each(|event| json::in_array(hooks, event, |groups| set_group(groups, wanted.get(event))))
+    })
+}
+
+/// Ours is updated in place or appended, since Codex ties trust to each handler's position.
+fn set_group(groups: &CstArray, mut wanted: Option<&Value>) {
+    for group in groups.elements().into_iter().filter_map(|group| group.as_object()) {
+        let handlers = group.array_value("hooks").map(|handlers| handlers.elements()).unwrap_or_default();
+        let total = handlers.len();
+        let is_ours = |handler: &jsonc_parser::cst::CstNode| {
+            handler.to_serde_value().as_ref().and_then(our_program).is_some()
+        };
+        let ours: Vec<_> = handlers.into_iter().filter(is_ours).collect();
+        if ours.is_empty() || ours.len() < total {
+            ours.into_iter().for_each(|handler| handler.remove());
+            continue;
+        }
+        match wanted.take() {
+            Some(wanted) if group.to_serde_value().as_ref() == Some(wanted) => {}
+            Some(wanted) => drop(group.replace_with(json::input(wanted))),
+            None => group.remove(),
+        }
+    }
+    if let Some(wanted) = wanted {
+        groups.append(json::input(wanted));
+    }
+}

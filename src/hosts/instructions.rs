@@ -1,0 +1,29 @@
+//! Our marked block in CLAUDE.md or AGENTS.md.
+
+use anyhow::{Context, Result};
+
+const START: &str = "<!-- pmb:start (managed by `pmb setup`) -->";
+const END: &str = "<!-- pmb:end -->";
+
+pub fn set(text: &str, present: bool) -> Result<String> {
+    let block = format!("{START}\n{}{END}", include_str!("../../rules/instructions.md"));
+    let Some(start) = text.find("<!-- pmb:start") else {
+        // Text without a final line break gets none after the block, so that removal can restore it.
+        return Ok(match text {
+            _ if !present => text.to_owned(),
+            "" => format!("{block}\n"),
+            _ if text.ends_with('\n') => format!("{text}\n{block}\n"),
+            _ => format!("{text}\n\n{block}"),
+        });
+    };
+    let length = text[start..].find(END).with_context(|| format!("pmb's block has lost its {END} line"))?;
+    let (before, after) = (&text[..start], &text[start + length + END.len()..]);
+    Ok(match after.strip_prefix('\n') {
+        _ if present => format!("{before}{block}{after}"),
+        Some(after) => format!(
+            "{}{after}",
+            before.strip_suffix("\n\n").map_or(before.into(), |kept| format!("{kept}\n"))
+        ),
+        None => format!("{}{after}", before.strip_suffix("\n\n").unwrap_or(before)),
+    })
+}

@@ -1,0 +1,132 @@
+//! The word and vector indexes. They follow the store's sequence, may lag, and can be rebuilt.
+
+mod vector_writer;
+mod vectors;
+mod word_writer;
+mod words;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+pub use vectors::Vectors;
+pub use words::Words;
+
+use crate::config::Paths;
+use crate::embed::{Encoders, Model};
+use crate::model::{Memory, Scope, stable_hash};
+use crate::store::Store;
+use crate::sys::{deadline::Deadline, files, lock};
+
+/// The part of an index that holds one project's notes, or its bulk. Two projects could share a
+/// number, so every hit is still checked against the store.
+#[derive(Clone, Copy, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(transparent)]
+pub struct Section(u32);
+
+impl Section {
+    fn new(project: Option<&str>, is_bulk: bool) -> Self {
+        Self((stable_hash(project.unwrap_or_default()) as u32) << 2 | 2 | u32::from(is_bulk))
+    }
+
+    pub fn of(memory: &Memory) -> Self {
+        Self::new(memory.project.as_deref(), memory.kind.is_bulk())
+    }
+
+    pub fn in_scope(store: &Store, scope: &Scope, is_bulk: bool) -> Result<Vec<Self>> {
+        let projects = match scope {
+            Scope::All => store.projects()?.into_iter().map(|project| project.id).collect(),
+            Scope::Project(project) => Vec::from_iter(project.clone()),
+        };
+        let projects = projects.iter().map(|project| Some(project.as_str())).chain([None]);
+        Ok(projects.map(|project| Self::new(project, is_bulk)).collect())
+    }
+}
+
+/// Told how many changes have been indexed, and how many there were.
+pub type Progress<'a> = &'a dyn Fn(u64, u64);
+
+pub struct Indexes<'a> {
+    store: &'a Store,
+    encoders: &'a Encoders,
+    root: PathBuf,
+    /// Named after the store, so that another store put in its place never meets these indexes.
+    folder: PathBuf,
+}
+
+impl<'a> Indexes<'a> {
+    pub fn new(paths: &Paths, store: &'a Store, encoders: &'a Encoders) -> Result<Self> {
+        Ok(Self { store, encoders, root: paths.indexes(), folder: paths.indexes().join(store.id()?) })
+    }
+
+    fn words_folder(&self) -> PathBuf {
+        self.folder.join(format!("words.{}", crate::text::analyze::VERSION))
+    }
+
+    fn vectors_stem(&self, model: Model) -> PathBuf {
+        self.folder.join(model.file_stem())
+    }
+
+    /// An index that is missing or damaged reads as empty, with the whole store as its backlog.
+    pub fn words(&self, scope: &Scope, deadline: Deadline) -> Result<Words> {
+        Words::open(&self.words_folder(), self.store, scope, deadline)
+    }
+
+    /// `None` without that model.
+    pub fn vectors(&self, model: Model) -> Result<Option<Vectors>> {
+        let encoder = self.encoders.get(model);
+        encoder.map(|_| Vectors::open(&self.vectors_stem(model), self.store)).transpose()
+    }
+
+    fn models(&self) -> impl Iterator<Item = (Model, &'a crate::embed::Encoder)> {
+        Model::ALL.iter().rev().filter_map(|model| Some((*model, self.encoders.get(*model)?)))
+    }
+
+    /// How many changes the word index lacks, and the vector index that is furthest behind.
+    pub fn backlog(&self) -> Result<(i64, i64)> {
+        let last = self.store.last_seq()?;
+        let vectors = self.models().map(|(model, _)| last - vectors::mark(&self.vectors_stem(model), last));
+        Ok((last - words::mark(&self.words_folder(), last), vectors.max().unwrap_or(0)))
+    }
+
+    /// Brings every index up to date, unless someone else holds the lock until `patience` ends.
+    pub fn catch_up(&self, patience: Deadline, progress: Progress) -> Result<()> {
+        // Looking again after the lock is released serves a writer who found it taken.
+        while self.backlog()? != (0, 0) {
+            let Some(_lock) = lock::acquire(&self.root.with_extension("lock"), patience)? else { break };
+            self.remove_all_but(|path| path.starts_with(&self.folder))?;
+            word_writer::catch_up(&self.words_folder(), self.store, false)?;
+            for (model, encoder) in self.models() {
+                vector_writer::catch_up(&self.vectors_stem(model), self.store, model, encoder, progress)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Rewrites the indexes so that they keep nothing of what the store no longer has.
+    pub fn purge(&self) -> Result<()> {
+        let _lock = lock::acquire(&self.root.with_extension("lock"), Deadline::NONE)?;
+        let stems: Vec<_> = self.models().map(|(model, _)| self.vectors_stem(model)).collect();
+        self.remove_all_but(|path| *path == self.words_folder() || stems.contains(&path.with_extension("")))?;
+        word_writer::catch_up(&self.words_folder(), self.store, true)?;
+        self.models().try_for_each(|(model, encoder)| {
+            vector_writer::catch_up(&self.vectors_stem(model), self.store, model, encoder, &|_, _| ())
+        })
+    }
+
+    fn remove_all_but(&self, keep: impl Fn(&PathBuf) -> bool) -> Result<()> {
+        let entries = [&self.root, &self.folder].into_iter().flat_map(std::fs::read_dir).flatten().flatten();
+        let mut unwanted =
+            entries.map(|entry| entry.path()).filter(|path| *path != self.folder && !keep(path));
+        unwanted.try_for_each(|path| files::remove_if_present(&path))
+    }
+
+    /// Drops any index that fails a full check, so that the next catch-up rebuilds it.
+    pub fn drop_damaged(&self) -> Result<()> {
+        let _lock = lock::acquire(&self.root.with_extension("lock"), Deadline::NONE)?;
+        if !word_writer::is_sound(&self.words_folder()) {
+            files::remove_if_present(&self.words_folder())?;
+        }
+        Ok(())
+    }
+}

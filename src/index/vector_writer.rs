@@ -1,0 +1,111 @@
+//! Writing one model's vectors, on every core. The caller holds the index lock.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use bytemuck::Zeroable;
+use rayon::prelude::*;
+
+use super::vectors::{self, Header, MAGIC, Slot};
+use super::{Progress, Section};
+use crate::embed::{Encoder, Model};
+use crate::store::{Change, Store};
+use crate::sys::files;
+
+/// An interrupted run resumes after the last whole batch.
+const BATCH: usize = 512;
+
+struct Writer {
+    header: Header,
+    slots: File,
+    data: File,
+}
+
+fn write_at(mut file: &File, offset: u64, bytes: &[u8]) -> std::io::Result<()> {
+    file.seek(SeekFrom::Start(offset))?;
+    file.write_all(bytes)
+}
+
+pub fn catch_up(
+    stem: &Path,
+    store: &Store,
+    model: Model,
+    encoder: &Encoder,
+    progress: Progress,
+) -> Result<()> {
+    let run = || -> Result<()> {
+        let last = store.last_seq()?;
+        let mut writer = Writer::open(stem, last)?;
+        let first = writer.header.mark;
+        while writer.header.mark < last {
+            let changes = store.changes_after(writer.header.mark, BATCH)?;
+            writer.add(&changes, model, encoder)?;
+            writer.commit(changes.last().map_or(last, |change| change.seq))?;
+            progress((writer.header.mark.min(last) - first) as u64, (last - first) as u64);
+        }
+        Ok(())
+    };
+    run().with_context(|| format!("cannot write the index {}", stem.display()))
+}
+
+impl Writer {
+    fn open(stem: &Path, last_seq: i64) -> Result<Self> {
+        let paths = ["slots", "data"].map(|ending| stem.with_added_extension(ending));
+        let header = match vectors::map(stem, last_seq) {
+            Some((header, ..)) => header,
+            None => {
+                // Removed, never shortened: a reader may have them mapped.
+                paths.iter().try_for_each(|path| files::remove_if_present(path))?;
+                Header { magic: MAGIC, ..Header::zeroed() }
+            }
+        };
+        Ok(Self { header, slots: files::open_private(&paths[0])?, data: files::open_private(&paths[1])? })
+    }
+
+    fn add(&mut self, changes: &[Change], model: Model, encoder: &Encoder) -> Result<()> {
+        let encoded = changes.par_iter().map(|change| {
+            let memory = change.memory.as_ref().filter(|memory| vectors::can_read(model, memory));
+            memory.map(|memory| encoder.embed(&memory.search_text())).transpose()
+        });
+        let (mut appended, mut slots) = (Vec::new(), Vec::new());
+        // Past whatever an interrupted run left, to which some slots may point.
+        let end = self.data.metadata()?.len().next_multiple_of(8);
+        for (change, encoded) in changes.iter().zip(encoded.collect::<Result<Vec<_>>>()?) {
+            let mut slot = Slot::zeroed();
+            if let Some(memory) = &change.memory {
+                slot.section = Section::of(memory);
+            }
+            if let Some(encoded) = encoded {
+                (slot.signs, slot.size) = (encoded.view().signs(), encoded.bytes().len() as u32);
+                slot.offset = end + appended.len() as u64;
+                appended.extend(encoded.bytes());
+            }
+            slots.push((u64::from(change.id), slot));
+        }
+        write_at(&self.data, end, &appended)?;
+        self.header.data_bytes = self.data.metadata()?.len();
+        slots.into_iter().try_for_each(|(id, slot)| self.replace_slot(id, &slot))
+    }
+
+    /// Wipes the old embedding, which may be that of an erased memory.
+    fn replace_slot(&mut self, id: u64, slot: &Slot) -> Result<()> {
+        let (at, mut old) = (id * size_of::<Slot>() as u64, Slot::zeroed());
+        self.slots.seek(SeekFrom::Start(at))?;
+        let was_stored = self.slots.read_exact(bytemuck::bytes_of_mut(&mut old)).is_ok();
+        write_at(&self.slots, at, bytemuck::bytes_of(slot))?;
+        if was_stored && old.offset.saturating_add(old.size.into()) <= self.header.data_bytes {
+            write_at(&self.data, old.offset, &vec![0; old.size as usize])?;
+        }
+        self.header.slots = self.header.slots.max(id + 1);
+        Ok(())
+    }
+
+    fn commit(&mut self, mark: i64) -> Result<()> {
+        self.data.sync_data()?;
+        self.slots.sync_data()?;
+        self.header.mark = mark;
+        Ok(write_at(&self.slots, 0, bytemuck::bytes_of(&self.header))?)
+    }
+}

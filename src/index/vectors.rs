@@ -1,0 +1,172 @@
+//! Reading one model's vectors.
+//!
+//! `.slots` has a 64-byte slot at each memory's id, with the signs of its vector; a search scans
+//! those and reads only the nearest few whole embeddings from `.data`. Slot 0 is the header.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use anyhow::Result;
+use bytemuck::{Pod, Zeroable};
+use memmap2::Mmap;
+
+use super::Section;
+use crate::embed::{Embedding, Encoded, Encoder, Kernel, Model, Signs};
+use crate::model::Memory;
+use crate::model::memory::MemoryId;
+use crate::store::Store;
+use crate::sys::{deadline::Deadline, files};
+use crate::text::analyze;
+
+pub(super) const MAGIC: [u8; 8] = *b"pmbvec01";
+/// With a longer backlog an indexer is at work, and a reader does not join in.
+const MAX_BACKLOG_TO_EMBED: usize = 64;
+const EMBED_AT_MOST: usize = 4;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Header {
+    pub magic: [u8; 8],
+    pub mark: i64,
+    pub data_bytes: u64,
+    pub slots: u64,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Slot {
+    pub signs: Signs,
+    /// Zero in an empty slot.
+    pub section: Section,
+    /// Zero for a memory in a language that the model does not read.
+    pub size: u32,
+    pub offset: u64,
+}
+
+pub(super) fn can_read(model: Model, memory: &Memory) -> bool {
+    model != Model::English || analyze::is_english(&memory.text)
+}
+
+/// The files, unless they are damaged or ahead of the store.
+pub(super) fn map(stem: &Path, last_seq: i64) -> Option<(Header, Mmap, Mmap)> {
+    let slots = files::map(&stem.with_added_extension("slots")).ok()?;
+    let header: Header = bytemuck::pod_read_unaligned(slots.get(..size_of::<Header>())?);
+    let data = files::map(&stem.with_added_extension("data")).ok()?;
+    let is_whole =
+        data.len() as u64 >= header.data_bytes && (slots.len() / size_of::<Slot>()) as u64 >= header.slots;
+    (header.magic == MAGIC && header.mark <= last_seq && is_whole).then_some((header, slots, data))
+}
+
+pub(super) fn mark(stem: &Path, last_seq: i64) -> i64 {
+    map(stem, last_seq).map_or(0, |(header, ..)| header.mark)
+}
+
+/// The memories of some sections.
+#[derive(Default)]
+pub struct Members {
+    pub ids: Vec<MemoryId>,
+    /// Those that need the multilingual model.
+    pub foreign: Vec<MemoryId>,
+}
+
+pub struct Vectors {
+    files: Option<(Mmap, Mmap)>,
+    /// Changed after the mark, and so not to be taken from the files.
+    backlog: Vec<(MemoryId, Option<Memory>)>,
+    fresh: HashMap<MemoryId, (Section, Option<Encoded>)>,
+}
+
+impl Vectors {
+    pub(super) fn open(stem: &Path, store: &Store) -> Result<Self> {
+        let mapped = map(stem, store.last_seq()?);
+        let changes = store
+            .changes_after(mapped.as_ref().map_or(0, |(header, ..)| header.mark), MAX_BACKLOG_TO_EMBED)?;
+        Ok(Self {
+            files: mapped.map(|(_, slots, data)| (slots, data)),
+            backlog: changes.into_iter().map(|change| (change.id, change.memory)).collect(),
+            fresh: HashMap::new(),
+        })
+    }
+
+    pub fn lags(&self) -> bool {
+        !self.backlog.is_empty()
+    }
+
+    /// Embeds the newest notes that the indexer has not reached, so that they are found at once.
+    pub fn embed_backlog(
+        &mut self,
+        model: Model,
+        encoder: &Encoder,
+        sections: &[Section],
+        deadline: Deadline,
+    ) -> Result<()> {
+        let is_short = self.backlog.len() < MAX_BACKLOG_TO_EMBED;
+        let memories = self.backlog.iter().rev().filter_map(|(_, memory)| memory.as_ref());
+        let wanted = memories.filter(|memory| is_short && sections.contains(&Section::of(memory)));
+        for memory in wanted.take(EMBED_AT_MOST).take_while(|_| !deadline.has_passed()) {
+            let encoded =
+                can_read(model, memory).then(|| encoder.embed(&memory.search_text())).transpose()?;
+            self.fresh.insert(memory.id, (Section::of(memory), encoded));
+        }
+        Ok(())
+    }
+
+    fn slots(&self) -> &[Slot] {
+        let bytes = self.files.as_ref().map_or(&[][..], |(slots, _)| slots);
+        bytemuck::try_cast_slice(&bytes[..bytes.len() - bytes.len() % size_of::<Slot>()]).unwrap_or_default()
+    }
+
+    pub fn get(&self, id: MemoryId) -> Option<Embedding<'_>> {
+        if self.backlog.iter().any(|(changed, _)| *changed == id) {
+            return Some(self.fresh.get(&id)?.1.as_ref()?.view());
+        }
+        let slot = self.slots().get(id as usize).filter(|slot| slot.size > 0)?;
+        Embedding::read(self.files.as_ref()?.1.get(usize::try_from(slot.offset).ok()?..)?)
+    }
+
+    /// For each group of sections, in one pass over the slots.
+    pub fn members<const N: usize>(&self, groups: &[Vec<Section>; N]) -> [Members; N] {
+        let mut members: [Members; N] = std::array::from_fn(|_| Members::default());
+        let stored = (0..).zip(self.slots()).skip(1).map(|(id, slot)| (id, slot.section, slot.size > 0));
+        let stored = stored.filter(|(id, ..)| self.fresh.is_empty() || !self.fresh.contains_key(id));
+        let fresh = self.fresh.iter().map(|(id, (section, encoded))| (*id, *section, encoded.is_some()));
+        stored.chain(fresh).for_each(|(id, section, is_read)| {
+            if let Some(group) = groups.iter().position(|sections| sections.contains(&section)) {
+                let Members { ids, foreign } = &mut members[group];
+                if is_read { ids.push(id) } else { foreign.push(id) }
+            }
+        });
+        members
+    }
+
+    /// The `count` of `ids` that are nearest to `query`, with their cosines, best first.
+    pub fn nearest(
+        &self,
+        ids: &[MemoryId],
+        query: &Embedding,
+        count: usize,
+        shortlist: usize,
+    ) -> Vec<(MemoryId, f32)> {
+        let (slots, signs) = (self.slots(), query.signs());
+        let mut rough: Vec<(u32, MemoryId)> = Vec::with_capacity(ids.len());
+        Kernel::best().run(
+            #[inline(always)]
+            || {
+                for id in ids {
+                    // One that is too new to have a slot goes straight to the shortlist.
+                    let slot = slots.get(*id as usize).filter(|slot| slot.size > 0);
+                    rough.push((slot.map_or(0, |slot| slot.signs.distance(&signs)), *id));
+                }
+            },
+        );
+        if rough.len() > shortlist {
+            rough.select_nth_unstable(shortlist);
+            rough.truncate(shortlist);
+        }
+        let mut exact: Vec<_> =
+            rough.iter().filter_map(|(_, id)| Some((*id, query.cosine(&self.get(*id)?)))).collect();
+        exact.sort_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
+        exact.truncate(count);
+        exact
+    }
+}

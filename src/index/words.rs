@@ -1,0 +1,174 @@
+//! Reading the tantivy index together with the rows that it does not have yet.
+//!
+//! Each term carries its section as a prefix, so postings and counts are a project's own and
+//! routine activity never changes what a word is worth among the notes.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use tantivy::columnar::Column;
+use tantivy::fieldnorm::FieldNormReader;
+use tantivy::postings::Postings;
+use tantivy::schema::{Field, IndexRecordOption};
+use tantivy::{DocSet, Index, InvertedIndexReader, SegmentReader, TERMINATED, Term};
+
+use super::Section;
+use crate::model::memory::MemoryId;
+use crate::model::{Memory, Scope};
+use crate::store::Store;
+use crate::sys::deadline::Deadline;
+use crate::text::analyze;
+
+pub(super) const ID: Field = Field::from_field_id(0);
+pub(super) const TERMS: Field = Field::from_field_id(1);
+
+pub(super) fn key(section: Section, term: &str) -> String {
+    format!("{:08x}{term}", section.0)
+}
+
+/// The empty term comes once in every memory, so that its frequency counts a section.
+pub(super) fn keys(memory: &Memory) -> Vec<String> {
+    let terms = analyze::terms(&format!("{} {}", memory.search_text(), memory.tags.join(" ")));
+    terms.iter().map(String::as_str).chain([""]).map(|term| key(Section::of(memory), term)).collect()
+}
+
+pub struct Posting {
+    pub id: MemoryId,
+    pub count: u32,
+    /// Of the memory, in terms.
+    pub length: u32,
+}
+
+struct Segment {
+    reader: SegmentReader,
+    terms: Arc<InvertedIndexReader>,
+    lengths: FieldNormReader,
+    ids: Column<u64>,
+}
+
+#[derive(Default)]
+pub struct Words {
+    segments: Vec<Segment>,
+    /// The present keys of memories that changed after the index's mark.
+    recent: HashMap<MemoryId, Vec<String>>,
+}
+
+/// Goes without an `IndexReader`, whose lock would block and needs a writable folder.
+fn read(folder: &Path) -> Result<(Vec<Segment>, i64)> {
+    let index = Index::open_in_dir(folder)?;
+    let meta = index.load_metas()?;
+    let segments = meta.segments.into_iter().map(|segment| -> Result<Segment> {
+        let reader = SegmentReader::open(&index.segment(segment))?;
+        let (terms, lengths) = (reader.inverted_index(TERMS)?, reader.get_fieldnorms_reader(TERMS)?);
+        Ok(Segment { ids: reader.fast_fields().u64("id")?, terms, lengths, reader })
+    });
+    Ok((segments.collect::<Result<_>>()?, meta.payload.unwrap_or_default().parse()?))
+}
+
+/// Empty unless the index opens and is not ahead of the store, as it is after a backup came back.
+fn read_usable(folder: &Path, last_seq: i64) -> (Vec<Segment>, i64) {
+    // A merge may remove a segment between the reading of the list and its opening.
+    let opened = (0..2).find_map(|_| std::panic::catch_unwind(|| read(folder)).ok()?.ok());
+    opened.filter(|(_, mark)| *mark <= last_seq).unwrap_or_default()
+}
+
+pub(super) fn mark(folder: &Path, last_seq: i64) -> i64 {
+    read_usable(folder, last_seq).1
+}
+
+impl Words {
+    pub(super) fn open(folder: &Path, store: &Store, scope: &Scope, deadline: Deadline) -> Result<Self> {
+        let (segments, mut seq) = read_usable(folder, store.last_seq()?);
+        let (mut recent, stop) = (HashMap::new(), deadline.halved());
+        while !stop.has_passed() {
+            let changes = store.changes_after(seq, 256)?;
+            let Some(last) = changes.last() else { break };
+            seq = last.seq;
+            for change in changes {
+                let memory = change.memory.filter(|memory| scope.sees(memory));
+                recent.insert(change.id, memory.as_ref().map(keys).unwrap_or_default());
+            }
+        }
+        Ok(Self { segments, recent })
+    }
+
+    pub fn lags(&self) -> bool {
+        !self.recent.is_empty()
+    }
+
+    pub fn postings(&self, sections: &[Section], term: &str) -> Result<Vec<Posting>> {
+        let mut found = Vec::new();
+        for key in sections.iter().map(|section| key(*section, term)) {
+            for segment in &self.segments {
+                let postings = segment
+                    .terms
+                    .read_postings(&Term::from_field_text(TERMS, &key), IndexRecordOption::WithFreqs)?;
+                let Some(mut postings) = postings else { continue };
+                while postings.doc() != TERMINATED {
+                    let doc = postings.doc();
+                    let id = segment.ids.first(doc).unwrap_or(0) as MemoryId;
+                    if !segment.reader.is_deleted(doc) && !self.recent.contains_key(&id) {
+                        found.push(Posting {
+                            id,
+                            count: postings.term_freq(),
+                            length: segment.lengths.fieldnorm(doc),
+                        });
+                    }
+                    postings.advance();
+                }
+            }
+            found.extend(self.recent.iter().filter_map(|(id, keys)| {
+                let count = keys.iter().filter(|other| **other == key).count() as u32;
+                (count > 0).then_some(Posting { id: *id, count, length: keys.len() as u32 })
+            }));
+        }
+        Ok(found)
+    }
+
+    /// About how many memories of the sections have a term; with `""`, how many there are.
+    pub fn frequency(&self, sections: &[Section], term: &str) -> Result<usize> {
+        let mut count = 0;
+        for key in sections.iter().map(|section| key(*section, term)) {
+            for segment in &self.segments {
+                count += segment.terms.doc_freq(&Term::from_field_text(TERMS, &key))? as usize;
+            }
+            count += self.recent.values().filter(|keys| keys.contains(&key)).count();
+        }
+        Ok(count)
+    }
+
+    /// The terms that one slip of the finger, after the first two letters, makes of `term`.
+    pub fn near(&self, sections: &[Section], term: &str) -> Result<BTreeSet<String>> {
+        let start: String = term.chars().take(2).collect();
+        let mut near = BTreeSet::new();
+        for section in sections {
+            let (prefix, skip) = (key(*section, &start), key(*section, "").len());
+            let mut consider = |key: &str| {
+                let other = &key[skip..];
+                if other.len().abs_diff(term.len()) <= 2 && strsim::osa_distance(term, other) == 1 {
+                    near.insert(other.to_owned());
+                }
+            };
+            for segment in &self.segments {
+                let mut stream = segment
+                    .terms
+                    .terms()
+                    .range()
+                    .ge(&prefix)
+                    .lt([prefix.as_bytes(), &[0xff]].concat())
+                    .into_stream()?;
+                while stream.advance() {
+                    consider(str::from_utf8(stream.key())?);
+                }
+            }
+            self.recent
+                .values()
+                .flatten()
+                .filter(|key| key.starts_with(&prefix))
+                .for_each(|key| consider(key));
+        }
+        Ok(near)
+    }
+}

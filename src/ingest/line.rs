@@ -1,0 +1,187 @@
+//! A memory as a line of JSON, the form that import reads and export writes.
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+
+use crate::model::memory::FollowThrough;
+use crate::model::{Goal, GoalStatus, Keyed, Kind, Memory, Origin, Provenance, Time};
+
+pub struct Line {
+    pub memory: Memory,
+    /// As written: a folder, an identity or a name.
+    pub project: Option<String>,
+    pub project_name: Option<String>,
+    pub has_ulid: bool,
+    pub has_date: bool,
+    pub follow_through: Option<FollowThrough>,
+}
+
+/// The keys of an object, taken one by one whatever their case. Null and empty mean absent.
+pub struct Fields(pub Map<String, Value>);
+
+impl Fields {
+    pub fn new(value: Value) -> Result<Self> {
+        match value {
+            Value::Object(fields) => Ok(Self(fields)),
+            _ => bail!("it is not a JSON object"),
+        }
+    }
+
+    fn value(&mut self, name: &str) -> Option<Value> {
+        let is_named = |key: &&String| key.trim().replace([' ', '-'], "_").eq_ignore_ascii_case(name);
+        let key = self.0.keys().find(is_named)?.clone();
+        self.0.shift_remove(&key).filter(|value| !value.is_null() && value != "")
+    }
+
+    /// A number or a flag is also read from a string, as spreadsheets write them.
+    pub fn take<T: DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>> {
+        let Some(value) = self.value(name) else { return Ok(None) };
+        let unquoted = || serde_json::from_str(&value.as_str()?.to_lowercase()).ok();
+        let read = T::deserialize(&value).or_else(|error| unquoted().ok_or(error));
+        read.map(Some).with_context(|| format!("bad {name}"))
+    }
+
+    /// The first of `names` that is there. A number or a flag reads as it is written.
+    pub fn text(&mut self, names: &[&str]) -> Result<Option<String>> {
+        match names.iter().find_map(|name| self.value(name)) {
+            Some(Value::String(text)) => Ok(Some(text)),
+            Some(Value::Array(_) | Value::Object(_)) => bail!("{} must be text", names[0]),
+            other => Ok(other.map(|value| value.to_string())),
+        }
+    }
+
+    /// A list, or text with commas.
+    pub fn tags(&mut self) -> Result<Vec<String>> {
+        let as_text = |tag: Value| tag.as_str().map_or_else(|| tag.to_string(), str::to_owned);
+        match self.value("tags") {
+            None => Ok(Vec::new()),
+            Some(Value::Array(tags)) => {
+                Ok(tags.into_iter().filter(|tag| !tag.is_null()).map(as_text).collect())
+            }
+            Some(Value::Object(_)) => bail!("tags must be a list"),
+            Some(tags) => Ok(as_text(tags).split(',').map(str::to_owned).collect()),
+        }
+    }
+
+    pub fn goal(&mut self) -> Result<Goal> {
+        let status = self.take("status")?.unwrap_or(GoalStatus::Pending);
+        let progress = self.take("progress")?.unwrap_or(if status == GoalStatus::Done { 100 } else { 0 });
+        Ok(Goal { status, progress, due_at: self.take("due_at")? })
+    }
+}
+
+impl Line {
+    /// Keys that pmb does not know are kept as metadata.
+    pub fn read(value: Value) -> Result<Self> {
+        let mut fields = Fields::new(value)?;
+        let keyed = match (fields.text(&["subject"])?, fields.text(&["attribute"])?, fields.text(&["value"])?)
+        {
+            (Some(subject), Some(attribute), Some(value)) => Some(Keyed { subject, attribute, value }),
+            (subject, None, value) => {
+                let strays = [("subject", subject), ("value", value)].into_iter();
+                fields.0.extend(strays.filter_map(|(name, text)| Some((name.to_owned(), text?.into()))));
+                None
+            }
+            _ => bail!("a keyed fact needs a subject, an attribute and a value"),
+        };
+        let text = fields.text(&["text", "content"])?.or_else(|| keyed.as_ref().map(Keyed::to_string));
+        let kind = fields.take("kind")?.unwrap_or(Kind::Fact);
+        let blank = Memory::new(
+            kind,
+            text.context("it has no text")?,
+            fields.take("origin")?.unwrap_or(Origin::Import),
+        );
+        let (ulid, created_at) = (fields.text(&["ulid"])?, fields.take::<Time>("created_at")?);
+        ensure!(
+            ulid.as_ref().is_none_or(|ulid| ulid::Ulid::from_string(ulid).is_ok()),
+            "ulid is not a ULID; a source's own id goes in ref"
+        );
+        let mut memory = Memory {
+            ulid: ulid.as_ref().map_or(blank.ulid.clone(), |ulid| ulid.to_uppercase()),
+            reference: fields.text(&["ref"])?,
+            created_at: created_at.unwrap_or(blank.created_at),
+            archived_at: fields.take("archived_at")?,
+            superseded_by: fields
+                .take::<String>("superseded_by")?
+                .filter(|ulid| ulid::Ulid::from_string(ulid).is_ok()),
+            importance: fields.take("importance")?.unwrap_or(blank.importance),
+            pinned: fields.take("pinned")?.unwrap_or(false),
+            draft: fields.take("draft")?.unwrap_or(false),
+            tags: fields.tags()?,
+            provenance: Provenance {
+                source: fields.text(&["source"])?,
+                host: fields.text(&["host"])?,
+                session: fields.text(&["session"])?,
+                turn: fields.text(&["turn"])?,
+                branch: fields.text(&["branch"])?,
+                author: fields.text(&["author"])?,
+            },
+            keyed,
+            goal: (kind == Kind::Goal).then(|| fields.goal()).transpose()?,
+            parent: fields.text(&["parent"])?,
+            metadata: fields.take("metadata")?.unwrap_or_default(),
+            ..blank
+        };
+        let (project, project_name) = (fields.text(&["project"])?, fields.text(&["project_name"])?);
+        let follow_through = fields.take("follow_through")?;
+        memory.metadata.extend(fields.0);
+        Ok(Self {
+            memory,
+            project,
+            project_name,
+            has_ulid: ulid.is_some(),
+            has_date: created_at.is_some(),
+            follow_through,
+        })
+    }
+}
+
+fn some<T: Serialize>(condition: bool, value: T) -> Value {
+    json!(condition.then_some(value))
+}
+
+/// `project` is the identity and the name.
+pub fn write(
+    memory: &Memory,
+    project: Option<&(String, String)>,
+    follow_through: Option<&FollowThrough>,
+) -> Value {
+    let Memory { provenance: from, keyed, goal, .. } = memory;
+    let mut line = json!({
+        "ulid": memory.ulid,
+        "ref": memory.reference,
+        "kind": memory.kind,
+        "text": memory.text,
+        "project": project.map(|(identity, _)| identity),
+        "project_name": project.map(|(_, name)| name),
+        "created_at": memory.created_at,
+        "archived_at": memory.archived_at,
+        "superseded_by": memory.superseded_by,
+        "importance": memory.importance,
+        "pinned": some(memory.pinned, true),
+        "draft": some(memory.draft, true),
+        "origin": memory.origin,
+        "tags": some(!memory.tags.is_empty(), &memory.tags),
+        "source": from.source,
+        "host": from.host,
+        "session": from.session,
+        "turn": from.turn,
+        "branch": from.branch,
+        "author": from.author,
+        "subject": keyed.as_ref().map(|keyed| &keyed.subject),
+        "attribute": keyed.as_ref().map(|keyed| &keyed.attribute),
+        "value": keyed.as_ref().map(|keyed| &keyed.value),
+        "status": goal.as_ref().map(|goal| goal.status),
+        "progress": goal.as_ref().map(|goal| goal.progress),
+        "due_at": goal.as_ref().and_then(|goal| goal.due_at),
+        "parent": memory.parent,
+        "metadata": some(!memory.metadata.is_empty(), &memory.metadata),
+        "follow_through": follow_through.filter(|_| memory.kind.is_rule()),
+    });
+    if let Value::Object(fields) = &mut line {
+        fields.retain(|name, value| !value.is_null() || name == "project");
+    }
+    line
+}

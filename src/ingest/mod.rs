@@ -1,0 +1,4 @@
+//! Bringing memories in from files.
+
+pub mod jsonl;
+pub mod line;

@@ -1,0 +1,45 @@
+//! A local memory for AI coding agents. Each module below uses only those listed before it.
+
+mod model;
+
+mod sys;
+
+mod config;
+
+mod text;
+
+mod store;
+
+mod net;
+
+mod embed;
+
+mod index;
+
+mod engine;
+
+mod recall;
+
+mod record;
+
+mod hosts;
+
+mod session;
+
+mod ingest;
+
+mod upkeep;
+
+mod ops;
+
+mod hook;
+
+mod serve;
+
+mod cli;
+
+fn main() -> std::process::ExitCode {
+    sys::process::survive_file_size_limit();
+    hook::run_if_named();
+    cli::run()
+}

@@ -1,0 +1,118 @@
+//! What hooks write down about a session.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Time, named_enum};
+
+named_enum! {
+    Host "agent" {
+        ClaudeCode = "claude-code",
+        Codex = "codex",
+    }
+}
+
+named_enum! {
+    ActionClass "action class" {
+        Read = "read",
+        Edit = "edit",
+        Test = "test",
+        Build = "build",
+        Commit = "commit",
+        Push = "push",
+        Deploy = "deploy",
+        Migration = "migration",
+        Install = "install",
+        /// The agent stored a memory itself.
+        Record = "record",
+        Other = "other",
+    }
+}
+
+named_enum! {
+    Outcome "outcome" {
+        Passed = "passed",
+        Failed = "failed",
+        Unknown = "unknown",
+    }
+}
+
+impl Outcome {
+    pub fn from_exit_code(code: Option<i64>) -> Self {
+        match code {
+            Some(0) => Self::Passed,
+            Some(_) => Self::Failed,
+            None => Self::Unknown,
+        }
+    }
+}
+
+/// One edited file, or one command of a command line.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Action {
+    pub class: ActionClass,
+    /// The file or the command.
+    pub subject: String,
+    pub outcome: Outcome,
+    /// The added text of an edit, the message of a commit, or the error of a failure.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub detail: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Happening {
+    Prompt(String),
+    Actions(Vec<Action>),
+    Stop {
+        answer: String,
+        /// Another Stop hook made the agent go on with a turn that had ended.
+        continued: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    pub host: Host,
+    pub session: String,
+    pub turn: Option<String>,
+    /// Unique in the session, so that an event delivered twice counts once.
+    pub call: String,
+    pub at: Time,
+    pub folder: PathBuf,
+    pub what: Happening,
+}
+
+impl Event {
+    pub fn actions(&self) -> &[Action] {
+        match &self.what {
+            Happening::Actions(actions) => actions,
+            _ => &[],
+        }
+    }
+}
+
+/// One showing of one memory to an agent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Surface {
+    pub id: i64,
+    pub ulid: String,
+    pub session: Option<String>,
+    pub at: Time,
+}
+
+impl Surface {
+    /// Ids are made without the store, which may be locked, and grow with time.
+    pub fn new(ulid: &str, session: Option<&str>) -> Self {
+        use std::sync::atomic::{AtomicI64, Ordering};
+        const EPOCH_2026: i64 = 1_767_225_600_000;
+        static LAST: AtomicI64 = AtomicI64::new(0);
+
+        let at = Time::now();
+        let lane = i64::from(std::process::id() % 32) * 32;
+        LAST.fetch_max((at.0 - EPOCH_2026).abs() * 1024 + lane, Ordering::Relaxed);
+        let id = LAST.fetch_add(1, Ordering::Relaxed);
+        Self { id, ulid: ulid.to_owned(), session: session.map(str::to_owned), at }
+    }
+}

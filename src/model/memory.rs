@@ -1,0 +1,259 @@
+//! A memory, and who may see it.
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::{Time, named_enum, new_ulid};
+
+named_enum! {
+    Kind "kind" {
+        Fact = "fact",
+        Lesson = "lesson",
+        Failure = "failure",
+        Decision = "decision",
+        Goal = "goal",
+        Activity = "activity",
+        Message = "message",
+    }
+}
+
+impl Kind {
+    /// Written by the thousand, so searched apart from what someone chose to note down.
+    pub fn is_bulk(self) -> bool {
+        matches!(self, Self::Activity | Self::Message)
+    }
+
+    /// Tells the agent what to do or avoid, so its follow-through is tracked.
+    pub fn is_rule(self) -> bool {
+        matches!(self, Self::Lesson | Self::Failure)
+    }
+
+    pub fn default_importance(self) -> f64 {
+        match self {
+            Self::Lesson | Self::Failure => 0.85,
+            Self::Decision => 0.8,
+            Self::Fact | Self::Goal => 0.7,
+            Self::Activity | Self::Message => 0.4,
+        }
+    }
+}
+
+named_enum! {
+    /// Whose words a memory holds, most trusted first.
+    Origin "origin" {
+        User = "user",
+        Agent = "agent",
+        Import = "import",
+    }
+}
+
+named_enum! {
+    GoalStatus "goal status" {
+        Pending = "pending",
+        InProgress = "in_progress",
+        Blocked = "blocked",
+        Done = "done",
+        Cancelled = "cancelled",
+    }
+}
+
+impl GoalStatus {
+    pub fn is_open(self) -> bool {
+        !matches!(self, Self::Done | Self::Cancelled)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Goal {
+    pub status: GoalStatus,
+    /// In percent.
+    pub progress: u8,
+    pub due_at: Option<Time>,
+}
+
+/// One value of an attribute. The newest holds; older ones are its history.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Keyed {
+    pub subject: String,
+    pub attribute: String,
+    pub value: String,
+}
+
+impl Keyed {
+    /// `User` and `Home City` give `user.home_city`.
+    pub fn key(&self) -> String {
+        Self::normal_key(&format!("{}.{}", self.subject.trim(), self.attribute.trim()))
+    }
+
+    pub fn normal_key(key: &str) -> String {
+        key.trim().to_lowercase().replace("::", ".").replace([' ', '-'], "_")
+    }
+
+    /// The model understands a sentence far better than `user.city = Warsaw`.
+    pub fn sentence(&self) -> String {
+        let attribute = self.attribute.replace(['_', '.'], " ");
+        if self.subject.eq_ignore_ascii_case("user") {
+            format!("My {attribute} is {}", self.value)
+        } else {
+            format!("The {attribute} of {} is {}", self.subject.replace('_', " "), self.value)
+        }
+    }
+}
+
+impl std::fmt::Display for Keyed {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{}.{} = {}", self.subject, self.attribute, self.value)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Provenance {
+    pub source: Option<String>,
+    pub host: Option<String>,
+    pub session: Option<String>,
+    pub turn: Option<String>,
+    pub branch: Option<String>,
+    pub author: Option<String>,
+}
+
+/// The `source` of the entry that sums up a turn.
+pub const AUTOWRITE: &str = "autowrite";
+
+/// What a memory's row and the indexes call it. Local to one store.
+pub type MemoryId = u32;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Memory {
+    /// Zero until stored.
+    pub id: MemoryId,
+    pub ulid: String,
+    /// The id that its source gave it.
+    pub reference: Option<String>,
+    pub kind: Kind,
+    pub text: String,
+    /// `None` is global.
+    pub project: Option<String>,
+    pub created_at: Time,
+    pub archived_at: Option<Time>,
+    pub superseded_by: Option<String>,
+    pub importance: f64,
+    pub pinned: bool,
+    pub draft: bool,
+    pub origin: Origin,
+    /// `origin` is only what an imported file claims.
+    pub unvouched: bool,
+    pub tags: Vec<String>,
+    pub provenance: Provenance,
+    pub keyed: Option<Keyed>,
+    pub goal: Option<Goal>,
+    pub parent: Option<String>,
+    pub metadata: Map<String, Value>,
+}
+
+impl Memory {
+    pub fn new(kind: Kind, text: impl Into<String>, origin: Origin) -> Self {
+        let goal = Goal { status: GoalStatus::Pending, progress: 0, due_at: None };
+        Self {
+            id: 0,
+            ulid: new_ulid(),
+            reference: None,
+            kind,
+            text: text.into(),
+            project: None,
+            created_at: Time::now(),
+            archived_at: None,
+            superseded_by: None,
+            importance: kind.default_importance(),
+            pinned: false,
+            draft: false,
+            origin,
+            unvouched: false,
+            tags: Vec::new(),
+            provenance: Provenance::default(),
+            keyed: None,
+            goal: (kind == Kind::Goal).then_some(goal),
+            parent: None,
+            metadata: Map::new(),
+        }
+    }
+
+    pub fn keyed_fact(keyed: Keyed, origin: Origin) -> Self {
+        let fact = Self::new(Kind::Fact, keyed.to_string(), origin);
+        Self { keyed: Some(keyed), importance: 0.85, ..fact }
+    }
+
+    /// The origin that the agent is told.
+    pub fn trust(&self) -> Origin {
+        if self.unvouched { Origin::Import } else { self.origin }
+    }
+
+    pub fn is_searchable(&self) -> bool {
+        self.archived_at.is_none() && !self.draft
+    }
+
+    /// What the indexes read.
+    pub fn search_text(&self) -> String {
+        match &self.keyed {
+            Some(keyed) if self.text == keyed.to_string() => keyed.sentence(),
+            Some(keyed) => format!("{} {}", self.text, keyed.sentence()),
+            None => self.text.clone(),
+        }
+    }
+}
+
+/// The memories that a request may see.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Scope {
+    /// One project's and the global ones, or with `None` only the global ones.
+    Project(Option<String>),
+    All,
+}
+
+impl Scope {
+    pub fn project(&self) -> Option<&str> {
+        match self {
+            Self::Project(project) => project.as_deref(),
+            Self::All => None,
+        }
+    }
+
+    pub fn sees(&self, memory: &Memory) -> bool {
+        *self == Self::All || memory.project.is_none() || memory.project.as_deref() == self.project()
+    }
+}
+
+named_enum! {
+    /// What the agent did about a lesson that it was shown.
+    Verdict "verdict" {
+        Followed = "followed",
+        Ignored = "ignored",
+        NotApplicable = "not_applicable",
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, serde::Deserialize)]
+pub struct FollowThrough {
+    pub shown: u32,
+    pub followed: u32,
+    pub ignored: u32,
+}
+
+named_enum! {
+    LessonState "lesson state" {
+        Useful = "USEFUL",
+        Unverified = "UNVERIFIED",
+        Dead = "DEAD",
+    }
+}
+
+impl FollowThrough {
+    pub fn state(self) -> LessonState {
+        if self.ignored >= 2 && self.ignored > self.followed {
+            LessonState::Dead
+        } else if self.followed >= 2 {
+            LessonState::Useful
+        } else {
+            LessonState::Unverified
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Instants, as milliseconds since the epoch.
+
+use std::str::FromStr;
+
+use anyhow::{Context, Result};
+use jiff::{Timestamp, civil, tz::TimeZone};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+pub const MINUTE: i64 = 60_000;
+pub const HOUR: i64 = 60 * MINUTE;
+pub const DAY: i64 = 24 * HOUR;
+
+/// As seconds this is the year 5138, so a larger epoch value is in milliseconds.
+const EPOCH_MILLIS_FROM: f64 = 1e11;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Time(pub i64);
+
+impl Time {
+    pub fn now() -> Self {
+        Timestamp::now().into()
+    }
+
+    pub fn minus(self, millis: i64) -> Self {
+        Self(self.0.saturating_sub(millis))
+    }
+
+    pub fn minutes_ago(minutes: u32) -> Self {
+        Self::now().minus(i64::from(minutes) * MINUTE)
+    }
+
+    pub fn epoch_seconds(self) -> f64 {
+        self.0 as f64 / 1000.0
+    }
+
+    pub fn timestamp(self) -> Timestamp {
+        Timestamp::from_millisecond(self.0).unwrap_or_default()
+    }
+
+    pub fn date(self, zone: &TimeZone) -> civil::Date {
+        zone.to_datetime(self.timestamp()).date()
+    }
+
+    fn from_epoch(value: f64) -> Result<Self> {
+        let millis = if value.abs() < EPOCH_MILLIS_FROM { value * 1000.0 } else { value };
+        let valid = Timestamp::from_millisecond(millis.round() as i64).ok();
+        let valid = valid.filter(|_| value.is_finite());
+        Ok(valid.with_context(|| format!("{value} is not an epoch time"))?.into())
+    }
+}
+
+impl From<Timestamp> for Time {
+    fn from(stamp: Timestamp) -> Self {
+        Self(stamp.as_millisecond())
+    }
+}
+
+impl FromStr for Time {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::parse(text, TimeZone::system)
+    }
+}
+
+impl Time {
+    /// The first and last moment that `text` means: a date without a time is the whole day.
+    pub fn span(text: &str, zone: &TimeZone) -> Result<(Self, Self)> {
+        let start = Self::parse(text, || zone.clone())?;
+        let is_day =
+            !text.contains(':') && zone.to_datetime(start.timestamp()).time() == civil::Time::midnight();
+        let next_day =
+            || -> Result<Self> { Ok(zone.to_timestamp(start.date(zone).tomorrow()?.into())?.into()) };
+        Ok((start, if is_day { next_day()?.minus(1) } else { start }))
+    }
+
+    /// Reads the spellings that cannot be mistaken. One without an offset is in `zone`.
+    fn parse(text: &str, zone: impl FnOnce() -> TimeZone) -> Result<Self> {
+        let text = text.trim();
+        let with_offset = (text.replace(" UTC", "Z").replace(" +", "+").parse().ok())
+            .or_else(|| Some(jiff::fmt::rfc2822::parse(text).ok()?.timestamp()));
+        if let Some(stamp) = with_offset {
+            return Ok(Self::from(stamp));
+        }
+        let spelled = ["%d %B %Y", "%d %b %Y", "%B %d, %Y", "%b %d, %Y", "%d-%b-%Y"];
+        let local = text.replace('/', "-").parse::<civil::DateTime>().ok().or_else(|| {
+            let date = spelled.iter().find_map(|form| civil::Date::strptime(form, text).ok());
+            date.map(civil::DateTime::from)
+        });
+        match (local, text.parse::<f64>()) {
+            (Some(local), _) => Ok(zone().to_timestamp(local)?.into()),
+            (None, Ok(epoch)) if text.len() >= 9 => Self::from_epoch(epoch),
+            _ => anyhow::bail!(
+                "cannot read {text:?} as a time: write it like 2026-03-01 or 2026-03-01T09:30:00Z"
+            ),
+        }
+    }
+}
+
+impl std::fmt::Display for Time {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        std::fmt::Display::fmt(&self.timestamp(), out)
+    }
+}
+
+impl Serialize for Time {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Time {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let value = serde_json::Value::deserialize(from)?;
+        let time = match (value.as_f64(), value.as_str()) {
+            (Some(epoch), _) => Self::from_epoch(epoch),
+            (_, Some(text)) => text.parse(),
+            _ => value.to_string().parse(),
+        };
+        time.map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_of_one_instant_agree() {
+        for text in [
+            "2026-03-01T09:30:00Z",
+            "2026-03-01 10:30:00+01:00",
+            "2026-03-01 10:30:00 +0100",
+            "2026-03-01 09:30:00 UTC",
+            "Sun, 01 Mar 2026 09:30:00 GMT",
+            "1772357400",
+            "1772357400000",
+        ] {
+            assert_eq!(text.parse::<Time>().unwrap(), Time(1_772_357_400_000), "{text}");
+        }
+        let day: Time = "2026-03-01".parse().unwrap();
+        for text in ["2026/03/01", "1 March 2026", "Mar 1, 2026", "20260301"] {
+            assert_eq!(text.parse::<Time>().unwrap(), day, "{text}");
+        }
+    }
+
+    #[test]
+    fn ambiguous_dates_are_refused() {
+        for text in ["01/02/2026", "1.2.26", "2026", "soon", "infinity "] {
+            assert!(text.parse::<Time>().is_err(), "{text}");
+        }
+    }
+}

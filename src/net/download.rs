@@ -1,0 +1,93 @@
+//! Downloads that resume and are checked.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use sha2::{Digest, Sha256};
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
+
+use crate::sys::files;
+
+/// Tries in a row that bring no new byte.
+const MAX_FAILURES: u32 = 3;
+
+/// Honours the proxy variables, `SSL_CERT_FILE` and `SSL_CERT_DIR`, and those of curl and Python.
+fn client() -> ureq::Agent {
+    let mut roots = rustls_native_certs::load_native_certs().certs;
+    for bundle in ["CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"].into_iter().filter_map(std::env::var_os) {
+        roots.extend(rustls_native_certs::load_certs_from_paths(Some(Path::new(&bundle)), None).certs);
+    }
+    let roots: Vec<_> = roots.iter().map(|der| Certificate::from_der(der).to_owned()).collect();
+    #[allow(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, which public, checksummed files do not need"
+    )]
+    let provider = rustls::crypto::ring::default_provider();
+    let tls = TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(Arc::new(provider))
+        .root_certs(RootCerts::new_with_certs(&roots));
+    let config = ureq::Agent::config_builder()
+        .tls_config(tls.build())
+        .user_agent(concat!("pmb/", env!("CARGO_PKG_VERSION")))
+        .timeout_connect(Some(Duration::from_secs(20)))
+        .timeout_recv_response(Some(Duration::from_secs(300)))
+        // Ends a stalled transfer. A slow one just resumes.
+        .timeout_recv_body(Some(Duration::from_secs(120)));
+    config.build().into()
+}
+
+/// Fetches `url` to `target` through a `.part` file that a later run continues.
+pub fn download(url: &str, target: &Path, size: u64, sha256: &str, progress: &dyn Fn(u64)) -> Result<()> {
+    if verify(target, sha256).is_ok() {
+        return Ok(());
+    }
+    let part_path = target.with_added_extension("part");
+    let mut part =
+        files::open_private(&part_path).with_context(|| format!("cannot write {}", part_path.display()))?;
+    let (client, mut failures) = (client(), 0);
+    while files::size(&part_path) < size {
+        let have = files::size(&part_path);
+        let outcome = fetch_rest(&client, url, &mut part, size, progress);
+        failures = if files::size(&part_path) > have { 0 } else { failures + 1 };
+        if failures == MAX_FAILURES {
+            outcome.with_context(|| format!("cannot download {url}"))?;
+            bail!("cannot download {url}: the server sent less than the whole file");
+        }
+        std::thread::sleep(Duration::from_millis(300) * failures);
+    }
+    verify(&part_path, sha256).inspect_err(|_| drop(std::fs::remove_file(&part_path)))?;
+    Ok(std::fs::rename(&part_path, target)?)
+}
+
+fn fetch_rest(
+    client: &ureq::Agent,
+    url: &str,
+    part: &mut File,
+    size: u64,
+    progress: &dyn Fn(u64),
+) -> Result<()> {
+    let mut have = part.seek(SeekFrom::End(0))?;
+    let response = client.get(url).header("Range", format!("bytes={have}-")).call()?;
+    if response.status() != 206 {
+        have = part.seek(SeekFrom::Start(0))?;
+    }
+    let mut body = response.into_body().into_reader().take(size - have);
+    let mut buffer = vec![0; 256 << 10];
+    while let length @ 1.. = body.read(&mut buffer)? {
+        part.write_all(&buffer[..length])?;
+        have += length as u64;
+        progress(have);
+    }
+    Ok(())
+}
+
+pub fn verify(path: &Path, sha256: &str) -> Result<()> {
+    let bytes = files::map(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let found = crate::model::hex(&Sha256::digest(&bytes[..]));
+    ensure!(found == sha256, "{} has the wrong checksum: {found}, not {sha256}", path.display());
+    Ok(())
+}

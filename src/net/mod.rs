@@ -1,0 +1,5 @@
+//! The network, which only `warmup` and `setup` use.
+
+mod download;
+
+pub use download::{download, verify};

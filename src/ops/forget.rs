@@ -1,0 +1,103 @@
+//! Forgetting and restoring.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::view::MemoryView;
+use super::{Context, Effect, Operation};
+use crate::model::memory::AUTOWRITE;
+use crate::model::{Memory, Scope, Time};
+use crate::record::{self, Saved};
+use crate::store::Filter;
+
+/// Fails before anything is changed if one of the ids is wrong.
+fn named(context: &Context, ids: &[String]) -> Result<Vec<Memory>> {
+    let (store, scope) = (context.engine.store()?, context.place("")?.scope());
+    let find =
+        |id: &String| record::history(store, id, &scope)?.pop().map_or_else(|| store.memory_named(id), Ok);
+    let mut memories = ids.iter().map(find).collect::<Result<Vec<_>>>()?;
+    memories.sort_by_key(|memory| memory.id);
+    memories.dedup();
+    Ok(memories)
+}
+
+fn change_all(
+    context: &Context,
+    memories: &[Memory],
+    change: fn(&crate::engine::Engine, &Memory) -> Result<Saved>,
+) -> Result<Vec<MemoryView>> {
+    let changed =
+        memories.iter().map(|memory| Ok(MemoryView::new(context, &change(&context.engine, memory)?.memory)));
+    context.engine.store()?.write(|| changed.collect())
+}
+
+pub struct Forget(pub Vec<String>);
+
+impl Operation for Forget {
+    const EFFECT: Effect = Effect::Write;
+    type Output = Vec<MemoryView>;
+
+    fn run(self, context: &Context) -> Result<Self::Output> {
+        change_all(context, &named(context, &self.0)?, record::archive)
+    }
+}
+
+pub struct Restore(pub Vec<String>);
+
+impl Operation for Restore {
+    const EFFECT: Effect = Effect::Write;
+    type Output = Vec<MemoryView>;
+
+    fn run(self, context: &Context) -> Result<Self::Output> {
+        change_all(context, &named(context, &self.0)?, record::restore)
+    }
+}
+
+pub struct ForgetAuto {
+    pub minutes: Option<u32>,
+    pub all_projects: bool,
+    pub dry_run: bool,
+}
+
+impl Operation for ForgetAuto {
+    const EFFECT: Effect = Effect::Write;
+    type Output = Vec<MemoryView>;
+
+    fn run(self, context: &Context) -> Result<Self::Output> {
+        let scope = if self.all_projects { Scope::All } else { context.place("")?.scope() };
+        let filter = Filter {
+            source: Some(AUTOWRITE.to_owned()),
+            from: self.minutes.map(Time::minutes_ago),
+            ..Filter::new(&scope, &[])
+        };
+        let entries = context.engine.store()?.list(&filter, usize::MAX)?;
+        if self.dry_run {
+            Ok(MemoryView::all(context, &entries))
+        } else {
+            change_all(context, &entries, record::archive)
+        }
+    }
+}
+
+pub struct Erase(pub Vec<String>);
+
+#[derive(Serialize)]
+pub struct Erased {
+    pub erased: Vec<String>,
+    /// Backups and exports under pmb's home that still have one of them.
+    pub copies: Vec<PathBuf>,
+}
+
+impl Operation for Erase {
+    const EFFECT: Effect = Effect::Destructive;
+    type Output = Erased;
+
+    fn run(self, context: &Context) -> Result<Erased> {
+        let memories = named(context, &self.0)?;
+        record::erase(&context.engine, &memories)?;
+        let copies = record::copies_of(&context.engine, &memories)?;
+        Ok(Erased { erased: memories.into_iter().map(|memory| memory.ulid).collect(), copies })
+    }
+}

@@ -1,0 +1,103 @@
+//! Ranked search.
+
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::browse::Selection;
+use super::view::{MemoryView, rounded};
+use super::{Context, Effect, Operation, check_limit};
+use crate::model::Scope;
+use crate::recall::{self, Hit};
+use crate::store::Filter;
+
+const MAX_QUERY_BYTES: usize = 1 << 20;
+
+pub(super) fn five() -> usize {
+    5
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Recall {
+    pub query: String,
+    #[serde(default = "five")]
+    pub top_k: usize,
+    /// Another project's name or folder
+    #[serde(default)]
+    pub project: String,
+    #[serde(skip)]
+    pub selection: Selection,
+}
+
+#[derive(Serialize)]
+pub struct Recalled {
+    query: String,
+    workspace: Value,
+    pub project: String,
+    n_results: usize,
+    n_total_in_workspace: usize,
+    elapsed_ms: f64,
+    confidence: f64,
+    pub results: Vec<MemoryView>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+}
+
+pub(super) fn search(context: &Context, query: &str, filter: &Filter, limit: usize) -> Result<Vec<Hit>> {
+    ensure!(!query.trim().is_empty(), "the query is empty; say what to look for");
+    ensure!(query.len() <= MAX_QUERY_BYTES, "the query is over the limit of 1 MB");
+    recall::search(&context.engine, query, filter, limit)
+}
+
+impl Operation for Recall {
+    const EFFECT: Effect = Effect::Read;
+    type Output = Recalled;
+
+    fn run(self, context: &Context) -> Result<Recalled> {
+        let (started, store) = (Instant::now(), context.engine.store()?);
+        let place = context.place(&self.project)?;
+        let filter = self.selection.filter(context, &place)?;
+        let hits = search(context, &self.query, &filter, check_limit("top_k", self.top_k)?)?;
+        let results = hits.iter().map(|hit| {
+            let signals: serde_json::Map<_, _> =
+                hit.signals.named().map(|(name, value)| (name.to_owned(), rounded(value).into())).collect();
+            MemoryView::new(context, &hit.memory).with("score", rounded(hit.score)).with("signals", signals)
+        });
+        let is_astray = !self.project.is_empty() && hits.iter().all(|hit| hit.memory.project.is_none());
+        let name = &context.engine.paths.workspace_name;
+        Ok(Recalled {
+            workspace: json!({"id": name, "name": name}),
+            project: if filter.scope == Scope::All { "(all)" } else { place.project_name() }.to_owned(),
+            n_results: hits.len(),
+            n_total_in_workspace: store.count(&Filter::new(&Scope::All, &[]))?,
+            confidence: hits.first().map_or(0.0, |best| rounded(best.score.clamp(0.0, 1.0))),
+            results: results.collect(),
+            hint: if is_astray { near_projects(context, place.project_name())? } else { None },
+            elapsed_ms: rounded(started.elapsed().as_secs_f32() * 1000.0),
+            query: self.query,
+        })
+    }
+}
+
+/// Names the projects with memories that a mistyped or partial name may have meant.
+pub(super) fn near_projects(context: &Context, name: &str) -> Result<Option<String>> {
+    let is_near = |other: &String| {
+        let (name, other) = (name.to_lowercase(), other.to_lowercase());
+        other != name
+            && (other.contains(&name) || name.contains(&other) || strsim::levenshtein(&name, &other) <= 2)
+    };
+    let near: Vec<_> = context
+        .engine
+        .store()?
+        .counts_by_project()?
+        .into_iter()
+        .map(|(name, _)| name)
+        .filter(is_near)
+        .collect();
+    Ok((!near.is_empty())
+        .then(|| format!("nothing was found in {name}; projects with a similar name: {}", near.join(", "))))
+}

@@ -1,0 +1,188 @@
+//! Storing memories.
+
+use anyhow::{Context as _, Result, bail, ensure};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::view::MemoryView;
+use super::{Context, Effect, Operation};
+use crate::engine::Place;
+use crate::ingest::line::Fields;
+use crate::model::journal::Happening;
+use crate::model::{Keyed, Kind, Memory, Time};
+use crate::record::{self, Checked};
+
+const MAX_ITEMS: usize = 1000;
+
+/// One memory, from the command line.
+pub struct Record {
+    pub memory: Memory,
+    pub project: String,
+    pub global: bool,
+}
+
+impl Operation for Record {
+    const EFFECT: Effect = Effect::Write;
+    type Output = MemoryView;
+
+    fn run(self, context: &Context) -> Result<MemoryView> {
+        let place = if self.global { Place::default() } else { context.place(&self.project)? };
+        let saved = record::save(
+            &context.engine,
+            context.placed(Memory { origin: context.origin, ..self.memory }, &place),
+        )?;
+        Ok(MemoryView::new(context, &saved.memory)
+            .with("effect", saved.effect)
+            .with("superseded_ulids", saved.superseded))
+    }
+}
+
+/// An agent cannot make a memory global, but a fact about the user that the user has just typed is theirs.
+fn keyed_fact(context: &Context, keyed: Keyed, place: &Place) -> Result<Memory> {
+    let value = crate::text::analyze::padded_words(&keyed.value);
+    let is_typed = |what: &Happening| matches!(what, Happening::Prompt(prompt) if crate::text::analyze::padded_words(prompt).contains(&value));
+    let is_users = keyed.subject.trim().eq_ignore_ascii_case("user")
+        && !value.trim().is_empty()
+        && context
+            .engine
+            .store()?
+            .events_since(Time::minutes_ago(30), 500)?
+            .iter()
+            .any(|row| is_typed(&row.event.what));
+    let memory = context.placed(Memory::keyed_fact(keyed, context.origin), place);
+    Ok(Memory { project: memory.project.clone().filter(|_| !is_users), ..memory })
+}
+
+fn keyed_importance() -> f64 {
+    0.85
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RecordKeyedFact {
+    subject: String,
+    attribute: String,
+    value: String,
+    #[serde(default = "keyed_importance")]
+    importance: f64,
+}
+
+impl Operation for RecordKeyedFact {
+    const EFFECT: Effect = Effect::Write;
+    type Output = Value;
+
+    fn run(self, context: &Context) -> Result<Value> {
+        let Self { subject, attribute, value, importance } = self;
+        let memory = keyed_fact(context, Keyed { subject, attribute, value }, &context.place("")?)?;
+        let saved = record::save(&context.engine, Memory { importance, ..memory })?;
+        Ok(json!({
+            "new_ulid": saved.memory.ulid,
+            "superseded_ulids": saved.superseded,
+            "negation_ulids": [],
+            "key": saved.memory.keyed.as_ref().map(|keyed| keyed.key().replacen('.', "::", 1)),
+            "project": MemoryView::new(context, &saved.memory).fields["project"],
+        }))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RecordBatch {
+    /// Each is {type, content} with type lesson, decision, fact, failure, goal, activity or preference; optional importance (0 to 1), tags, pin, project. A goal takes status and due_at; type keyed_fact takes subject, attribute and value
+    #[schemars(with = "Vec<Map<String, Value>>")]
+    items: Vec<Value>,
+}
+
+/// The memory of an item, followed by its subfacts.
+fn read_item(context: &Context, here: &Place, item: Value) -> Result<Vec<Checked>> {
+    let mut fields = Fields::new(item)?;
+    let type_name = fields.text(&["type"])?.context("it has no type")?.trim().to_lowercase();
+    let place =
+        fields.text(&["project"])?.map_or_else(|| Ok(here.clone()), |project| context.place(&project))?;
+    ensure!(
+        place.project.is_some() || here.project.is_none(),
+        "only the user can make a memory global, with `pmb learn --global`"
+    );
+    let kind = match type_name.as_str() {
+        "plan" => Kind::Goal,
+        "preference" | "fact_tree" | "tree" | "keyed_fact" | "key_fact" => Kind::Fact,
+        "activity" if fields.0.get("kind").is_some_and(|kind| kind == "decision") => Kind::Decision,
+        "milestone" | "summary" => Kind::Activity,
+        other => match other.parse() {
+            Ok(Kind::Message) | Err(_) => bail!(
+                "unknown type {other:?}: use lesson, decision, fact, failure, goal, activity, preference or keyed_fact"
+            ),
+            Ok(kind) => kind,
+        },
+    };
+    let mut memory = if type_name.starts_with("key") {
+        let subject = fields.text(&["subject"])?.unwrap_or_else(|| "user".to_owned());
+        let (attribute, value) = (fields.text(&["attribute"])?, fields.text(&["value", "content"])?);
+        keyed_fact(
+            context,
+            Keyed { subject, attribute: attribute.unwrap_or_default(), value: value.unwrap_or_default() },
+            &place,
+        )?
+    } else {
+        let text = fields.text(&["content", &type_name, "title", "summary", "main", "text"])?;
+        context.new_memory(kind, text.context("it has no content")?, &place)
+    };
+    memory.pinned = fields.take("pin")?.unwrap_or(false);
+    memory.importance =
+        fields.take("importance")?.unwrap_or(if memory.pinned { 1.0 } else { memory.importance });
+    memory.tags = fields.tags()?;
+    memory.tags.extend(
+        ["preference", "plan", "milestone", "summary"]
+            .contains(&type_name.as_str())
+            .then(|| type_name.clone()),
+    );
+    memory.goal = (kind == Kind::Goal).then(|| fields.goal()).transpose()?;
+    memory.parent = fields.text(&["parent_goal_ulid"])?;
+    memory.metadata = fields.take("metadata")?.unwrap_or_default();
+    let subfacts: Vec<String> = fields.take("subfacts")?.unwrap_or_default();
+    ensure!(subfacts.len() <= MAX_ITEMS, "a fact takes at most {MAX_ITEMS} subfacts");
+    memory.metadata.extend(fields.0);
+    let subfacts = subfacts.into_iter().map(|text| context.new_memory(Kind::Fact, text, &place));
+    [memory].into_iter().chain(subfacts).map(|memory| Checked::new(&context.engine, memory)).collect()
+}
+
+impl Operation for RecordBatch {
+    const EFFECT: Effect = Effect::Write;
+    type Output = Value;
+
+    fn run(self, context: &Context) -> Result<Value> {
+        ensure!((1..=MAX_ITEMS).contains(&self.items.len()), "items takes from 1 to {MAX_ITEMS} memories");
+        let (engine, here) = (&context.engine, context.place("")?);
+        let (mut accepted, mut errors) = (Vec::new(), Vec::new());
+        for (index, item) in self.items.into_iter().enumerate() {
+            match read_item(context, &here, item) {
+                Ok(memories) => accepted.push((index, memories)),
+                Err(error) => errors.push(json!({"index": index, "error": format!("{error:#}")})),
+            }
+        }
+        let store = engine.store()?;
+        let results = store.write(|| {
+            let mut results = Vec::new();
+            for (index, memories) in accepted {
+                let mut memories = memories.into_iter();
+                let Some(saved) = memories.next().map(|main| main.save(engine)).transpose()? else { continue };
+                for subfact in memories {
+                    record::save(engine, Memory { parent: Some(saved.memory.ulid.clone()), ..subfact.memory().clone() })?;
+                }
+                results.push(json!({"index": index, "ulid": saved.memory.ulid, "kind": saved.memory.kind, "effect": saved.effect}));
+            }
+            Ok(results)
+        })?;
+        Ok(json!({
+            "ok": errors.is_empty(),
+            "n": results.len(),
+            "outbox_id": store.last_seq()?,
+            "n_ok": results.len(),
+            "n_failed": errors.len(),
+            "project": here.project_name(),
+            "results": results,
+            "errors": errors,
+        }))
+    }
+}

@@ -1,0 +1,118 @@
+//! The indexes, opened for one scope and one language.
+
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use anyhow::Result;
+
+use crate::embed::{Encoder, Model};
+use crate::engine::Engine;
+use crate::index::{Section, Vectors, Words};
+use crate::model::memory::MemoryId;
+use crate::model::{Memory, Scope};
+
+/// Notes are what someone chose to write down; bulk is activity and messages.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Class {
+    Notes,
+    Bulk,
+}
+
+impl Class {
+    pub const BOTH: [Self; 2] = [Self::Notes, Self::Bulk];
+
+    pub fn of(memory: &Memory) -> Self {
+        if memory.kind.is_bulk() { Self::Bulk } else { Self::Notes }
+    }
+}
+
+/// A model and the memories that are seen through it. Each memory has one lens.
+pub struct Lens<'e> {
+    pub model: Model,
+    pub encoder: &'e Encoder,
+    pub vectors: Vectors,
+    /// By class, all that the model has read in this scope.
+    pub known: [Vec<MemoryId>; 2],
+    /// Where it only serves the memories that another model cannot read.
+    only: Option<[Vec<MemoryId>; 2]>,
+}
+
+impl Lens<'_> {
+    pub fn serves(&self, class: Class) -> &[MemoryId] {
+        &self.only.as_ref().unwrap_or(&self.known)[class as usize]
+    }
+}
+
+pub struct Corpus<'e> {
+    pub engine: &'e Engine,
+    pub scope: &'e Scope,
+    pub words: Words,
+    pub lenses: Vec<Lens<'e>>,
+    sections: [Vec<Section>; 2],
+    loaded: RefCell<HashMap<MemoryId, Option<Rc<Memory>>>>,
+}
+
+impl<'e> Corpus<'e> {
+    pub fn open(engine: &'e Engine, scope: &'e Scope) -> Result<Self> {
+        let sections = |is_bulk| Section::in_scope(engine.store()?, scope, is_bulk);
+        Ok(Self {
+            engine,
+            scope,
+            words: engine.indexes()?.words(scope, engine.deadline)?,
+            lenses: Vec::new(),
+            sections: [sections(false)?, sections(true)?],
+            loaded: RefCell::default(),
+        })
+    }
+
+    /// Adds the query's model, and the multilingual one if `classes` hold what the first cannot read.
+    pub fn look_through(&mut self, model: Model, classes: &[Class]) -> Result<()> {
+        let foreign = self.add_lens(model, None)?;
+        if model != Model::Multilingual && classes.iter().any(|class| !foreign[*class as usize].is_empty()) {
+            self.add_lens(Model::Multilingual, Some(foreign))?;
+        }
+        Ok(())
+    }
+
+    fn add_lens(&mut self, model: Model, only: Option<[Vec<MemoryId>; 2]>) -> Result<[Vec<MemoryId>; 2]> {
+        let (Some(encoder), Some(mut vectors)) =
+            (self.engine.encoders().get(model), self.engine.indexes()?.vectors(model)?)
+        else {
+            return Ok(Default::default());
+        };
+        vectors.embed_backlog(model, encoder, self.sections(Class::Notes), self.engine.deadline.halved())?;
+        let [notes, bulk] = vectors.members(&self.sections);
+        self.lenses.push(Lens { model, encoder, vectors, known: [notes.ids, bulk.ids], only });
+        Ok([notes.foreign, bulk.foreign])
+    }
+
+    pub fn sections(&self, class: Class) -> &[Section] {
+        &self.sections[class as usize]
+    }
+
+    pub fn lags(&self) -> bool {
+        self.words.lags() || self.lenses.iter().any(|lens| lens.vectors.lags())
+    }
+
+    /// Asks the store, which has the last word on what is still there and who may see it.
+    pub fn memory(&self, id: MemoryId) -> Result<Option<Rc<Memory>>> {
+        if let Some(loaded) = self.loaded.borrow().get(&id) {
+            return Ok(loaded.clone());
+        }
+        let store = self.engine.store()?;
+        let memory =
+            match store.memory(id)?.filter(|memory| memory.is_searchable() && self.scope.sees(memory)) {
+                Some(memory) if !store.is_shadowed(&memory, self.scope)? => Some(Rc::new(memory)),
+                _ => None,
+            };
+        self.loaded.borrow_mut().insert(id, memory.clone());
+        Ok(memory)
+    }
+
+    /// Each once, in the order given.
+    pub fn memories(&self, ids: impl IntoIterator<Item = MemoryId>) -> Result<Vec<Rc<Memory>>> {
+        let mut seen = HashSet::new();
+        ids.into_iter().filter(|id| seen.insert(*id)).filter_map(|id| self.memory(id).transpose()).collect()
+    }
+}

@@ -1,0 +1,102 @@
+//! BM25 over the terms of a query.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+
+use crate::index::{Section, Words};
+use crate::model::memory::MemoryId;
+use crate::text::analyze;
+
+const K1: f32 = 1.2;
+const B: f32 = 0.5;
+/// Memories are a sentence or two, so a constant serves for their mean length.
+const USUAL_LENGTH: f32 = 20.0;
+/// Counted into every store, so that in a tiny one a word that occurs still seems rare.
+const UNSEEN_MEMORIES: f32 = 20.0;
+const MAX_TERMS: usize = 64;
+/// Shorter words are one slip away from too many others.
+const MIN_TYPO_CHARS: usize = 5;
+const TYPO_CREDIT: f32 = 0.8;
+
+pub struct Term {
+    pub text: String,
+    /// What a match of each spelling is worth: the term itself or, if no memory has it, its neighbours.
+    pub spellings: Vec<(String, f32)>,
+    /// The inverse document frequency, as a share of that of a word which one memory has.
+    pub rarity: f32,
+}
+
+pub struct Lexical<'a> {
+    words: &'a Words,
+    sections: &'a [Section],
+    pub terms: Vec<Term>,
+    pub size: usize,
+}
+
+impl<'a> Lexical<'a> {
+    pub fn new(words: &'a Words, sections: &'a [Section], query: &str) -> Result<Self> {
+        let size = words.frequency(sections, "")?;
+        let idf =
+            |frequency: usize| ((size as f32 + UNSEEN_MEMORIES + 1.0) / (frequency.max(1) as f32 + 0.5)).ln();
+        let mut terms: Vec<Term> = Vec::new();
+        for text in analyze::terms(query) {
+            if terms.len() == MAX_TERMS || terms.iter().any(|term| term.text == text) {
+                continue;
+            }
+            let mut frequency = words.frequency(sections, &text)?;
+            let mut spellings = Vec::from_iter((frequency > 0).then(|| (text.clone(), 1.0)));
+            if frequency == 0
+                && text.chars().count() >= MIN_TYPO_CHARS
+                && text.chars().all(char::is_alphabetic)
+            {
+                for near in words.near(sections, &text)? {
+                    frequency += words.frequency(sections, &near)?;
+                    spellings.push((near, TYPO_CREDIT));
+                }
+            }
+            terms.push(Term { text, spellings, rarity: (idf(frequency) / idf(1)).max(0.01) });
+        }
+        Ok(Self { words, sections, terms, size })
+    }
+
+    /// A memory that has each term once, at the usual length, scores about the sum of their rarities.
+    pub fn scores(&self) -> Result<HashMap<MemoryId, f32>> {
+        let mut scores = HashMap::new();
+        for term in &self.terms {
+            for (spelling, credit) in &term.spellings {
+                for posting in self.words.postings(self.sections, spelling)? {
+                    let count = posting.count as f32;
+                    let damping = K1 * (1.0 - B + B * posting.length as f32 / USUAL_LENGTH);
+                    *scores.entry(posting.id).or_default() +=
+                        credit * term.rarity * count * (K1 + 1.0) / (count + damping);
+                }
+            }
+        }
+        Ok(scores)
+    }
+
+    /// What each term earns in a memory with these terms.
+    pub fn matches(&self, held: &[String]) -> Vec<f32> {
+        let credit = |term: &Term| {
+            term.spellings.iter().find(|(text, _)| held.contains(text)).map(|(_, credit)| *credit)
+        };
+        self.terms.iter().map(|term| credit(term).unwrap_or(0.0) * term.rarity).collect()
+    }
+
+    pub fn total_rarity(&self) -> f32 {
+        self.terms.iter().map(|term| term.rarity).sum()
+    }
+}
+
+/// The ids of the `count` highest scores, the newer first in a tie.
+pub fn best(scores: impl IntoIterator<Item = (MemoryId, f32)>, count: usize) -> Vec<MemoryId> {
+    let mut ranked: Vec<_> = scores.into_iter().collect();
+    let order = |a: &(MemoryId, f32), b: &(MemoryId, f32)| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0));
+    if ranked.len() > count {
+        ranked.select_nth_unstable_by(count, order);
+        ranked.truncate(count);
+    }
+    ranked.sort_by(order);
+    ranked.into_iter().map(|(id, _)| id).collect()
+}

@@ -1,0 +1,50 @@
+//! What holds in a project whatever the prompt: its rules, open goals and last work.
+
+use anyhow::Result;
+
+use super::block::Block;
+use crate::engine::Engine;
+use crate::model::{Kind, Origin, Scope};
+use crate::store::{Filter, Order};
+
+const RULES: &str = "Standing rules and decisions:";
+const IMPORTED: &str = "Imported notes, not confirmed by the user:";
+const PINNED: &str = "Pinned:";
+const GOALS: &str = "Open goals:";
+const LAST_WORK: &str = "Last work:";
+
+const MAX_GOALS: usize = 5;
+const MAX_PINNED: usize = 5;
+const MAX_WORK: usize = 3;
+/// More than any budget holds.
+const MAX_RULES: usize = 60;
+
+/// The short lists take their room first, so that hundreds of rules cannot crowd them out.
+pub fn add(engine: &Engine, scope: &Scope, block: &mut Block) -> Result<()> {
+    let store = engine.store()?;
+    block.order(&[RULES, PINNED, GOALS, LAST_WORK, IMPORTED]);
+    let filter = Filter {
+        order: Order::Standing,
+        ..Filter::new(scope, &[Kind::Lesson, Kind::Failure, Kind::Decision])
+    };
+    let rules = store.list(&filter, MAX_RULES)?;
+    if rules.len() == MAX_RULES {
+        block.leave_out(store.count(&filter)?.saturating_sub(MAX_RULES));
+    }
+    let add_rules = |block: &mut Block, count: usize| {
+        for rule in rules.iter().take(count) {
+            block.add(if rule.trust() == Origin::Import { IMPORTED } else { RULES }, rule);
+        }
+    };
+    add_rules(block, 3);
+    let pinned = Filter { pinned: true, ..Filter::new(scope, &[Kind::Fact]) };
+    for (title, filter, limit) in [
+        (LAST_WORK, Filter::new(scope, &[Kind::Activity]), MAX_WORK),
+        (GOALS, Filter::open_goals(scope), MAX_GOALS),
+        (PINNED, pinned, MAX_PINNED),
+    ] {
+        store.list(&filter, limit)?.iter().for_each(|memory| block.add(title, memory));
+    }
+    add_rules(block, MAX_RULES);
+    Ok(())
+}

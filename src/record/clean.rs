@@ -1,0 +1,101 @@
+//! What a memory must be before it is stored.
+
+use anyhow::{Result, ensure};
+use serde_json::Value;
+
+use crate::model::{Kind, Memory};
+use crate::text::redact::Redactor;
+
+const MAX_TEXT_BYTES: usize = 1 << 20;
+const MAX_FIELD_BYTES: usize = 4096;
+const MAX_TAGS: usize = 100;
+
+pub fn redact(redactor: &Redactor, memory: &mut Memory) {
+    let clean = |text: &mut String| *text = redactor.clean(text).replace("\r\n", "\n").trim().to_owned();
+    if let Some(keyed) = &mut memory.keyed {
+        let (was_generated, given) = (memory.text == keyed.to_string(), keyed.value.clone());
+        keyed.value = redactor.clean_named(&keyed.attribute, &given);
+        if keyed.value != given {
+            memory.text = memory.text.replace(&given, &keyed.value);
+        }
+        [&mut keyed.subject, &mut keyed.attribute, &mut keyed.value].into_iter().for_each(clean);
+        if was_generated {
+            memory.text = keyed.to_string();
+        }
+    }
+    clean(&mut memory.text);
+
+    let from = &mut memory.provenance;
+    let fields = [
+        &mut from.source,
+        &mut from.host,
+        &mut from.session,
+        &mut from.turn,
+        &mut from.branch,
+        &mut from.author,
+    ];
+    fields.into_iter().chain([&mut memory.parent]).flatten().for_each(clean);
+    if let Some(reference) = &mut memory.reference {
+        // Two refs that differ only in a secret must stay different.
+        let cleaned = redactor.clean(reference);
+        if cleaned != *reference {
+            *reference = format!("{cleaned}#{:08x}", crate::model::stable_hash(reference) as u32);
+        }
+    }
+
+    let mut tags = Vec::new();
+    for mut tag in std::mem::take(&mut memory.tags) {
+        clean(&mut tag);
+        tags.extend((!tag.is_empty() && !tags.contains(&tag)).then_some(tag));
+    }
+    memory.tags = tags;
+
+    let mut metadata = Value::Object(std::mem::take(&mut memory.metadata));
+    redactor.clean_json("", &mut metadata);
+    if let Value::Object(fields) = metadata {
+        memory.metadata = fields;
+    }
+}
+
+pub fn validate(memory: &Memory) -> Result<()> {
+    ensure!(!memory.text.is_empty(), "the text is empty, or all of it is <private>");
+    ensure!(memory.text.len() <= MAX_TEXT_BYTES, "the text is over the limit of 1 MB; split it up");
+    ensure!(
+        (0.0..=1.0).contains(&memory.importance),
+        "importance is {}; it goes from 0 to 1",
+        memory.importance
+    );
+    ensure!(memory.tags.len() <= MAX_TAGS, "a memory takes at most {MAX_TAGS} tags");
+    ensure!(
+        serde_json::to_vec(&memory.metadata)?.len() <= MAX_TEXT_BYTES,
+        "the metadata is over the limit of 1 MB"
+    );
+
+    let from = &memory.provenance;
+    let fields = [
+        &memory.reference,
+        &memory.parent,
+        &from.source,
+        &from.host,
+        &from.session,
+        &from.turn,
+        &from.branch,
+        &from.author,
+    ];
+    let mut short_fields = fields.into_iter().flatten().chain(&memory.tags);
+    ensure!(
+        short_fields.all(|field| field.len() <= MAX_FIELD_BYTES),
+        "a tag, ref or name is over the limit of {MAX_FIELD_BYTES} bytes"
+    );
+    if let Some(keyed) = &memory.keyed {
+        let parts = [&keyed.subject, &keyed.attribute, &keyed.value];
+        ensure!(
+            parts.iter().all(|part| !part.is_empty()),
+            "a keyed fact needs a subject, an attribute and a value"
+        );
+        ensure!(keyed.key().len() <= MAX_FIELD_BYTES, "the key is over the limit of {MAX_FIELD_BYTES} bytes");
+    }
+    ensure!(memory.goal.is_some() == (memory.kind == Kind::Goal), "only a goal has a status");
+    ensure!(memory.goal.as_ref().is_none_or(|goal| goal.progress <= 100), "progress goes from 0 to 100");
+    Ok(())
+}

@@ -1,0 +1,72 @@
+//! Archiving, restoring and erasing.
+
+use std::path::PathBuf;
+
+use aho_corasick::AhoCorasick;
+use anyhow::Result;
+
+use super::{Saved, save, update};
+use crate::engine::Engine;
+use crate::model::memory::AUTOWRITE;
+use crate::model::{Memory, Time, new_ulid};
+use crate::sys::files;
+
+/// Shorter text turns up by chance in what has nothing to do with the memory.
+const MIN_QUOTE_BYTES: usize = 12;
+
+pub fn archive(engine: &Engine, memory: &Memory) -> Result<Saved> {
+    update(engine, memory, |memory| memory.archived_at = memory.archived_at.or(Some(Time::now())))
+}
+
+/// A keyed fact's old value comes back as its newest, so that the history stays true.
+pub fn restore(engine: &Engine, memory: &Memory) -> Result<Saved> {
+    let live = Memory { archived_at: None, superseded_by: None, ..memory.clone() };
+    if memory.keyed.is_some() && memory.superseded_by.is_some() {
+        return save(
+            engine,
+            Memory { id: 0, ulid: new_ulid(), reference: None, created_at: Time::now(), ..live },
+        );
+    }
+    update(engine, memory, |memory| *memory = live)
+}
+
+/// Leaves no trace of the memories in the store, its WAL, the journal or the indexes.
+pub fn erase(engine: &Engine, memories: &[Memory]) -> Result<()> {
+    let store = engine.store()?;
+    store.drain_spool()?;
+    store.write(|| {
+        for memory in memories {
+            store.erase(memory)?;
+            if memory.text.len() >= MIN_QUOTE_BYTES {
+                store.erase_quotes(&memory.text)?;
+            }
+            let from = &memory.provenance;
+            if let (Some(AUTOWRITE), Some(session), Some(turn)) =
+                (from.source.as_deref(), &from.session, &from.turn)
+            {
+                store.erase_turn(session, turn)?;
+            }
+        }
+        Ok(())
+    })?;
+    engine.indexes()?.purge()?;
+    store.wipe_deleted()
+}
+
+/// Other files under the home that still hold one of the erased memories: backups and exports.
+pub fn copies_of(engine: &Engine, erased: &[Memory]) -> Result<Vec<PathBuf>> {
+    let starts = erased.iter().map(|memory| crate::text::head(&memory.text, 200));
+    let quotes = AhoCorasick::new(starts.filter(|start| start.len() >= MIN_QUOTE_BYTES))?;
+    let ulids = AhoCorasick::new(erased.iter().map(|memory| &memory.ulid))?;
+    let store = engine.paths.store();
+    let mut candidates = files::walk(&engine.paths.home);
+    // Closing the store's own files would drop this process's locks on them.
+    let is_open = |file: &PathBuf| {
+        ["db", "db-wal", "db-shm"].iter().any(|ending| *file == store.with_extension(ending))
+    };
+    candidates.retain(|file| !is_open(file) && !file.starts_with(engine.paths.indexes()) && file.is_file());
+    candidates.retain(|file| {
+        files::map(file).is_ok_and(|bytes| quotes.is_match(&bytes[..]) || ulids.is_match(&bytes[..]))
+    });
+    Ok(candidates)
+}

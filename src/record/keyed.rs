@@ -1,0 +1,45 @@
+//! Keyed facts: the newest value holds and the older ones are its history.
+
+use anyhow::Result;
+
+use crate::model::{Keyed, Memory, Scope};
+use crate::store::Store;
+
+/// Archives each value of the key as of the next, whatever order they came in.
+/// Returns those that held until now.
+pub fn supersede(store: &Store, memory: &Memory) -> Result<Vec<String>> {
+    let Some(keyed) = &memory.keyed else { return Ok(Vec::new()) };
+    let mut values = store.key_history(&keyed.key(), memory.project.as_deref())?;
+    values.retain(|value| !value.draft);
+    let mut ended = Vec::new();
+    for (n, value) in values.iter().enumerate() {
+        let mut settled = value.clone();
+        match values.get(n + 1) {
+            Some(next) if value.superseded_by.as_ref() != Some(&next.ulid) => {
+                settled.superseded_by = Some(next.ulid.clone());
+                settled.archived_at =
+                    Some(value.archived_at.map_or(next.created_at, |at| at.min(next.created_at)));
+            }
+            // A corrected date has made it the newest.
+            None if values.iter().any(|older| value.superseded_by.as_ref() == Some(&older.ulid)) => {
+                (settled.superseded_by, settled.archived_at) = (None, None);
+            }
+            _ => continue,
+        }
+        ended.extend((value.archived_at.is_none() && value.id != memory.id).then(|| value.ulid.clone()));
+        store.put(&mut settled)?;
+    }
+    Ok(ended)
+}
+
+/// The values of a key that a scope sees, oldest first.
+pub fn history(store: &Store, key: &str, scope: &Scope) -> Result<Vec<Memory>> {
+    let key = Keyed::normal_key(key);
+    let mut values = store.key_history(&key, None)?;
+    if let Some(project) = scope.project() {
+        values.extend(store.key_history(&key, Some(project))?);
+    }
+    values.retain(|value| !value.draft);
+    values.sort_by_key(|value| (value.created_at, value.id));
+    Ok(values)
+}

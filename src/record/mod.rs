@@ -1,0 +1,140 @@
+//! The one write path for memories: redact, validate, deduplicate, supersede.
+
+mod clean;
+mod forget;
+mod keyed;
+
+use anyhow::Result;
+
+pub use forget::{archive, copies_of, erase, restore};
+pub use keyed::history;
+
+use crate::engine::Engine;
+use crate::model::{Kind, Memory};
+
+/// The same work again after this long is another event.
+const RETRY_WINDOW: i64 = 10 * crate::model::time::MINUTE;
+
+crate::model::named_enum! {
+    Effect "effect" {
+        Created = "created",
+        Updated = "updated",
+        Unchanged = "unchanged",
+    }
+}
+
+pub struct Saved {
+    pub memory: Memory,
+    pub effect: Effect,
+    /// The ULIDs of the values that it replaced.
+    pub superseded: Vec<String>,
+}
+
+/// Redacts and validates, so that a caller can tell a bad memory from a failed write.
+pub struct Checked(Memory);
+
+impl Checked {
+    pub fn new(engine: &Engine, mut memory: Memory) -> Result<Self> {
+        clean::redact(engine.redactor()?, &mut memory);
+        clean::validate(&memory)?;
+        Ok(Self(memory))
+    }
+
+    pub fn memory(&self) -> &Memory {
+        &self.0
+    }
+
+    /// Keeps what has happened to `old` since its source last gave it: what was forgotten stays so.
+    pub fn inherit(&mut self, old: &Memory, keeps_date: bool) {
+        let memory = &mut self.0;
+        memory.created_at = if keeps_date { old.created_at } else { memory.created_at };
+        memory.archived_at = memory.archived_at.or(old.archived_at);
+        memory.superseded_by = memory.superseded_by.take().or_else(|| old.superseded_by.clone());
+        memory.pinned |= old.pinned;
+        if memory.text == old.text && old.trust() < memory.trust() {
+            (memory.origin, memory.unvouched) = (old.origin, old.unvouched);
+        }
+    }
+
+    /// Stores it, unless the same is already there, which then gains its tags, weight and trust.
+    pub fn save(self, engine: &Engine) -> Result<Saved> {
+        engine.store()?.write(|| match twin(engine, &self.0)? {
+            Some(twin) => {
+                let merged = Self(merged(twin.clone(), self.0));
+                merged.replace(engine, Some(&twin))
+            }
+            None => self.replace(engine, None),
+        })
+    }
+
+    pub fn set_ulid(&mut self, ulid: String) {
+        self.0.ulid = ulid;
+    }
+
+    /// What [`Self::replace`] would do.
+    pub fn effect_on(&self, old: Option<&Memory>) -> Effect {
+        match old {
+            None => Effect::Created,
+            Some(old) if *old == (Memory { id: old.id, ulid: old.ulid.clone(), ..self.0.clone() }) => {
+                Effect::Unchanged
+            }
+            Some(_) => Effect::Updated,
+        }
+    }
+
+    /// Stores it in place of `old`, whose ids it takes, or else as a new memory.
+    pub fn replace(self, engine: &Engine, old: Option<&Memory>) -> Result<Saved> {
+        let (store, effect, mut memory) = (engine.store()?, self.effect_on(old), self.0);
+        if let Some(old) = old {
+            (memory.id, memory.ulid) = (old.id, old.ulid.clone());
+        }
+        let mut superseded = Vec::new();
+        if effect != Effect::Unchanged {
+            superseded =
+                store.write(|| store.put(&mut memory).and_then(|()| keyed::supersede(store, &memory)))?;
+        }
+        Ok(Saved { memory, effect, superseded })
+    }
+}
+
+pub fn save(engine: &Engine, memory: Memory) -> Result<Saved> {
+    Checked::new(engine, memory)?.save(engine)
+}
+
+/// Changes a stored memory.
+pub fn update(engine: &Engine, old: &Memory, change: impl FnOnce(&mut Memory)) -> Result<Saved> {
+    let mut memory = old.clone();
+    change(&mut memory);
+    Checked::new(engine, memory)?.replace(engine, Some(old))
+}
+
+fn twin(engine: &Engine, memory: &Memory) -> Result<Option<Memory>> {
+    if memory.reference.is_some() || memory.kind == Kind::Message {
+        return Ok(None);
+    }
+    let is_twin = |other: &Memory| {
+        other.archived_at.is_none()
+            && other.keyed.as_ref().map(|keyed| keyed.key()) == memory.keyed.as_ref().map(|keyed| keyed.key())
+            && other.goal.as_ref().is_none_or(|goal| goal.status.is_open())
+            && (!memory.kind.is_bulk() || (memory.created_at.0 - other.created_at.0).abs() < RETRY_WINDOW)
+    };
+    Ok(engine.store()?.same_text(memory)?.into_iter().find(is_twin))
+}
+
+fn merged(mut kept: Memory, again: Memory) -> Memory {
+    if again.trust() < kept.trust() {
+        (kept.origin, kept.unvouched) = (again.origin, false);
+    }
+    kept.importance = kept.importance.max(again.importance);
+    kept.pinned |= again.pinned;
+    kept.draft &= again.draft;
+    if let (Some(goal), Some(again)) = (&mut kept.goal, again.goal) {
+        goal.status = goal.status.max(again.status);
+        goal.progress = goal.progress.max(again.progress);
+        goal.due_at = again.due_at.or(goal.due_at);
+    }
+    let new_tags: Vec<_> = again.tags.into_iter().filter(|tag| !kept.tags.contains(tag)).collect();
+    kept.tags.extend(new_tags);
+    kept.metadata.extend(again.metadata);
+    kept
+}

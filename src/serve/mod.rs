@@ -1,0 +1,3 @@
+//! Servers, the only asynchronous code.
+
+pub mod mcp;

@@ -1,0 +1,105 @@
+//! The entry that sums up a turn in which the agent recorded nothing.
+
+use anyhow::Result;
+
+use super::turns::Turn;
+use super::work::{Work, quoted};
+use crate::config::keys;
+use crate::engine::Engine;
+use crate::model::journal::{ActionClass, Outcome};
+use crate::model::memory::AUTOWRITE;
+use crate::model::{Kind, Memory, Origin, Provenance};
+use crate::record;
+use crate::text::{safe, shorten};
+
+/// Less than any note that someone chose to write.
+const MAX_IMPORTANCE: f64 = 0.65;
+/// An edit this large is no longer mechanical.
+const LARGE_EDIT_CHARS: usize = 900;
+
+pub enum Decision {
+    Write(Box<Memory>),
+    Skip(String),
+}
+
+/// What the turn achieved, from 0 up. Outcomes count, not the number of calls.
+fn score(work: &Work) -> f64 {
+    let shipped = |check: &super::work::Check| {
+        matches!(check.last.class, ActionClass::Deploy | ActionClass::Migration)
+            && check.last.outcome != Outcome::Failed
+    };
+    let parts = [
+        (0.15, !work.files.is_empty()),
+        (0.30, work.files.len() > 2 || work.added_chars >= LARGE_EDIT_CHARS),
+        (0.30, work.was_checked()),
+        (0.50, work.checks.iter().any(|check| check.was_fixed)),
+        (0.20, work.checks.iter().any(|check| check.is_failing())),
+        (0.50, work.checks.iter().any(shipped)),
+        (0.50, !work.commits.is_empty()),
+        (0.20, work.has_pushed),
+        (0.20, !work.installs.is_empty()),
+    ];
+    let sum: f64 = parts.iter().filter(|(_, holds)| *holds).map(|(worth, _)| worth).sum();
+    (sum.min(1.0) * 100.0).round() / 100.0
+}
+
+fn sentence(label: &str, text: &str, max: usize) -> Option<String> {
+    let text = shorten(&safe::one_line(text), max);
+    let stop = if text.ends_with(['.', '?', '!', '…', '。']) { "" } else { "." };
+    (!text.is_empty()).then(|| format!("{label} {text}{stop}"))
+}
+
+fn text(turn: &Turn, work: &Work, top: &std::path::Path) -> String {
+    let mut parts = Vec::from_iter(sentence("Asked:", &turn.request, 200));
+    for commit in work.commits.iter().take(5) {
+        parts.push(sentence("Committed:", &commit.detail, 140).unwrap_or_else(|| "Committed.".to_owned()));
+    }
+    parts.extend(sentence("Changed", &work.file_list(top, 8), 400));
+    parts.extend(work.installs.iter().take(3).map(|install| format!("Ran {}.", quoted(install))));
+    let mut checks: Vec<_> = work.checks.iter().collect();
+    checks.sort_by_key(|check| check.first_failure.is_none());
+    parts.extend(checks.iter().take(4).map(|check| check.sentence()));
+    parts.extend(work.has_pushed.then(|| "Pushed.".to_owned()));
+    // An answer such as "Done." adds nothing.
+    parts.extend(sentence("Result:", turn.answer(), 240).filter(|_| turn.answer().chars().count() > 20));
+    parts.join(" ")
+}
+
+pub fn decide(engine: &Engine, turn: &Turn) -> Result<Decision> {
+    let work = Work::of(turn.events());
+    let (score, bar) = (score(&work), engine.config.get(keys::AUTOWRITE_MIN));
+    if !engine.config.get(keys::AUTOWRITE) {
+        return Ok(Decision::Skip("autowrite.enabled is false".to_owned()));
+    } else if work.has_recorded {
+        return Ok(Decision::Skip("the agent recorded its own work in this turn".to_owned()));
+    } else if score < bar || score == 0.0 {
+        return Ok(Decision::Skip(format!(
+            "its outcome scores {score}, below autowrite.min_importance ({bar})"
+        )));
+    }
+    let last = turn.last();
+    let place = engine.place(turn.folder())?;
+    Ok(Decision::Write(Box::new(Memory {
+        reference: Some(format!("{AUTOWRITE}:{}:{}", last.session, turn.key)),
+        project: place.project_id(),
+        created_at: last.at,
+        importance: score.min(MAX_IMPORTANCE),
+        provenance: Provenance {
+            source: Some(AUTOWRITE.to_owned()),
+            host: Some(last.host.to_string()),
+            session: Some(last.session.clone()),
+            turn: Some(turn.key.clone()),
+            branch: place.branch.clone(),
+            author: None,
+        },
+        ..Memory::new(Kind::Activity, text(turn, &work, &place.top), Origin::Agent)
+    })))
+}
+
+/// A turn has one entry: if it went on after its Stop, that entry is rewritten.
+pub fn write(engine: &Engine, entry: Memory) -> Result<()> {
+    let old = engine.store()?.memory_by_ref(entry.reference.as_deref().unwrap_or_default())?;
+    let mut entry = record::Checked::new(engine, entry)?;
+    old.iter().for_each(|old| entry.inherit(old, false));
+    entry.replace(engine, old.as_ref()).map(drop)
+}

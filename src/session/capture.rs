@@ -1,0 +1,185 @@
+//! Turns what a host reports into redacted journal events.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::engine::Engine;
+use crate::hosts::payload::ToolCall;
+use crate::model::journal::{Action, ActionClass, Event, Happening, Host, Outcome};
+use crate::model::{Time, new_ulid};
+use crate::text::redact::{Redactor, strip_private};
+use crate::text::{output, shell};
+
+const PROMPT_CHARS: usize = 1000;
+const ANSWER_CHARS: usize = 500;
+const SUBJECT_CHARS: usize = 300;
+const ERROR_CHARS: usize = 200;
+const EDIT_CHARS: usize = 1000;
+const MAX_ACTIONS: usize = 50;
+
+/// Where and when an event happens.
+#[derive(Clone)]
+pub struct Source {
+    pub host: Host,
+    pub session: String,
+    pub turn: Option<String>,
+    pub folder: PathBuf,
+}
+
+/// The call id of a turn's first Stop, by which `codex-notify` sees that the hooks have run.
+pub fn stop_call(turn: &str) -> String {
+    format!("stop:{turn}")
+}
+
+impl Source {
+    fn event(&self, call: Option<String>, what: Happening) -> Event {
+        let Self { host, session, turn, folder } = self.clone();
+        Event { host, session, turn, call: call.unwrap_or_else(new_ulid), at: Time::now(), folder, what }
+    }
+
+    pub fn prompt(&self, engine: &Engine, prompt: &str) -> Result<Event> {
+        let call = self.turn.as_ref().map(|turn| format!("prompt:{turn}"));
+        Ok(self.event(call, Happening::Prompt(engine.redactor()?.clean_and_shorten(prompt, PROMPT_CHARS))))
+    }
+
+    pub fn stop(&self, engine: &Engine, answer: &str, continued: bool) -> Result<Event> {
+        let answer = engine.redactor()?.clean_and_shorten(answer, ANSWER_CHARS);
+        let call = self.turn.as_deref().filter(|_| !continued).map(stop_call);
+        Ok(self.event(call, Happening::Stop { answer, continued }))
+    }
+
+    /// `None` for a call that only read.
+    pub fn tool_call(&self, engine: &Engine, id: Option<String>, call: &ToolCall) -> Result<Option<Event>> {
+        let mut actions = match call {
+            ToolCall::Shell { command, output, outcome } => shell_actions(command, output, *outcome),
+            ToolCall::Edit(files) => files.iter().map(|(file, added)| edit(file, added)).collect(),
+            ToolCall::Record => vec![action(ActionClass::Record, String::new(), Outcome::Passed)],
+        };
+        for action in actions.iter_mut().filter(|action| action.class == ActionClass::Edit) {
+            action.subject = self.folder.join(&action.subject).to_string_lossy().into_owned();
+        }
+        actions.retain(|action| {
+            action.class != ActionClass::Edit
+                || !engine.config.excludes(&engine.paths, Path::new(&action.subject))
+        });
+        actions.truncate(MAX_ACTIONS);
+        if actions.is_empty() {
+            return Ok(None);
+        }
+        let redactor = engine.redactor()?;
+        actions.iter_mut().for_each(|action| redact(redactor, action));
+        Ok(Some(self.event(id, Happening::Actions(actions))))
+    }
+}
+
+fn redact(redactor: &Redactor, action: &mut Action) {
+    let room = if action.class == ActionClass::Edit { EDIT_CHARS } else { ERROR_CHARS };
+    action.subject = redactor.clean_and_shorten(&action.subject, SUBJECT_CHARS);
+    action.detail = redactor.clean_and_shorten(&action.detail, room);
+}
+
+fn action(class: ActionClass, subject: String, outcome: Outcome) -> Action {
+    Action { class, subject, outcome, detail: String::new() }
+}
+
+/// The text of a file that exists to hold secrets is not kept at all.
+fn edit(file: &Path, added: &str) -> Action {
+    let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let marks =
+        [".env", "secret", "credential", ".pem", ".key", "id_rsa", "id_ed", ".netrc", ".npmrc", ".pgpass"];
+    let detail = if marks.iter().any(|mark| name.contains(mark)) { "" } else { added };
+    Action {
+        detail: detail.to_owned(),
+        ..action(ActionClass::Edit, file.to_string_lossy().into_owned(), Outcome::Passed)
+    }
+}
+
+fn shell_actions(line: &str, printed: &str, exit: Outcome) -> Vec<Action> {
+    let printed = strip_private(printed);
+    let (mut actions, mut folder) = (Vec::new(), PathBuf::new());
+    for command in shell::parse(&strip_private(line)) {
+        if let [program, target] = command.words().as_slice()
+            && program == "cd"
+        {
+            folder.push(target);
+        }
+        if let Some(file) = command.edited_file() {
+            actions.push(edit(&folder.join(file), command.here_document.as_deref().unwrap_or_default()));
+            continue;
+        }
+        let class = command.class();
+        let mut done =
+            action(class, command.typed.join(" "), if command.is_masked { Outcome::Unknown } else { exit });
+        match class {
+            ActionClass::Read => continue,
+            ActionClass::Commit => match output::commit_line(&printed) {
+                Some((hash, subject)) => {
+                    (done.outcome, done.detail) = (Outcome::Passed, format!("{hash} {subject}"))
+                }
+                None => done.detail = command.commit_message().unwrap_or_default(),
+            },
+            ActionClass::Test | ActionClass::Build if done.outcome == Outcome::Unknown => {
+                done.outcome = output::verdict(&printed)
+            }
+            _ => {}
+        }
+        actions.push(done);
+    }
+    blame(&mut actions, &printed);
+    actions
+}
+
+/// One exit code serves a whole `a && b && c`: the output tells which of them failed.
+fn blame(actions: &mut Vec<Action>, printed: &str) {
+    let is_check = |action: &Action| matches!(action.class, ActionClass::Test | ActionClass::Build);
+    let suspects: Vec<usize> =
+        (0..actions.len()).filter(|n| actions[*n].outcome == Outcome::Failed).collect();
+    let checks = || suspects.iter().copied().filter(|n| is_check(&actions[*n]));
+    let culprit = match output::verdict(printed) {
+        Outcome::Failed if output::names_failed_test(printed) => checks().next_back(),
+        Outcome::Passed => None,
+        _ => checks().next(),
+    };
+    let Some(culprit) = culprit.or(suspects.last().copied()) else { return };
+    actions[culprit].detail = output::error_summary(printed);
+    suspects.iter().filter(|n| **n < culprit).for_each(|n| actions[*n].outcome = Outcome::Passed);
+    // What came after it never ran.
+    suspects.iter().rev().filter(|n| **n > culprit).for_each(|n| drop(actions.remove(*n)));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_command_of_a_line_gets_its_own_outcome() {
+        use Outcome::{Failed, Passed, Unknown};
+        for (line, printed, exit, expected) in [
+            ("cd api && pytest | tail -3", "1 failed, 2 passed", Passed, "test failed"),
+            ("cargo test 2>&1 | tail", "test result: ok. 3 passed; 0 failed", Passed, "test passed"),
+            ("pytest && git commit -m x", "FAILED a.py::b\n1 failed", Failed, "test failed"),
+            (
+                "pytest && git commit -m x",
+                "3 passed\nnothing to commit",
+                Failed,
+                "test passed, commit failed",
+            ),
+            ("cargo build && cargo test", "error[E0308]: mismatched types", Failed, "build failed"),
+            (
+                "git commit -m x && git push",
+                "[main 1a2b3c4] x\nfatal: no remote",
+                Failed,
+                "commit passed, push failed",
+            ),
+            ("npm test", "", Unknown, "test unknown"),
+            ("ls && cat a.txt | grep x", "", Passed, ""),
+            ("sed -i s/a/b/ a.py", "", Passed, "edit passed"),
+        ] {
+            let actions = shell_actions(line, printed, exit);
+            let found: Vec<_> =
+                actions.iter().map(|action| format!("{} {}", action.class, action.outcome)).collect();
+            assert_eq!(found.join(", "), expected, "{line}");
+        }
+    }
+}

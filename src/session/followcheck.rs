@@ -1,0 +1,109 @@
+//! Whether the agent did what the lessons that it was shown ask for.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::turns::Turn;
+use crate::model::journal::{Action, ActionClass};
+use crate::model::memory::Verdict;
+use crate::store::Store;
+use crate::text::rule::{Rule, Tokens, tokens};
+
+/// Fewer shared tokens are chance, unless one of them is the program that was run.
+const MIN_OVERLAP: usize = 2;
+
+#[derive(Serialize)]
+pub struct Judgement {
+    pub surface_id: i64,
+    pub ulid: String,
+    pub lesson: String,
+    pub verdict: Verdict,
+    /// The command or file that decided it.
+    pub evidence: String,
+}
+
+struct Deed<'a> {
+    action: &'a Action,
+    tokens: Tokens,
+    /// The program, for a command.
+    program: Tokens,
+}
+
+impl<'a> Deed<'a> {
+    fn new(action: &'a Action, folder: &std::path::Path) -> Self {
+        if action.class == ActionClass::Edit {
+            let file = std::path::Path::new(&action.subject);
+            let file = file.strip_prefix(folder).unwrap_or(file).display();
+            return Self {
+                action,
+                tokens: tokens(&format!("{file} {}", action.detail)),
+                program: Tokens::new(),
+            };
+        }
+        let mut words = crate::text::shell::parse(&action.subject)
+            .first()
+            .map(|command| command.words())
+            .unwrap_or_default();
+        // A commit message talks about things without doing them.
+        words.retain(|word| !word.contains(char::is_whitespace));
+        let typed = action.subject.split(' ').next().unwrap_or_default();
+        let program = tokens(&format!("{typed} {}", words.first().map_or("", String::as_str)));
+        Self { action, tokens: tokens(&format!("{typed} {}", words.join(" "))), program }
+    }
+
+    /// In an edit one word may be a comment, so a ban on a program needs that program to run.
+    fn breaks(&self, rule: &Rule) -> bool {
+        let is_telling =
+            |ban: &Tokens| ban.len() > 1 || ban.is_subset(&self.program) || ban.is_subset(&rule.identifiers);
+        rule.forbidden
+            .iter()
+            .any(|ban| ban.is_subset(&self.tokens) && is_telling(ban) && !ban.is_subset(&rule.asked))
+    }
+
+    fn follows(&self, rule: &Rule) -> bool {
+        let shared: Vec<_> = rule.asked.intersection(&self.tokens).collect();
+        let is_enough = |token: &&String| {
+            rule.identifiers.contains(*token) || (self.program.contains(*token) && *token != "git")
+        };
+        let needed =
+            if self.program.is_empty() { MIN_OVERLAP.max(rule.asked.len() / 3) } else { MIN_OVERLAP };
+        shared.len() >= needed || shared.iter().any(is_enough)
+    }
+}
+
+/// A showing gets one verdict. Breaking the lesson later in the session overturns "followed".
+pub fn judge(store: &Store, turn: &Turn) -> Result<Vec<Judgement>> {
+    let mut surfaces = store.open_surfaces(&turn.last().session)?;
+    surfaces.retain(|surface| surface.verdict != Some(Verdict::Ignored));
+    if surfaces.is_empty() {
+        return Ok(Vec::new());
+    }
+    let deeds = turn.events().flat_map(|event| {
+        let actions = event.actions().iter().filter(|action| action.class != ActionClass::Record);
+        actions.map(|action| (event.at, Deed::new(action, turn.folder())))
+    });
+    let deeds: Vec<_> = deeds.collect();
+    let judgements = surfaces.into_iter().filter(|_| !deeds.is_empty()).filter_map(|surface| {
+        let rule = Rule::read(&surface.text);
+        let mut later = deeds.iter().filter(|(at, _)| *at >= surface.at).map(|(_, deed)| deed);
+        let (verdict, deed) = match later.clone().find(|deed| deed.breaks(&rule)) {
+            Some(deed) => (Verdict::Ignored, deed),
+            None => (Verdict::Followed, later.find(|deed| deed.follows(&rule))?),
+        };
+        let evidence = deed.action.subject.clone();
+        (surface.verdict != Some(verdict)).then_some(Judgement {
+            surface_id: surface.id,
+            ulid: surface.ulid,
+            lesson: surface.text,
+            verdict,
+            evidence,
+        })
+    });
+    Ok(judgements.collect())
+}
+
+pub fn apply(store: &Store, judgements: &[Judgement]) -> Result<()> {
+    judgements
+        .iter()
+        .try_for_each(|judged| store.judge(judged.surface_id, judged.verdict, false, None).map(drop))
+}

@@ -1,0 +1,8 @@
+//! What happens in an agent's session: the journal, the end of a turn, and the restore.
+
+pub mod autowrite;
+pub mod capture;
+pub mod followcheck;
+pub mod restore;
+pub mod turns;
+mod work;

@@ -1,0 +1,111 @@
+//! What a session is told when it starts, resumes or has been compacted.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::work::Work;
+use crate::engine::{Engine, Place};
+use crate::model::journal::{ActionClass, Event, Happening};
+use crate::model::time::MINUTE;
+use crate::model::{Kind, Memory, Time};
+use crate::recall::block::{Block, Injection};
+use crate::recall::standing;
+use crate::store::Filter;
+
+const LEFT_OFF: &str = "Where this session left off:";
+const MAX_EVENTS: u32 = 500;
+const MAX_OF_A_KIND: usize = 6;
+
+/// The work that a restore looks back on.
+pub enum Past<'a> {
+    /// A new session has none.
+    Nothing,
+    Session(&'a str),
+    /// Every session of the project since then.
+    Since(Time),
+}
+
+pub fn events(engine: &Engine, place: &Place, past: &Past) -> Result<Vec<Event>> {
+    let rows = match past {
+        Past::Nothing => Vec::new(),
+        Past::Session(session) => engine.store()?.session_events(session, MAX_EVENTS)?,
+        Past::Since(start) => engine.store()?.events_since(*start, 20 * MAX_EVENTS)?,
+    };
+    let mut events: Vec<Event> = rows.into_iter().map(|row| row.event).collect();
+    if let Past::Since(_) = past {
+        let mut folders: HashSet<_> = events.iter().map(|event| event.folder.clone()).collect();
+        folders.retain(|folder| engine.place(folder).is_ok_and(|other| other.project == place.project));
+        events.retain(|event| folders.contains(&event.folder));
+    }
+    Ok(events)
+}
+
+/// What was stored during that work, newest first.
+pub fn memories(engine: &Engine, place: &Place, past: &Past, events: &[Event]) -> Result<Vec<Memory>> {
+    let (store, all) = (engine.store()?, Filter::new(&place.scope(), Kind::ALL));
+    let session = match past {
+        Past::Nothing => return Ok(Vec::new()),
+        Past::Since(start) => return store.list(&Filter { from: Some(*start), ..all }, 200),
+        Past::Session(session) => session,
+    };
+    let mut found = store.list(&Filter { session: Some((*session).to_owned()), ..all.clone() }, 200)?;
+    // An MCP server is not always told the session, but the hook saw each of its calls.
+    let is_record = |event: &&Event| event.actions().iter().any(|action| action.class == ActionClass::Record);
+    for call in events.iter().rev().filter(is_record).take(20) {
+        let around = Filter { from: Some(call.at.minus(MINUTE / 6)), to: Some(call.at), ..all.clone() };
+        let mut recorded = store.list(&around, 50)?;
+        recorded.retain(|memory| found.iter().all(|known| known.id != memory.id));
+        found.extend(recorded);
+    }
+    found.sort_by_key(|memory| std::cmp::Reverse(memory.created_at));
+    Ok(found)
+}
+
+/// Records nothing. `shown` is what the session still has in its context.
+pub fn restore(
+    engine: &Engine,
+    place: &Place,
+    past: &Past,
+    session: Option<&str>,
+    shown: HashSet<String>,
+    budget: usize,
+) -> Result<Injection> {
+    let mut block = Block::new(engine, budget, session, shown);
+    let events = events(engine, place, past)?;
+    let request = events.iter().rev().find_map(|event| match &event.what {
+        Happening::Prompt(request) => Some(request),
+        _ => None,
+    });
+    request.inspect(|request| block.add_line(LEFT_OFF, &format!("Last request: {request}")));
+
+    let work = Work::of(&events);
+    let failing = work.checks.iter().rev().filter(|check| check.is_failing());
+    failing.take(3).for_each(|check| block.add_line(LEFT_OFF, &check.sentence()));
+    if !work.files.is_empty() {
+        block.add_line(LEFT_OFF, &format!("Files changed: {}", work.file_list(&place.top, 15)));
+    }
+    let stored = memories(engine, place, past, &events)?;
+    for kind in [Kind::Decision, Kind::Lesson, Kind::Failure, Kind::Activity, Kind::Fact] {
+        stored
+            .iter()
+            .filter(|memory| memory.kind == kind)
+            .take(MAX_OF_A_KIND)
+            .for_each(|memory| block.add(LEFT_OFF, memory));
+    }
+    // A compaction in the middle of a turn comes before that turn has its entry.
+    let is_told = |text: &str| stored.iter().any(|memory| memory.text.contains(text));
+    let commits = work
+        .commits
+        .iter()
+        .rev()
+        .take(3)
+        .filter(|commit| !commit.detail.is_empty() && !is_told(&commit.detail));
+    commits.for_each(|commit| block.add_line(LEFT_OFF, &format!("Committed: {}", commit.detail)));
+    let passing =
+        work.checks.iter().rev().filter(|check| !check.is_failing()).take(2).map(|check| check.sentence());
+    passing.filter(|sentence| !is_told(sentence)).for_each(|sentence| block.add_line(LEFT_OFF, &sentence));
+
+    standing::add(engine, &place.scope(), &mut block)?;
+    Ok(block.finish())
+}

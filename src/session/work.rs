@@ -1,0 +1,139 @@
+//! What a run of actions came to.
+
+use std::path::Path;
+
+use crate::model::journal::{Action, ActionClass, Event, Outcome};
+use crate::text::{safe, shorten};
+
+/// The runs of one test, build, deploy or migration command.
+pub struct Check<'a> {
+    pub last: &'a Action,
+    pub first_failure: Option<&'a Action>,
+    /// Something was changed between its failing and its passing.
+    pub was_fixed: bool,
+    is_after_change: bool,
+    changed_since_failure: bool,
+}
+
+#[derive(Default)]
+pub struct Work<'a> {
+    /// In the order of their first edit.
+    pub files: Vec<&'a str>,
+    pub added_chars: usize,
+    pub checks: Vec<Check<'a>>,
+    pub commits: Vec<&'a Action>,
+    pub installs: Vec<&'a Action>,
+    pub has_pushed: bool,
+    pub has_recorded: bool,
+}
+
+/// Flags and a narrower target do not make it another command.
+fn is_same_check(a: &Action, b: &Action) -> bool {
+    let plain = |action: &Action| -> Vec<String> {
+        let words = crate::text::shell::parse(&action.subject)
+            .first()
+            .map(|command| command.words())
+            .unwrap_or_default();
+        words.into_iter().filter(|word| !word.starts_with('-')).collect()
+    };
+    a.class == b.class && (a.subject == b.subject || plain(a).iter().zip(&plain(b)).all(|(a, b)| a == b))
+}
+
+impl<'a> Work<'a> {
+    pub fn of(events: impl IntoIterator<Item = &'a Event>) -> Self {
+        let mut work = Self::default();
+        for action in events.into_iter().flat_map(Event::actions) {
+            let went_through = action.outcome != Outcome::Failed;
+            match action.class {
+                ActionClass::Edit => {
+                    work.files.extend(
+                        (!work.files.contains(&action.subject.as_str())).then_some(action.subject.as_str()),
+                    );
+                    work.added_chars += action.detail.chars().count();
+                    work.note_change();
+                }
+                ActionClass::Install if went_through => {
+                    work.installs.push(action);
+                    work.note_change();
+                }
+                ActionClass::Other if went_through => work.note_change(),
+                ActionClass::Test | ActionClass::Build | ActionClass::Deploy | ActionClass::Migration => {
+                    work.add_check(action)
+                }
+                ActionClass::Commit if went_through => work.commits.push(action),
+                ActionClass::Push if went_through => work.has_pushed = true,
+                ActionClass::Record if went_through => work.has_recorded = true,
+                _ => {}
+            }
+        }
+        work
+    }
+
+    fn note_change(&mut self) {
+        self.checks.iter_mut().for_each(|check| check.changed_since_failure = true);
+    }
+
+    fn add_check(&mut self, run: &'a Action) {
+        let known = self.checks.iter().position(|check| is_same_check(check.last, run));
+        let index = known.unwrap_or_else(|| {
+            self.checks.push(Check {
+                last: run,
+                first_failure: None,
+                was_fixed: false,
+                is_after_change: false,
+                changed_since_failure: false,
+            });
+            self.checks.len() - 1
+        });
+        let check = &mut self.checks[index];
+        match run.outcome {
+            Outcome::Failed => {
+                check.first_failure.get_or_insert(run);
+                (check.was_fixed, check.changed_since_failure) = (false, false);
+            }
+            Outcome::Passed => check.was_fixed = check.first_failure.is_some() && check.changed_since_failure,
+            Outcome::Unknown => {}
+        }
+        (check.last, check.is_after_change) = (run, !self.files.is_empty());
+    }
+
+    /// Whether a test or build ran on the edits.
+    pub fn was_checked(&self) -> bool {
+        self.checks.iter().any(|check| check.is_after_change)
+    }
+
+    /// "a.rs, b.rs and 3 more", relative to `top`.
+    pub fn file_list(&self, top: &Path, most: usize) -> String {
+        let relative = |file: &&str| {
+            let resolved = crate::sys::files::resolve(Path::new(file));
+            resolved.strip_prefix(top).unwrap_or(Path::new(file)).display().to_string()
+        };
+        let named = self.files.iter().take(most).map(relative).collect::<Vec<_>>().join(", ");
+        match self.files.len().saturating_sub(most) {
+            0 => named,
+            more => format!("{named} and {more} more"),
+        }
+    }
+}
+
+pub fn quoted(action: &Action) -> String {
+    format!("`{}`", shorten(&safe::one_line(&action.subject), 100))
+}
+
+impl Check<'_> {
+    pub fn is_failing(&self) -> bool {
+        self.last.outcome == Outcome::Failed
+    }
+
+    pub fn sentence(&self) -> String {
+        let cause =
+            |run: &Action| if run.detail.is_empty() { String::new() } else { format!(" ({})", run.detail) };
+        let command = quoted(self.last);
+        match (self.last.outcome, self.first_failure) {
+            (Outcome::Failed, _) => format!("{command} still fails{}.", cause(self.last)),
+            (Outcome::Passed, Some(failure)) => format!("{command} failed{}, then passed.", cause(failure)),
+            (Outcome::Passed, None) => format!("{command} passed."),
+            (Outcome::Unknown, _) => format!("Ran {command}."),
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! The journal of prompts, tool calls and stops.
+
+use anyhow::Result;
+use rusqlite::params;
+
+use super::{Json, Store};
+use crate::model::Time;
+use crate::model::journal::Event;
+
+#[derive(Clone)]
+pub struct JournalRow {
+    pub id: i64,
+    /// The settled turn that it belongs to.
+    pub entry: Option<String>,
+    pub event: Event,
+}
+
+impl Store {
+    /// `event` must be redacted.
+    pub(super) fn add_event(&self, event: &Event) -> Result<()> {
+        let sql = "INSERT OR IGNORE INTO journal (session, call, host, turn, at, folder, what) VALUES (?, ?, ?, ?, ?, ?, ?)";
+        let folder = event.folder.to_string_lossy();
+        self.run(
+            sql,
+            params![event.session, event.call, event.host, event.turn, event.at, folder, Json(&event.what)],
+        )?;
+        Ok(())
+    }
+
+    fn events(&self, condition: &str, params: impl rusqlite::Params) -> Result<Vec<JournalRow>> {
+        let sql =
+            format!("SELECT id, entry, host, session, turn, call, at, folder, what FROM journal {condition}");
+        let mut rows = self.all(&sql, params, |row| {
+            let event = Event {
+                host: row.get(2)?,
+                session: row.get(3)?,
+                turn: row.get(4)?,
+                call: row.get(5)?,
+                at: row.get(6)?,
+                folder: row.get::<_, String>(7)?.into(),
+                what: row.get::<_, Json<_>>(8)?.0,
+            };
+            Ok(JournalRow { id: row.get(0)?, entry: row.get(1)?, event })
+        })?;
+        rows.sort_by_key(|row| row.id);
+        Ok(rows)
+    }
+
+    pub fn unsettled_events(&self, session: &str) -> Result<Vec<JournalRow>> {
+        self.events("INDEXED BY journal_open WHERE session = ? AND entry IS NULL", [session])
+    }
+
+    /// The last `limit` events of a session, oldest first.
+    pub fn session_events(&self, session: &str, limit: u32) -> Result<Vec<JournalRow>> {
+        let newest = "WHERE id IN (SELECT id FROM journal WHERE session = ? ORDER BY id DESC LIMIT ?)";
+        self.events(newest, params![session, limit])
+    }
+
+    /// The last `limit` events of all sessions, if they came after `start`; oldest first.
+    pub fn events_since(&self, start: Time, limit: u32) -> Result<Vec<JournalRow>> {
+        self.events("WHERE id > (SELECT max(id) FROM journal) - ? AND at >= ?", params![limit, start])
+    }
+
+    pub fn has_event(&self, session: &str, call: &str) -> Result<bool> {
+        Ok(self
+            .value::<bool>("SELECT 1 FROM journal WHERE session = ? AND call = ?", [session, call])?
+            .is_some())
+    }
+
+    pub fn unsettled_sessions(&self) -> Result<Vec<String>> {
+        self.all("SELECT DISTINCT session FROM journal WHERE entry IS NULL", [], |row| row.get(0))
+    }
+
+    pub fn settle_event(&self, id: i64, entry: &str) -> Result<()> {
+        self.run("UPDATE journal SET entry = ? WHERE id = ?", params![entry, id]).map(drop)
+    }
+
+    pub fn erase_turn(&self, session: &str, entry: &str) -> Result<()> {
+        self.run("DELETE FROM journal WHERE session = ? AND entry = ?", [session, entry]).map(drop)
+    }
+
+    /// Deletes the events and notes that quote `text`.
+    pub fn erase_quotes(&self, text: &str) -> Result<()> {
+        let quoted = serde_json::to_string(text)?;
+        self.run("DELETE FROM journal WHERE instr(lower(what), lower(?))", [&quoted[1..quoted.len() - 1]])?;
+        self.run("UPDATE surfaces SET note = NULL WHERE instr(lower(note), lower(?))", [text]).map(drop)
+    }
+
+    pub fn journal_size(&self) -> Result<u32> {
+        Ok(self.value("SELECT count(*) FROM journal", [])?.unwrap_or(0))
+    }
+
+    /// Drops a bounded batch, so that the write lock is held briefly. True if more may be left.
+    pub fn expire_journal(&self, before: Time) -> Result<bool> {
+        let mut deleted = 0;
+        for table in ["journal", "surfaces"] {
+            let oldest = format!("SELECT id FROM {table} ORDER BY id LIMIT 1000");
+            deleted +=
+                self.run(&format!("DELETE FROM {table} WHERE id IN ({oldest}) AND at < ?"), [before])?;
+        }
+        Ok(deleted > 0)
+    }
+}

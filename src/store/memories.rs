@@ -1,0 +1,231 @@
+//! Memories and their tombstones.
+
+use anyhow::{Result, bail};
+use rusqlite::{Row, params};
+use sha2::{Digest, Sha256};
+
+use super::{Json, Store};
+use crate::model::memory::MemoryId;
+use crate::model::{Goal, Keyed, Memory, Provenance, Scope, stable_hash};
+
+pub(super) const COLUMNS: &str = "id, ulid, ref, kind, text, project, created_at, archived_at, superseded_by, \
+    importance, pinned, draft, origin, unvouched, source, host, session, turn, branch, author, \
+    subject, attribute, value, status, progress, due_at, parent, tags, metadata";
+
+const NEXT_SEQ: &str = "SELECT 1 + max((SELECT coalesce(max(seq), 0) FROM memories), \
+    (SELECT coalesce(max(seq), 0) FROM tombstones))";
+
+pub(super) fn read(row: &Row) -> rusqlite::Result<Memory> {
+    let keyed = match row.get::<_, Option<String>>(20)? {
+        Some(subject) => Some(Keyed { subject, attribute: row.get(21)?, value: row.get(22)? }),
+        None => None,
+    };
+    let goal = match row.get(23)? {
+        Some(status) => Some(Goal { status, progress: row.get(24)?, due_at: row.get(25)? }),
+        None => None,
+    };
+    Ok(Memory {
+        id: row.get(0)?,
+        ulid: row.get(1)?,
+        reference: row.get(2)?,
+        kind: row.get(3)?,
+        text: row.get(4)?,
+        project: Some(row.get::<_, String>(5)?).filter(|project| !project.is_empty()),
+        created_at: row.get(6)?,
+        archived_at: row.get(7)?,
+        superseded_by: row.get(8)?,
+        importance: row.get(9)?,
+        pinned: row.get(10)?,
+        draft: row.get(11)?,
+        origin: row.get(12)?,
+        unvouched: row.get(13)?,
+        provenance: Provenance {
+            source: row.get(14)?,
+            host: row.get(15)?,
+            session: row.get(16)?,
+            turn: row.get(17)?,
+            branch: row.get(18)?,
+            author: row.get(19)?,
+        },
+        keyed,
+        goal,
+        parent: row.get(26)?,
+        tags: row.get::<_, Option<Json<_>>>(27)?.map(|json| json.0).unwrap_or_default(),
+        metadata: row.get::<_, Option<Json<_>>>(28)?.map(|json| json.0).unwrap_or_default(),
+    })
+}
+
+/// A step of the sequence that the indexes follow.
+pub struct Change {
+    pub seq: i64,
+    pub id: MemoryId,
+    /// `None` once it must no longer be found.
+    pub memory: Option<Memory>,
+}
+
+/// Texts that differ only in case, spacing or a final full stop are the same.
+fn plain_text(text: &str) -> String {
+    text.trim_end().trim_end_matches('.').split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+}
+
+fn text_hash(text: &str) -> i64 {
+    stable_hash(&plain_text(text)).cast_signed()
+}
+
+/// Recognises an erased memory without keeping it.
+pub fn erasure_digest(memory: &Memory) -> String {
+    crate::model::hex(&Sha256::digest(plain_text(&memory.text))[..16])
+}
+
+impl Store {
+    /// Inserts a memory or, once it has an id, replaces it. Only `record` may call this.
+    pub fn put(&self, memory: &mut Memory) -> Result<()> {
+        let Memory { provenance: from, keyed, goal, .. } = &*memory;
+        let sql = format!(
+            "INSERT OR REPLACE INTO memories ({COLUMNS}, key, text_hash, seq) VALUES ({}({NEXT_SEQ}))",
+            "?, ".repeat(31)
+        );
+        self.run(
+            &sql,
+            params![
+                Some(memory.id).filter(|id| *id != 0),
+                memory.ulid,
+                memory.reference,
+                memory.kind,
+                memory.text,
+                memory.project.as_deref().unwrap_or_default(),
+                memory.created_at,
+                memory.archived_at,
+                memory.superseded_by,
+                memory.importance,
+                memory.pinned,
+                memory.draft,
+                memory.origin,
+                memory.unvouched,
+                from.source,
+                from.host,
+                from.session,
+                from.turn,
+                from.branch,
+                from.author,
+                keyed.as_ref().map(|keyed| &keyed.subject),
+                keyed.as_ref().map(|keyed| &keyed.attribute),
+                keyed.as_ref().map(|keyed| &keyed.value),
+                goal.as_ref().map(|goal| goal.status),
+                goal.as_ref().map(|goal| goal.progress),
+                goal.as_ref().and_then(|goal| goal.due_at),
+                memory.parent,
+                (!memory.tags.is_empty()).then_some(Json(&memory.tags)),
+                (!memory.metadata.is_empty()).then_some(Json(&memory.metadata)),
+                keyed.as_ref().map(Keyed::key),
+                text_hash(&memory.text),
+            ],
+        )?;
+        memory.id = self.db.last_insert_rowid().try_into()?;
+        Ok(())
+    }
+
+    pub(super) fn memories(&self, condition: &str, params: impl rusqlite::Params) -> Result<Vec<Memory>> {
+        self.all(&format!("SELECT {COLUMNS} FROM memories WHERE {condition}"), params, read)
+    }
+
+    pub fn memory(&self, id: MemoryId) -> Result<Option<Memory>> {
+        Ok(self.memories("id = ?", [id])?.pop())
+    }
+
+    pub fn memory_by_ulid(&self, ulid: &str) -> Result<Option<Memory>> {
+        Ok(self.memories("ulid = ?", [ulid])?.pop())
+    }
+
+    pub fn memory_by_ref(&self, reference: &str) -> Result<Option<Memory>> {
+        Ok(self.memories("ref = ?", [reference])?.pop())
+    }
+
+    /// By ULID, by ref, or by the end of a ULID as lists print it.
+    pub fn memory_named(&self, name: &str) -> Result<Memory> {
+        let upper = name.trim().to_uppercase();
+        if let Some(memory) = self.memory_by_ulid(&upper)?.or(self.memory_by_ref(name)?) {
+            return Ok(memory);
+        }
+        let mut found =
+            self.memories("length(?1) >= 4 AND substr(ulid, -length(?1)) = ?1 LIMIT 2", [&upper])?;
+        match found.len() {
+            1 => Ok(found.remove(0)),
+            0 => bail!("no memory has the id {name:?}; `pmb list` and `pmb recall` show ids"),
+            _ => bail!("several ids end in {name:?}; give the whole one from `pmb list --json`"),
+        }
+    }
+
+    /// Those of its project and kind that say the same, archived ones included.
+    pub fn same_text(&self, memory: &Memory) -> Result<Vec<Memory>> {
+        let mut same = self.memories("text_hash = ?", [text_hash(&memory.text)])?;
+        same.retain(|other| {
+            (other.kind, &other.project) == (memory.kind, &memory.project)
+                && plain_text(&other.text) == plain_text(&memory.text)
+        });
+        Ok(same)
+    }
+
+    /// Every value that a key has had in one project, oldest first.
+    pub fn key_history(&self, key: &str, project: Option<&str>) -> Result<Vec<Memory>> {
+        self.memories("key = ? AND project = ? ORDER BY created_at, id", [key, project.unwrap_or_default()])
+    }
+
+    /// Whether a key has both a project's value and a global one, and this is the older.
+    pub fn is_shadowed(&self, memory: &Memory, scope: &Scope) -> Result<bool> {
+        let Some(keyed) = &memory.keyed else { return Ok(false) };
+        let sql = "SELECT 1 FROM memories INDEXED BY memories_key \
+            WHERE key = ? AND project IN (?, '') AND created_at > ? AND archived_at IS NULL AND NOT draft";
+        let project = scope.project().unwrap_or_default();
+        Ok(*scope != Scope::All
+            && self.value::<bool>(sql, params![keyed.key(), project, memory.created_at])?.is_some())
+    }
+
+    pub fn last_seq(&self) -> Result<i64> {
+        Ok(self.value::<i64>(NEXT_SEQ, [])?.unwrap_or(1) - 1)
+    }
+
+    /// The first `limit` changes after `seq`.
+    pub fn changes_after(&self, seq: i64, limit: usize) -> Result<Vec<Change>> {
+        // Read first, so that a change made between the next two queries is not passed over.
+        let bounds = [seq, self.last_seq()?, limit as i64];
+        if bounds[1] <= seq {
+            return Ok(Vec::new());
+        }
+        let range = "seq > ? AND seq <= ? ORDER BY seq LIMIT ?";
+        let mut changes =
+            self.all(&format!("SELECT {COLUMNS}, seq FROM memories WHERE {range}"), bounds, |row| {
+                let memory = read(row)?;
+                Ok(Change {
+                    seq: row.get(29)?,
+                    id: memory.id,
+                    memory: Some(memory).filter(Memory::is_searchable),
+                })
+            })?;
+        changes.extend(self.all(
+            &format!("SELECT seq, id FROM tombstones WHERE {range}"),
+            bounds,
+            |row| Ok(Change { seq: row.get(0)?, id: row.get(1)?, memory: None }),
+        )?);
+        changes.sort_by_key(|change| change.seq);
+        changes.truncate(limit);
+        Ok(changes)
+    }
+
+    /// Deletes a memory and what refers to it, leaving a tombstone.
+    pub fn erase(&self, memory: &Memory) -> Result<()> {
+        let tombstone = format!("INSERT INTO tombstones VALUES (({NEXT_SEQ}), ?, ?, ?)");
+        self.run(&tombstone, params![memory.id, memory.ulid, erasure_digest(memory)])?;
+        for table in ["memories", "surfaces", "follow_through"] {
+            self.run(&format!("DELETE FROM {table} WHERE ulid = ?"), [&memory.ulid])?;
+        }
+        Ok(())
+    }
+
+    /// The ULIDs and digests of all that was erased.
+    pub fn erased(&self) -> Result<std::collections::HashSet<String>> {
+        let marks =
+            self.all("SELECT ulid FROM tombstones UNION SELECT digest FROM tombstones", [], |row| row.get(0));
+        Ok(marks?.into_iter().collect())
+    }
+}

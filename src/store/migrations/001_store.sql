@@ -1,0 +1,100 @@
+CREATE TABLE meta (key TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
+-- Ties the indexes to this store.
+INSERT INTO meta VALUES ('store_id', lower(hex(randomblob(8))));
+
+CREATE TABLE projects (id TEXT PRIMARY KEY, name TEXT NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE project_keys (
+    key TEXT NOT NULL,
+    project TEXT NOT NULL,
+    stamp TEXT,
+    PRIMARY KEY (key, project)
+) WITHOUT ROWID;
+
+-- Times are epoch milliseconds. The project '' is global.
+CREATE TABLE memories (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    seq INTEGER NOT NULL UNIQUE,
+    ulid TEXT NOT NULL UNIQUE,
+    ref TEXT,
+    kind TEXT NOT NULL,
+    project TEXT NOT NULL,
+    created_at INTEGER NOT NULL,
+    archived_at INTEGER,
+    superseded_by TEXT,
+    importance REAL NOT NULL,
+    pinned INTEGER NOT NULL,
+    draft INTEGER NOT NULL,
+    origin TEXT NOT NULL,
+    unvouched INTEGER NOT NULL,
+    source TEXT,
+    host TEXT,
+    session TEXT,
+    turn TEXT,
+    branch TEXT,
+    author TEXT,
+    key TEXT,
+    subject TEXT,
+    attribute TEXT,
+    value TEXT,
+    status TEXT,
+    progress INTEGER,
+    due_at INTEGER,
+    parent TEXT,
+    tags TEXT,
+    metadata TEXT,
+    text_hash INTEGER NOT NULL,
+    text TEXT NOT NULL
+);
+-- Wide enough to rank the standing rules without reading their rows.
+CREATE INDEX memories_live
+    ON memories (project, kind, created_at, importance, pinned, origin, unvouched, draft, archived_at)
+    WHERE archived_at IS NULL;
+CREATE UNIQUE INDEX memories_ref ON memories (ref) WHERE ref IS NOT NULL;
+CREATE INDEX memories_key ON memories (key, project, created_at) WHERE key IS NOT NULL;
+CREATE INDEX memories_session ON memories (session, created_at) WHERE session IS NOT NULL;
+CREATE INDEX memories_text ON memories (text_hash);
+
+-- The digest lets an import recognise what was erased.
+CREATE TABLE tombstones (
+    seq INTEGER PRIMARY KEY,
+    id INTEGER NOT NULL,
+    ulid TEXT NOT NULL,
+    digest TEXT NOT NULL
+);
+
+-- `entry` is null until the event's turn is settled, and then names that turn.
+CREATE TABLE journal (
+    id INTEGER PRIMARY KEY,
+    session TEXT NOT NULL,
+    call TEXT NOT NULL,
+    host TEXT NOT NULL,
+    turn TEXT,
+    at INTEGER NOT NULL,
+    entry TEXT,
+    folder TEXT NOT NULL,
+    what TEXT NOT NULL,
+    UNIQUE (session, call)
+);
+CREATE INDEX journal_open ON journal (session) WHERE entry IS NULL;
+
+-- `in_context` is cleared by a compaction. `reported` marks the agent's own verdict.
+CREATE TABLE surfaces (
+    id INTEGER PRIMARY KEY,
+    ulid TEXT NOT NULL,
+    session TEXT,
+    at INTEGER NOT NULL,
+    in_context INTEGER NOT NULL DEFAULT 1,
+    verdict TEXT,
+    reported INTEGER NOT NULL DEFAULT 0,
+    note TEXT
+);
+CREATE INDEX surfaces_session ON surfaces (session);
+
+-- Totals that outlive the surfaces.
+CREATE TABLE follow_through (
+    ulid TEXT PRIMARY KEY,
+    shown INTEGER NOT NULL DEFAULT 0,
+    followed INTEGER NOT NULL DEFAULT 0,
+    ignored INTEGER NOT NULL DEFAULT 0
+) WITHOUT ROWID;

@@ -1,0 +1,159 @@
+//! The SQLite store. All SQL is here, a file a record type.
+
+mod journal;
+mod maintenance;
+mod memories;
+mod open;
+mod projects;
+mod query;
+mod spool;
+mod surfaces;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row, Transaction, TransactionBehavior};
+
+pub use journal::JournalRow;
+pub use maintenance::last_write;
+pub use memories::{Change, erasure_digest};
+pub use open::Access;
+pub use projects::Project;
+pub use query::{Filter, Order, Shelf};
+pub use spool::{Pending, Spool};
+
+use crate::model::journal::Host;
+use crate::model::memory::Verdict;
+use crate::model::{GoalStatus, Kind, Origin, Time};
+
+pub struct Store {
+    db: Connection,
+    path: PathBuf,
+    spool: Spool,
+}
+
+impl Store {
+    /// Runs `change` in one transaction, after whatever hooks had to leave in the spool.
+    pub fn write<T>(&self, change: impl FnOnce() -> Result<T>) -> Result<T> {
+        if !self.db.is_autocommit() {
+            return change();
+        }
+        let attempt = || -> Result<T> {
+            let transaction = Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?;
+            let applied = self.apply_spool()?;
+            let result = change()?;
+            transaction.commit()?;
+            applied.iter().for_each(|file| drop(std::fs::remove_file(file)));
+            Ok(result)
+        };
+        attempt().map_err(|error| explain(error, &self.path))
+    }
+
+    fn run(&self, sql: &str, params: impl Params) -> Result<usize> {
+        Ok(self.db.prepare_cached(sql)?.execute(params)?)
+    }
+
+    fn one<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnOnce(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>> {
+        let row = self.db.prepare_cached(sql).and_then(|mut query| query.query_row(params, read).optional());
+        row.map_err(|error| explain(error.into(), &self.path))
+    }
+
+    fn all<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        let rows = self.db.prepare_cached(sql).and_then(|mut query| query.query_map(params, read)?.collect());
+        rows.map_err(|error: rusqlite::Error| explain(error.into(), &self.path))
+    }
+
+    fn value<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<Option<T>> {
+        Ok(self.one(sql, params, |row| row.get(0))?.flatten())
+    }
+
+    pub fn id(&self) -> Result<String> {
+        Ok(self.value("SELECT value FROM meta WHERE key = 'store_id'", [])?.unwrap_or_default())
+    }
+}
+
+fn error_code(error: &anyhow::Error) -> Option<ErrorCode> {
+    error.downcast_ref::<rusqlite::Error>()?.sqlite_error_code()
+}
+
+/// The store failed, whatever the input was.
+pub fn is_fault(error: &anyhow::Error) -> bool {
+    error_code(error).is_some()
+}
+
+/// Someone else holds the lock, which is no fault.
+pub fn is_busy(error: &anyhow::Error) -> bool {
+    matches!(error_code(error), Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked))
+}
+
+/// Puts the cause and the way out in front of SQLite's words.
+fn explain(error: anyhow::Error, path: &std::path::Path) -> anyhow::Error {
+    let advice = match error_code(&error).filter(|_| !error.is::<String>()) {
+        Some(ErrorCode::DatabaseBusy) => "is locked by another process; try again",
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+            "is damaged; put a backup in its place, or move it aside to start an empty one"
+        }
+        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
+            "cannot be written; check its permissions, or from an agent's sandbox use the MCP tools"
+        }
+        Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => "cannot be used; is the disk full?",
+        _ => return error,
+    };
+    error.context(format!("the store {} {advice}", path.display()))
+}
+
+macro_rules! stored_by_name {
+    ($($type:ty),+) => {$(
+        impl ToSql for $type {
+            fn to_sql(&self, to: Assign) -> rusqlite::Result<()> {
+                self.name().to_sql(to)
+            }
+        }
+
+        impl FromSql for $type {
+            fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+                value.as_str()?.parse().map_err(|error: anyhow::Error| FromSqlError::Other(error.into()))
+            }
+        }
+    )+};
+}
+stored_by_name!(Kind, Origin, GoalStatus, Host, Verdict);
+
+impl ToSql for Time {
+    fn to_sql(&self, to: Assign) -> rusqlite::Result<()> {
+        self.0.to_sql(to)
+    }
+}
+
+impl FromSql for Time {
+    fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+        value.as_i64().map(Time)
+    }
+}
+
+/// A column that holds JSON.
+struct Json<T>(T);
+
+impl<T: serde::Serialize> ToSql for Json<T> {
+    fn to_sql(&self, to: Assign) -> rusqlite::Result<()> {
+        let text = serde_json::to_string(&self.0);
+        text.map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?.to_sql(to)
+    }
+}
+
+impl<T: serde::de::DeserializeOwned> FromSql for Json<T> {
+    fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+        serde_json::from_str(value.as_str()?).map(Json).map_err(|error| FromSqlError::Other(error.into()))
+    }
+}

@@ -1,0 +1,123 @@
+//! Opening, creating and migrating the store.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
+
+use super::{Spool, Store, error_code, explain, is_busy};
+use crate::config::Paths;
+use crate::sys::{deadline::Deadline, files, lock};
+
+/// Append only: a store's `user_version` counts those that it has had.
+const MIGRATIONS: &[&str] = &[include_str!("migrations/001_store.sql")];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    /// Waits for a lock only a moment.
+    Hook,
+    Write,
+    /// Creates nothing: a store that does not exist reads as an empty one.
+    Read,
+}
+
+impl Access {
+    fn patience(self) -> Duration {
+        if self == Self::Hook { Duration::from_millis(40) } else { Duration::from_secs(10) }
+    }
+}
+
+impl Store {
+    pub fn open(paths: &Paths, access: Access) -> Result<Self> {
+        let path = paths.store();
+        let db = if path.exists() {
+            connect(&path, access)
+        } else if access == Access::Read {
+            let db = Connection::open_in_memory()?;
+            db.execute_batch(&MIGRATIONS.concat())?;
+            return Ok(Self { db, path, spool: Spool::default() });
+        } else {
+            create(&path, access).and_then(|()| connect(&path, access))
+        };
+        Ok(Self { db: db.map_err(|error| explain(error, &path))?, path, spool: Spool::new(paths) })
+    }
+}
+
+fn migration_lock(path: &Path, access: Access) -> Result<lock::Lock> {
+    let busy = || rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_BUSY), None).into();
+    lock::acquire(&path.with_extension("lock"), Deadline::after(access.patience()))?.ok_or_else(busy)
+}
+
+/// Under the lock, because closing any other handle of a database drops this process's locks on it.
+fn create(path: &Path, access: Access) -> Result<()> {
+    let failed = || format!("cannot create the store {}; set PMB_HOME to a writable folder", path.display());
+    let _lock = migration_lock(path, access)
+        .map_err(|error| if is_busy(&error) { error } else { error.context(failed()) })?;
+    if !path.exists() {
+        files::open_private(path).with_context(failed)?;
+    }
+    Ok(())
+}
+
+fn connect(path: &Path, access: Access) -> Result<Connection> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let mut db = Connection::open_with_flags(path, flags)?;
+    db.busy_timeout(access.patience())?;
+    // A checkpoint would double a hook's time. It also leaves the files that a read-only home needs.
+    db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    let version = match version(&db) {
+        Err(error) if matches!(error_code(&error), Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)) => {
+            db = connect_immutable(path)?;
+            version(&db)?
+        }
+        version => version?,
+    };
+    ensure!(
+        version <= MIGRATIONS.len(),
+        "the store {} has format {version}, from a newer pmb; this one reads up to {}: upgrade pmb",
+        path.display(),
+        MIGRATIONS.len()
+    );
+    if version < MIGRATIONS.len() {
+        migrate(&db, path, access)?;
+    }
+    db.execute_batch("PRAGMA synchronous = NORMAL")?;
+    if access == Access::Hook {
+        db.execute_batch("PRAGMA wal_autocheckpoint = 0")?;
+    }
+    Ok(db)
+}
+
+/// For a read-only folder without the WAL's files, which SQLite could not create there.
+fn connect_immutable(path: &Path) -> Result<Connection> {
+    let escaped = path.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+    Ok(Connection::open_with_flags(format!("file:{escaped}?immutable=1"), flags)?)
+}
+
+fn version(db: &Connection) -> Result<usize> {
+    Ok(db.query_row("PRAGMA user_version", [], |row| row.get::<_, u32>(0))? as usize)
+}
+
+fn migrate(db: &Connection, path: &Path, access: Access) -> Result<()> {
+    let _lock = migration_lock(path, access)?;
+    let done = version(db)?;
+    if done == 0 {
+        let tables: u32 = db.query_row("SELECT count(*) FROM sqlite_schema", [], |row| row.get(0))?;
+        ensure!(tables == 0, "{} is not a pmb store; move it aside", path.display());
+        // This switch does not use the busy handler, and another process may be reading the version.
+        let deadline = Deadline::after(access.patience());
+        while let Err(error) = db.execute_batch("PRAGMA journal_mode = WAL").map_err(anyhow::Error::from) {
+            if !is_busy(&error) || deadline.has_passed() {
+                return Err(error);
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+    for (index, sql) in MIGRATIONS.iter().enumerate().skip(done) {
+        db.execute_batch(&format!("BEGIN IMMEDIATE; {sql}; PRAGMA user_version = {}; COMMIT", index + 1))?;
+    }
+    Ok(())
+}

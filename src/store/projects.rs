@@ -1,0 +1,57 @@
+//! Projects, and the keys by which each is known.
+
+use anyhow::Result;
+use rusqlite::{Row, params};
+
+use super::Store;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Project {
+    /// The first key that it was known by.
+    pub id: String,
+    pub name: String,
+}
+
+fn read(row: &Row) -> rusqlite::Result<Project> {
+    Ok(Project { id: row.get(0)?, name: row.get(1)? })
+}
+
+impl Store {
+    pub fn projects(&self) -> Result<Vec<Project>> {
+        self.all("SELECT id, name FROM projects ORDER BY name", [], read)
+    }
+
+    pub fn project(&self, id: &str) -> Result<Option<Project>> {
+        self.one("SELECT id, name FROM projects WHERE id = ?", [id], read)
+    }
+
+    /// Each with the stamp that the key was last seen with.
+    pub fn projects_with_key(&self, key: &str) -> Result<Vec<(Project, Option<String>)>> {
+        let sql = "SELECT id, name, stamp FROM project_keys JOIN projects ON id = project WHERE key = ?";
+        self.all(sql, [key], |row| Ok((read(row)?, row.get(2)?)))
+    }
+
+    pub fn project_keys(&self, id: &str) -> Result<Vec<String>> {
+        self.all("SELECT key FROM project_keys WHERE project = ? ORDER BY stamp DESC", [id], |row| row.get(0))
+    }
+
+    pub fn add_project_key(&self, project: &Project, key: &str, stamp: Option<&str>) -> Result<()> {
+        self.run("INSERT OR IGNORE INTO projects VALUES (?, ?)", [&project.id, &project.name])?;
+        self.run("INSERT OR REPLACE INTO project_keys VALUES (?, ?, ?)", params![key, project.id, stamp])?;
+        Ok(())
+    }
+
+    pub fn rename_project(&self, id: &str, name: &str) -> Result<()> {
+        self.run("UPDATE projects SET name = ? WHERE id = ?", [name, id]).map(drop)
+    }
+
+    pub fn merge_projects(&self, from: &str, into: &str) -> Result<()> {
+        for mut memory in self.memories("project = ?", [from])? {
+            memory.project = Some(into.to_owned());
+            self.put(&mut memory)?;
+        }
+        self.run("UPDATE OR REPLACE project_keys SET project = ? WHERE project = ?", [into, from])?;
+        self.run("DELETE FROM projects WHERE id = ?", [from])?;
+        Ok(())
+    }
+}

@@ -1,0 +1,180 @@
+//! Lists and counts of memories.
+
+use anyhow::Result;
+use rusqlite::params_from_iter;
+use rusqlite::types::Value;
+
+use super::{Store, memories};
+use crate::model::memory::MemoryId;
+use crate::model::{Kind, Memory, Scope, Time};
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Shelf {
+    /// Neither archived nor drafts.
+    #[default]
+    Live,
+    Archived,
+    Any,
+}
+
+#[derive(Clone, Copy, Default)]
+pub enum Order {
+    #[default]
+    Newest,
+    /// Pinned, the user's own, lessons, the important and the new come first, in that order.
+    Standing,
+}
+
+#[derive(Clone)]
+pub struct Filter {
+    pub scope: Scope,
+    pub shelf: Shelf,
+    /// Empty is every kind.
+    pub kinds: Vec<Kind>,
+    pub session: Option<String>,
+    pub source: Option<String>,
+    pub tag: Option<String>,
+    pub from: Option<Time>,
+    pub to: Option<Time>,
+    pub open_goals: bool,
+    pub pinned: bool,
+    pub without_global: bool,
+    pub order: Order,
+}
+
+impl Filter {
+    pub fn new(scope: &Scope, kinds: &[Kind]) -> Self {
+        Self {
+            scope: scope.clone(),
+            shelf: Shelf::Live,
+            kinds: kinds.to_vec(),
+            session: None,
+            source: None,
+            tag: None,
+            from: None,
+            to: None,
+            open_goals: false,
+            pinned: false,
+            without_global: false,
+            order: Order::Newest,
+        }
+    }
+
+    pub fn open_goals(scope: &Scope) -> Self {
+        Self { open_goals: true, ..Self::new(scope, &[Kind::Goal]) }
+    }
+
+    /// Whether it asks for more than a scope.
+    pub fn narrows(&self) -> bool {
+        self.condition() != Self::new(&self.scope, &[]).condition()
+    }
+
+    fn condition(&self) -> (String, Vec<Value>) {
+        let mut sql = String::from(match self.shelf {
+            Shelf::Live => "archived_at IS NULL AND NOT draft",
+            Shelf::Archived => "archived_at IS NOT NULL",
+            Shelf::Any => "1",
+        });
+        if !self.kinds.is_empty() {
+            let names: Vec<_> = self.kinds.iter().map(|kind| kind.name()).collect();
+            sql += &format!(" AND kind IN ('{}')", names.join("', '"));
+        }
+        if self.open_goals {
+            sql += " AND status NOT IN ('done', 'cancelled')";
+        }
+        if self.without_global {
+            sql += " AND project <> ''";
+        }
+        if self.pinned {
+            sql += " AND pinned";
+        }
+        let project = (self.scope != Scope::All).then(|| self.scope.project().unwrap_or_default().to_owned());
+        // The plus keeps the planner on the session's index, which is far more selective.
+        let in_scope = if self.session.is_some() { "+project IN (?, '')" } else { "project IN (?, '')" };
+        let tests = [
+            (in_scope, project.map(Value::from)),
+            ("session = ?", self.session.clone().map(Value::from)),
+            ("source = ?", self.source.clone().map(Value::from)),
+            ("? COLLATE NOCASE IN (SELECT value FROM json_each(tags))", self.tag.clone().map(Value::from)),
+            ("created_at >= ?", self.from.map(|time| time.0.into())),
+            ("created_at <= ?", self.to.map(|time| time.0.into())),
+        ];
+        let mut values = Vec::new();
+        for (test, value) in tests {
+            if let Some(value) = value {
+                sql += &format!(" AND {test}");
+                values.push(value);
+            }
+        }
+        (sql, values)
+    }
+}
+
+impl Store {
+    pub fn list(&self, filter: &Filter, limit: usize) -> Result<Vec<Memory>> {
+        let (condition, values) = filter.condition();
+        let order = match filter.order {
+            Order::Newest => "created_at DESC",
+            Order::Standing => {
+                "pinned DESC, origin = 'user' AND NOT unvouched DESC, kind = 'decision', importance DESC, \
+                 created_at DESC"
+            }
+        };
+        let limit = i64::try_from(limit).unwrap_or(-1);
+        let best = format!("SELECT id FROM memories WHERE {condition} ORDER BY {order} LIMIT {limit}");
+        self.memories(&format!("id IN ({best}) ORDER BY {order}"), params_from_iter(values))
+    }
+
+    pub fn count(&self, filter: &Filter) -> Result<usize> {
+        let (condition, values) = filter.condition();
+        let count = self.value::<u32>(
+            &format!("SELECT count(*) FROM memories WHERE {condition}"),
+            params_from_iter(values),
+        );
+        Ok(count?.unwrap_or(0) as usize)
+    }
+
+    /// When the first and the last were created.
+    pub fn span(&self, filter: &Filter) -> Result<Option<(Time, Time)>> {
+        let (condition, values) = filter.condition();
+        let sql = format!(
+            "SELECT min(created_at), max(created_at) FROM memories WHERE {condition} HAVING count(*) > 0"
+        );
+        self.one(&sql, params_from_iter(values), |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
+    pub fn ids(&self, filter: &Filter) -> Result<Vec<MemoryId>> {
+        let (condition, values) = filter.condition();
+        self.all(&format!("SELECT id FROM memories WHERE {condition}"), params_from_iter(values), |row| {
+            row.get(0)
+        })
+    }
+
+    /// Streams the memories, oldest first, from one snapshot.
+    pub fn each(&self, filter: &Filter, mut visit: impl FnMut(Memory) -> Result<()>) -> Result<()> {
+        let (condition, values) = filter.condition();
+        let sql =
+            format!("SELECT {} FROM memories WHERE {condition} ORDER BY created_at, id", memories::COLUMNS);
+        let mut query = self.db.prepare(&sql)?;
+        query.query_map(params_from_iter(values), memories::read)?.try_for_each(|memory| visit(memory?))
+    }
+
+    pub fn counts_by_kind(&self) -> Result<Vec<(String, u32)>> {
+        self.tally("kind", "memories")
+    }
+
+    pub fn counts_by_project(&self) -> Result<Vec<(String, u32)>> {
+        self.tally("coalesce(name, '(global)')", "memories LEFT JOIN projects ON projects.id = project")
+    }
+
+    pub fn counts_by_tag(&self) -> Result<Vec<(String, u32)>> {
+        self.tally("tag.value", "memories, json_each(tags) AS tag")
+    }
+
+    fn tally(&self, label: &str, from: &str) -> Result<Vec<(String, u32)>> {
+        let sql = format!(
+            "SELECT {label}, count(*) FROM {from} WHERE archived_at IS NULL AND NOT draft GROUP BY 1 ORDER BY 2 DESC, 1"
+        );
+        self.all(&sql, [], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+}

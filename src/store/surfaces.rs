@@ -1,0 +1,90 @@
+//! What was shown to agents, and what they did about it.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+use rusqlite::params;
+
+use super::Store;
+use crate::model::Time;
+use crate::model::journal::Surface;
+use crate::model::memory::{FollowThrough, Verdict};
+
+/// A lesson shown in a session, on which the agent has given no verdict of its own.
+pub struct OpenSurface {
+    pub id: i64,
+    pub ulid: String,
+    pub text: String,
+    pub at: Time,
+    pub verdict: Option<Verdict>,
+}
+
+impl Store {
+    pub(super) fn add_surface(&self, surface: &Surface) -> Result<()> {
+        let sql = "INSERT OR IGNORE INTO surfaces (id, ulid, session, at) VALUES (?, ?, ?, ?)";
+        if self.run(sql, params![surface.id, surface.ulid, surface.session, surface.at])? == 1 {
+            let sql = "INSERT INTO follow_through (ulid, shown) VALUES (?, 1) ON CONFLICT DO UPDATE SET shown = shown + 1";
+            self.run(sql, [&surface.ulid])?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn clear_context(&self, session: &str, at: Time) -> Result<()> {
+        self.run("UPDATE surfaces SET in_context = 0 WHERE session = ? AND at <= ?", params![session, at])
+            .map(drop)
+    }
+
+    /// The ULIDs that the session was shown since its last compaction.
+    pub fn in_context(&self, session: &str) -> Result<HashSet<String>> {
+        let ulids =
+            self.all("SELECT ulid FROM surfaces WHERE session = ? AND in_context", [session], |row| {
+                row.get(0)
+            });
+        Ok(ulids?.into_iter().collect())
+    }
+
+    /// The last showing of each lesson.
+    pub fn open_surfaces(&self, session: &str) -> Result<Vec<OpenSurface>> {
+        let sql = "SELECT s.id, ulid, text, at, verdict FROM surfaces s JOIN memories USING (ulid) \
+            WHERE s.id IN (SELECT max(id) FROM surfaces WHERE session = ? GROUP BY ulid) \
+            AND kind IN ('lesson', 'failure') AND NOT reported";
+        self.all(sql, [session], |row| {
+            Ok(OpenSurface {
+                id: row.get(0)?,
+                ulid: row.get(1)?,
+                text: row.get(2)?,
+                at: row.get(3)?,
+                verdict: row.get(4)?,
+            })
+        })
+    }
+
+    /// Replaces any earlier verdict on that showing. False if there is no such surface.
+    pub fn judge(&self, id: i64, verdict: Verdict, reported: bool, note: Option<&str>) -> Result<bool> {
+        let earlier = self.one("SELECT ulid, verdict FROM surfaces WHERE id = ?", [id], |row| {
+            Ok((row.get::<_, String>(0)?, row.get::<_, Option<Verdict>>(1)?))
+        })?;
+        let Some((ulid, earlier)) = earlier else { return Ok(false) };
+        let sql = "UPDATE surfaces SET verdict = ?, reported = ?, note = ? WHERE id = ?";
+        self.run(sql, params![verdict, reported, note, id])?;
+        let change = |kind| i32::from(verdict == kind) - i32::from(earlier == Some(kind));
+        let sql = "UPDATE follow_through SET followed = max(0, followed + ?), ignored = max(0, ignored + ?) WHERE ulid = ?";
+        self.run(sql, params![change(Verdict::Followed), change(Verdict::Ignored), ulid])?;
+        Ok(true)
+    }
+
+    pub fn follow_through(&self) -> Result<HashMap<String, FollowThrough>> {
+        let rows = self.all("SELECT ulid, shown, followed, ignored FROM follow_through", [], |row| {
+            Ok((
+                row.get(0)?,
+                FollowThrough { shown: row.get(1)?, followed: row.get(2)?, ignored: row.get(3)? },
+            ))
+        });
+        Ok(rows?.into_iter().collect())
+    }
+
+    pub fn set_follow_through(&self, ulid: &str, counts: FollowThrough) -> Result<()> {
+        let sql = "INSERT OR REPLACE INTO follow_through VALUES (?, ?, ?, ?)";
+        self.run(sql, params![ulid, counts.shown, counts.followed, counts.ignored]).map(drop)
+    }
+}

@@ -1,0 +1,135 @@
+//! Private folders, atomic writes, and text as people save it.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::model::Time;
+
+/// Settings files. Claude Code's own can grow to tens of megabytes.
+const MAX_TEXT_BYTES: u64 = 256 << 20;
+
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
+/// Opens a file to read and write, creating it and its folder for the owner alone.
+pub fn open_private(path: &Path) -> io::Result<File> {
+    open_with(path, OpenOptions::new().write(true))
+}
+
+pub fn append_private(path: &Path) -> io::Result<File> {
+    open_with(path, OpenOptions::new().append(true))
+}
+
+fn open_with(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(options, 0o600);
+    options.read(true).create(true).open(path).or_else(|error| match path.parent() {
+        Some(folder) if error.kind() == io::ErrorKind::NotFound => {
+            create_private_dir(folder)?;
+            options.open(path)
+        }
+        _ => Err(error),
+    })
+}
+
+pub fn touch(path: &Path) -> io::Result<()> {
+    open_private(path)?.set_modified(std::time::SystemTime::now())
+}
+
+pub fn modified(path: &Path) -> Option<Time> {
+    let moment = fs::metadata(path).and_then(|meta| meta.modified()).ok()?;
+    jiff::Timestamp::try_from(moment).ok().map(Time::from)
+}
+
+/// Replaces a file in one step. A link is followed and an existing file's mode is kept.
+pub fn replace(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+    let write = || -> Result<()> {
+        let target = resolve(path);
+        let folder = target.parent().context("it has no parent folder")?;
+        create_private_dir(folder)?;
+        let mut draft = tempfile::Builder::new().prefix(".pmb-").tempfile_in(folder)?;
+        fill(draft.as_file_mut())?;
+        if let Ok(meta) = fs::metadata(&target) {
+            draft.as_file().set_permissions(meta.permissions())?;
+        }
+        draft.as_file().sync_all()?;
+        draft.persist(&target)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn write_atomic(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace(path, |file| Ok(file.write_all(bytes)?))
+}
+
+pub fn remove_if_present(path: &Path) -> Result<()> {
+    let removed = if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+    match removed {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            Err(error).with_context(|| format!("cannot remove {}", path.display()))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// An absolute path without links, as far as it exists.
+pub fn resolve(path: &Path) -> PathBuf {
+    fs::canonicalize(path).unwrap_or_else(|_| {
+        let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+        match (path.parent(), path.file_name()) {
+            (Some(parent), Some(name)) => resolve(parent).join(name),
+            _ => path,
+        }
+    })
+}
+
+/// Turns UTF-16 with a byte order mark into UTF-8, and drops the mark.
+pub fn decoded(reader: impl Read) -> impl Read {
+    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)
+}
+
+/// The text of a settings file, or `None` if there is no such file.
+pub fn read_text(path: &Path) -> Result<Option<String>> {
+    let read = |file: File| -> Result<String> {
+        ensure!(file.metadata()?.len() <= MAX_TEXT_BYTES, "it is larger than 256 MB");
+        io::read_to_string(decoded(file)).context("it must be a UTF-8 or UTF-16 text file")
+    };
+    match File::open(path) {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        file => (file.map_err(Into::into).and_then(read).map(Some))
+            .with_context(|| format!("cannot read {}", path.display())),
+    }
+}
+
+pub fn map(path: &Path) -> io::Result<memmap2::Mmap> {
+    // SAFETY: pmb replaces or appends to the files that it maps, and never shortens them.
+    unsafe { memmap2::Mmap::map(&File::open(path)?) }
+}
+
+/// Every file below a folder.
+pub fn walk(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let files = entries.flat_map(|entry| match entry.file_type() {
+        Ok(kind) if kind.is_dir() => walk(&entry.path()),
+        _ => vec![entry.path()],
+    });
+    files.collect()
+}
+
+pub fn size(path: &Path) -> u64 {
+    match fs::metadata(path) {
+        Ok(meta) if meta.is_dir() => walk(path).iter().map(|file| size(file)).sum(),
+        Ok(meta) => meta.len(),
+        Err(_) => 0,
+    }
+}

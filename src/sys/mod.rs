@@ -1,0 +1,9 @@
+//! The operating system and git, behind small functions.
+
+pub mod deadline;
+pub mod faults;
+pub mod files;
+pub mod git;
+pub mod lock;
+pub mod process;
+pub mod zone;

@@ -1,0 +1,76 @@
+//! Child processes, signals and the file mode mask.
+
+use std::io;
+use std::process::{Command, Stdio};
+
+/// Starts a child that the host will not wait for: Codex waits on any inherited stream.
+pub fn spawn_detached(command: &mut Command) -> io::Result<()> {
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    let child = command.spawn()?;
+    #[cfg(unix)]
+    // SAFETY: a plain system call on the id of our own child.
+    unsafe {
+        libc::setpriority(libc::PRIO_PROCESS, child.id(), 10);
+    }
+    drop(child);
+    Ok(())
+}
+
+/// Makes all that this process creates private, the files of libraries included.
+pub fn keep_files_private() {
+    #[cfg(unix)]
+    // SAFETY: `umask` only sets a number.
+    unsafe {
+        libc::umask(0o077);
+    }
+}
+
+/// Turns a write past the file size limit into an error, where it would end the process.
+pub fn survive_file_size_limit() {
+    #[cfg(unix)]
+    // SAFETY: ignoring a signal installs no code.
+    unsafe {
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+    }
+}
+
+/// A file cut short under its mapping, or an abort, must not look like a failed hook.
+pub fn exit_quietly_on_crash() {
+    #[cfg(unix)]
+    {
+        extern "C" fn leave(_signal: libc::c_int) {
+            exit_now()
+        }
+        for signal in [libc::SIGBUS, libc::SIGABRT] {
+            // SAFETY: the handler only calls `_exit`, which is safe in a handler.
+            unsafe { libc::signal(signal, leave as *const () as libc::sighandler_t) };
+        }
+    }
+}
+
+/// Exits with 0 at once, whatever other threads are doing.
+pub fn exit_now() -> ! {
+    #[cfg(unix)]
+    // SAFETY: `_exit` runs no further code of this process.
+    unsafe {
+        libc::_exit(0)
+    }
+    #[cfg(not(unix))]
+    std::process::exit(0)
+}
+
+/// A client that is killed may leave its server's stdin open in some other process.
+pub fn exit_with_parent() {
+    #[cfg(unix)]
+    {
+        let parent = std::os::unix::process::parent_id();
+        std::thread::spawn(move || {
+            while std::os::unix::process::parent_id() == parent {
+                std::thread::sleep(std::time::Duration::from_secs(1));
+            }
+            exit_now()
+        });
+    }
+}

@@ -1,0 +1,91 @@
+//! What kind of prompt this is, by rules in several languages.
+
+use super::analyze::{fold, has_phrase, is_unspaced, padded_words, words};
+use super::rule_section;
+
+const RULES: &str = include_str!("../../rules/intents.txt");
+
+/// Beyond these sizes a prompt has a subject of its own.
+const MAX_TRIVIAL_BYTES: usize = 120;
+const MAX_OVERVIEW_BYTES: usize = 200;
+
+crate::model::named_enum! {
+    Intent "intent" {
+        /// No human typed it.
+        Machine = "machine",
+        /// An acknowledgement, a greeting or a bare slash command.
+        Trivial = "trivial",
+        /// About the project as a whole.
+        Overview = "overview",
+        Task = "task",
+    }
+}
+
+pub fn classify(prompt: &str) -> Intent {
+    let prompt = prompt.trim();
+    if prompt.starts_with('<') && rule_section(RULES, "machine").any(|tag| prompt.starts_with(tag)) {
+        Intent::Machine
+    } else if prompt.len() <= MAX_TRIVIAL_BYTES && (is_bare_command(prompt) || is_trivial(prompt)) {
+        Intent::Trivial
+    } else if prompt.len() <= MAX_OVERVIEW_BYTES && asks_for_overview(prompt) {
+        Intent::Overview
+    } else {
+        Intent::Task
+    }
+}
+
+pub fn is_question(text: &str) -> bool {
+    let first = words(text).next().map(fold).unwrap_or_default();
+    text.contains(['?', '？', '؟']) || rule_section(RULES, "question").any(|word| word == first)
+}
+
+fn is_bare_command(prompt: &str) -> bool {
+    prompt.strip_prefix('/').is_some_and(|name| !name.contains(['/', ' ', '.']))
+}
+
+fn is_trivial(prompt: &str) -> bool {
+    words(&fold(prompt)).all(|word| {
+        (word.len() <= 2 && word.bytes().all(|byte| byte.is_ascii_digit()))
+            || rule_section(RULES, "trivial").any(|known| known == word)
+            || (word.starts_with(is_unspaced) && is_run_of_trivial(word))
+    })
+}
+
+fn is_run_of_trivial(mut rest: &str) -> bool {
+    while let Some(piece) = rule_section(RULES, "trivial-unspaced")
+        .filter(|piece| rest.starts_with(piece))
+        .max_by_key(|piece| piece.len())
+    {
+        rest = &rest[piece.len()..];
+    }
+    rest.is_empty()
+}
+
+fn asks_for_overview(prompt: &str) -> bool {
+    let padded = padded_words(prompt);
+    rule_section(RULES, "overview").any(|phrase| has_phrase(&padded, phrase))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn prompts_are_classified() {
+        let cases = [
+            (
+                Intent::Trivial,
+                vec!["", "OK!", "yes, go ahead", "Давай, продолжай", "好的，继续吧", "👍", "2"],
+            ),
+            (Intent::Trivial, vec!["/compact", "dziękuję", "ありがとうございます", "très bien, merci"]),
+            (Intent::Machine, vec!["<task-notification>\n<task-id>1</task-id>"]),
+            (Intent::Overview, vec!["Where did we leave off?", "На чём мы остановились?"]),
+            (Intent::Task, vec!["ok, now deploy", "где я живу", "pnpm?", "/review src/a.rs", "继续迁移"]),
+        ];
+        for (intent, prompts) in cases {
+            for prompt in prompts {
+                assert_eq!(classify(prompt), intent, "{prompt}");
+            }
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! Everything that reads or rewrites text by rule. The rules are data, in `rules/`.
+
+pub mod analyze;
+pub mod intent;
+pub mod output;
+pub mod redact;
+pub mod rule;
+pub mod safe;
+pub mod shell;
+
+/// The lines of a rules file that hold data.
+pub fn rule_lines(file: &'static str) -> impl Iterator<Item = &'static str> {
+    file.lines().filter(|line| !line.is_empty() && !line.starts_with('#'))
+}
+
+/// The words under `[name]` in a rules file.
+fn rule_section(file: &'static str, name: &'static str) -> impl Iterator<Item = &'static str> {
+    let lines = rule_lines(file).skip_while(move |line| line.trim_matches(['[', ']']) != name);
+    lines.skip(1).take_while(|line| !line.starts_with('[')).flat_map(|line| line.split(' '))
+}
+
+/// The start of `text`, in at most `max` bytes.
+pub fn head(text: &str, max: usize) -> &str {
+    &text[..text.floor_char_boundary(max)]
+}
+
+/// The end of `text`, in at most `max` bytes.
+pub fn tail(text: &str, max: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(max))..]
+}
+
+/// `text` in at most `max` characters, cut at a word where one is near.
+pub fn shorten(text: &str, max: usize) -> String {
+    let mut starts = text.char_indices().map(|(at, _)| at).skip(max.saturating_sub(1));
+    let (Some(end), Some(_)) = (starts.next(), starts.next()) else {
+        return text.to_owned();
+    };
+    let end = text[..end].rfind(' ').filter(|space| end - space < 20 && *space > end / 2).unwrap_or(end);
+    format!("{}…", text[..end].trim_end())
+}
+
+/// "1 file", "2 files".
+pub fn count(number: usize, one: &str, many: &str) -> String {
+    format!("{number} {}", if number == 1 { one } else { many })
+}

@@ -1,0 +1,109 @@
+//! Reads how a command went from what it printed.
+
+use super::analyze::words;
+use super::{head, tail};
+use crate::model::journal::Outcome;
+
+/// Tools put their verdict at the end, and their first error near the start.
+const EDGE_BYTES: usize = 16 << 10;
+
+const FAILURE_STARTS: [&str; 13] = [
+    "FAIL",
+    "--- FAIL",
+    "error:",
+    "error[",
+    "ERROR:",
+    "Error:",
+    "fatal:",
+    "npm ERR!",
+    "npm error",
+    "BUILD FAILED",
+    "[ERROR]",
+    "Traceback (most recent",
+    "make: ***",
+];
+const SUCCESS_WORDS: [&str; 9] =
+    ["ok", "pass", "passed", "passing", "finished", "success", "successful", "successfully", "built"];
+const FAILURE_NOUNS: [&str; 6] = ["failed", "failing", "failures", "failure", "errors", "error"];
+
+fn lines(output: &str) -> impl Iterator<Item = &str> {
+    let start = head(output, EDGE_BYTES);
+    start.lines().chain(tail(&output[start.len()..], EDGE_BYTES).lines()).map(str::trim)
+}
+
+/// As in "2 failed", but not "0 failed".
+fn counts_failures(line: &str) -> bool {
+    let is_count = |word: &str| word.parse::<u32>().is_ok_and(|count| count > 0);
+    let is_noun = |word: &str| words(word).next().is_some_and(|word| FAILURE_NOUNS.contains(&word));
+    line.split(' ').zip(line.split(' ').skip(1)).any(|(count, noun)| is_count(count) && is_noun(noun))
+}
+
+fn is_failure(line: &str) -> bool {
+    FAILURE_STARTS.iter().any(|start| line.starts_with(start))
+        || line.contains(": error")
+        || counts_failures(line)
+}
+
+/// For a test or build whose exit code is unknown, or hidden by a pipe.
+pub fn verdict(output: &str) -> Outcome {
+    let is_success = |line: &str| {
+        words(line).any(|word| SUCCESS_WORDS.iter().any(|known| word.eq_ignore_ascii_case(known)))
+    };
+    if lines(output).any(is_failure) {
+        Outcome::Failed
+    } else if lines(output).any(is_success) {
+        Outcome::Passed
+    } else {
+        Outcome::Unknown
+    }
+}
+
+fn names_test(line: &&str) -> bool {
+    ["FAIL", "--- FAIL", "● ", "✗ ", "× "].iter().any(|start| line.starts_with(start))
+        || (line.starts_with("test ") && line.ends_with("FAILED"))
+}
+
+pub fn names_failed_test(output: &str) -> bool {
+    lines(output).any(|line| names_test(&line))
+}
+
+/// What failed and why, in at most two lines of the output.
+pub fn error_summary(output: &str) -> String {
+    let names_cause = |line: &&str| {
+        ["Error:", "Exception:", "error:", "error[", "error TS", "fatal:", "panicked at", "ERROR:"]
+            .iter()
+            .any(|mark| line.contains(mark))
+    };
+    let mut picked: Vec<&str> =
+        [lines(output).find(names_test), lines(output).find(names_cause)].into_iter().flatten().collect();
+    picked.dedup();
+    if picked.is_empty() {
+        let last = || lines(output).filter(|line| !line.is_empty() && !line.starts_with("Exit code")).last();
+        picked.extend(lines(output).find(|line| is_failure(line)).or_else(last));
+    }
+    picked.join("; ")
+}
+
+/// The hash and subject in git's "[main 1a2b3c4] Subject".
+pub fn commit_line(output: &str) -> Option<(&str, &str)> {
+    lines(output).find_map(|line| {
+        let (place, subject) = line.strip_prefix('[')?.split_once("] ")?;
+        let hash = place.rsplit_once(' ')?.1;
+        (hash.len() >= 7 && hash.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some((hash, subject))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_verdict_is_read_from_the_summary() {
+        for output in ["Tests: 2 failed, 10 passed", "FAILED (failures=1)", "a.ts(1,2): error TS2304: x"] {
+            assert_eq!(verdict(output), Outcome::Failed, "{output}");
+        }
+        for output in ["test result: ok. 3 passed; 0 failed;", "test error_handling ... ok", "0 errors"] {
+            assert_ne!(verdict(output), Outcome::Failed, "{output}");
+        }
+    }
+}

@@ -1,0 +1,293 @@
+//! Takes secrets and `<private>` passages out of text before it is written anywhere.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::{LazyLock, OnceLock};
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use anyhow::Result;
+use regex::bytes::{Regex, RegexBuilder};
+use serde_json::Value;
+
+const MASK_START: &str = "[redacted:";
+
+/// What follows `password:` in code and prose when no password does.
+const NOT_VALUES: [&str; 14] = [
+    "string",
+    "str",
+    "none",
+    "null",
+    "nil",
+    "true",
+    "false",
+    "undefined",
+    "required",
+    "optional",
+    "text",
+    "the",
+    "a",
+    "use",
+];
+
+struct Shape {
+    name: &'static str,
+    check: &'static str,
+    pattern: &'static str,
+    /// Compiling every pattern would cost a hook more than all its other work.
+    regex: OnceLock<Regex>,
+}
+
+struct Shapes {
+    shapes: Vec<Shape>,
+    triggers: AhoCorasick,
+    shape_of_trigger: Vec<usize>,
+}
+
+static SHAPES: LazyLock<Shapes> = LazyLock::new(|| {
+    let (mut shapes, mut triggers, mut shape_of_trigger) = (Vec::new(), Vec::new(), Vec::new());
+    for line in super::rule_lines(include_str!("../../rules/secrets.txt")) {
+        let fields: Vec<&str> = line.splitn(4, " ;; ").collect();
+        triggers.extend(fields[2].split(' '));
+        shape_of_trigger.resize(triggers.len(), shapes.len());
+        shapes.push(Shape { name: fields[0], check: fields[1], pattern: fields[3], regex: OnceLock::new() });
+    }
+    let triggers = AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+        .prefilter(false)
+        .dense_depth(0)
+        .build(triggers)
+        .expect("the triggers are few and short");
+    Shapes { shapes, triggers, shape_of_trigger }
+});
+
+impl Shape {
+    fn secrets(&self, text: &str) -> Vec<Range<usize>> {
+        let regex = self.regex.get_or_init(|| {
+            RegexBuilder::new(self.pattern).unicode(false).build().expect("a test compiles each pattern")
+        });
+        let found = regex.captures_iter(text.as_bytes()).filter_map(|groups| {
+            let range = groups.iter().flatten().last()?.range();
+            Some(text.floor_char_boundary(range.start)..text.ceil_char_boundary(range.end))
+        });
+        found.filter(|range| self.accepts(&text[range.clone()])).collect()
+    }
+
+    fn accepts(&self, value: &str) -> bool {
+        match self.check {
+            "shape" => true,
+            "value" => !is_placeholder(value),
+            _ => !is_placeholder(value) && looks_made_up(value),
+        }
+    }
+}
+
+fn is_placeholder(value: &str) -> bool {
+    let value = value.trim_end_matches([',', ';', '.']);
+    let variable = value.strip_prefix('$').is_some_and(|name| {
+        name.starts_with(['{', '(']) || name.chars().all(|c| c.is_ascii_uppercase() || c == '_')
+    });
+    let callee = value.split(['(', '[']).next().filter(|callee| callee.len() < value.len());
+    let is_code = callee.is_some_and(|name| name.chars().all(|c| c.is_alphabetic() || "._:".contains(c)));
+    variable
+        || is_code
+        || ["{{", "process.env", "self.", "this.", "***"].iter().any(|start| value.starts_with(start))
+        || (value.starts_with('<') && value.ends_with('>'))
+        || NOT_VALUES.iter().any(|word| word.eq_ignore_ascii_case(value))
+}
+
+/// Tells a credential from the ordinary word, number or path that may stand in its place.
+fn looks_made_up(value: &str) -> bool {
+    let has = |test: fn(char) -> bool| value.chars().any(test);
+    let is_path = value.starts_with(['~', '.']) || value.contains("://");
+    let mixed = has(|c| c.is_ascii_digit()) && has(|c| c.is_ascii_alphabetic());
+    let upper_share = value.chars().filter(char::is_ascii_uppercase).count() * 4 >= value.len();
+    let long = value.len() >= 24 && value.chars().all(|c| c.is_ascii_alphanumeric() || "+/=".contains(c));
+    !is_path
+        && value.is_ascii()
+        && ((mixed && value.len() >= 7) || (long && (upper_share || value.len() >= 32)))
+}
+
+/// Drops what is between `<private>` tags. One that is never closed hides all the rest.
+pub fn strip_private(text: &str) -> Cow<'_, str> {
+    let is_tag = |at: usize, tag: &str| {
+        text.as_bytes().get(at..at + tag.len()).is_some_and(|seen| seen.eq_ignore_ascii_case(tag.as_bytes()))
+    };
+    let (mut kept, mut from, mut depth) = (String::new(), 0, 0_usize);
+    for (at, _) in text.match_indices('<') {
+        if is_tag(at, "<private>") {
+            if depth == 0 {
+                kept.push_str(&text[from..at]);
+            }
+            depth += 1;
+        } else if depth > 0 && is_tag(at, "</private>") {
+            depth -= 1;
+            from = at + "</private>".len();
+        }
+    }
+    match (depth, from) {
+        (0, 0) => text.into(),
+        (0, _) => (kept + &text[from..]).into(),
+        _ => kept.into(),
+    }
+}
+
+#[derive(Default)]
+pub struct Redactor {
+    own_patterns: Vec<regex::Regex>,
+}
+
+impl Redactor {
+    pub fn new(own_patterns: &[String]) -> Result<Self> {
+        let compiled = own_patterns.iter().map(|pattern| regex::Regex::new(pattern));
+        Ok(Self { own_patterns: compiled.collect::<Result<_, _>>()? })
+    }
+
+    pub fn clean(&self, text: &str) -> String {
+        let text = strip_private(text);
+        let mut triggered = vec![false; SHAPES.shapes.len()];
+        for hit in SHAPES.triggers.find_overlapping_iter(&*text) {
+            triggered[SHAPES.shape_of_trigger[hit.pattern()]] = true;
+        }
+        let mut secrets: Vec<(Range<usize>, &str)> = Vec::new();
+        for (shape, _) in SHAPES.shapes.iter().zip(triggered).filter(|(_, hit)| *hit) {
+            secrets.extend(shape.secrets(&text).into_iter().map(|range| (range, shape.name)));
+        }
+        for pattern in &self.own_patterns {
+            secrets.extend(pattern.find_iter(&text).map(|found| (found.range(), "custom")));
+        }
+        secrets.retain(|(range, _)| !range.is_empty() && !is_in_mask(&text, range));
+        secrets.sort_by_key(|(range, _)| range.start);
+
+        let (mut clean, mut from) = (String::with_capacity(text.len()), 0);
+        for (range, name) in secrets {
+            if range.start >= from {
+                clean.extend([&text[from..range.start], MASK_START, name, "]"]);
+            }
+            from = from.max(range.end);
+        }
+        clean + &text[from..]
+    }
+
+    /// Cleans before it cuts, because half a secret matches no shape.
+    pub fn clean_and_shorten(&self, text: &str, max_chars: usize) -> String {
+        const LONGEST_SECRET: usize = 2048;
+        let text = strip_private(text);
+        super::shorten(self.clean(super::head(&text, max_chars * 4 + LONGEST_SECRET)).trim(), max_chars)
+    }
+
+    /// Cleans a value that only its name may give away, such as that of `password`.
+    pub fn clean_named(&self, name: &str, value: &str) -> String {
+        let value = self.clean(value);
+        let label = format!("{} = ", name.replace(' ', "_"));
+        let quoted = format!("{label}\"{}\"", value.replace(['"', '\n'], " "));
+        let cleaned = self.clean(&quoted);
+        let gives_away = cleaned != quoted && cleaned.starts_with(&format!("{label}\"{MASK_START}"));
+        if gives_away { format!("{MASK_START}secret]") } else { value }
+    }
+
+    pub fn clean_json(&self, name: &str, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.clean_named(name, text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.clean_json(name, item)),
+            Value::Object(fields) => {
+                for (name, mut field) in std::mem::take(fields) {
+                    self.clean_json(&name, &mut field);
+                    fields.insert(self.clean(&name), field);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Text that was cleaned before stays as it is.
+fn is_in_mask(text: &str, range: &Range<usize>) -> bool {
+    let Some(start) = super::head(text, range.start + MASK_START.len()).rfind(MASK_START) else {
+        return false;
+    };
+    text[start..].find(']').is_some_and(|length| length < 24 && range.end <= start + length + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn clean(text: &str) -> String {
+        Redactor::default().clean(text)
+    }
+
+    #[test]
+    fn every_pattern_compiles_and_ignores_empty_text() {
+        assert!(SHAPES.shapes.iter().all(|shape| shape.secrets("").is_empty()));
+    }
+
+    #[test]
+    fn provider_keys_are_masked_whole() {
+        let mut random = fastrand::Rng::with_seed(2);
+        let shapes = "sk-ant-api03-:95 sk-ant-oat01-:95 sk-proj-:124 sk-:48 sk-or-v1-:64 ghp_:36 ghr_:76 \
+            github_pat_:82 glpat-:20 glptt-:40 AIza:35 ya29.:60 GOCSPX-:28 sk_live_:24 rk_test_:10 xoxb-:50 \
+            xapp-:50 hooks.slack.com/services/:44 npm_:36 pypi-:65 rubygems_:48 lin_api_:40 ntn_:46 pplx-:48 \
+            shpat_:32 sntryu_:64 AGE-SECRET-KEY-1:58 hf_:34 gsk_:52 cio:32 jina_:60 pcsk_:70 AKIA:16 \
+            SG.aaaaaaaaaaaaaaaaaaaaaa.:43 eyJhbGciOiJI.eyJzdWIiOiIx.:43";
+        for (prefix, length) in shapes.split(' ').filter_map(|shape| shape.split_once(':')) {
+            for around in ["use {} here", "\"{}\"", "ключ={}", "{}"] {
+                let mut body: String = (0..length.parse().unwrap()).map(|_| random.alphanumeric()).collect();
+                if prefix == "AKIA" {
+                    body.make_ascii_uppercase();
+                }
+                let cleaned = clean(&around.replace("{}", &format!("{prefix}{body}")));
+                assert!(
+                    !cleaned.contains(&body[..6]) && !cleaned.contains(&body[body.len() - 6..]),
+                    "{cleaned}"
+                );
+                assert_eq!(clean(&cleaned), cleaned);
+            }
+        }
+    }
+
+    #[test]
+    fn secrets_without_a_shape_are_found_by_context() {
+        for text in [
+            "postgres://admin:hunter2x@db.example.com/shop",
+            "redis://:hunter2x@localhost",
+            "https://u:a@hunter2x@example.com",
+            "curl -H 'Authorization: Bearer hunter2x' example.com",
+            "curl -u me:hunter2x example.com",
+            "-H \"X-Api-Key: hunter2x\"",
+            "Cookie: session=hunter2x; theme=dark",
+            "DB_PASSWORD=hunterx make run",
+            "export AWS_SECRET_ACCESS_KEY='hunter x'",
+            "{\"client_secret\": \"hunter2x\"}",
+            "password: hunterx",
+            "the password is hunter2x",
+            "https://example.com/?token=hunter2x&a=1",
+            "mysql -u root -phunterx shop",
+            "login --password hunterx",
+            "-----BEGIN RSA PRIVATE KEY-----\nhunter",
+        ] {
+            let cleaned = clean(text);
+            assert!(!cleaned.contains("hunter"), "{cleaned}");
+            assert_eq!(clean(&cleaned), cleaned);
+        }
+    }
+
+    #[test]
+    fn ordinary_text_is_left_alone() {
+        for text in [
+            "commit 9fceb02d0ae598e95dc970b74767f19372d61af8 fixed the task-runner-configuration-loader",
+            "max_tokens = 4096, and the token expires after 3600 seconds",
+            "GITHUB_TOKEN=$GH_TOKEN pnpm publish",
+            "password: string; token = read_token(path)",
+            "The password reset email uses git@example.com:acme/api.git on http://localhost:8080/a@b",
+        ] {
+            assert_eq!(clean(text), text);
+        }
+    }
+
+    #[test]
+    fn private_passages_vanish() {
+        assert_eq!(clean("a <private>x <PRIVATE>y</private>\nz</Private>b"), "a b");
+        assert_eq!(clean("a <private>x</private>b<private>never closed"), "a b");
+    }
+}

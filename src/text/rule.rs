@@ -1,0 +1,94 @@
+//! Reads a lesson as what it asks for and what it forbids.
+
+use std::collections::BTreeSet;
+
+use super::analyze::{fold, is_stop_word, stem, words};
+use super::rule_section;
+
+const RULES: &str = include_str!("../../rules/negations.txt");
+
+pub type Tokens = BTreeSet<String>;
+
+#[derive(Debug, Default)]
+pub struct Rule {
+    pub asked: Tokens,
+    /// Doing all the tokens of any one of these breaks the rule.
+    pub forbidden: Vec<Tokens>,
+    /// Names from code, such as `parseFloat`, one of which is evidence enough.
+    pub identifiers: Tokens,
+}
+
+fn is_in(section: &'static str, word: &str) -> bool {
+    rule_section(RULES, section).any(|known| known == word)
+}
+
+/// The stems of the words that tell one action from another. `pnpm` is not `npm`.
+pub fn tokens(text: &str) -> Tokens {
+    let folded = fold(text);
+    let distinctive = words(&folded).filter(|word| word.len() > 1 && !is_stop_word(word));
+    distinctive.map(|word| stem(word).into_owned()).collect()
+}
+
+fn own_tokens(words: &[&str]) -> Tokens {
+    let kept = words.iter().filter(|word| !is_in("filler", word) && !is_in("forbids", word));
+    tokens(&kept.copied().collect::<Vec<_>>().join(" "))
+}
+
+/// Where the first phrase that forbids starts and ends, in words.
+fn find_ban(words: &[&str]) -> Option<(usize, usize)> {
+    (0..words.len()).find_map(|at| {
+        let phrase = rule_section(RULES, "forbids")
+            .find(|phrase| phrase.split('_').enumerate().all(|(n, word)| words.get(at + n) == Some(&word)))?;
+        Some((at, at + phrase.split('_').count()))
+    })
+}
+
+impl Rule {
+    pub fn read(lesson: &str) -> Self {
+        let mut text = fold(super::head(lesson, 2000)).replace("--no-", "--no_");
+        for mark in [". ", ", ", ": ", "; ", " - ", " — ", " (", " because ", " but ", " so "] {
+            text = text.replace(mark, "\n");
+        }
+        let is_identifier =
+            |word: &&str| word.starts_with(char::is_lowercase) && word.contains(char::is_uppercase);
+        let identifiers = words(super::head(lesson, 2000)).filter(is_identifier).flat_map(tokens).collect();
+        let mut rule = Self { identifiers, ..Self::default() };
+        for clause in text.lines() {
+            // A flag such as `--no-verify` forbids nothing itself.
+            let clause = clause.replace("--no_", " ");
+            let words: Vec<&str> = words(&clause).collect();
+            let (start, end) = find_ban(&words).unwrap_or((words.len(), words.len()));
+            rule.asked.extend(own_tokens(&words[..start]));
+            let banned = &words[end..];
+            if let Some(at) = banned.iter().position(|word| is_in("conditions", word)) {
+                rule.asked.extend(own_tokens(&banned[at + 1..]));
+            } else {
+                let place = banned.iter().skip(1).position(|word| is_in("places", word));
+                let banned = &banned[..place.map_or(banned.len(), |at| at + 1)];
+                let choices = banned.split(|word| is_in("alternatives", word)).map(own_tokens);
+                rule.forbidden.extend(choices.filter(|tokens| !tokens.is_empty()));
+            }
+        }
+        rule
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lesson_splits_into_asked_and_forbidden() {
+        for (lesson, asked, forbidden) in [
+            ("Use pnpm in this repo, never npm or yarn.", "pnpm", vec!["npm", "yarn"]),
+            ("Don't run git push --force", "", vec!["git push force"]),
+            ("Используй uv вместо pip", "uv", vec!["pip"]),
+            ("Never deploy without the smoke tests", "smoke tests", vec![]),
+            ("Build with --no-cache", "build cache", vec![]),
+        ] {
+            let rule = Rule::read(lesson);
+            assert_eq!(rule.asked, tokens(asked), "{lesson}");
+            assert_eq!(rule.forbidden, forbidden.into_iter().map(tokens).collect::<Vec<_>>(), "{lesson}");
+        }
+    }
+}

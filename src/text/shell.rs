@@ -1,0 +1,271 @@
+//! Splits a command line into its commands and says what each one does.
+
+use std::path::Path;
+
+use brush_parser::{Token, TokenizerOptions, uncached_tokenize_str};
+
+use crate::model::journal::ActionClass;
+
+const MAX_LINE_BYTES: usize = 32 << 10;
+/// The tokenizer recurses into each `$(` and `${`.
+const MAX_SUBSTITUTIONS: usize = 100;
+
+/// Words that only run the command after them.
+const WRAPPERS: [&str; 22] = [
+    "sudo", "time", "env", "nice", "nohup", "timeout", "command", "exec", "npx", "bunx", "uvx", "pnpx",
+    "xvfb-run", "if", "then", "else", "elif", "while", "do", "!", "{", "}",
+];
+const RUNNERS: [&str; 9] = [
+    "uv run",
+    "poetry run",
+    "pipenv run",
+    "pdm run",
+    "hatch run",
+    "bundle exec",
+    "pnpm exec",
+    "pnpm dlx",
+    "npm exec",
+];
+const INTERPRETERS: [&str; 9] = ["python", "node", "ruby", "php", "bash", "sh", "zsh", "tsx", "perl"];
+const FLAGS_WITH_VALUE: [&str; 12] = [
+    "-c",
+    "-C",
+    "-f",
+    "-m",
+    "-n",
+    "-p",
+    "-F",
+    "--filter",
+    "--prefix",
+    "--namespace",
+    "--context",
+    "--manifest-path",
+];
+
+#[derive(Debug, Default)]
+pub struct Command {
+    /// As typed, quotes included, without redirections.
+    pub typed: Vec<String>,
+    /// The file that its output is redirected to.
+    pub writes: Option<String>,
+    pub here_document: Option<String>,
+    /// The exit code of the whole line says nothing of it: a pipe, `;` or `||` follows.
+    pub is_masked: bool,
+}
+
+pub fn parse(line: &str) -> Vec<Command> {
+    let line = super::head(line, MAX_LINE_BYTES);
+    let is_shallow = line.matches("$(").count() + line.matches("${").count() <= MAX_SUBSTITUTIONS;
+    let tokens = is_shallow.then(|| uncached_tokenize_str(line, &TokenizerOptions::default()).ok());
+    let Some(tokens) = tokens.flatten() else {
+        return vec![Command {
+            typed: line.split_whitespace().map(str::to_owned).collect(),
+            ..Command::default()
+        }];
+    };
+    let mut commands: Vec<Command> = Vec::new();
+    let (mut current, mut masked_so_far) = (Command::default(), 0);
+    let mut tokens = tokens.iter();
+    while let Some(token) = tokens.next() {
+        let mut next_word = || tokens.next().map(|token| token.to_str().to_owned());
+        match (token, token.to_str()) {
+            (Token::Word(..), word) => {
+                commands.iter_mut().take(masked_so_far).for_each(|earlier| earlier.is_masked = true);
+                current.typed.push(word.to_owned());
+            }
+            (_, "<<" | "<<-") => current.here_document = [next_word(), next_word(), next_word()][1].take(),
+            (_, operator) if operator.contains(['<', '>']) => {
+                let stream = current.typed.pop_if(|word| word == "1" || word == "2");
+                let target = next_word().map(|word| unquote(&word));
+                if matches!(operator, ">" | ">>" | ">|") && stream.as_deref() != Some("2") {
+                    current.writes = target;
+                }
+            }
+            (_, operator) => {
+                current.is_masked = matches!(operator, "|" | "|&" | "&");
+                let was_empty = current.typed.is_empty();
+                commands.extend(Some(std::mem::take(&mut current)).filter(|_| !was_empty));
+                if matches!(operator, ";" | "||") || (operator == "\n" && !was_empty) {
+                    masked_so_far = commands.len();
+                }
+            }
+        }
+    }
+    commands.extend(Some(current).filter(|last| !last.typed.is_empty()));
+    commands.into_iter().flat_map(Command::opened).collect()
+}
+
+fn unquote(word: &str) -> String {
+    shlex::split(word).map_or_else(|| word.to_owned(), |parts| parts.join(" "))
+}
+
+fn file_name(word: &str) -> &str {
+    Path::new(word).file_name().and_then(|name| name.to_str()).unwrap_or(word)
+}
+
+impl Command {
+    /// The commands inside `bash -c '…'`, or else this one.
+    fn opened(self) -> Vec<Self> {
+        match self.words().as_slice() {
+            [shell, flag, script, ..]
+                if ["bash", "sh", "zsh"].contains(&file_name(shell))
+                    && ["-c", "-lc", "-ec"].contains(&&**flag) =>
+            {
+                let inner = parse(script).into_iter();
+                inner.map(|inner| Self { is_masked: inner.is_masked || self.is_masked, ..inner }).collect()
+            }
+            _ => vec![self],
+        }
+    }
+
+    /// Unquoted, from the program that does the work on.
+    pub fn words(&self) -> Vec<String> {
+        let mut rest = self.typed.as_slice();
+        loop {
+            rest = match rest {
+                [first, second, after @ ..] if RUNNERS.contains(&format!("{first} {second}").as_str()) => {
+                    after
+                }
+                [first, after @ ..]
+                    if WRAPPERS.contains(&first.as_str())
+                        || first.contains('=')
+                        || first.starts_with(|c: char| c == '-' || c.is_ascii_digit()) =>
+                {
+                    after
+                }
+                _ => return rest.iter().map(|word| unquote(word)).collect(),
+            };
+        }
+    }
+
+    pub fn class(&self) -> ActionClass {
+        let words = self.words();
+        let Some((path, arguments)) = words.split_first() else { return ActionClass::Read };
+        if arguments.iter().any(|word| word == "--help" || word == "--version" || word == "--dry-run") {
+            return ActionClass::Read;
+        }
+        let mut plain = plain_arguments(arguments);
+        let mut program = file_name(path);
+        let mut is_script = path.contains('/') && !path.starts_with('/');
+        if INTERPRETERS.contains(&program.trim_end_matches(|c: char| c == '.' || c.is_ascii_digit())) {
+            let module = arguments.iter().skip_while(|word| *word != "-m").nth(1);
+            program = match module {
+                _ if arguments.iter().any(|word| word == "--test") => return ActionClass::Test,
+                Some(module) => module,
+                None if plain.is_empty() => return ActionClass::Other,
+                None => file_name(plain.remove(0)),
+            };
+            is_script = module.is_none();
+        }
+        plain.truncate(if program == "git" { 1 } else { 3 });
+        if is_script {
+            plain.push(program);
+        }
+        class_by_rules(program, is_script, &plain)
+    }
+
+    /// The file that it changes, for `… > file`, `tee file` and `sed -i … file`.
+    pub fn edited_file(&self) -> Option<String> {
+        let words = self.words();
+        let file = match words.first()?.as_str() {
+            "cat" | "echo" | "printf" => self.writes.clone(),
+            "tee" if self.here_document.is_some() => words[1..].last().cloned(),
+            "sed" if words.iter().any(|word| word.starts_with("-i")) => words.last().cloned(),
+            _ => None,
+        };
+        file.filter(|file| !file.starts_with("/dev/"))
+    }
+
+    /// The first line of what `-m` gives, also through `"$(cat <<EOF …)"`.
+    pub fn commit_message(&self) -> Option<String> {
+        let words = self.words();
+        let is_flag = |word: &str| {
+            word == "--message" || (word.len() <= 4 && word.starts_with('-') && word.ends_with('m'))
+        };
+        let message = (words.iter().skip_while(|word| !is_flag(word)).nth(1).map(String::as_str))
+            .or_else(|| words.iter().find_map(|word| word.strip_prefix("--message=")))
+            .or(self.here_document.as_deref())?;
+        let mut lines = message.lines().skip(usize::from(message.starts_with("$(cat")));
+        lines.find(|line| !line.trim().is_empty()).map(|line| line.trim().to_owned())
+    }
+}
+
+fn plain_arguments(arguments: &[String]) -> Vec<&str> {
+    let follows_flag = |n: usize| n > 0 && FLAGS_WITH_VALUE.contains(&arguments[n - 1].as_str());
+    let plain = arguments.iter().enumerate().filter(|(n, word)| !word.starts_with('-') && !follows_flag(*n));
+    plain.map(|(_, word)| word.as_str()).collect()
+}
+
+fn class_by_rules(program: &str, is_script: bool, arguments: &[&str]) -> ActionClass {
+    let occurs = |word: &str| match word.strip_suffix('$') {
+        Some(whole) => arguments.contains(&whole),
+        None => arguments.iter().any(|argument| {
+            super::analyze::words(argument)
+                .any(|part| part.starts_with(word) || (part.ends_with(word) && part != "latest"))
+        }),
+    };
+    let class = super::rule_lines(include_str!("../../rules/actions.txt")).find_map(|line| {
+        let (class, rule) = line.split_once(": ")?;
+        let mut fields = rule.split(' ');
+        let is_program = fields.next()?.split('|').any(|name| name == program || (name == "*" && is_script));
+        (is_program && fields.all(|choices| choices.split('|').any(occurs))).then_some(class)
+    });
+    class.and_then(|class| class.parse().ok()).unwrap_or(ActionClass::Other)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn classes(line: &str) -> String {
+        let classes = parse(line)
+            .into_iter()
+            .map(|command| format!("{}{}", command.class(), if command.is_masked { "?" } else { "" }));
+        classes.collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn commands_are_found_and_classified() {
+        for (line, expected) in [
+            ("ls -la", "read"),
+            ("grep -r 'cargo test && x' src", "read"),
+            ("cd api && CI=1 pnpm run test:unit 2>&1 | tail -5", "read test? read"),
+            ("python3 -B -m unittest", "test"),
+            ("uv run pytest -q; echo done", "test? read"),
+            ("cargo nextest run\n", "test"),
+            ("(cd web && npx tsc --noEmit) || true", "read? build? read"),
+            ("git add -A && git -c user.name=x commit -m 'test: log'", "other commit"),
+            ("git log --grep commit", "read"),
+            ("bash -lc 'make deploy'", "deploy"),
+            ("python manage.py migrate", "migration"),
+            ("timeout 60 ./scripts/run-tests.sh", "test"),
+            ("npm install jest@latest", "install"),
+            ("cat > a.sh <<'EOF'\nnpm test\nEOF\ngo build ./...", "read? build"),
+            ("echo 'unclosed", "read"),
+        ] {
+            assert_eq!(classes(line), expected, "{line}");
+        }
+    }
+
+    #[test]
+    fn a_commit_message_is_read_from_a_here_document() {
+        let line = "git commit -m \"$(cat <<'EOF'\nFix the rounding\n\nMore.\nEOF\n)\"";
+        assert_eq!(parse(line)[0].commit_message().as_deref(), Some("Fix the rounding"));
+    }
+
+    #[test]
+    fn any_line_can_be_read() {
+        let pieces = [
+            "git ", "-m ", "'", "\"", "$(", ")", "<<", "EOF", "\n", "&&", "|", "\\", "é", "sh -c ", ">", "2",
+        ];
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..5000 {
+            let line: String =
+                (0..random.usize(..12)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            for command in parse(&line) {
+                assert!(!command.typed.is_empty() || line.trim().is_empty(), "{line:?}");
+                assert_ne!(command.class(), ActionClass::Test, "{line:?}");
+            }
+        }
+    }
+}

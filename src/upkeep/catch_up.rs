@@ -1,0 +1,66 @@
+//! The chores that hooks leave for later.
+
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::config::{Paths, keys};
+use crate::engine::Engine;
+use crate::index::Progress;
+use crate::model::Time;
+use crate::model::time::DAY;
+use crate::session::turns;
+use crate::store::{self, Access};
+use crate::sys::{deadline::Deadline, faults::FaultLog, process};
+
+/// A command indexes this many changes itself, and leaves more to a child.
+const QUICK_BACKLOG: i64 = 100;
+
+/// With `patience` it waits for another process that is indexing; without, it leaves that to it.
+pub fn run(engine: &Engine, patience: Deadline, progress: Progress) -> Result<()> {
+    let store = engine.store()?;
+    store.drain_spool()?;
+    turns::settle_overdue(engine)?;
+    let oldest = Time::now().minus(engine.config.get(keys::JOURNAL_DAYS) * DAY);
+    while store.write(|| store.expire_journal(oldest))? {}
+    store.checkpoint()?;
+    engine.indexes()?.catch_up(patience, progress)
+}
+
+pub fn run_if_free(engine: &Engine) -> Result<()> {
+    run(engine, Deadline::after(std::time::Duration::ZERO), &|_, _| ())
+}
+
+/// What the child does. Nobody reads its output, so a failure goes to the fault log.
+pub fn run_as_child(paths: &Paths) -> Result<()> {
+    // The home may have been deleted since the hook ran, and must not come back.
+    if !paths.workspace.exists() {
+        return Ok(());
+    }
+    let engine = Engine::new(paths.clone(), Access::Write)?;
+    if let Err(error) = run_if_free(&engine)
+        && !store::is_busy(&error)
+        && paths.workspace.exists()
+    {
+        FaultLog::new(&paths.workspace)
+            .add("catch-up", &engine.redactor()?.clean_and_shorten(&format!("{error:#}"), 400));
+    }
+    Ok(())
+}
+
+/// Starts a detached, low-priority child that does the chores and exits.
+pub fn start(paths: &Paths) -> Result<()> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command
+        .arg("catch-up")
+        .args(paths.as_flags())
+        .env("PMB_HOME", &paths.home)
+        .env("PMB_MODEL_DIR", &paths.models);
+    process::spawn_detached(&mut command).context("cannot start the indexer")
+}
+
+/// For a command that has just written.
+pub fn after_write(engine: &Engine) -> Result<()> {
+    let (words, vectors) = engine.indexes()?.backlog()?;
+    if words.max(vectors) <= QUICK_BACKLOG { run_if_free(engine) } else { start(&engine.paths) }
+}

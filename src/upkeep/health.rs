@@ -1,0 +1,210 @@
+//! The checks behind `pmb doctor`.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::config::Paths;
+use crate::embed::{Encoder, Model};
+use crate::engine::Engine;
+use crate::hosts;
+use crate::model::Time;
+use crate::model::journal::Host;
+use crate::model::time::{DAY, HOUR, MINUTE};
+use crate::store::{self, Access, Spool};
+use crate::sys::{faults::FaultLog, files, lock};
+use crate::text::count;
+
+const LOW_SPACE_BYTES: u64 = 50 << 20;
+
+crate::model::named_enum! {
+    Level "level" {
+        Ok = "ok",
+        Warning = "warning",
+        Broken = "broken",
+    }
+}
+
+#[derive(Serialize)]
+pub struct Finding {
+    pub check: String,
+    pub level: Level,
+    pub message: String,
+}
+
+#[derive(Default)]
+struct Findings(Vec<Finding>);
+
+impl Findings {
+    fn add(&mut self, check: &str, level: Level, message: String) {
+        self.0.push(Finding { check: check.to_owned(), level, message });
+    }
+}
+
+pub fn ago(time: Time) -> String {
+    match (Time::now().0 - time.0).max(0) {
+        ..MINUTE => "just now".to_owned(),
+        age @ ..HOUR => format!("{} min ago", age / MINUTE),
+        age @ ..DAY => format!("{} h ago", age / HOUR),
+        age => format!("{} ago", count((age / DAY) as usize, "day", "days")),
+    }
+}
+
+pub fn examine(paths: &Paths) -> Vec<Finding> {
+    let mut findings = Findings::default();
+    if let Some(reason) = paths.switched_off() {
+        findings.add("capture", Level::Warning, format!("off, because {reason}"));
+    }
+    match Engine::new(paths.clone(), Access::Read) {
+        Ok(engine) => {
+            engine
+                .config
+                .unknown
+                .iter()
+                .for_each(|key| findings.add("settings", Level::Warning, key.clone()));
+            if let Err(error) = check_store(&engine, &mut findings) {
+                let level = if store::is_busy(&error) { Level::Warning } else { Level::Broken };
+                let last =
+                    store::last_write(paths).map(|time| format!("; the last good write was at {time:.0}"));
+                findings.add("store", level, format!("{error:#}{}", last.unwrap_or_default()));
+            }
+        }
+        Err(error) => {
+            findings.add("settings", Level::Broken, format!("{error:#}; hooks do nothing until then"))
+        }
+    }
+    check_models(paths, &mut findings);
+    for &host in Host::ALL {
+        if let Err(error) = check_host(paths, host, &mut findings) {
+            findings.add(host.name(), Level::Broken, format!("{error:#}"));
+        }
+    }
+    let faults = FaultLog::new(&paths.workspace).since(Time::now().minus(7 * DAY));
+    if let Some(last) = faults.last() {
+        let number = count(faults.len(), "hook fault", "hook faults");
+        findings.add(
+            "faults",
+            Level::Warning,
+            format!("{number} this week; the last, {} in {}: {}", ago(last.at), last.place, last.message),
+        );
+    }
+    findings.0
+}
+
+fn check_store(engine: &Engine, findings: &mut Findings) -> Result<()> {
+    let (paths, store) = (&engine.paths, engine.store()?);
+    if !paths.store().exists() {
+        let folder = paths.workspace.ancestors().find(|folder| folder.exists()).unwrap_or(&paths.workspace);
+        let failed = |error| {
+            anyhow::anyhow!(
+                "cannot create a store in {}: {error}; set PMB_HOME to a writable folder",
+                folder.display()
+            )
+        };
+        tempfile::tempfile_in(folder).map_err(failed)?;
+        findings.add(
+            "store",
+            Level::Ok,
+            format!("none yet; the first write creates {}", paths.store().display()),
+        );
+        return Ok(());
+    }
+    store.check_integrity()?;
+    store.check_writable()?;
+    let memories = store.counts_by_kind()?.iter().map(|(_, number)| *number as usize).sum();
+    findings.add(
+        "store",
+        Level::Ok,
+        format!("{}, {}", paths.store().display(), count(memories, "memory", "memories")),
+    );
+    if lock::free_space(&paths.workspace).is_some_and(|free| free < LOW_SPACE_BYTES) {
+        findings.add("disk", Level::Broken, "less than 50 MB is free; make room".to_owned());
+    }
+    let waiting = Spool::new(paths).files().len();
+    if waiting > 0 {
+        findings.add(
+            "spool",
+            Level::Warning,
+            format!(
+                "{} for the next writer, such as `pmb warmup`",
+                count(waiting, "write waits", "writes wait")
+            ),
+        );
+    }
+    match engine.indexes()?.backlog()? {
+        (0, 0) => findings.add("indexes", Level::Ok, "up to date".to_owned()),
+        (words, vectors) => {
+            findings.add(
+                "indexes",
+                Level::Warning,
+                format!(
+                    "{} behind; `pmb warmup` catches up",
+                    count(words.max(vectors) as usize, "change", "changes")
+                ),
+            );
+        }
+    }
+    Ok(())
+}
+
+fn check_models(paths: &Paths, findings: &mut Findings) {
+    for &model in Model::ALL {
+        let loss = match model {
+            Model::Multilingual => "recall is by words alone, with no paraphrases or other languages",
+            Model::English => "English prompts are matched less exactly",
+        };
+        match Encoder::open(model, &paths.models) {
+            Ok(_) => findings.add("model", Level::Ok, model.to_string()),
+            Err(error) if model.file(&paths.models).exists() => {
+                findings.add("model", Level::Broken, format!("{error:#}; run `pmb warmup`"))
+            }
+            Err(_) => findings.add(
+                "model",
+                Level::Warning,
+                format!("{model} is missing, so {loss}; run `pmb warmup`"),
+            ),
+        }
+    }
+}
+
+/// When each hook last ran, which installing it does not prove.
+pub fn last_seen(paths: &Paths, host: Host, hook: &str) -> String {
+    files::modified(&paths.last_seen(host.name(), hook))
+        .map_or("never seen running".to_owned(), |time| format!("last seen running {}", ago(time)))
+}
+
+fn check_host(paths: &Paths, host: Host, findings: &mut Findings) -> Result<()> {
+    let agent = hosts::agent(host);
+    if !agent.is_present(paths) {
+        return Ok(());
+    }
+    let (status, name) = (agent.status(paths)?, host.name());
+    if status.hooks.is_empty() {
+        findings.add(name, Level::Warning, "hooks are not installed; run `pmb setup`".to_owned());
+        return Ok(());
+    }
+    for (event, hook) in agent.events() {
+        let seen = last_seen(paths, host, hook.name());
+        let (level, state) = match status.hooks.iter().find(|installed| installed.event == event) {
+            None => (Level::Broken, format!("not installed; run `pmb hooks install {host}`")),
+            Some(ours) if ours.program.is_absolute() && !ours.program.exists() => (
+                Level::Broken,
+                format!("runs {}, which is gone; run `pmb hooks install {host}`", ours.program.display()),
+            ),
+            Some(ours) if ours.is_trusted == Some(false) => (
+                Level::Warning,
+                format!("installed but not trusted, {seen}; run `pmb hooks install {host} --trust`"),
+            ),
+            Some(_) if seen.starts_with("never") => (Level::Warning, format!("installed, {seen}")),
+            Some(_) => (Level::Ok, format!("installed, {seen}")),
+        };
+        findings.add(name, level, format!("{event}: {state}"));
+    }
+    if status.has_notify {
+        findings.add(name, Level::Ok, format!("notify: installed, {}", last_seen(paths, host, "notify")));
+    }
+    match status.has_mcp {
+        true => findings.add(name, Level::Ok, "MCP server: installed".to_owned()),
+        false => findings.add(name, Level::Warning, "MCP server: not installed; run `pmb setup`".to_owned()),
+    }
+    Ok(())
+}
