@@ -1,0 +1,145 @@
+//! Edits of the hosts' settings.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::support::agent::{context_of, reply_of};
+use crate::support::{Home, assert_has, assert_lacks, feed, succeed};
+
+const SETTINGS: &str = r#"{
+    // mine
+    "permissions": {
+        "deny": ["Bash(rm:*)"]
+    },
+    "hooks": {
+        "SessionStart": [
+            { "hooks": [{ "type": "command", "command": "~/bin/pmb-stop-hook.sh" }] },
+            { "matcher": "startup", "hooks": [{ "type": "command", "command": "echo pmb hook" }] }
+        ]
+    },
+    "unknown": 1.50,
+}
+"#;
+const CONFIG: &str =
+    "# mine\nnotify = [\"other\", \"x\"] # ping\n\n[mcp_servers.docs]\ncommand = \"docs\"\n\n[features]\n";
+const FILES: [(&str, &str); 6] = [
+    (".claude/settings.json", SETTINGS),
+    (".claude.json", "{\n  \"numStartups\": 3\n}"),
+    (".claude/CLAUDE.md", "# Mine\r\nBe brief.\r\n"),
+    (".codex/config.toml", CONFIG),
+    (".codex/hooks.json", "{\n  \"description\": \"mine\"\n}\n"),
+    (".codex/AGENTS.md", "\u{feff}No final line break"),
+];
+
+fn contents(home: &Home) -> [String; 6] {
+    FILES.map(|(name, _)| home.read(name))
+}
+
+#[test]
+fn setup_keeps_everything_else_is_idempotent_and_can_be_undone() {
+    let home = Home::new();
+    FILES.iter().for_each(|(name, text)| drop(home.write(name, text)));
+    let original = contents(&home);
+    let diff = home.run(&["setup", "--trust", "--dry-run"]);
+    assert_eq!(contents(&home), original);
+
+    home.run(&["setup", "--trust", "--no-model"]);
+    let installed = contents(&home);
+    for line in installed.concat().lines().filter(|line| line.contains("hook ") && !line.contains("echo")) {
+        assert_has(&diff, &[&format!("+{line}")]);
+    }
+    assert_has(&installed[0], &["// mine", "pmb-stop-hook.sh", "echo pmb hook", "1.50", "\"mcp__pmb\""]);
+    assert!(installed[0].find("echo pmb hook") < installed[0].find("session-restore"));
+    assert_has(&installed[3], &["\"--then\", \"other\", \"x\"] # ping", "[mcp_servers.pmb]", "trusted_hash"]);
+    assert_eq!(installed[2].matches('\n').count(), installed[2].matches("\r\n").count());
+
+    assert_lacks(&home.run(&["setup", "--trust", "--no-model"]), &["updated"]);
+    assert_eq!(contents(&home), installed);
+    home.run(&["hooks", "uninstall", "--all"]);
+    assert_eq!(contents(&home), original);
+}
+
+#[test]
+fn each_part_of_setup_can_be_skipped() {
+    let home = Home::new();
+    assert_has(&home.run(&["setup", "--no-model"]), &["Found neither"]);
+    home.run(&["setup", "claude-code", "--no-model", "--no-hooks", "--no-rules"]);
+    assert_lacks(&home.read(".claude/settings.json"), &["hooks"]);
+    home.run(&["setup", "codex", "--no-model", "--no-mcp"]);
+    assert_lacks(&home.read(".codex/config.toml"), &["mcp_servers", "trusted_hash"]);
+    assert_eq!(contents(&home).map(|text| !text.is_empty()), [true, true, false, true, true, true]);
+    home.run(&["hooks", "uninstall", "--all"]);
+    assert!(FILES.iter().all(|(name, _)| !home.root.join(name).exists()));
+}
+
+#[test]
+fn a_file_that_cannot_be_parsed_is_left_alone() {
+    for (name, text) in [
+        (".claude/settings.json", "{\"a\": "),
+        (".claude/settings.json", "{\"hooks\": []}"),
+        (".codex/config.toml", "notify = ["),
+    ] {
+        let home = Home::new();
+        home.write(name, text);
+        assert_has(&home.fail(&["setup", "--no-model"]), &[name, "alone"]);
+        assert_eq!(home.read(name), text);
+    }
+}
+
+#[test]
+fn an_outdated_entry_is_replaced_in_place_through_a_link() {
+    let home = Home::new();
+    let group = |command: &str| json!({"hooks": [{"type": "command", "command": command}]});
+    let settings = json!({"hooks": {"Stop": [group("/old/pmb hook stop --old"), group("theirs")], "SessionEnd": [group("/old/pmb hook end")]}});
+    let target = home.write("dotfiles/settings.json", format!("{settings:#}"));
+    std::os::unix::fs::symlink(&target, home.folder(".claude").join("settings.json")).unwrap();
+    assert_has(&home.fail(&["doctor"]), &["/old/pmb, which is gone"]);
+
+    home.run(&["hooks", "install", "claude-code"]);
+    let hooks = serde_json::from_slice::<Value>(&fs::read(target).unwrap()).unwrap()["hooks"].take();
+    assert_lacks(&hooks.to_string(), &["/old/", "SessionEnd"]);
+    assert_eq!(hooks["Stop"][1], group("theirs"));
+    assert_has(&home.run(&["doctor"]), &["Stop: installed, never seen running"]);
+    assert_has(&home.run(&["hooks", "capabilities"]), &["PostToolUseFailure", "codex-notify"]);
+}
+
+#[test]
+fn the_installed_command_finds_its_store_without_the_environment() {
+    let home = Home::new();
+    let in_custom_home = |args: &[&str]| {
+        succeed(home.command(args).env("PMB_HOME", home.root.join("it's here")).env("PMB_WORKSPACE", "w"))
+    };
+    in_custom_home(&["learn", "Ask before pushing."]);
+    in_custom_home(&["hooks", "install", "claude-code"]);
+    let settings: Value = serde_json::from_str(&home.read(".claude/settings.json")).unwrap();
+    let command = settings["hooks"]["SessionStart"][0]["hooks"][0]["command"].as_str().unwrap();
+    let output = feed(home.program("sh").args(["-c", command]), home.session("a").busy_payload().as_bytes());
+    assert_has(&context_of(&reply_of(&output)), &["Ask before pushing."]);
+}
+
+#[test]
+fn codex_trust_is_written_only_with_consent_and_other_hooks_keep_theirs() {
+    let home = Home::new();
+    assert_has(&home.run(&["hooks", "install", "codex"]), &["--trust"]);
+    assert_has(&home.run(&["hooks", "list"]), &["installed, not trusted"]);
+    assert_lacks(&home.read(".codex/config.toml"), &["trusted_hash"]);
+
+    let mut hooks: Value = serde_json::from_str(&home.read(".codex/hooks.json")).unwrap();
+    for command in ["trusted by the user", "not trusted"] {
+        hooks["hooks"]["Stop"]
+            .as_array_mut()
+            .unwrap()
+            .push(json!({"hooks": [{"type": "command", "command": command}]}));
+    }
+    let file = home.write(".codex/hooks.json", hooks.to_string());
+    let entry = |group: u8| {
+        format!("[hooks.state.\"{}:stop:{group}:0\"]\ntrusted_hash = \"sha256:theirs\"\n", file.display())
+    };
+    home.write(".codex/config.toml", home.read(".codex/config.toml") + &entry(1));
+    home.run(&["hooks", "install", "codex", "--trust"]);
+    assert_eq!(home.read(".codex/config.toml").matches("trusted_hash").count(), 5);
+    assert_lacks(&home.run(&["hooks", "list"]), &["not trusted"]);
+    home.run(&["hooks", "uninstall", "codex"]);
+    assert_eq!(home.read(".codex/config.toml").trim(), entry(0).trim());
+}

@@ -1,0 +1,94 @@
+//! Getting the models, from the real hub or from a server on loopback that plays a faulty one.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::process::Command;
+use std::sync::mpsc;
+
+use crate::support::{Home, MODELS, PMB, assert_has, files_below, succeed};
+
+const ENGLISH: &str = "all-MiniLM-L6-v2";
+
+/// Answers every request with `response`, and passes each request's head on.
+fn hub(response: &'static [u8]) -> (String, mpsc::Receiver<String>) {
+    let (listener, (sender, requests)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
+    let address = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let head: Vec<_> = BufReader::new(&stream)
+                .lines()
+                .map_while(Result::ok)
+                .take_while(|line| !line.is_empty())
+                .collect();
+            let _ = sender.send(head.join("\n").to_lowercase());
+            let _ = stream.write_all(response);
+        }
+    });
+    (address, requests)
+}
+
+fn failed_warmup(home: &Home, variables: &[(&str, &str)]) -> String {
+    let output = home.command(&["warmup"]).envs(variables.iter().copied()).output().unwrap();
+    assert!(!output.status.success());
+    String::from_utf8(output.stderr).unwrap()
+}
+
+#[test]
+fn a_download_resumes_and_a_wrong_file_is_thrown_away() {
+    let home = Home::new();
+    let part = "no-models/paraphrase-multilingual-MiniLM-L12-v2.download/tokenizer.json.part";
+    home.write(part, vec![b' '; 9_081_510]);
+    let (address, requests) =
+        hub(b"HTTP/1.1 206 Partial Content\r\nContent-Length: 8\r\nConnection: close\r\n\r\nhalf");
+    assert_has(&failed_warmup(&home, &[("HF_ENDPOINT", &address)]), &["wrong checksum", "--from DIR"]);
+    assert_has(&requests.try_iter().collect::<String>(), &["range: bytes=9081510-", "range: bytes=9081514-"]);
+    assert!(!home.root.join(part).exists());
+}
+
+#[test]
+fn the_proxy_variable_is_used() {
+    let (proxy, requests) = hub(b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n");
+    assert_has(
+        &failed_warmup(&Home::new(), &[("HF_ENDPOINT", "https://127.0.0.1:9"), ("HTTPS_PROXY", &proxy)]),
+        &["cannot download"],
+    );
+    assert_has(&requests.recv().unwrap(), &["connect 127.0.0.1:9"]);
+}
+
+#[test]
+fn a_folder_with_the_wrong_files_is_refused() {
+    let home = Home::new();
+    assert_has(&home.fail(&["warmup", "--from", "."]), &["no model.safetensors"]);
+    fs::File::create(home.cwd.join("model.safetensors")).unwrap().set_len(470_641_600).unwrap();
+    home.write("shop/tokenizer.json", "{}");
+    assert_has(&home.fail(&["warmup", "--from", "."]), &["tokenizer.json has the wrong checksum"]);
+}
+
+#[test]
+fn a_damaged_model_is_done_without_reported_and_replaced() {
+    let home = Home::new();
+    fs::create_dir(&home.models).unwrap();
+    for model in
+        files_below(&MODELS).iter().filter(|file| file.extension().is_some_and(|ending| ending == "pmb"))
+    {
+        let (name, copy) = (model.file_name().unwrap(), home.models.join(model.file_name().unwrap()));
+        match name.to_str().unwrap().starts_with(ENGLISH) {
+            true => fs::write(copy, &fs::read(model).unwrap()[..1 << 20]).unwrap(),
+            false => std::os::unix::fs::symlink(model, copy).unwrap(),
+        }
+    }
+    home.run(&["fact", "Invoices are stored in Postgres."]);
+    assert_eq!(home.recall("which database holds the bills?").len(), 1);
+    assert_has(&home.fail(&["doctor"]), &[ENGLISH, "cut short", "pmb warmup"]);
+
+    // With this machine's own network settings.
+    succeed(
+        Command::new(PMB)
+            .arg("warmup")
+            .env("HOME", &home.root)
+            .env("PMB_HOME", home.root.join(".pmb"))
+            .env("PMB_MODEL_DIR", &home.models),
+    );
+    assert_has(&home.run(&["doctor"]), &["up to date"]);
+}

@@ -1,0 +1,181 @@
+//! The real Claude Code and Codex, after `pmb setup`, against a scripted model on loopback.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
+
+use crate::support::{Home, assert_has, eventually, in_repository, succeed};
+
+const PACKAGES: [&str; 2] = ["@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3"];
+
+static PROGRAMS: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = in_repository("target/test-cache/hosts");
+    std::fs::create_dir_all(&folder).unwrap();
+    let mark = std::fs::File::options().create(true).append(true).open(folder.join("installed")).unwrap();
+    mark.lock().unwrap();
+    if std::fs::read_to_string(folder.join("installed")).unwrap() != PACKAGES.join(" ") {
+        succeed(
+            Command::new("npm")
+                .args(["install", "--no-audit", "--no-fund", "--prefix"])
+                .arg(&folder)
+                .args(PACKAGES),
+        );
+        std::fs::write(folder.join("installed"), PACKAGES.join(" ")).unwrap();
+    }
+    folder.join("node_modules/.bin")
+});
+
+/// Where the system allows it, the hosts get a network with nothing but loopback.
+static CAN_ISOLATE: LazyLock<bool> = LazyLock::new(|| {
+    Command::new("unshare")
+        .args(["-rn", "ip", "link", "set", "lo", "up"])
+        .output()
+        .is_ok_and(|probe| probe.status.success())
+});
+
+static PYTHON: LazyLock<String> = LazyLock::new(|| {
+    succeed(Command::new("python3").args(["-c", "import sys; print(sys.executable, end='')"]))
+});
+
+fn set_up(flags: &[&str]) -> Home {
+    let home = Home::with_models();
+    home.run(&[&["setup", "claude-code", "codex"], flags].concat());
+    home
+}
+
+fn drive(home: &Home, host: &str, prompt: &str, steps: Value, flags: &[&str]) {
+    let script = home.write("steps.json", steps.to_string());
+    let mut command = home.program(if *CAN_ISOLATE { "unshare" } else { "env" });
+    if *CAN_ISOLATE {
+        command.args(["-rn", "sh", "-c", "ip link set lo up && exec \"$@\"", "sh"]);
+    }
+    command
+        .arg(&*PYTHON)
+        .arg(in_repository("tests/drive_host.py"))
+        .args([host, "--prompt", prompt])
+        .args(flags);
+    command.arg("--home").arg(&home.root).arg("--cwd").arg(&home.cwd).arg("--script").arg(script);
+    command
+        .env_remove("TMPDIR")
+        .env("CLAUDE_BIN", PROGRAMS.join("claude"))
+        .env("CODEX_BIN", PROGRAMS.join("codex"));
+    succeed(&mut command);
+}
+
+/// Claude Code is given no approval by the rig here, so the installed allow rule is what counts.
+fn record(host: &str, items: Value, expect: &[&str]) -> Value {
+    match host {
+        "claude" => json!({"call": "mcp__pmb__record_batch", "args": {"items": items}, "expect": expect}),
+        _ => json!({"mcp": "pmb", "tool": "record_batch", "args": {"items": items}, "expect": expect}),
+    }
+}
+
+fn fix_and_commit() -> Value {
+    serde_json::from_str(include_str!("../../fixtures/hosts/fix-and-commit.json")).unwrap()
+}
+
+fn assert_one_good_entry(home: &Home) {
+    eventually("the turn gets its entry", || !home.entries().is_empty());
+    let entries = home.entries();
+    assert_eq!(entries.len(), 1, "{entries:?}");
+    let parts = [
+        "Make the calculator add",
+        "calc.py, test_calc.py",
+        "AssertionError: -1 != 5",
+        "then passed",
+        "Fix add: it subtracted",
+    ];
+    assert_has(&entries[0], &parts);
+}
+
+fn lesson_crosses(from: &str, to: &str) {
+    let home = set_up(&["--trust"]);
+    // Or the lesson would come with the session's start, whatever the prompt.
+    home.run(&["config", "set", "session_restore.enabled", "false"]);
+    let lesson =
+        "Money amounts are stored as integer cents, because floats gave rounding errors in invoices.";
+    let items = json!([{"type": "lesson", "content": lesson}]);
+    let steps = json!([{"shell": "git commit -q --allow-empty -m x || true"}, record(from, items, &["Memory (pmb)"]), {"say": "Noted.", "expect": ["outbox_id"]}]);
+    drive(&home, from, "Keep this in mind for later", steps, &[]);
+    assert_eq!(home.entries(), [""; 0], "a turn in which the agent records gets no entry");
+    assert_eq!(home.export()[0]["host"], if from == "claude" { "claude-code" } else { "codex" });
+
+    let steps = json!([{"say": "Cents.", "expect": [lesson, "lesson from agent", "surface_id="]}]);
+    drive(&home, to, "what data type should a price column have?", steps, &[]);
+    drive(&home, to, "write a haiku about autumn", json!([{"say": "Leaves.", "reject": [lesson]}]), &[]);
+}
+
+#[test]
+fn a_lesson_from_claude_reaches_codex() {
+    lesson_crosses("claude", "codex");
+}
+
+#[test]
+fn a_lesson_from_codex_reaches_claude() {
+    lesson_crosses("codex", "claude");
+}
+
+fn silent_turn(host: &str, other: &str) {
+    let home = set_up(&["--trust"]);
+    drive(&home, host, "Make the calculator add", fix_and_commit(), &[]);
+    drive(
+        &home,
+        other,
+        "hello",
+        json!([{"say": "Hi.", "expect": ["Last work:", "Fix add: it subtracted"]}]),
+        &[],
+    );
+    assert_one_good_entry(&home);
+    assert_has(&home.run(&["doctor"]), &["Stop: installed, last seen running"]);
+}
+
+#[test]
+fn a_silent_turn_in_claude_leaves_one_entry() {
+    silent_turn("claude", "codex");
+}
+
+#[test]
+fn a_silent_turn_in_codex_leaves_one_entry() {
+    silent_turn("codex", "claude");
+}
+
+fn compaction(host: &str) {
+    let home = set_up(&["--trust"]);
+    let decision = "Totals are computed on the server only.";
+    let steps = json!([
+        record(host, json!([{"type": "decision", "content": decision}]), &[]),
+        {"write": "test_cart.py", "content": "import unittest\n\nclass T(unittest.TestCase):\n    def test_sum(self):\n        assert 1 == 2\n"},
+        {"shell": "python3 -B -m unittest", "tokens": 990_000, "reject": ["left off"]},
+        {"say": "Going on.", "expect": [
+            "Where this session left off", "Last request: Start on the cart totals", "Files changed: test_cart.py",
+            "`python3 -B -m unittest` still fails", decision,
+        ]},
+    ]);
+    drive(&home, host, "Start on the cart totals", steps, &[]);
+}
+
+#[test]
+fn a_compaction_in_claude_is_followed_by_the_restore() {
+    compaction("claude");
+}
+
+#[test]
+fn a_compaction_in_codex_is_followed_by_the_restore() {
+    compaction("codex");
+}
+
+#[test]
+fn notify_alone_journals_a_codex_turn_and_keeps_the_users_notifier() {
+    let home = Home::with_models();
+    home.write(
+        ".codex/config.toml",
+        "notify = [\"sh\", \"-c\", \"echo \\\"$0\\\" > \\\"$HOME/notified\\\"\"]\n",
+    );
+    assert_has(&home.run(&["setup"]), &["pmb hooks install codex --trust"]);
+    drive(&home, "codex", "Make the calculator add", fix_and_commit(), &[]);
+    assert_one_good_entry(&home);
+    assert_has(&home.read("notified"), &["agent-turn-complete"]);
+    assert_has(&home.run(&["doctor"]), &["Stop: installed but not trusted, never seen running"]);
+}
