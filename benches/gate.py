@@ -77,7 +77,9 @@ class Data:
         """The log loss a prompt."""
         is_run = np.repeat([p["models"] == models for p in self.prompts], np.diff(self.starts))
         losses = -np.log(np.where(self.wanted, chances, 1 - chances) + 1e-9) * self.share
-        return float(losses[is_run & (self.wanted | ~self.allowed)].sum() / sum(p["models"] == models for p in self.prompts))
+        return float(
+            losses[is_run & (self.wanted | ~self.allowed)].sum() / sum(p["models"] == models for p in self.prompts)
+        )
 
     def rates(self, chances: Floats, shape: str, models: str, threshold: float = THRESHOLD) -> str:
         hits, silences, relevant = [], [], []
@@ -102,7 +104,10 @@ def choose(candidates: list[Json], chances: Floats, threshold: float) -> list[st
 
 
 def write(data: Data, weights: Weights) -> None:
-    lines = ["# The gate's weights, written by benches/gate.py.", f"# {'signal':14}" + "".join(f"{j:>14}" for j in JUDGES)]
+    lines = [
+        "# The gate's weights, written by benches/gate.py.",
+        f"# {'signal':14}" + "".join(f"{j:>14}" for j in JUDGES),
+    ]
     lines += [f"{name:16}" + "".join(f"{weights[j][n]:14.3f}" for j in JUDGES) for n, name in enumerate(data.names)]
     (ROOT / "rules/gate.txt").write_text("\n".join(lines) + "\n")
 

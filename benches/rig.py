@@ -52,7 +52,9 @@ class Home:
         self._folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         self.root = Path(self._folder.name).resolve()
         self.has_models = models is not None
-        inherited = {k: v for k, v in os.environ.items() if k == "PMB_KERNEL" or not k.startswith(("PMB_", "CLAUDE", "CODEX"))}
+        inherited = {
+            k: v for k, v in os.environ.items() if k == "PMB_KERNEL" or not k.startswith(("PMB_", "CLAUDE", "CODEX"))
+        }
         self.env = {**inherited, "HOME": str(self.root), "PMB_MODEL_DIR": str(models or self.root / "none")}
 
     def run(self, *args: str | Path, project: str | None = None) -> str:

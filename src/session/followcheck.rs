@@ -7,6 +7,8 @@ use super::turns::Turn;
 use crate::model::journal::{Action, ActionClass};
 use crate::model::memory::Verdict;
 use crate::store::Store;
+use crate::text::analyze::fold;
+use crate::text::head;
 use crate::text::rule::{Rule, Tokens, tokens};
 
 /// Fewer shared tokens are chance, unless one of them is the program that was run.
@@ -83,22 +85,30 @@ pub fn judge(store: &Store, turn: &Turn) -> Result<Vec<Judgement>> {
         actions.map(|action| (event.at, Deed::new(action, turn.folder())))
     });
     let deeds: Vec<_> = deeds.collect();
-    let judgements = surfaces.into_iter().filter(|_| !deeds.is_empty()).filter_map(|surface| {
-        let rule = Rule::read(&surface.text);
-        let mut later = deeds.iter().filter(|(at, _)| *at >= surface.at).map(|(_, deed)| deed);
-        let (verdict, deed) = match later.clone().find(|deed| deed.breaks(&rule)) {
-            Some(deed) => (Verdict::Ignored, deed),
-            None => (Verdict::Followed, later.find(|deed| deed.follows(&rule))?),
-        };
-        let evidence = deed.action.subject.clone();
-        (surface.verdict != Some(verdict)).then_some(Judgement {
-            surface_id: surface.id,
-            ulid: surface.ulid,
-            lesson: surface.text,
-            verdict,
-            evidence,
-        })
-    });
+    // Reading a rule costs far more than this test. A stem may end in another letter than its word.
+    let starts: Tokens = deeds
+        .iter()
+        .flat_map(|(_, deed)| &deed.tokens)
+        .map(|token| head(token, token.len().max(3) - 1).to_owned())
+        .collect();
+    let may_bear = |lesson: String| starts.iter().any(|start| lesson.contains(start));
+    let judgements =
+        surfaces.into_iter().filter(|surface| may_bear(fold(&surface.text))).filter_map(|surface| {
+            let rule = Rule::read(&surface.text);
+            let mut later = deeds.iter().filter(|(at, _)| *at >= surface.at).map(|(_, deed)| deed);
+            let (verdict, deed) = match later.clone().find(|deed| deed.breaks(&rule)) {
+                Some(deed) => (Verdict::Ignored, deed),
+                None => (Verdict::Followed, later.find(|deed| deed.follows(&rule))?),
+            };
+            let evidence = deed.action.subject.clone();
+            (surface.verdict != Some(verdict)).then_some(Judgement {
+                surface_id: surface.id,
+                ulid: surface.ulid,
+                lesson: surface.text,
+                verdict,
+                evidence,
+            })
+        });
     Ok(judgements.collect())
 }
 

@@ -4,12 +4,14 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use aho_corasick::AhoCorasick;
 use anyhow::Result;
 use regex::bytes::{Regex, RegexBuilder};
 use serde_json::Value;
 
 const MASK_START: &str = "[redacted:";
+/// Below this, searching for each trigger in turn is quicker than building the automaton.
+const AUTOMATON_FROM_BYTES: usize = 16 << 10;
 
 /// What follows `password:` in code and prose when no password does.
 const NOT_VALUES: [&str; 14] = [
@@ -39,8 +41,25 @@ struct Shape {
 
 struct Shapes {
     shapes: Vec<Shape>,
-    triggers: AhoCorasick,
+    triggers: Vec<&'static str>,
     shape_of_trigger: Vec<usize>,
+    automaton: OnceLock<AhoCorasick>,
+}
+
+impl Shapes {
+    /// Those of which a trigger occurs in `text`.
+    fn triggered(&self, text: &str) -> Vec<&Shape> {
+        let mut hits: Vec<usize> = if text.len() < AUTOMATON_FROM_BYTES {
+            let lower = text.to_ascii_lowercase();
+            (0..self.triggers.len()).filter(|n| lower.contains(self.triggers[*n])).collect()
+        } else {
+            let build = || AhoCorasick::builder().ascii_case_insensitive(true).build(&self.triggers);
+            let automaton = self.automaton.get_or_init(|| build().expect("the triggers are few and short"));
+            automaton.find_overlapping_iter(text).map(|hit| hit.pattern().as_usize()).collect()
+        };
+        hits.iter_mut().for_each(|hit| *hit = self.shape_of_trigger[*hit]);
+        self.shapes.iter().enumerate().filter(|(n, _)| hits.contains(n)).map(|(_, shape)| shape).collect()
+    }
 }
 
 static SHAPES: LazyLock<Shapes> = LazyLock::new(|| {
@@ -51,14 +70,7 @@ static SHAPES: LazyLock<Shapes> = LazyLock::new(|| {
         shape_of_trigger.resize(triggers.len(), shapes.len());
         shapes.push(Shape { name: fields[0], check: fields[1], pattern: fields[3], regex: OnceLock::new() });
     }
-    let triggers = AhoCorasick::builder()
-        .ascii_case_insensitive(true)
-        .kind(Some(AhoCorasickKind::NoncontiguousNFA))
-        .prefilter(false)
-        .dense_depth(0)
-        .build(triggers)
-        .expect("the triggers are few and short");
-    Shapes { shapes, triggers, shape_of_trigger }
+    Shapes { shapes, triggers, shape_of_trigger, automaton: OnceLock::new() }
 });
 
 impl Shape {
@@ -145,12 +157,8 @@ impl Redactor {
 
     pub fn clean(&self, text: &str) -> String {
         let text = strip_private(text);
-        let mut triggered = vec![false; SHAPES.shapes.len()];
-        for hit in SHAPES.triggers.find_overlapping_iter(&*text) {
-            triggered[SHAPES.shape_of_trigger[hit.pattern()]] = true;
-        }
         let mut secrets: Vec<(Range<usize>, &str)> = Vec::new();
-        for (shape, _) in SHAPES.shapes.iter().zip(triggered).filter(|(_, hit)| *hit) {
+        for shape in SHAPES.triggered(&text) {
             secrets.extend(shape.secrets(&text).into_iter().map(|range| (range, shape.name)));
         }
         for pattern in &self.own_patterns {
@@ -231,7 +239,7 @@ mod tests {
             shpat_:32 sntryu_:64 AGE-SECRET-KEY-1:58 hf_:34 gsk_:52 cio:32 jina_:60 pcsk_:70 AKIA:16 \
             SG.aaaaaaaaaaaaaaaaaaaaaa.:43 eyJhbGciOiJI.eyJzdWIiOiIx.:43";
         for (prefix, length) in shapes.split(' ').filter_map(|shape| shape.split_once(':')) {
-            for around in ["use {} here", "\"{}\"", "ключ={}", "{}"] {
+            for around in ["use {} here", "\"{}\"", "ключ={}", "{}", &("long ".repeat(5000) + "{}")] {
                 let mut body: String = (0..length.parse().unwrap()).map(|_| random.alphanumeric()).collect();
                 if prefix == "AKIA" {
                     body.make_ascii_uppercase();

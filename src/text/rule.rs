@@ -1,6 +1,7 @@
 //! Reads a lesson as what it asks for and what it forbids.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::LazyLock;
 
 use super::analyze::{fold, is_stop_word, stem, words};
 use super::rule_section;
@@ -18,8 +19,22 @@ pub struct Rule {
     pub identifiers: Tokens,
 }
 
-fn is_in(section: &'static str, word: &str) -> bool {
-    rule_section(RULES, section).any(|known| known == word)
+/// Each word or phrase with its section, and the phrases that forbid as words.
+struct Lexicon {
+    sections: HashMap<&'static str, &'static str>,
+    bans: Vec<Vec<&'static str>>,
+}
+
+static LEXICON: LazyLock<Lexicon> = LazyLock::new(|| {
+    let entries = ["filler", "places", "alternatives", "conditions", "forbids"]
+        .into_iter()
+        .flat_map(|section| rule_section(RULES, section).map(move |word| (word, section)));
+    let bans = rule_section(RULES, "forbids").map(|phrase| phrase.split('_').collect());
+    Lexicon { sections: entries.collect(), bans: bans.collect() }
+});
+
+fn is_in(section: &str, word: &str) -> bool {
+    LEXICON.sections.get(word) == Some(&section)
 }
 
 /// The stems of the words that tell one action from another. `pnpm` is not `npm`.
@@ -37,9 +52,8 @@ fn own_tokens(words: &[&str]) -> Tokens {
 /// Where the first phrase that forbids starts and ends, in words.
 fn find_ban(words: &[&str]) -> Option<(usize, usize)> {
     (0..words.len()).find_map(|at| {
-        let phrase = rule_section(RULES, "forbids")
-            .find(|phrase| phrase.split('_').enumerate().all(|(n, word)| words.get(at + n) == Some(&word)))?;
-        Some((at, at + phrase.split('_').count()))
+        let phrase = LEXICON.bans.iter().find(|phrase| words[at..].starts_with(phrase))?;
+        Some((at, at + phrase.len()))
     })
 }
 
