@@ -32,8 +32,12 @@ impl Forget {
             return app.call(ops::Forget(self.ids), |memories| report("Archived", memories, UNDO));
         }
         app.call(ops::Erase(self.ids), |done| {
-            let copies: String =
-                done.copies.iter().map(|file| format!("\nStill in {}", file.display())).collect();
+            let places = done
+                .copies
+                .iter()
+                .map(|file| file.display().to_string())
+                .chain(done.quoted_in.iter().map(|ulid| format!("the memory {ulid}")));
+            let copies: String = places.map(|place| format!("\nStill in {place}")).collect();
             format!("Erased {} for good.{copies}", count(done.erased.len(), "memory", "memories"))
         })
     }

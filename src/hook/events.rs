@@ -37,9 +37,11 @@ pub fn handle(engine: &Engine, hook: Hook, host: Option<Host>, payload: &Payload
         return Ok(());
     }
     let _ = files::touch(&engine.paths.last_seen(host.name(), hook.name()));
-    // Claude Code's `cwd` follows the agent, which outside a repository would change the project.
-    let has_wandered =
-        |_: &PathBuf| hook != Hook::TrackAction && Checkout::find(&folder, &engine.paths.user_home).is_none();
+    // Claude Code's `cwd` follows the agent. It decides only in a session that started above the repositories.
+    let is_in_repository = |folder: &PathBuf| Checkout::find(folder, &engine.paths.user_home).is_some();
+    let has_wandered = |start: &PathBuf| {
+        hook != Hook::TrackAction && (is_in_repository(start) || !is_in_repository(&folder))
+    };
     let folder = started_in.filter(has_wandered).unwrap_or(folder);
     let session = payload.id("session_id").unwrap_or_else(crate::model::new_ulid);
     let source = Source { host, session, turn: payload.turn(), folder };

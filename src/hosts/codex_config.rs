@@ -84,26 +84,30 @@ impl CodexConfig {
 
     /// Codex runs one program, so ours starts the user's, and gives the place back when it leaves.
     pub fn set_notify(&mut self, launcher: &Launcher, present: bool) -> Result<()> {
-        let mut theirs = match self.at(&["notify"]) {
+        let old = match self.at(&["notify"]) {
             None => Vec::new(),
             given => strings(given).context("notify is not a list of strings")?,
         };
-        if is_our_notify(&theirs) {
-            theirs = theirs.into_iter().skip_while(|word| word != THEN).skip(1).collect();
-        } else if !present {
-            return Ok(());
-        }
-        let mut command = Vec::new();
+        let theirs_from = old.iter().position(|word| word == THEN).map_or(old.len(), |at| at + 1);
+        let (old_ours, theirs) = old.split_at(if is_our_notify(&old) { theirs_from } else { 0 });
+        let mut ours = Vec::new();
         if present {
-            command.push(launcher.program.clone());
-            command.extend(launcher.arguments(&["codex-notify"]));
-            command.extend((!theirs.is_empty()).then(|| THEN.to_owned()));
+            ours.push(launcher.program.clone());
+            ours.extend(launcher.arguments(&["codex-notify"]));
+            ours.extend((!theirs.is_empty()).then(|| THEN.to_owned()));
         }
-        command.extend(theirs);
-        if command.is_empty() {
-            self.0.remove("notify");
-        } else {
-            set_strings(self.0.as_table_mut(), "notify", command);
+        match self.0.get_mut("notify").and_then(Item::as_array_mut) {
+            _ if ours == old_ours => {}
+            // Their words stay as they stand, with any comments between them.
+            Some(command) if !theirs.is_empty() => {
+                old_ours.iter().for_each(|_| drop(command.remove(0)));
+                for (n, word) in ours.iter().enumerate() {
+                    command
+                        .insert_formatted(n, Value::from(word).decorated(if n == 0 { "" } else { " " }, ""));
+                }
+            }
+            _ if present => set_strings(self.0.as_table_mut(), "notify", ours),
+            _ => drop(self.0.remove("notify")),
         }
         Ok(())
     }

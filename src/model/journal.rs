@@ -85,6 +85,13 @@ pub struct Event {
 }
 
 impl Event {
+    pub fn prompt(&self) -> Option<&str> {
+        match &self.what {
+            Happening::Prompt(text) => Some(text),
+            _ => None,
+        }
+    }
+
     pub fn actions(&self) -> &[Action] {
         match &self.what {
             Happening::Actions(actions) => actions,

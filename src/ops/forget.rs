@@ -86,6 +86,8 @@ pub struct Erase(pub Vec<String>);
 #[derive(Serialize)]
 pub struct Erased {
     pub erased: Vec<String>,
+    /// Memories that someone wrote, and that quote an erased one.
+    pub quoted_in: Vec<String>,
     /// Backups and exports under pmb's home that still have one of them.
     pub copies: Vec<PathBuf>,
 }
@@ -95,9 +97,13 @@ impl Operation for Erase {
     type Output = Erased;
 
     fn run(self, context: &Context) -> Result<Erased> {
-        let memories = named(context, &self.0)?;
-        record::erase(&context.engine, &memories)?;
+        let (store, scope) = (context.engine.store()?, context.place("")?.scope());
+        let mut memories = named(context, &self.0)?;
+        for key in &self.0 {
+            memories.extend(record::history(store, key, &scope)?);
+        }
+        let quoted_in = record::erase(&context.engine, &mut memories)?;
         let copies = record::copies_of(&context.engine, &memories)?;
-        Ok(Erased { erased: memories.into_iter().map(|memory| memory.ulid).collect(), copies })
+        Ok(Erased { erased: memories.into_iter().map(|memory| memory.ulid).collect(), quoted_in, copies })
     }
 }

@@ -9,9 +9,10 @@ use super::view::MemoryView;
 use super::{Context, Effect, Operation};
 use crate::engine::Place;
 use crate::ingest::line::Fields;
-use crate::model::journal::Happening;
+use crate::model::journal::Event;
 use crate::model::{Keyed, Kind, Memory, Time};
 use crate::record::{self, Checked};
+use crate::text::intent;
 
 const MAX_ITEMS: usize = 1000;
 
@@ -41,7 +42,14 @@ impl Operation for Record {
 /// An agent cannot make a memory global, but a fact about the user that the user has just typed is theirs.
 fn keyed_fact(context: &Context, keyed: Keyed, place: &Place) -> Result<Memory> {
     let value = crate::text::analyze::padded_words(&keyed.value);
-    let is_typed = |what: &Happening| matches!(what, Happening::Prompt(prompt) if crate::text::analyze::padded_words(prompt).contains(&value));
+    let is_typed = |event: &Event| {
+        let is_here =
+            || context.engine.place(&event.folder).is_ok_and(|there| there.project == place.project);
+        let says_it = |prompt: &str| {
+            intent::is_first_person(prompt) && crate::text::analyze::padded_words(prompt).contains(&value)
+        };
+        event.prompt().is_some_and(says_it) && is_here()
+    };
     let is_users = keyed.subject.trim().eq_ignore_ascii_case("user")
         && !value.trim().is_empty()
         && context
@@ -49,7 +57,7 @@ fn keyed_fact(context: &Context, keyed: Keyed, place: &Place) -> Result<Memory> 
             .store()?
             .events_since(Time::minutes_ago(30), 500)?
             .iter()
-            .any(|row| is_typed(&row.event.what));
+            .any(|row| is_typed(&row.event));
     let memory = context.placed(Memory::keyed_fact(keyed, context.origin), place);
     Ok(Memory { project: memory.project.clone().filter(|_| !is_users), ..memory })
 }

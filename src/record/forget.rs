@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::{Saved, save, update};
 use crate::engine::Engine;
 use crate::model::memory::AUTOWRITE;
-use crate::model::{Memory, Time, new_ulid};
+use crate::model::{Kind, Memory, Time, new_ulid};
 use crate::sys::files;
 
 /// Shorter text turns up by chance in what has nothing to do with the memory.
@@ -30,15 +30,27 @@ pub fn restore(engine: &Engine, memory: &Memory) -> Result<Saved> {
     update(engine, memory, |memory| *memory = live)
 }
 
-/// Leaves no trace of the memories in the store, its WAL, the journal or the indexes.
-pub fn erase(engine: &Engine, memories: &[Memory]) -> Result<()> {
+/// Leaves no trace of the memories in the store, its WAL, the journal or the indexes. What pmb
+/// itself wrote from them is added to `memories`; the ULIDs of others that quote them are returned.
+pub fn erase(engine: &Engine, memories: &mut Vec<Memory>) -> Result<Vec<String>> {
     let store = engine.store()?;
     store.drain_spool()?;
+    let mut quoting = Vec::new();
+    for memory in memories.clone() {
+        for other in store.quoting(&memory, memory.text.len() >= MIN_QUOTE_BYTES)? {
+            let is_derived = other.provenance.source.as_deref() == Some(AUTOWRITE)
+                || other.kind == Kind::Activity && other.parent.as_ref() == Some(&memory.ulid);
+            if is_derived { memories.push(other) } else { quoting.push(other.ulid) }
+        }
+    }
+    memories.sort_by_key(|memory| memory.id);
+    memories.dedup();
+    quoting.retain(|ulid| memories.iter().all(|memory| memory.ulid != *ulid));
     store.write(|| {
-        for memory in memories {
+        for memory in memories.iter() {
             store.erase(memory)?;
             if memory.text.len() >= MIN_QUOTE_BYTES {
-                store.erase_quotes(&memory.text)?;
+                store.erase_quotes(memory.text.trim_end_matches('.'))?;
             }
             let from = &memory.provenance;
             if let (Some(AUTOWRITE), Some(session), Some(turn)) =
@@ -50,7 +62,8 @@ pub fn erase(engine: &Engine, memories: &[Memory]) -> Result<()> {
         Ok(())
     })?;
     engine.indexes()?.purge()?;
-    store.wipe_deleted()
+    store.wipe_deleted()?;
+    Ok(quoting)
 }
 
 /// Other files under the home that still hold one of the erased memories: backups and exports.

@@ -40,7 +40,7 @@ pub fn serve(paths: Paths) -> Result<()> {
 
 impl Server {
     /// Each call opens the store anew, so it sees changed settings and a pause at once.
-    fn context(&self, effect: Effect, meta: &Value) -> Result<Context> {
+    fn context(&self, effect: Effect, meta: &Value, root: Option<PathBuf>) -> Result<Context> {
         let engine = Engine::new(self.paths.clone(), effect.access())?;
         let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
         let codex = |name: &str| meta["x-codex-turn-metadata"][name].as_str().map(str::to_owned);
@@ -57,8 +57,10 @@ impl Server {
             .map(|row| row.event)
             .rfind(|event| event.actions().is_empty());
         let turn = codex("turn_id").or_else(|| last_word.as_ref()?.turn.clone());
-        let folder =
-            last_word.map(|event| event.folder).or_else(|| variable("CLAUDE_PROJECT_DIR").map(PathBuf::from));
+        let folder = last_word
+            .map(|event| event.folder)
+            .or_else(|| variable("CLAUDE_PROJECT_DIR").map(PathBuf::from))
+            .or(root);
         let (source, host) = (Some("mcp".to_owned()), host.map(|host| host.to_string()));
         Ok(Context {
             folder: folder.map_or_else(std::env::current_dir, Ok)?,
@@ -68,8 +70,8 @@ impl Server {
         })
     }
 
-    fn call(&self, tool: &ops::Tool, arguments: Value, meta: &Value) -> Result<Value> {
-        let result = tool.call(&self.context(tool.effect, meta)?, arguments)?;
+    fn call(&self, tool: &ops::Tool, arguments: Value, meta: &Value, root: Option<PathBuf>) -> Result<Value> {
+        let result = tool.call(&self.context(tool.effect, meta, root)?, arguments)?;
         if tool.effect != Effect::Read {
             let paths = self.paths.clone();
             std::thread::spawn(move || {
@@ -78,6 +80,18 @@ impl Server {
         }
         Ok(result)
     }
+}
+
+/// The folder that the client has open, if it says so.
+#[allow(deprecated, reason = "roots are on their way out of MCP, but they are all that some clients offer")]
+async fn first_root(context: &RequestContext<RoleServer>) -> Option<PathBuf> {
+    context.peer.peer_info()?.capabilities.roots.as_ref()?;
+    let listed = tokio::time::timeout(std::time::Duration::from_secs(1), context.peer.list_roots())
+        .await
+        .ok()?
+        .ok()?;
+    let escaped = listed.roots.first()?.uri.strip_prefix("file://")?;
+    Some(percent_encoding::percent_decode_str(escaped).decode_utf8().ok()?.as_ref().into())
 }
 
 impl ServerHandler for Server {
@@ -110,7 +124,8 @@ impl ServerHandler for Server {
             return Err(ErrorData::invalid_params(format!("pmb has no tool {:?}", request.name), None));
         };
         let (arguments, meta) = (Value::Object(request.arguments.unwrap_or_default()), json!(context.meta));
-        let outcome = catch_unwind(AssertUnwindSafe(|| self.call(tool, arguments, &meta)));
+        let root = first_root(&context).await;
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.call(tool, arguments, &meta, root)));
         let result = match outcome.unwrap_or_else(|_| Err(anyhow!("pmb failed; run `pmb doctor`"))) {
             Ok(value) => {
                 let mut result = CallToolResult::success(vec![ContentBlock::text(value.to_string())]);

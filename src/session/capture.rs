@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use crate::config::keys;
 use crate::engine::Engine;
 use crate::hosts::payload::ToolCall;
 use crate::model::journal::{Action, ActionClass, Event, Happening, Host, Outcome};
@@ -49,9 +50,21 @@ impl Source {
         Ok(self.event(call, Happening::Stop { answer, continued }))
     }
 
+    fn touches_excluded(&self, engine: &Engine, line: &str) -> bool {
+        let is_excluded = |word: &String| {
+            let path = if word.starts_with('~') { engine.paths.expand(word) } else { self.folder.join(word) };
+            engine.config.excludes(&engine.paths, &path)
+        };
+        !engine.config.get(keys::EXCLUDED_FOLDERS).is_empty()
+            && shell::parse(line)
+                .iter()
+                .any(|command| command.words().iter().chain(&command.writes).take(200).any(is_excluded))
+    }
+
     /// `None` for a call that only read.
     pub fn tool_call(&self, engine: &Engine, id: Option<String>, call: &ToolCall) -> Result<Option<Event>> {
         let mut actions = match call {
+            ToolCall::Shell { command, .. } if self.touches_excluded(engine, command) => Vec::new(),
             ToolCall::Shell { command, output, outcome } => shell_actions(command, output, *outcome),
             ToolCall::Edit(files) => files.iter().map(|(file, added)| edit(file, added)).collect(),
             ToolCall::Record => vec![action(ActionClass::Record, String::new(), Outcome::Passed)],
@@ -117,12 +130,31 @@ fn shell_actions(line: &str, printed: &str, exit: Outcome) -> Vec<Action> {
                 Some((hash, subject)) => {
                     (done.outcome, done.detail) = (Outcome::Passed, format!("{hash} {subject}"))
                 }
-                None => done.detail = command.commit_message().unwrap_or_default(),
+                None => {
+                    let is_quiet =
+                        command.typed.iter().any(|word| word == "--quiet" || word.starts_with("-q"));
+                    if done.outcome == Outcome::Unknown && !is_quiet && !printed.trim().is_empty() {
+                        done.outcome = Outcome::Failed;
+                    }
+                    done.detail = command.commit_message().unwrap_or_default();
+                }
             },
             ActionClass::Test | ActionClass::Build if done.outcome == Outcome::Unknown => {
                 done.outcome = output::verdict(&printed)
             }
+            ActionClass::Push | ActionClass::Deploy | ActionClass::Migration
+                if done.outcome == Outcome::Unknown && output::verdict(&printed) == Outcome::Failed =>
+            {
+                done.outcome = Outcome::Failed;
+            }
             _ => {}
+        }
+        // The same test command in another folder is another test.
+        if matches!(class, ActionClass::Test | ActionClass::Build)
+            && folder.is_relative()
+            && folder.components().next().is_some()
+        {
+            done.subject = format!("cd {} && {}", folder.display(), done.subject);
         }
         actions.push(done);
     }
@@ -137,7 +169,7 @@ fn blame(actions: &mut Vec<Action>, printed: &str) {
         (0..actions.len()).filter(|n| actions[*n].outcome == Outcome::Failed).collect();
     let checks = || suspects.iter().copied().filter(|n| is_check(&actions[*n]));
     let culprit = match output::verdict(printed) {
-        Outcome::Failed if output::names_failed_test(printed) => checks().next_back(),
+        Outcome::Failed if output::shows_tests(printed) => checks().next_back(),
         Outcome::Passed => None,
         _ => checks().next(),
     };
@@ -173,6 +205,15 @@ mod tests {
                 "commit passed, push failed",
             ),
             ("npm test", "", Unknown, "test unknown"),
+            ("git commit -m x 2>&1 | tail -3", "nothing to commit", Passed, "commit failed"),
+            ("git push 2>&1 | tail -3", "error: failed to push", Passed, "push failed"),
+            ("npm run build && npm test", "3 passing\n1 failing", Failed, "build passed, test failed"),
+            (
+                "cargo test; cargo clippy",
+                "test result: ok. 3 passed;\nerror: x",
+                Failed,
+                "test passed, build failed",
+            ),
             ("ls && cat a.txt | grep x", "", Passed, ""),
             ("sed -i s/a/b/ a.py", "", Passed, "edit passed"),
         ] {

@@ -43,12 +43,18 @@ impl<'a> Deed<'a> {
             };
         }
         let mut words = crate::text::shell::parse(&action.subject)
-            .first()
+            .last()
             .map(|command| command.words())
             .unwrap_or_default();
         // A commit message talks about things without doing them.
         words.retain(|word| !word.contains(char::is_whitespace));
-        let typed = action.subject.split(' ').next().unwrap_or_default();
+        let typed = action
+            .subject
+            .rsplit(" && ")
+            .next()
+            .and_then(|command| command.split(' ').next())
+            .unwrap_or_default();
+        // A runner, as in `uv run pytest`, counts as a program too.
         let program = tokens(&format!("{typed} {}", words.first().map_or("", String::as_str)));
         Self { action, tokens: tokens(&format!("{typed} {}", words.join(" "))), program }
     }
@@ -57,19 +63,26 @@ impl<'a> Deed<'a> {
     fn breaks(&self, rule: &Rule) -> bool {
         let is_telling =
             |ban: &Tokens| ban.len() > 1 || ban.is_subset(&self.program) || ban.is_subset(&rule.identifiers);
+        // `uv pip install` contains the `pip install` that it replaces.
+        let is_the_asked_form = |ban: &Tokens| {
+            ban.is_subset(&rule.asked) && rule.asked.difference(ban).any(|token| self.tokens.contains(token))
+        };
         rule.forbidden
             .iter()
-            .any(|ban| ban.is_subset(&self.tokens) && is_telling(ban) && !ban.is_subset(&rule.asked))
+            .any(|ban| ban.is_subset(&self.tokens) && is_telling(ban) && !is_the_asked_form(ban))
     }
 
     fn follows(&self, rule: &Rule) -> bool {
         let shared: Vec<_> = rule.asked.intersection(&self.tokens).collect();
         let is_enough = |token: &&String| {
-            rule.identifiers.contains(*token) || (self.program.contains(*token) && *token != "git")
+            rule.identifiers.contains(*token)
+                || (self.program.contains(*token) && !rule.followers.contains_key(*token))
         };
         let needed =
             if self.program.is_empty() { MIN_OVERLAP.max(rule.asked.len() / 3) } else { MIN_OVERLAP };
-        shared.len() >= needed || shared.iter().any(is_enough)
+        let has_flags =
+            rule.asked.iter().filter(|token| token.starts_with('-')).all(|flag| self.tokens.contains(flag));
+        has_flags && (shared.len() >= needed || shared.iter().any(is_enough))
     }
 }
 
@@ -116,4 +129,32 @@ pub fn apply(store: &Store, judgements: &[Judgement]) -> Result<()> {
     judgements
         .iter()
         .try_for_each(|judged| store.judge(judged.surface_id, judged.verdict, false, None).map(drop))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::journal::Outcome;
+
+    #[test]
+    fn near_misses_get_no_verdict() {
+        for (lesson, command, breaks, follows) in [
+            ("Never run `git add -A`", "git add src/a.py", false, false),
+            ("Never run `git add -A`", "git add -A", true, false),
+            ("Use `uv pip install`, not `pip install`", "uv pip install x", false, true),
+            ("Use `uv pip install`, not `pip install`", "pip install x", true, true),
+            ("Always run cargo fmt before committing", "cargo build", false, false),
+            ("Always run cargo fmt before committing", "cargo fmt", false, true),
+            ("Always pass --locked to cargo build", "cargo build", false, false),
+        ] {
+            let action = Action {
+                class: ActionClass::Other,
+                subject: command.into(),
+                outcome: Outcome::Passed,
+                detail: String::new(),
+            };
+            let (deed, rule) = (Deed::new(&action, "/".as_ref()), Rule::read(lesson));
+            assert_eq!((deed.breaks(&rule), deed.follows(&rule)), (breaks, follows), "{lesson}: {command}");
+        }
+    }
 }

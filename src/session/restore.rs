@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::work::Work;
 use crate::engine::{Engine, Place};
-use crate::model::journal::{ActionClass, Event, Happening};
+use crate::model::journal::{ActionClass, Event};
 use crate::model::time::MINUTE;
 use crate::model::{Kind, Memory, Time};
 use crate::recall::block::{Block, Injection};
@@ -73,10 +73,7 @@ pub fn restore(
 ) -> Result<Injection> {
     let mut block = Block::new(engine, budget, session, shown);
     let events = events(engine, place, past)?;
-    let request = events.iter().rev().find_map(|event| match &event.what {
-        Happening::Prompt(request) => Some(request),
-        _ => None,
-    });
+    let request = events.iter().rev().find_map(Event::prompt);
     request.inspect(|request| block.add_line(LEFT_OFF, &format!("Last request: {request}")));
 
     let work = Work::of(&events);

@@ -26,10 +26,7 @@ pub struct Turn {
 }
 
 fn prompt(row: &JournalRow) -> Option<&str> {
-    match &row.event.what {
-        Happening::Prompt(text) => Some(text),
-        _ => None,
-    }
+    row.event.prompt()
 }
 
 fn is_continued(row: &JournalRow) -> bool {

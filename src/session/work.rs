@@ -27,16 +27,22 @@ pub struct Work<'a> {
     pub has_recorded: bool,
 }
 
-/// Flags and a narrower target do not make it another command.
-fn is_same_check(a: &Action, b: &Action) -> bool {
-    let plain = |action: &Action| -> Vec<String> {
-        let words = crate::text::shell::parse(&action.subject)
-            .first()
-            .map(|command| command.words())
-            .unwrap_or_default();
-        words.into_iter().filter(|word| !word.starts_with('-')).collect()
+/// Whether `run` repeats an earlier one: with other flags, on a wider target, or on just what failed.
+fn is_rerun(earlier: &Action, run: &Action) -> bool {
+    let plain = |action: &Action| -> (Vec<String>, Vec<String>) {
+        let mut commands = crate::text::shell::parse(&action.subject);
+        let mut words = commands.pop().map(|command| command.words()).unwrap_or_default();
+        words.retain(|word| !word.starts_with('-') && !word.starts_with("python") && word != "run");
+        (commands.into_iter().flat_map(|cd| cd.typed).collect(), words)
     };
-    a.class == b.class && (a.subject == b.subject || plain(a).iter().zip(&plain(b)).all(|(a, b)| a == b))
+    if earlier.class != run.class || earlier.subject == run.subject {
+        return earlier.class == run.class;
+    }
+    let ((old_folder, old), (folder, new)) = (plain(earlier), plain(run));
+    let covers = |(new, old): (&String, &String)| old.starts_with(new.as_str());
+    let is_what_failed =
+        |target: &String| earlier.outcome != Outcome::Failed || earlier.detail.contains(target.as_str());
+    old_folder == folder && new.iter().zip(&old).all(covers) && new.iter().skip(old.len()).all(is_what_failed)
 }
 
 impl<'a> Work<'a> {
@@ -74,7 +80,7 @@ impl<'a> Work<'a> {
     }
 
     fn add_check(&mut self, run: &'a Action) {
-        let known = self.checks.iter().position(|check| is_same_check(check.last, run));
+        let known = self.checks.iter().position(|check| is_rerun(check.last, run));
         let index = known.unwrap_or_else(|| {
             self.checks.push(Check {
                 last: run,

@@ -212,6 +212,13 @@ impl Store {
         Ok(changes)
     }
 
+    /// The work logged under a memory and, with `by_text`, whatever contains its text.
+    pub fn quoting(&self, memory: &Memory, by_text: bool) -> Result<Vec<Memory>> {
+        let condition =
+            "id <> ? AND (parent = ? AND kind = 'activity' OR ? AND instr(lower(text), lower(?)))";
+        self.memories(condition, params![memory.id, memory.ulid, by_text, memory.text.trim_end_matches('.')])
+    }
+
     /// Deletes a memory and what refers to it, leaving a tombstone.
     pub fn erase(&self, memory: &Memory) -> Result<()> {
         let tombstone = format!("INSERT INTO tombstones VALUES (({NEXT_SEQ}), ?, ?, ?)");

@@ -27,7 +27,7 @@ pub fn classify(prompt: &str) -> Intent {
         Intent::Machine
     } else if prompt.len() <= MAX_TRIVIAL_BYTES && (is_bare_command(prompt) || is_trivial(prompt)) {
         Intent::Trivial
-    } else if prompt.len() <= MAX_OVERVIEW_BYTES && asks_for_overview(prompt) {
+    } else if prompt.len() <= MAX_OVERVIEW_BYTES && has_any(prompt, "overview") {
         Intent::Overview
     } else {
         Intent::Task
@@ -37,6 +37,15 @@ pub fn classify(prompt: &str) -> Intent {
 pub fn is_question(text: &str) -> bool {
     let first = words(text).next().map(fold).unwrap_or_default();
     text.contains(['?', '？', '؟']) || rule_section(RULES, "question").any(|word| word == first)
+}
+
+pub fn is_first_person(text: &str) -> bool {
+    has_any(text, "first-person")
+}
+
+fn has_any(text: &str, section: &'static str) -> bool {
+    let padded = padded_words(text);
+    rule_section(RULES, section).any(|phrase| has_phrase(&padded, phrase))
 }
 
 fn is_bare_command(prompt: &str) -> bool {
@@ -59,11 +68,6 @@ fn is_run_of_trivial(mut rest: &str) -> bool {
         rest = &rest[piece.len()..];
     }
     rest.is_empty()
-}
-
-fn asks_for_overview(prompt: &str) -> bool {
-    let padded = padded_words(prompt);
-    rule_section(RULES, "overview").any(|phrase| has_phrase(&padded, phrase))
 }
 
 #[cfg(test)]

@@ -7,9 +7,7 @@ use crate::model::journal::Outcome;
 /// Tools put their verdict at the end, and their first error near the start.
 const EDGE_BYTES: usize = 16 << 10;
 
-const FAILURE_STARTS: [&str; 13] = [
-    "FAIL",
-    "--- FAIL",
+const ERROR_STARTS: [&str; 11] = [
     "error:",
     "error[",
     "ERROR:",
@@ -24,32 +22,50 @@ const FAILURE_STARTS: [&str; 13] = [
 ];
 const SUCCESS_WORDS: [&str; 9] =
     ["ok", "pass", "passed", "passing", "finished", "success", "successful", "successfully", "built"];
-const FAILURE_NOUNS: [&str; 6] = ["failed", "failing", "failures", "failure", "errors", "error"];
 
 fn lines(output: &str) -> impl Iterator<Item = &str> {
     let start = head(output, EDGE_BYTES);
     start.lines().chain(tail(&output[start.len()..], EDGE_BYTES).lines()).map(str::trim)
 }
 
-/// As in "2 failed", but not "0 failed".
-fn counts_failures(line: &str) -> bool {
+/// Whether a summary line counts some of `nouns`, as in "2 failed" or "# fail 2", but not "0 failed".
+fn counts(line: &str, nouns: &[&str]) -> bool {
     let is_count = |word: &str| word.parse::<u32>().is_ok_and(|count| count > 0);
-    let is_noun = |word: &str| words(word).next().is_some_and(|word| FAILURE_NOUNS.contains(&word));
-    line.split(' ').zip(line.split(' ').skip(1)).any(|(count, noun)| is_count(count) && is_noun(noun))
+    let is_noun = |word: &str| nouns.contains(&word.trim_end_matches([',', ';', '.', ')']));
+    let pieces: Vec<&str> = line.split_whitespace().collect();
+    match pieces.as_slice() {
+        // The name of a test that passed can say anything.
+        ["✓" | "✔" | "√" | "ok", ..] => false,
+        ["#" | "ℹ", noun, count] => is_noun(noun) && is_count(count),
+        _ => pieces.windows(2).any(|pair| is_count(pair[0]) && is_noun(pair[1])),
+    }
+}
+
+fn is_failed_test(line: &str) -> bool {
+    names_test(&line) || counts(line, &["failed", "failing", "fail", "failures", "failure"])
+}
+
+fn is_passed_tests(line: &str) -> bool {
+    counts(line, &["passed", "passing", "pass"])
 }
 
 fn is_failure(line: &str) -> bool {
-    FAILURE_STARTS.iter().any(|start| line.starts_with(start))
+    is_failed_test(line)
+        || counts(line, &["error", "errors"])
+        || ERROR_STARTS.iter().any(|start| line.starts_with(start))
         || line.contains(": error")
-        || counts_failures(line)
 }
 
-/// For a test or build whose exit code is unknown, or hidden by a pipe.
+/// For a command whose exit code is unknown, or hidden by a pipe. Tests that pass may log errors.
 pub fn verdict(output: &str) -> Outcome {
     let is_success = |line: &str| {
         words(line).any(|word| SUCCESS_WORDS.iter().any(|known| word.eq_ignore_ascii_case(known)))
     };
-    if lines(output).any(is_failure) {
+    if lines(output).any(|line| is_failed_test(line) || (is_passed_tests(line) && is_failure(line))) {
+        Outcome::Failed
+    } else if lines(output).any(is_passed_tests) {
+        Outcome::Passed
+    } else if lines(output).any(is_failure) {
         Outcome::Failed
     } else if lines(output).any(is_success) {
         Outcome::Passed
@@ -63,8 +79,14 @@ fn names_test(line: &&str) -> bool {
         || (line.starts_with("test ") && line.ends_with("FAILED"))
 }
 
-pub fn names_failed_test(output: &str) -> bool {
-    lines(output).any(|line| names_test(&line))
+/// Whether a test runner got as far as running or collecting tests.
+pub fn shows_tests(output: &str) -> bool {
+    lines(output).any(|line| {
+        is_failed_test(line)
+            || is_passed_tests(line)
+            || line.contains("test session starts")
+            || line.contains("during collection")
+    })
 }
 
 /// What failed and why, in at most two lines of the output.
@@ -99,10 +121,21 @@ mod tests {
 
     #[test]
     fn a_verdict_is_read_from_the_summary() {
-        for output in ["Tests: 2 failed, 10 passed", "FAILED (failures=1)", "a.ts(1,2): error TS2304: x"] {
+        for output in [
+            "Tests: 2 failed, 10 passed",
+            "FAILED (failures=1)",
+            "a.ts(1,2): error TS2304: x",
+            "# pass 3\n# fail 1",
+            "test a ... FAILED",
+        ] {
             assert_eq!(verdict(output), Outcome::Failed, "{output}");
         }
-        for output in ["test result: ok. 3 passed; 0 failed;", "test error_handling ... ok", "0 errors"] {
+        for output in [
+            "test result: ok. 3 passed; 0 failed;",
+            "test error_handling ... ok",
+            "0 errors",
+            "✓ returns 404 error\nError: logged\n5 passed",
+        ] {
             assert_ne!(verdict(output), Outcome::Failed, "{output}");
         }
     }

@@ -26,9 +26,9 @@ const NOT_VALUES: [&str; 14] = [
     "required",
     "optional",
     "text",
-    "the",
-    "a",
-    "use",
+    "via",
+    "flag",
+    "option",
 ];
 
 struct Shape {
@@ -100,9 +100,15 @@ fn is_placeholder(value: &str) -> bool {
         name.starts_with(['{', '(']) || name.chars().all(|c| c.is_ascii_uppercase() || c == '_')
     });
     let callee = value.split(['(', '[']).next().filter(|callee| callee.len() < value.len());
-    let is_code = callee.is_some_and(|name| name.chars().all(|c| c.is_alphabetic() || "._:".contains(c)));
+    let is_code = callee.is_some_and(|name| {
+        name.chars().all(|c| c.is_alphabetic() || "._:".contains(c))
+            && !value[name.len() + 1..].starts_with(|c: char| c.is_ascii_digit())
+    });
+    let is_port = |number: &str| number.len() <= 5 && number.bytes().all(|byte| byte.is_ascii_digit());
     variable
         || is_code
+        || value.split(':').all(is_port)
+        || super::analyze::is_stop_word(value)
         || ["{{", "process.env", "self.", "this.", "***"].iter().any(|start| value.starts_with(start))
         || (value.starts_with('<') && value.ends_with('>'))
         || NOT_VALUES.iter().any(|word| word.eq_ignore_ascii_case(value))
@@ -111,11 +117,13 @@ fn is_placeholder(value: &str) -> bool {
 /// Tells a credential from the ordinary word, number or path that may stand in its place.
 fn looks_made_up(value: &str) -> bool {
     let has = |test: fn(char) -> bool| value.chars().any(test);
-    let is_path = value.starts_with(['~', '.']) || value.contains("://");
+    let is_phrase = value.len() < 16
+        && value.rsplit_once('-').is_some_and(|(_, last)| last.len() > 3 && !last.contains(char::is_numeric));
+    let is_plain = is_phrase || value.starts_with(['~', '.']) || value.contains("://");
     let mixed = has(|c| c.is_ascii_digit()) && has(|c| c.is_ascii_alphabetic());
     let upper_share = value.chars().filter(char::is_ascii_uppercase).count() * 4 >= value.len();
     let long = value.len() >= 24 && value.chars().all(|c| c.is_ascii_alphanumeric() || "+/=".contains(c));
-    !is_path
+    !is_plain
         && value.is_ascii()
         && ((mixed && value.len() >= 7) || (long && (upper_share || value.len() >= 32)))
 }
@@ -125,9 +133,16 @@ pub fn strip_private(text: &str) -> Cow<'_, str> {
     let is_tag = |at: usize, tag: &str| {
         text.as_bytes().get(at..at + tag.len()).is_some_and(|seen| seen.eq_ignore_ascii_case(tag.as_bytes()))
     };
+    let last_close = text.rmatch_indices('<').map(|(at, _)| at).find(|at| is_tag(*at, "</private>"));
     let (mut kept, mut from, mut depth) = (String::new(), 0, 0_usize);
     for (at, _) in text.match_indices('<') {
-        if is_tag(at, "<private>") {
+        // `Key<Private>` is a type, unless a closing tag says otherwise.
+        let is_type = || {
+            text[..at].ends_with(char::is_alphanumeric)
+                && text[at..].starts_with("<Private>")
+                && last_close < Some(at)
+        };
+        if is_tag(at, "<private>") && !is_type() {
             if depth == 0 {
                 kept.push_str(&text[from..at]);
             }
@@ -272,6 +287,11 @@ mod tests {
             "https://example.com/?token=hunter2x&a=1",
             "mysql -u root -phunterx shop",
             "login --password hunterx",
+            "The password for the staging box is hunter2x",
+            "**Password:** hunter2x is new",
+            "PASSWORD_PROD=hunter2x OPENAI_KEY=hunter2x0123456789 /a?key=hunter2x0123456789",
+            "const apiKey: string = \"hunter2x\"; env[\"DB_PASSWORD\"] = \"hunterx\"",
+            "postgres://app:ab/hunter+x@db.example.com/shop DB_PASSWORD=hunter(2024)x",
             "-----BEGIN RSA PRIVATE KEY-----\nhunter",
         ] {
             let cleaned = clean(text);
@@ -286,6 +306,10 @@ mod tests {
             "commit 9fceb02d0ae598e95dc970b74767f19372d61af8 fixed the task-runner-configuration-loader",
             "max_tokens = 4096, and the token expires after 3600 seconds",
             "GITHUB_TOKEN=$GH_TOKEN pnpm publish",
+            "Never log the password: always hash it. Hash each password argon2id, never md5",
+            "The access token is RS256-signed. Pass --password on stdin. MAX_TOKEN=4096",
+            "docker run --name mysql -p3306:3306; render_pass = encoder.begin_render_pass",
+            "Use Key<Private> here, never Key<Public>",
             "password: string; token = read_token(path)",
             "The password reset email uses git@example.com:acme/api.git on http://localhost:8080/a@b",
         ] {

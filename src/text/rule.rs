@@ -17,6 +17,8 @@ pub struct Rule {
     pub forbidden: Vec<Tokens>,
     /// Names from code, such as `parseFloat`, one of which is evidence enough.
     pub identifiers: Tokens,
+    /// The asked token that comes right after another, as `fmt` after `cargo`.
+    pub followers: HashMap<String, String>,
 }
 
 /// Each word or phrase with its section, and the phrases that forbid as words.
@@ -37,10 +39,23 @@ fn is_in(section: &str, word: &str) -> bool {
     LEXICON.sections.get(word) == Some(&section)
 }
 
+/// The words, and each command-line flag whole.
+fn pieces(text: &str) -> Vec<&str> {
+    let split = |piece| -> Vec<&str> {
+        let bare = str::trim_matches(piece, |c: char| !c.is_alphanumeric() && c != '-');
+        if bare.starts_with('-') && bare.contains(char::is_alphabetic) {
+            bare.split('=').take(1).collect()
+        } else {
+            words(piece).collect()
+        }
+    };
+    text.split_whitespace().flat_map(split).collect()
+}
+
 /// The stems of the words that tell one action from another. `pnpm` is not `npm`.
 pub fn tokens(text: &str) -> Tokens {
     let folded = fold(text);
-    let distinctive = words(&folded).filter(|word| word.len() > 1 && !is_stop_word(word));
+    let distinctive = pieces(&folded).into_iter().filter(|word| word.len() > 1 && !is_stop_word(word));
     distinctive.map(|word| stem(word).into_owned()).collect()
 }
 
@@ -59,7 +74,7 @@ fn find_ban(words: &[&str]) -> Option<(usize, usize)> {
 
 impl Rule {
     pub fn read(lesson: &str) -> Self {
-        let mut text = fold(super::head(lesson, 2000)).replace("--no-", "--no_");
+        let mut text = fold(super::head(lesson, 2000));
         for mark in [". ", ", ", ": ", "; ", " - ", " — ", " (", " because ", " but ", " so "] {
             text = text.replace(mark, "\n");
         }
@@ -68,17 +83,20 @@ impl Rule {
         let identifiers = words(super::head(lesson, 2000)).filter(is_identifier).flat_map(tokens).collect();
         let mut rule = Self { identifiers, ..Self::default() };
         for clause in text.lines() {
-            // A flag such as `--no-verify` forbids nothing itself.
-            let clause = clause.replace("--no_", " ");
-            let words: Vec<&str> = words(&clause).collect();
+            let words = pieces(clause);
             let (start, end) = find_ban(&words).unwrap_or((words.len(), words.len()));
             rule.asked.extend(own_tokens(&words[..start]));
+            let pairs =
+                words[..start].windows(2).map(|pair| (own_tokens(&pair[..1]), own_tokens(&pair[1..])));
+            rule.followers
+                .extend(pairs.filter_map(|(mut word, mut next)| word.pop_first().zip(next.pop_first())));
             let banned = &words[end..];
             if let Some(at) = banned.iter().position(|word| is_in("conditions", word)) {
                 rule.asked.extend(own_tokens(&banned[at + 1..]));
             } else {
-                let place = banned.iter().skip(1).position(|word| is_in("places", word));
-                let banned = &banned[..place.map_or(banned.len(), |at| at + 1)];
+                let place = (0..banned.len())
+                    .find(|at| is_in("places", banned[*at]) && !own_tokens(&banned[..*at]).is_empty());
+                let banned = &banned[..place.unwrap_or(banned.len())];
                 let choices = banned.split(|word| is_in("alternatives", word)).map(own_tokens);
                 rule.forbidden.extend(choices.filter(|tokens| !tokens.is_empty()));
             }
@@ -95,10 +113,12 @@ mod tests {
     fn a_lesson_splits_into_asked_and_forbidden() {
         for (lesson, asked, forbidden) in [
             ("Use pnpm in this repo, never npm or yarn.", "pnpm", vec!["npm", "yarn"]),
-            ("Don't run git push --force", "", vec!["git push force"]),
+            ("Don't run git push --force", "", vec!["git push --force"]),
             ("Используй uv вместо pip", "uv", vec!["pip"]),
             ("Never deploy without the smoke tests", "smoke tests", vec![]),
-            ("Build with --no-cache", "build cache", vec![]),
+            ("Never run `git add -A`", "", vec!["git add -A"]),
+            ("Never edit files in src/generated", "", vec!["src generated"]),
+            ("Build with --no-cache", "build --no-cache", vec![]),
         ] {
             let rule = Rule::read(lesson);
             assert_eq!(rule.asked, tokens(asked), "{lesson}");

@@ -26,6 +26,7 @@ const RUNNERS: [&str; 9] = [
     "pnpm dlx",
     "npm exec",
 ];
+const WRAPPER_FLAGS_WITH_VALUE: [&str; 6] = ["--extra", "--with", "--group", "--python", "--package", "-u"];
 const INTERPRETERS: [&str; 9] = ["python", "node", "ruby", "php", "bash", "sh", "zsh", "tsx", "perl"];
 const FLAGS_WITH_VALUE: [&str; 12] = [
     "-c",
@@ -125,6 +126,17 @@ impl Command {
             rest = match rest {
                 [first, second, after @ ..] if RUNNERS.contains(&format!("{first} {second}").as_str()) => {
                     after
+                }
+                [flag, _, after @ ..] if WRAPPER_FLAGS_WITH_VALUE.contains(&flag.as_str()) => after,
+                [first, ..]
+                    if first.starts_with("docker") && rest.iter().take(3).any(|word| word == "exec") =>
+                {
+                    let inside = rest
+                        .iter()
+                        .skip_while(|word| *word != "exec")
+                        .skip(1)
+                        .skip_while(|word| word.starts_with('-'));
+                    &rest[rest.len() - inside.skip(1).count()..]
                 }
                 [first, after @ ..]
                     if WRAPPERS.contains(&first.as_str())
@@ -242,6 +254,9 @@ mod tests {
             ("npm install jest@latest", "install"),
             ("cat > a.sh <<'EOF'\nnpm test\nEOF\ngo build ./...", "read? build"),
             ("echo 'unclosed", "read"),
+            ("uv run --extra dev pytest && yarn jest && pnpm tsc --noEmit", "test test build"),
+            ("docker compose exec -T web pytest && cargo test deploy", "test test"),
+            ("alembic current && kubectl rollout status deploy/api && gh issue create", "read read other"),
         ] {
             assert_eq!(classes(line), expected, "{line}");
         }

@@ -51,7 +51,7 @@ fn setup_keeps_everything_else_is_idempotent_and_can_be_undone() {
     }
     assert_has(&installed[0], &["// mine", "pmb-stop-hook.sh", "echo pmb hook", "1.50", "\"mcp__pmb\""]);
     assert!(installed[0].find("echo pmb hook") < installed[0].find("session-restore"));
-    assert_has(&installed[3], &["\"--then\", \"other\", \"x\"] # ping", "[mcp_servers.pmb]", "trusted_hash"]);
+    assert_has(&installed[3], &["\"--then\",\"other\", \"x\"] # ping", "[mcp_servers.pmb]", "trusted_hash"]);
     assert_eq!(installed[2].matches('\n').count(), installed[2].matches("\r\n").count());
 
     assert_lacks(&home.run(&["setup", "--trust", "--no-model"]), &["updated"]);

@@ -90,6 +90,7 @@ fn each_off_switch_stops_all_capture_and_injection() {
     home.run(&["config", "set", "--global", "privacy.excluded_folders", "~/sho"]);
     assert!(!is_off(""));
     home.session("a").edit("../sho/notes.txt", "from an excluded folder");
+    home.session("a").shell("cd ../sho && git commit -m 'from an excluded folder'", "");
     assert_eq!(home.files_with("from an excluded folder"), NOWHERE);
     home.run(&["config", "set", "privacy.excluded_folders", "~/shop"]);
     assert!(is_off(""));
@@ -128,4 +129,19 @@ fn a_hard_delete_leaves_no_trace_and_does_not_come_back() {
     assert_eq!(home.import(lines())["erased"], 1);
     assert!(!home.recall("zanzibar merger").concat().contains("zanzibar"));
     assert_eq!(home.export().len(), 29);
+}
+
+#[test]
+fn a_hard_delete_takes_a_keys_history_and_what_pmb_wrote_from_the_memory() {
+    let home = Home::new();
+    ["12 Okapi Street", "7 Okapi Road"]
+        .iter()
+        .for_each(|value| drop(home.run(&["fact", "--key", "user.address", value])));
+    let goal = home.add(&["goals", "add", "Acquire Okapi before March"]);
+    home.run(&["goals", "update", &goal, "--progress", "20"]);
+    home.session("a").prompt("Plan how we acquire okapi before march, please");
+    home.session("a").commit("Add a plan");
+    home.session("a").stop();
+    assert_has(&home.run(&["forget", "--hard", "user.address", &goal]), &["Erased 5 memories"]);
+    assert_eq!(home.files_with("okapi"), NOWHERE);
 }
