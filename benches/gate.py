@@ -16,7 +16,10 @@ from stores import collect
 Floats = NDArray[np.float64]
 Weights = dict[str, Floats]
 
-JUDGES = ["english", "multilingual", "words"]
+JUDGES = ["english", "multilingual", "custom", "words"]
+# Any other model has no token vectors and its own scale of cosines, so its weights are fitted on the
+# built-in models' rows without these.
+NOT_FOR_CUSTOM = ("cosine", "cosine_gap", "hubness", "tokens_floor", "tokens_lead", "tokens_share", "tokens_peak")
 # Store shape, models, and how much those prompts count in the fit.
 RUNS = [
     ("usual", "both", 1.0),
@@ -29,7 +32,7 @@ RUNS = [
     ("tiny", "none", 0.7),
 ]
 RIDGE = 3.0
-THRESHOLD, SHARE_OF_BEST, MOST, MOST_BULK = 0.3, 0.3, 5, 2
+THRESHOLD, SHARE_OF_BEST, MOST, MOST_BULK = 0.25, 0.5, 5, 2
 
 
 class Data:
@@ -52,9 +55,12 @@ class Data:
         """Ridge logistic regression by Newton's method. A merely allowed memory is no example."""
         weights = {}
         for judge in JUDGES:
-            chosen = rows & (self.judge == judge) & (self.wanted | ~self.allowed)
+            is_custom = judge == "custom"
+            chosen = (
+                rows & (self.judge != "words" if is_custom else self.judge == judge) & (self.wanted | ~self.allowed)
+            )
             x, y, share = self.x[chosen], self.wanted[chosen], self.share[chosen]
-            x = x * [name not in without for name in self.names]
+            x = x * [name not in without + NOT_FOR_CUSTOM * is_custom for name in self.names]
             penalty = np.diag(RIDGE * x.var(axis=0) + 1e-6)
             w = np.zeros(x.shape[1])
             for _ in range(12):

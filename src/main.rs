@@ -14,6 +14,8 @@ mod net;
 
 mod embed;
 
+mod graph;
+
 mod index;
 
 mod engine;

@@ -6,10 +6,12 @@ use indicatif::HumanBytes;
 use serde_json::Value;
 
 use super::{App, print};
-use crate::config::{Config, keys};
+use crate::config::keys;
+use crate::embed::Model;
 use crate::model::Kind;
 use crate::ops::view::MemoryView;
 use crate::ops::{self, browse::Selection};
+use crate::store::Access;
 
 #[derive(Args)]
 pub struct Filters {
@@ -22,6 +24,9 @@ pub struct Filters {
     /// fact, lesson, failure, decision, goal, activity or message; several with commas
     #[arg(long = "kind", visible_alias = "type", value_name = "KIND", value_delimiter = ',')]
     kinds: Vec<Kind>,
+    /// knowledge, decisions, preferences, project, or one given when storing
+    #[arg(long)]
+    category: Option<String>,
     #[arg(long)]
     tag: Option<String>,
     /// Such as autowrite, mcp or cli
@@ -37,8 +42,8 @@ pub struct Filters {
 
 impl Filters {
     fn split(self) -> (String, Selection) {
-        let Self { project, all_projects, kinds, tag, source, from, to } = self;
-        (project.unwrap_or_default(), Selection { all_projects, kinds, tag, source, from, to })
+        let Self { project, all_projects, kinds, category, tag, source, from, to } = self;
+        (project.unwrap_or_default(), Selection { all_projects, kinds, category, tag, source, from, to })
     }
 }
 
@@ -49,29 +54,52 @@ pub struct Recall {
     /// How many results [default: recall.top_k]
     #[arg(short = 'k', long = "top", value_name = "N")]
     top: Option<usize>,
+    /// Print each result's whole text, as --json does
+    #[arg(long)]
+    full: bool,
+    /// Rerank with the cross-encoder ms-marco-MiniLM-L6-v2, which is downloaded on first use
+    #[arg(long)]
+    rerank: bool,
     #[command(flatten)]
     filters: Filters,
 }
 
 impl Recall {
     pub fn run(self, app: &App) -> Result<()> {
-        let top_k = self.top.unwrap_or(Config::load(&app.paths)?.get(keys::TOP_K));
-        let (project, selection) = self.filters.split();
-        app.call(ops::search::Recall { query: self.query.join(" "), top_k, project, selection }, |found| {
-            let nothing = format!("Nothing found in {}. --all-projects looks everywhere.", found.project);
-            let columns = |view: &MemoryView| {
-                [
-                    vec![format!("{:.2}", view.fields["score"].as_f64().unwrap_or(0.0))],
-                    print::usual_columns(view),
-                ]
-                .concat()
-            };
-            format!(
-                "{}\n{}",
-                print::memories(&found.results, &nothing, columns),
-                found.hint.as_deref().unwrap_or_default()
-            )
-        })
+        let mut context = app.context(Access::Read)?;
+        if self.rerank {
+            super::warmup::install(&context.engine, Model::Reranker, None)?;
+            context.engine.config.try_out(keys::RERANK.0, true.into());
+        }
+        let (top_k, (project, filter)) =
+            (self.top.unwrap_or(context.engine.config.get(keys::TOP_K)), self.filters.split());
+        app.call_in(
+            &context,
+            ops::search::Recall { query: self.query.join(" "), top_k, project, filter, full: true },
+            |found| {
+                let nothing = format!("Nothing found in {}. --all-projects looks everywhere.", found.project);
+                let columns = |view: &MemoryView| {
+                    [
+                        vec![format!("{:.2}", view.fields["score"].as_f64().unwrap_or(0.0))],
+                        print::usual_columns(view),
+                    ]
+                    .concat()
+                };
+                let whole = |view: &MemoryView| {
+                    format!("{}  {}\n{}\n\n", view.memory.ulid, columns(view).join("  "), view.memory.text)
+                };
+                let is_full = self.full && !found.results.is_empty();
+                format!(
+                    "{}\n{}",
+                    if is_full {
+                        found.results.iter().map(whole).collect()
+                    } else {
+                        print::memories(&found.results, &nothing, columns)
+                    },
+                    found.hint.as_deref().unwrap_or_default()
+                )
+            },
+        )
     }
 }
 

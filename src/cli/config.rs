@@ -1,7 +1,5 @@
 //! `config`, `pause` and `resume`.
 
-use std::path::PathBuf;
-
 use anyhow::{Context, Result};
 use clap::Subcommand;
 use serde_json::{Value, json};
@@ -39,11 +37,6 @@ pub enum Config {
     },
 }
 
-fn file(app: &App, global: bool) -> PathBuf {
-    let usual = if global { app.paths.global_config() } else { app.paths.workspace_config() };
-    app.paths.config_override.clone().unwrap_or(usual)
-}
-
 fn describe(config: &config::Config, spec: &Spec) -> Value {
     json!({"key": spec.name, "value": config.value(spec), "default": spec.default_value(), "set_in": config.source(spec), "help": spec.help})
 }
@@ -79,18 +72,23 @@ impl Config {
                 } else {
                     config::Change::Set(spec.parse(&value)?)
                 };
-                write_setting(&app.paths, &file(app, global), spec, change)?;
+                write_setting(&app.paths, &app.paths.settings_file(global), spec, change)?;
                 show(app, spec, &format!("{} = ", spec.name))
             }
             Self::Reset { key, global } => {
                 let one = key.as_deref().map(keys::find).transpose()?;
                 for spec in one.map_or(keys::ALL.to_vec(), |spec| vec![spec]) {
-                    write_setting(&app.paths, &file(app, global), spec, config::Change::Remove)?;
+                    write_setting(
+                        &app.paths,
+                        &app.paths.settings_file(global),
+                        spec,
+                        config::Change::Remove,
+                    )?;
                 }
                 match one {
                     Some(spec) => show(app, spec, &format!("{} = ", spec.name)),
-                    None => app.print(&json!({"reset": file(app, global)}), |_| {
-                        format!("Reset every setting in {}.", file(app, global).display())
+                    None => app.print(&json!({"reset": app.paths.settings_file(global)}), |_| {
+                        format!("Reset every setting in {}.", app.paths.settings_file(global).display())
                     }),
                 }
             }

@@ -2,14 +2,17 @@
 
 mod browse;
 mod config;
+mod dedupe;
 mod doctor;
 mod forget;
 mod goals;
+mod graph;
 mod hooks;
 mod preview;
 mod print;
 mod setup;
 mod transfer;
+mod tuning;
 mod warmup;
 mod write;
 
@@ -20,7 +23,7 @@ use clap::{Parser, Subcommand};
 
 use crate::config::{Paths, Places};
 use crate::engine::Engine;
-use crate::model::{Kind, Origin, Provenance};
+use crate::model::{Kind, Origin, Provenance, Time};
 use crate::ops::{Context, Effect, Operation};
 use crate::store::Access;
 use crate::upkeep::catch_up;
@@ -87,8 +90,24 @@ enum Command {
     Warmup(warmup::Warmup),
     /// Preview what a prompt would be given
     AutoContext(preview::AutoContext),
-    /// Show why a prompt would be given a memory or not
-    Why(preview::Why),
+    /// Show the signals behind a query's results, or what the last prompt was given and why
+    Why(tuning::Why),
+    /// Mark a memory as right or wrong for the last prompt, or for a query
+    Feedback(tuning::Feedback),
+    /// Score recall and the gate on labelled queries
+    Eval(tuning::Eval),
+    /// Tune settings on your feedback, where that holds on a part kept aside
+    Evolve(tuning::Evolve),
+    /// Merge duplicates, and review the doubtful ones
+    Dedupe(dedupe::Dedupe),
+    /// List the most named entities, or one with its backlinks and neighbours
+    Graph(graph::Graph),
+    /// List the threads of related work
+    Arcs(graph::Arcs),
+    /// Rebuild the entity graph and the word index
+    Regraph,
+    /// Embed every memory with the model that the settings choose; resumes if interrupted
+    Reembed(warmup::Reembed),
     /// Preview what a session would be given at its start
     SessionRestore(preview::SessionRestore),
     /// Judge the lessons of turns that have had no Stop yet
@@ -129,8 +148,16 @@ impl App {
 
     /// Runs an operation and prints its result, as JSON or through `render`.
     fn call<O: Operation>(&self, operation: O, render: impl FnOnce(&O::Output) -> String) -> Result<()> {
-        let context = self.context(O::EFFECT.access())?;
-        let output = operation.run(&context)?;
+        self.call_in(&self.context(O::EFFECT.access())?, operation, render)
+    }
+
+    fn call_in<O: Operation>(
+        &self,
+        context: &Context,
+        operation: O,
+        render: impl FnOnce(&O::Output) -> String,
+    ) -> Result<()> {
+        let output = operation.run(context)?;
         let printed = self.print(&output, render);
         if O::EFFECT != Effect::Read {
             index_after_write(&context.engine);
@@ -145,7 +172,8 @@ impl App {
 
 /// The write is safe and will be found whatever happens here.
 fn index_after_write(engine: &Engine) {
-    if let Err(error) = catch_up::after_write(engine)
+    let started = Time::now();
+    if let Err(error) = catch_up::after_write(engine).and_then(|()| dedupe::tell_of_changes(engine, started))
         && !crate::store::is_busy(&error)
     {
         print::warn(&format!("saved, but not indexed yet: {error:#}"));
@@ -179,6 +207,14 @@ fn dispatch(command: Command, app: &App) -> Result<()> {
         Command::Warmup(warmup) => warmup.run(app),
         Command::AutoContext(preview) => preview.run(app),
         Command::Why(why) => why.run(app),
+        Command::Feedback(feedback) => feedback.run(app),
+        Command::Eval(eval) => eval.run(app),
+        Command::Evolve(evolve) => evolve.run(app),
+        Command::Dedupe(dedupe) => dedupe.run(app),
+        Command::Graph(graph) => graph.run(app),
+        Command::Arcs(arcs) => arcs.run(app),
+        Command::Regraph => graph::regraph(app),
+        Command::Reembed(reembed) => reembed.run(app),
         Command::SessionRestore(preview) => preview.run(app),
         Command::LessonFollowcheck(turns) => turns.followcheck(app),
         Command::Autowrite(turns) => turns.autowrite(app),

@@ -4,13 +4,12 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use clap::Args;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{App, index_after_write, print};
 use crate::config::keys::{self, Key};
 use crate::model::Time;
 use crate::ops::Context;
-use crate::ops::view::{MemoryView, rounded};
 use crate::recall::prompt;
 use crate::session::autowrite::{self, Decision};
 use crate::session::restore::{self, Past};
@@ -46,35 +45,6 @@ impl AutoContext {
             &json!({"intent": recalled.intent, "context": text, "ulids": shown.collect::<Vec<_>>()}),
             |_| text.clone(),
         )
-    }
-}
-
-#[derive(Args)]
-pub struct Why {
-    #[arg(allow_hyphen_values = true)]
-    prompt: String,
-}
-
-impl Why {
-    pub fn run(self, app: &App) -> Result<()> {
-        let context = app.context(Access::Read)?;
-        let recalled = prompt::recall(&context.engine, &self.prompt, &context.folder, None, 0)?;
-        let chosen: Vec<_> =
-            prompt::chosen(&context.engine, &recalled.judged).map(|judged| judged.memory.id).collect();
-        let candidates = recalled.judged.iter().map(|judged| {
-            let signals: Map<String, Value> = judged
-                .signals()
-                .map(|(signal, value, _)| (signal.to_string(), rounded(value).into()))
-                .collect();
-            let view = MemoryView::new(&context, &judged.memory)
-                .with("chance", rounded(judged.chance))
-                .with("judge", judged.judge);
-            view.with("injected", chosen.contains(&judged.memory.id)).with("signals", signals)
-        });
-        let candidates: Vec<_> = candidates.collect();
-        app.print(&json!({"intent": recalled.intent, "candidates": candidates}), |_| {
-            print::memories(&candidates, "No candidates.", |view| vec![view.fields["chance"].to_string()])
-        })
     }
 }
 

@@ -131,7 +131,7 @@ impl Setup {
         };
         let mut outcome = Outcome::configure(app, &chosen(app, &self.agents), wanted, self.dry_run)?;
         if !self.no_model && !self.dry_run {
-            match (Warmup { from: self.from }).prepare(app) {
+            match (Warmup { from: self.from, rerank: false }).prepare(app) {
                 Ok(models) => outcome.lines.push(warmup::ready(&models)),
                 Err(error) => outcome.errors.push(format!("recall is by words alone for now: {error:#}")),
             }

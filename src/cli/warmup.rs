@@ -1,13 +1,16 @@
-//! `warmup`.
+//! `warmup` and `reembed`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use indicatif::ProgressBar;
 use serde_json::json;
 
 use super::{App, print};
-use crate::embed::{self, Model};
+use crate::config::keys;
+use crate::embed::Model;
+use crate::engine::Engine;
 use crate::store::Access;
 use crate::sys::deadline::Deadline;
 use crate::upkeep::catch_up;
@@ -18,6 +21,35 @@ pub struct Warmup {
     /// subfolders named after the models
     #[arg(long, value_name = "DIR")]
     pub from: Option<PathBuf>,
+    /// Get the reranker too, as when recall.rerank is on
+    #[arg(long)]
+    pub rerank: bool,
+}
+
+fn advance(bar: &ProgressBar) -> impl Fn(u64, u64) {
+    |done, total| {
+        bar.set_length(total);
+        bar.set_position(done);
+    }
+}
+
+pub fn install(engine: &Engine, model: Model, from: Option<&Path>) -> Result<()> {
+    let bar = print::progress(
+        engine.encoders().name(model).to_owned(),
+        "{msg} {bar:30} {bytes}/{total_bytes} {eta}",
+    );
+    let is_there = engine.encoders().install(model, from, &advance(&bar))?;
+    ensure!(
+        is_there,
+        "that folder has no model.safetensors of {model}; copy it there with its tokenizer.json"
+    );
+    Ok(())
+}
+
+pub fn index(engine: &Engine) -> Result<()> {
+    let bar = print::progress("Indexing".to_owned(), "{msg} {bar:30} {human_pos}/{human_len} {eta}");
+    engine.indexes()?.drop_damaged()?;
+    catch_up::run(engine, Deadline::NONE, &advance(&bar))
 }
 
 impl Warmup {
@@ -27,43 +59,49 @@ impl Warmup {
     }
 
     /// Returns the models that are there. The indexes catch up even if a download fails.
-    pub fn prepare(&self, app: &App) -> Result<Vec<Model>> {
-        let models = self.install(app);
+    pub fn prepare(&self, app: &App) -> Result<Vec<String>> {
+        let engine = app.context(Access::Write)?.engine;
+        let models = self.install_all(&engine);
         if app.paths.workspace.exists() {
-            let engine = app.context(Access::Write)?.engine;
-            let bar = print::progress("Indexing".to_owned(), "{msg} {bar:30} {human_pos}/{human_len} {eta}");
-            engine.indexes()?.drop_damaged()?;
-            catch_up::run(&engine, Deadline::NONE, &|done, total| {
-                bar.set_length(total);
-                bar.set_position(done);
-            })?;
+            index(&engine)?;
         }
         models
     }
 
-    fn install(&self, app: &App) -> Result<Vec<Model>> {
-        let mut models = Vec::new();
-        for &model in Model::ALL {
-            let bar = print::progress(model.to_string(), "{msg} {bar:30} {bytes}/{total_bytes} {eta}");
-            let installed = embed::install(model, &app.paths.models, self.from.as_deref(), &|done, total| {
-                bar.set_length(total);
-                bar.set_position(done);
-            });
-            match installed {
-                Ok(true) => models.push(model),
-                Err(error) if model == Model::Multilingual => return Err(error),
-                Err(error) => print::warn(&format!("going on without the English model: {error:#}")),
-                Ok(false) => ensure!(
-                    model != Model::Multilingual,
-                    "that folder has no model.safetensors of sentence-transformers/{model}; copy it there with its tokenizer.json"
-                ),
+    fn install_all(&self, engine: &Engine) -> Result<Vec<String>> {
+        let (encoders, mut names) = (engine.encoders(), Vec::new());
+        encoders.check_settings()?;
+        let reranker = (self.rerank || engine.config.get(keys::RERANK)).then_some(&Model::Reranker);
+        for &model in encoders.chosen().iter().rev().chain(reranker) {
+            match install(engine, model, self.from.as_deref()) {
+                Ok(()) => names.push(encoders.name(model).to_owned()),
+                Err(error) if model == Model::English => {
+                    print::warn(&format!("going on without the English model: {error:#}"))
+                }
+                Err(error) => return Err(error),
             }
         }
-        Ok(models)
+        Ok(names)
     }
 }
 
-pub fn ready(models: &[Model]) -> String {
-    let names: Vec<_> = models.iter().map(|model| model.name()).collect();
-    format!("Ready, with {}.", names.join(" and "))
+pub fn ready(models: &[String]) -> String {
+    format!("Ready, with {}.", models.join(" and "))
+}
+
+#[derive(Args)]
+pub struct Reembed {
+    /// Start over, even where the vectors are up to date
+    #[arg(long)]
+    force: bool,
+}
+
+impl Reembed {
+    pub fn run(self, app: &App) -> Result<()> {
+        let engine = app.context(Access::Write)?.engine;
+        let models = Warmup::default().install_all(&engine)?;
+        engine.indexes()?.drop_vectors(self.force)?;
+        index(&engine)?;
+        app.print(&json!({"models": models}), |_| ready(&models))
+    }
 }

@@ -23,6 +23,9 @@ pub struct Common {
     /// May be repeated, or list tags with commas
     #[arg(short, long = "tag", value_name = "TAG", value_delimiter = ',')]
     tags: Vec<String>,
+    /// Any name, for `recall --category`
+    #[arg(long)]
+    category: Option<String>,
     /// Show it at the start of every session
     #[arg(long)]
     pin: bool,
@@ -67,7 +70,9 @@ impl Common {
 
     pub fn save(self, app: &App, memory: Memory) -> Result<()> {
         let importance = self.importance.unwrap_or(if self.pin { 1.0 } else { memory.importance });
-        let memory = Memory { importance, tags: self.tags, pinned: self.pin, ..memory };
+        let metadata =
+            self.category.map(|category| ("category".to_owned(), category.into())).into_iter().collect();
+        let memory = Memory { importance, tags: self.tags, pinned: self.pin, metadata, ..memory };
         app.call(Record { memory, project: self.project.unwrap_or_default(), global: self.global }, |saved| {
             let verb = if saved.text("effect") == "created" { "Stored" } else { "Already had" };
             let replaced = saved.fields["superseded_ulids"].as_array().is_some_and(|old| !old.is_empty());

@@ -24,6 +24,8 @@ pub enum Shape {
         min: f64,
         max: f64,
     },
+    /// The function refuses a bad value.
+    Text(&'static str, fn(&str) -> Result<()>),
     /// Empty by default. The function refuses a bad item.
     List(fn(&str) -> Result<()>),
 }
@@ -46,7 +48,7 @@ macro_rules! keys {
     };
 }
 
-use Shape::{List, Number, Switch, Whole};
+use Shape::{List, Number, Switch, Text, Whole};
 
 keys! {
     AUTO_RECALL: bool = "auto_recall.enabled", Everyday, Switch(true),
@@ -57,7 +59,7 @@ keys! {
     AUTO_RECALL_MAX: usize = "auto_recall.max_memories", Pro, Whole { default: 5, min: 1, max: 20 },
         "Most memories injected for one prompt";
     AUTO_RECALL_THRESHOLD: f32 = "auto_recall.threshold", Pro,
-        Number { default: 0.3, min: 0.0, max: 1.0 },
+        Number { default: 0.25, min: 0.0, max: 1.0 },
         "Least chance of bearing on the prompt that gets a memory injected";
     REPEAT_GUARD: bool = "auto_recall.repeat_guard", Everyday, Switch(true),
         "Show a memory once a session, and again after a compaction";
@@ -75,8 +77,33 @@ keys! {
         "Least outcome score that gets a turn its entry";
     TOP_K: usize = "recall.top_k", Everyday, Whole { default: 5, min: 1, max: 1000 },
         "Results of `pmb recall`";
-    BM25_WEIGHT: f32 = "recall.bm25_weight", Everyday, Number { default: 0.7, min: 0.0, max: 1.0 },
+    BM25_WEIGHT: f32 = "recall.bm25_weight", Everyday, Number { default: 0.4, min: 0.0, max: 1.0 },
         "Share of words, against meaning, in the ranking of `recall`";
+    KEYED_FACT_BOOST: f32 = "recall.keyed_fact_boost", Everyday, Number { default: 0.35, min: 0.0, max: 2.0 },
+        "Extra weight of a keyed fact's current value";
+    PPR: bool = "recall.ppr_enabled", Everyday, Switch(true),
+        "Follow the entity graph for questions that describe one thing by another";
+    RERANK: bool = "recall.rerank", Everyday, Switch(false),
+        "Rerank the best English results of `recall` with a cross-encoder";
+    SIGNALS_OFF: Vec<String> = "recall.signals_off", Pro, List(check_signal),
+        "Ranking signals to leave out, for measuring";
+    DECAY: f32 = "decay.factor_per_day", Everyday, Number { default: 0.985, min: 0.5, max: 1.0 },
+        "What a day leaves of a memory's recency";
+    TIME_ZONE: String = "time.zone", Everyday, Text("", check_zone),
+        "Time zone of dates in queries and results, such as Europe/Warsaw; empty for the system's";
+    DEDUP: bool = "dedup.enable", Everyday, Switch(true),
+        "Look for duplicates and new values after each write";
+    DEDUP_MERGE: f32 = "dedup.threshold", Pro, Number { default: 0.92, min: 0.5, max: 1.0 },
+        "Least cosine at which notes that agree are merged";
+    DEDUP_REVIEW: f32 = "dedup.review_threshold", Pro, Number { default: 0.8, min: 0.5, max: 1.0 },
+        "Least cosine at which two notes are checked";
+    EMBEDDING_BACKEND: String = "embedding.backend", Everyday, Text("builtin", check_backend),
+        "builtin, or fastembed for an ONNX model";
+    EMBEDDING_MODEL: String = "embedding.model", Everyday,
+        Text("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", check_model),
+        "For fastembed, a Hugging Face repository or a folder";
+    ONNX_RUNTIME: String = "embedding.onnx_runtime", Pro, Text("", check_optional_path),
+        "ONNX Runtime's library file; empty for ORT_DYLIB_PATH or the system's";
     EXCLUDED_FOLDERS: Vec<String> = "privacy.excluded_folders", Everyday, List(check_folder),
         "Folders in which nothing is captured or injected";
     REDACT_PATTERNS: Vec<String> = "privacy.redact_patterns", Everyday, List(check_pattern),
@@ -85,6 +112,44 @@ keys! {
         "Milliseconds after which a hook gives what it has";
     JOURNAL_DAYS: i64 = "journal.keep_days", Pro, Whole { default: 30, min: 1, max: 3650 },
         "Days for which prompts and tool calls are kept";
+}
+
+fn one_of(text: &str, choices: &str) -> Result<()> {
+    ensure!(choices.split(", ").any(|choice| choice == text), "it takes one of {choices}, not {text:?}");
+    Ok(())
+}
+
+fn check_signal(name: &str) -> Result<()> {
+    one_of(name, "typos, tokens, neighbours, session, author, date, importance, recency, distinct")
+}
+
+fn check_backend(name: &str) -> Result<()> {
+    one_of(name, "builtin, fastembed")
+}
+
+fn check_zone(name: &str) -> Result<()> {
+    ensure!(
+        name.is_empty() || crate::sys::zone::named(name).is_some(),
+        "{name:?} is not a time zone such as Europe/Warsaw"
+    );
+    Ok(())
+}
+
+fn check_model(name: &str) -> Result<()> {
+    let is_plain = |part: &str| {
+        part.starts_with(char::is_alphanumeric)
+            && part.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
+    };
+    let is_repository = name.split_once('/').is_some_and(|(owner, model)| is_plain(owner) && is_plain(model));
+    ensure!(
+        is_repository || check_folder(name).is_ok(),
+        "{name:?} is neither OWNER/MODEL nor an absolute path"
+    );
+    Ok(())
+}
+
+fn check_optional_path(path: &str) -> Result<()> {
+    if path.is_empty() { Ok(()) } else { check_folder(path) }
 }
 
 fn check_folder(folder: &str) -> Result<()> {
@@ -116,6 +181,7 @@ impl Spec {
             Switch(default) => default.into(),
             Whole { default, .. } => default.into(),
             Number { default, .. } => default.into(),
+            Text(default, _) => default.into(),
             List(_) => Value::Array(Vec::new()),
         }
     }
@@ -131,6 +197,7 @@ impl Spec {
             },
             Whole { min, max, .. } => within(text, min, max, "a whole number"),
             Number { min, max, .. } => within(text, min, max, "a number"),
+            Text(_, check) => check(text).map(|()| text.into()),
             List(check) => {
                 let items: Vec<String> = serde_json::from_str(text).unwrap_or_else(|_| vec![text.to_owned()]);
                 let items: Vec<_> = items.into_iter().filter(|item| !item.is_empty()).collect();

@@ -112,6 +112,10 @@ impl Paths {
         self.workspace.join("index")
     }
 
+    pub fn lexicon(&self) -> PathBuf {
+        self.workspace.join("lexicon")
+    }
+
     pub fn spool(&self) -> PathBuf {
         self.workspace.join("spool")
     }
@@ -134,12 +138,10 @@ impl Paths {
         self.home.join(".paused")
     }
 
-    pub fn global_config(&self) -> PathBuf {
-        self.home.join("config.toml")
-    }
-
-    pub fn workspace_config(&self) -> PathBuf {
-        self.workspace.join("config.toml")
+    /// The home's file or the workspace's, unless `--config` names one.
+    pub fn settings_file(&self, global: bool) -> PathBuf {
+        let usual = if global { &self.home } else { &self.workspace }.join("config.toml");
+        self.config_override.clone().unwrap_or(usual)
     }
 }
 

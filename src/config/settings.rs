@@ -27,7 +27,7 @@ impl Config {
                 ensure!(path.exists(), "the settings file {} does not exist", path.display());
                 vec![path.clone()]
             }
-            None => vec![paths.global_config(), paths.workspace_config()],
+            None => vec![paths.settings_file(true), paths.settings_file(false)],
         };
         let mut config = Self::default();
         for path in sources {
@@ -58,6 +58,11 @@ impl Config {
         let value =
             if matches!(spec.shape, Shape::List(_)) { joined(self.value(spec), value) } else { value };
         self.overrides.insert(spec.name, (value, path.to_owned()));
+    }
+
+    /// Changes a value for this process only.
+    pub fn try_out(&mut self, spec: &'static Spec, value: Value) {
+        self.overrides.insert(spec.name, (value, PathBuf::new()));
     }
 
     pub fn value(&self, spec: &Spec) -> Value {

@@ -5,21 +5,33 @@ use rten_vecmath::{Gelu, Softmax};
 
 use super::kernel::{Kernel, PANEL, TILE_ROWS};
 use super::math::{add_scaled, quantize, sum_of};
-use super::packed::{INNER_WIDTH, Linear, Norm, WIDTH, WINDOW, Weights};
+use super::packed::{Head, INNER_WIDTH, Linear, Norm, WIDTH, WINDOW, Weights};
 
 const HEAD: usize = 32;
 const NORM_EPSILON: f32 = 1e-12;
 
-/// The last layer's state for each token, a row of [`WIDTH`] each.
-pub fn encode(weights: &Weights, tokens: &[u32], kernel: Kernel) -> Vec<f32> {
+/// The last layer's state for each token, a row of [`WIDTH`] each. The tokens after
+/// `first_length` are the second text of a pair.
+pub fn encode(weights: &Weights, tokens: &[u32], first_length: usize, kernel: Kernel) -> Vec<f32> {
     kernel.run(
         #[inline(always)]
-        || forward(weights, tokens, kernel),
+        || forward(weights, tokens, first_length, kernel),
     )
 }
 
+/// A cross-encoder's logit, from the state of the first token.
+pub fn classify(head: &Head, states: &[f32]) -> f32 {
+    let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+    let pooled = head
+        .pooler
+        .chunks_exact(WIDTH)
+        .zip(head.pooler_bias)
+        .map(|(row, bias)| (dot(row, states) + bias).tanh());
+    dot(&pooled.collect::<Vec<_>>(), head.classifier) + head.classifier_bias[0]
+}
+
 #[inline(always)]
-fn forward(weights: &Weights, tokens: &[u32], kernel: Kernel) -> Vec<f32> {
+fn forward(weights: &Weights, tokens: &[u32], first_length: usize, kernel: Kernel) -> Vec<f32> {
     let count = tokens.len();
     let mut states = weights.positions[..count * WIDTH].to_vec();
     for (state, token) in states.chunks_exact_mut(WIDTH).zip(tokens) {
@@ -27,6 +39,12 @@ fn forward(weights: &Weights, tokens: &[u32], kernel: Kernel) -> Vec<f32> {
         for (state, value) in state.iter_mut().zip(&word.values) {
             *state += f32::from(*value) * word.scale;
         }
+    }
+    if let Some(head) = &weights.head {
+        states
+            .chunks_exact_mut(WIDTH)
+            .skip(first_length)
+            .for_each(|state| add_scaled(state, head.second_type, 1.0));
     }
     normalize(&mut states, &weights.norm);
 

@@ -5,21 +5,24 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::kernel::Kernel;
-use super::math::{add_scaled, dot, quantize, sum_of};
+use super::math::{add_scaled, dot, quantize};
 use super::packed::WIDTH;
 
 const MAX_TOKENS: usize = 64;
+const MAX_WIDTH: usize = 8192;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Signs([u64; WIDTH / 64]);
 
 impl Signs {
+    /// Of the first [`WIDTH`] values, which is enough to shortlist by.
     fn of<T: Copy + Default + PartialOrd>(values: &[T]) -> Self {
-        let word = |n: usize| {
-            values[n * 64..][..64].iter().fold(0, |bits, value| bits << 1 | u64::from(*value > T::default()))
-        };
-        Self(std::array::from_fn(word))
+        let mut words = [0; WIDTH / 64];
+        for (word, values) in words.iter_mut().zip(values.chunks(64)) {
+            *word = values.iter().fold(0, |bits, value| bits << 1 | u64::from(*value > T::default()));
+        }
+        Self(words)
     }
 
     #[inline(always)]
@@ -41,23 +44,17 @@ pub struct Token {
 struct Head {
     /// Gives `values` the length 1.
     scale: f32,
-    tokens: u32,
-    values: [i8; WIDTH],
+    tokens: u16,
+    /// A multiple of 8, to keep the tokens aligned.
+    width: u16,
 }
 
 /// Borrowed from a mapped file or from an [`Encoded`].
 #[derive(Clone, Copy)]
 pub struct Embedding<'a> {
-    head: &'a Head,
+    scale: f32,
+    values: &'a [i8],
     pub tokens: &'a [Token],
-}
-
-/// How well the tokens of two texts find partners in each other, from -1 to 1.
-pub struct TokenMatch {
-    /// For each token of the first text.
-    pub best: Vec<f32>,
-    /// The weighted mean for the second text's tokens.
-    pub reverse: f32,
 }
 
 impl<'a> Embedding<'a> {
@@ -65,44 +62,43 @@ impl<'a> Embedding<'a> {
     pub fn read(bytes: &'a [u8]) -> Option<Self> {
         let (head, rest) = bytes.split_at_checked(size_of::<Head>())?;
         let head: &Head = bytemuck::try_from_bytes(head).ok()?;
-        let tokens = bytemuck::try_cast_slice(rest.get(..head.tokens as usize * size_of::<Token>())?).ok()?;
-        (head.scale > 0.0 && head.scale <= 1.0 && tokens.len() <= MAX_TOKENS).then_some(Self { head, tokens })
+        let (values, rest) = rest.split_at_checked(head.width.into())?;
+        let tokens =
+            bytemuck::try_cast_slice(rest.get(..usize::from(head.tokens) * size_of::<Token>())?).ok()?;
+        let embedding = Self { scale: head.scale, values: bytemuck::cast_slice(values), tokens };
+        (head.scale > 0.0 && head.scale <= 1.0 && tokens.len() <= MAX_TOKENS).then_some(embedding)
     }
 
     pub fn size(&self) -> usize {
-        size_of::<Head>() + size_of_val(self.tokens)
+        size_of::<Head>() + self.values.len() + size_of_val(self.tokens)
     }
 
     pub fn signs(&self) -> Signs {
-        Signs::of(&self.head.values)
+        Signs::of(self.values)
     }
 
     pub fn cosine(&self, other: &Embedding) -> f32 {
         let product = Kernel::best().run(
             #[inline(always)]
-            || dot(&self.head.values, &other.head.values),
+            || dot(self.values, other.values),
         );
-        product as f32 * self.head.scale * other.head.scale
+        product as f32 * self.scale * other.scale
     }
 
-    pub fn match_tokens(&self, other: &Embedding) -> TokenMatch {
-        let (mut mine, mut theirs) = ([WIDTH as u32 / 2; MAX_TOKENS], [WIDTH as u32 / 2; MAX_TOKENS]);
+    /// For each token, how well its best partner in `other` matches it, up to 1.
+    pub fn match_tokens(&self, other: &Embedding) -> Vec<f32> {
+        let mut nearest = vec![WIDTH as u32 / 2; self.tokens.len()];
         Kernel::best().run(
             #[inline(always)]
             || {
-                for (token, mine) in self.tokens.iter().zip(&mut mine) {
-                    for (partner, theirs) in other.tokens.iter().zip(&mut theirs) {
-                        let distance = token.signs.distance(&partner.signs);
-                        (*mine, *theirs) = (distance.min(*mine), distance.min(*theirs));
+                for (token, nearest) in self.tokens.iter().zip(&mut nearest) {
+                    for partner in other.tokens {
+                        *nearest = token.signs.distance(&partner.signs).min(*nearest);
                     }
                 }
             },
         );
-        let similarity = |distance: &u32| 1.0 - 2.0 * *distance as f32 / WIDTH as f32;
-        TokenMatch {
-            best: mine[..self.tokens.len()].iter().map(similarity).collect(),
-            reverse: other.weighted_mean(theirs.iter().map(similarity)),
-        }
+        nearest.into_iter().map(|distance| 1.0 - 2.0 * distance as f32 / WIDTH as f32).collect()
     }
 
     /// Of one value for each token.
@@ -114,6 +110,7 @@ impl<'a> Embedding<'a> {
 }
 
 /// An embedding in its stored form. Whole words keep it aligned.
+#[derive(Clone)]
 pub struct Encoded(Vec<u64>);
 
 impl Encoded {
@@ -131,19 +128,14 @@ impl Encoded {
         Self::from_vector(&mean, &tokens.take(MAX_TOKENS).collect::<Vec<_>>())
     }
 
-    fn from_vector(vector: &[f32; WIDTH], tokens: &[Token]) -> Self {
-        let mut values = [0; WIDTH];
+    pub(super) fn from_vector(vector: &[f32], tokens: &[Token]) -> Self {
+        let mut values = vec![0; vector.len().min(MAX_WIDTH).next_multiple_of(8)];
         quantize(vector, &mut values);
-        let scale = sum_of(&values.map(f32::from), |value| value * value).max(1.0).sqrt().recip();
-        let head = Head { scale, tokens: tokens.len() as u32, values };
-        Self(bytemuck::pod_collect_to_vec(
-            &[bytemuck::bytes_of(&head), bytemuck::cast_slice(tokens)].concat(),
-        ))
-    }
-
-    #[cfg(test)]
-    pub(super) fn from_reference(vector: &[f32]) -> Self {
-        Self::from_vector(vector.try_into().unwrap(), &[])
+        let scale = (dot(&values, &values) as f32).max(1.0).sqrt().recip();
+        let head = Head { scale, tokens: tokens.len() as u16, width: values.len() as u16 };
+        let parts: [&[u8]; 3] =
+            [bytemuck::bytes_of(&head), bytemuck::cast_slice(&values), bytemuck::cast_slice(tokens)];
+        Self(bytemuck::pod_collect_to_vec(&parts.concat()))
     }
 
     pub fn bytes(&self) -> &[u8] {

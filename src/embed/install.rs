@@ -1,92 +1,143 @@
-//! Gets the published files of a model and packs them.
+//! Gets the published files of a model and makes it ready for use.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
-use super::{Encoder, Model, pack};
-use crate::net;
+use super::{Encoders, Model, onnx, pack};
+use crate::net::{self, Expected};
 use crate::sys::{deadline::Deadline, files, lock};
 
 /// Told the bytes of a download so far, and in all.
 pub type Progress<'a> = &'a dyn Fn(u64, u64);
 
+const FILES: [&str; 2] = ["tokenizer.json", "model.safetensors"];
+
+/// A built-in model at a pinned revision, with the size and checksum of each of [`FILES`].
 pub(super) struct Published {
-    pub name: &'static str,
-    size: u64,
-    sha256: &'static str,
+    model: Model,
+    owner: &'static str,
+    revision: &'static str,
+    files: [(u64, &'static str); 2],
 }
 
-/// The pinned revision, its tokenizer and its weights.
-pub(super) fn published(model: Model) -> (&'static str, [Published; 2]) {
-    let files = |tokenizer: (u64, &'static str), weights: (u64, &'static str)| {
-        [("tokenizer.json", tokenizer), ("model.safetensors", weights)]
-            .map(|(name, (size, sha256))| Published { name, size, sha256 })
-    };
-    match model {
-        Model::Multilingual => (
-            "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
-            files(
-                (9_081_518, "2c3387be76557bd40970cec13153b3bbf80407865484b209e655e5e4729076b8"),
-                (470_641_600, "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b"),
-            ),
-        ),
-        Model::English => (
-            "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
-            files(
-                (466_247, "be50c3628f2bf5bb5e3a7f17b1f74611b2561a3a27eeab05e5aa30f411572037"),
-                (90_868_376, "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db"),
-            ),
-        ),
-    }
+pub(super) const PUBLISHED: [Published; 3] = [
+    Published {
+        model: Model::Multilingual,
+        owner: "sentence-transformers",
+        revision: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+        files: [
+            (9_081_518, "2c3387be76557bd40970cec13153b3bbf80407865484b209e655e5e4729076b8"),
+            (470_641_600, "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b"),
+        ],
+    },
+    Published {
+        model: Model::English,
+        owner: "sentence-transformers",
+        revision: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+        files: [
+            (466_247, "be50c3628f2bf5bb5e3a7f17b1f74611b2561a3a27eeab05e5aa30f411572037"),
+            (90_868_376, "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db"),
+        ],
+    },
+    Published {
+        model: Model::Reranker,
+        owner: "cross-encoder",
+        revision: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+        files: [
+            (711_396, "d241a60d5e8f04cc1b2b3e9ef7a4921b27bf526d9f6050ab90f9267a1f9e5c66"),
+            (90_870_598, "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae"),
+        ],
+    },
+];
+
+fn address(repository: &str, revision: &str, file: &str) -> String {
+    let hub = std::env::var("HF_ENDPOINT").ok().filter(|hub| !hub.is_empty());
+    let hub = hub.as_deref().unwrap_or("https://huggingface.co").trim_end_matches('/');
+    format!("{hub}/{repository}/resolve/{revision}/{file}")
 }
 
 impl Published {
-    pub(super) fn fetch(&self, model: Model, folder: &Path, progress: Progress) -> Result<PathBuf> {
-        let hub = std::env::var("HF_ENDPOINT").ok().filter(|hub| !hub.is_empty());
-        let hub = hub.as_deref().unwrap_or("https://huggingface.co").trim_end_matches('/');
-        let url = format!("{hub}/sentence-transformers/{model}/resolve/{}/{}", published(model).0, self.name);
-        let target = folder.join(self.name);
-        net::download(&url, &target, self.size, self.sha256, &|done| progress(done, self.size))?;
+    /// Downloads one of [`FILES`].
+    pub(super) fn fetch(&self, file: usize, folder: &Path, progress: Progress) -> Result<PathBuf> {
+        let url = address(&format!("{}/{}", self.owner, self.model), self.revision, FILES[file]);
+        let ((size, sha256), target) = (self.files[file], folder.join(FILES[file]));
+        net::download(&url, &target, &Expected { size, sha256: Some(sha256.to_owned()) }, &|done| {
+            progress(done, size)
+        })?;
         Ok(target)
     }
+
+    /// `from`, or its subfolder named after the model, if that holds this model's weights.
+    fn local_copy(&self, from: &Path) -> Option<PathBuf> {
+        let folders = [from.join(self.model.name()), from.to_owned()];
+        folders.into_iter().find(|folder| files::size(&folder.join(FILES[1])) == self.files[1].0)
+    }
 }
 
-/// `from`, or its subfolder named after the model, if that holds this model's weights.
-fn local_copy(model: Model, from: &Path) -> Option<PathBuf> {
-    let [_, weights] = published(model).1;
-    let folders = [from.join(model.name()), from.to_owned()];
-    folders.into_iter().find(|folder| files::size(&folder.join(weights.name)) == weights.size)
-}
-
-/// Makes sure that the packed model is in `folder`. False if `from` is given and lacks it.
-pub fn install(model: Model, folder: &Path, from: Option<&Path>, progress: Progress) -> Result<bool> {
-    let is_ready = || Encoder::open(model, folder).is_ok();
-    if is_ready() {
-        return Ok(true);
-    }
-    let _lock = lock::acquire(&folder.join(".lock"), Deadline::NONE)?;
-    if is_ready() {
-        return Ok(true);
-    }
-    let (sources, downloads) = (published(model).1, folder.join(format!("{model}.download")));
-    let source = match from.map(|from| local_copy(model, from)) {
-        Some(None) => return Ok(false),
-        Some(Some(local)) => {
-            sources.iter().try_for_each(|file| net::verify(&local.join(file.name), file.sha256))?;
-            local
+impl Encoders {
+    /// Makes sure that a model is ready. False if `from` is given and lacks it.
+    pub fn install(&self, model: Model, from: Option<&Path>, progress: Progress) -> Result<bool> {
+        if self.open(model).is_ok() {
+            return Ok(true);
         }
-        None => {
-            (sources.iter().try_for_each(|file| file.fetch(model, &downloads, progress).map(drop)))
-                .with_context(|| {
+        let _lock = lock::acquire(&self.folder.join(".lock"), Deadline::NONE)?;
+        if self.open(model).is_ok() {
+            return Ok(true);
+        }
+        let Some(published) = PUBLISHED.iter().find(|published| published.model == model) else {
+            ensure!(from.is_none(), "--from is for the built-in models; set embedding.model to the folder");
+            return self
+                .install_custom(progress)
+                .map(|()| true)
+                .with_context(|| format!("cannot install {}", self.model_name));
+        };
+        let downloads = self.folder.join(format!("{model}.download"));
+        let source = match from.map(|from| published.local_copy(from)) {
+            Some(None) => return Ok(false),
+            Some(Some(local)) => {
+                FILES
+                    .iter()
+                    .zip(published.files)
+                    .try_for_each(|(name, (_, sha256))| net::verify(&local.join(name), sha256))?;
+                local
+            }
+            None => {
+                (0..FILES.len())
+                    .try_for_each(|file| published.fetch(file, &downloads, progress).map(drop))
+                    .with_context(|| {
                     format!(
                         "cannot get {model}; run `pmb warmup` again to resume, or use `pmb warmup --from DIR`"
                     )
                 })?;
-            downloads.clone()
+                downloads.clone()
+            }
+        };
+        pack::pack(&source.join(FILES[0]), &source.join(FILES[1]), &self.file(model))?;
+        files::remove_if_present(&downloads)?;
+        Ok(true)
+    }
+
+    /// Embedding the references also proves that the model runs.
+    fn install_custom(&self, progress: Progress) -> Result<()> {
+        let model = self.onnx();
+        for name in onnx::FILES
+            .into_iter()
+            .chain([onnx::POOLING_FILE])
+            .filter(|_| !Path::new(&self.model_name).is_absolute())
+        {
+            let (url, target) = (address(&self.model_name, "main", name), model.folder.join(name));
+            match (!target.exists()).then(|| net::inquire(&url)).transpose()? {
+                Some(Some(expected)) => {
+                    net::download(&url, &target, &expected, &|done| progress(done, expected.size))?
+                }
+                Some(None) => ensure!(
+                    name == onnx::POOLING_FILE,
+                    "there is no {url}; name a repository with an ONNX export"
+                ),
+                None => {}
+            }
         }
-    };
-    pack::pack(&source.join(sources[0].name), &source.join(sources[1].name), &model.file(folder))?;
-    files::remove_if_present(&downloads)?;
-    Ok(true)
+        files::write_atomic(&self.file(Model::Custom), &super::embed_references(|text| model.embed(text))?)
+    }
 }

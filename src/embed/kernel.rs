@@ -60,7 +60,7 @@ impl Kernel {
     /// `sums` holds each row's total.
     pub fn multiply(self, rows: &[i8], sums: &[i32], panel: &[u8], tile: &mut Tile) {
         let depth = panel.len() / PANEL;
-        assert!(sums.len() <= TILE_ROWS && rows.len() == sums.len() * depth && depth.is_multiple_of(4));
+        assert!(sums.len() <= TILE_ROWS && rows.len() == sums.len() * depth && depth.is_multiple_of(8));
         match self {
             Self::Portable => portable(rows, depth, panel, tile),
             // SAFETY: as in `run`, and the sizes were just checked.
@@ -72,15 +72,28 @@ impl Kernel {
     }
 }
 
-/// Written so that the compiler vectorises it, as on Arm.
+/// Works lane by lane and sums across lanes only at the end, so that the compiler vectorises it
+/// for any processor. Two products fit an `i16`.
 fn portable(rows: &[i8], depth: usize, panel: &[u8], tile: &mut Tile) {
+    const LANES: usize = 16;
+    let groups = panel.as_chunks::<{ 4 * PANEL }>().0.as_chunks::<2>().0;
     for (row, out) in rows.chunks_exact(depth).zip(tile) {
-        *out = [0; PANEL];
-        for (inputs, weights) in row.as_chunks::<4>().0.iter().zip(panel.as_chunks::<{ 4 * PANEL }>().0) {
-            for (sum, weights) in out.iter_mut().zip(weights.as_chunks::<4>().0) {
-                let product = |n: usize| i16::from(inputs[n]) * i16::from((weights[n] ^ 0x80).cast_signed());
-                *sum += i32::from(product(0) + product(1)) + i32::from(product(2) + product(3));
+        let mut totals = [[0_i32; LANES]; 4 * PANEL / LANES];
+        for (inputs, [first, second]) in row.as_chunks::<8>().0.iter().zip(groups) {
+            let spread = |start: usize| -> [i16; LANES] {
+                std::array::from_fn(|lane| inputs[start + lane % 4].into())
+            };
+            let (a, b) = (spread(0), spread(4));
+            let weights = first.as_chunks::<LANES>().0.iter().zip(second.as_chunks::<LANES>().0);
+            for (totals, (first, second)) in totals.iter_mut().zip(weights) {
+                let weight = |stored: u8| i16::from(stored) - WEIGHT_OFFSET as i16;
+                for lane in 0..LANES {
+                    totals[lane] += i32::from(weight(first[lane]) * a[lane] + weight(second[lane]) * b[lane]);
+                }
             }
+        }
+        for (out, lanes) in out.iter_mut().zip(totals.as_flattened().as_chunks::<4>().0) {
+            *out = lanes.iter().sum();
         }
     }
 }

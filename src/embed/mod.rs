@@ -1,102 +1,172 @@
-//! Sentence encoders that a cold process maps and runs in a few milliseconds.
+//! Sentence encoders: built-in ones that a cold process maps and runs in a few milliseconds, and
+//! any ONNX model through fastembed.
 
 mod bert;
 mod embedding;
 mod install;
 mod kernel;
+mod mapped;
 mod math;
+mod onnx;
 mod pack;
 mod packed;
 #[cfg(test)]
 mod parity;
 mod tokenizer;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
 
 pub use embedding::{Embedding, Encoded, Signs};
-pub use install::install;
 pub use kernel::Kernel;
+pub use mapped::Mapped;
 
-use crate::sys::files;
-use packed::Weights;
-use tokenizer::Tokenizer;
+use crate::config::{Config, Paths, keys};
+use crate::text::intent::{self, Intent};
+use onnx::Onnx;
 
 crate::model::named_enum! {
     Model "model" {
         Multilingual = "paraphrase-multilingual-MiniLM-L12-v2",
         /// Half the work and more exact, where both texts are English.
         English = "all-MiniLM-L6-v2",
+        Reranker = "ms-marco-MiniLM-L6-v2",
+        /// Whichever `embedding.model` names.
+        Custom = "custom",
     }
 }
 
-impl Model {
-    /// Names its vectors too: raise the number when they change.
-    pub fn file_stem(self) -> String {
-        format!("{self}.1")
-    }
-
-    pub fn file(self, folder: &Path) -> PathBuf {
-        folder.join(format!("{}.pmb", self.file_stem()))
-    }
+fn background_notes() -> impl Iterator<Item = &'static str> {
+    crate::text::rule_lines(include_str!("../../rules/background.txt"))
 }
 
-pub struct Encoder {
-    file: memmap2::Mmap,
-    charsmap: OnceLock<Option<spm_precompiled::Precompiled>>,
+/// What is embedded once, when a model is installed: the background, then the intents' anchors.
+fn embed_references(embed: impl Fn(&str) -> Result<Encoded>) -> Result<Vec<u8>> {
+    let texts = background_notes().chain(intent::anchors().map(|(_, sentence)| sentence));
+    Ok(texts.map(|text| Ok(embed(text)?.bytes().to_vec())).collect::<Result<Vec<_>>>()?.concat())
+}
+
+pub enum Encoder {
+    Mapped(Mapped),
+    Onnx(Onnx),
 }
 
 impl Encoder {
-    pub fn open(model: Model, folder: &Path) -> Result<Self> {
-        let open = || -> Result<Self> {
-            let encoder = Self::from_mapped(files::map(&model.file(folder))?);
-            let notes = crate::text::rule_lines(include_str!("../../rules/background.txt")).count();
-            ensure!(encoder.background().len() == notes, "it is cut short or damaged");
-            Ok(encoder)
-        };
-        open().with_context(|| format!("cannot use the model {}", model.file(folder).display()))
-    }
-
-    fn from_mapped(file: memmap2::Mmap) -> Self {
-        Self { file, charsmap: OnceLock::new() }
-    }
-
     pub fn embed(&self, text: &str) -> Result<Encoded> {
-        self.embed_with(text, Kernel::best())
+        match self {
+            Self::Mapped(model) => model.embed(text, Kernel::best()),
+            Self::Onnx(model) => model.embed(text),
+        }
     }
 
-    fn embed_with(&self, text: &str, kernel: Kernel) -> Result<Encoded> {
-        let weights = Weights::read(&self.file)?;
-        let (ids, importance) = Tokenizer::new(&weights, &self.charsmap)?.encode(text);
-        Ok(Encoded::new(&bert::encode(&weights, &ids, kernel), &importance))
+    /// Whether a hook can afford to wait for it.
+    pub fn is_quick(&self) -> bool {
+        matches!(self, Self::Mapped(_))
+    }
+
+    pub fn mapped(&self) -> Option<&Mapped> {
+        match self {
+            Self::Mapped(model) => Some(model),
+            Self::Onnx(_) => None,
+        }
+    }
+
+    fn references(&self) -> impl Iterator<Item = Embedding<'_>> {
+        let mut rest = match self {
+            Self::Mapped(model) => model.references(),
+            Self::Onnx(model) => model.references(),
+        };
+        std::iter::from_fn(move || {
+            Embedding::read(rest).inspect(|embedding| rest = &rest[embedding.size()..])
+        })
     }
 
     /// Notes that bear on nothing in particular.
-    pub fn background(&self) -> Vec<Embedding<'_>> {
-        let mut rest = Weights::read(&self.file).map_or(&[][..], |weights| weights.background);
-        let notes = std::iter::from_fn(|| {
-            let note = Embedding::read(rest)?;
-            rest = &rest[note.size()..];
-            Some(note)
-        });
-        notes.collect()
+    pub fn background(&self) -> impl Iterator<Item = Embedding<'_>> {
+        self.references().take(background_notes().count())
+    }
+
+    pub fn anchors(&self) -> impl Iterator<Item = (Intent, Embedding<'_>)> {
+        intent::anchors().map(|(intent, _)| intent).zip(self.references().skip(background_notes().count()))
     }
 }
 
-/// The models of a folder, each mapped on first use. Without any, recall is by words alone.
+/// The models that the settings choose, each opened on first use. Without any, recall is by words alone.
 pub struct Encoders {
     folder: PathBuf,
+    uses_fastembed: bool,
+    model_name: String,
+    runtime: Option<PathBuf>,
     opened: [OnceLock<Option<Encoder>>; Model::ALL.len()],
 }
 
 impl Encoders {
-    pub fn open(folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), opened: Default::default() }
+    pub fn new(paths: &Paths, config: &Config) -> Self {
+        let (runtime, name) = (config.get(keys::ONNX_RUNTIME), config.get(keys::EMBEDDING_MODEL));
+        Self {
+            folder: paths.models.clone(),
+            uses_fastembed: config.get(keys::EMBEDDING_BACKEND) == "fastembed",
+            model_name: if name.starts_with('~') { paths.expand(&name).display().to_string() } else { name },
+            runtime: (!runtime.is_empty()).then(|| paths.expand(&runtime)),
+            opened: Default::default(),
+        }
+    }
+
+    /// Those that embed memories. The last reads every language.
+    pub fn chosen(&self) -> &'static [Model] {
+        if self.uses_fastembed { &[Model::Custom] } else { &[Model::English, Model::Multilingual] }
+    }
+
+    pub fn check_settings(&self) -> Result<()> {
+        let name = &self.model_name;
+        ensure!(
+            self.uses_fastembed || name.ends_with(Model::Multilingual.name()),
+            "the built-in back end cannot run {name}; set embedding.backend to fastembed, or reset embedding.model"
+        );
+        Ok(())
+    }
+
+    pub fn name(&self, model: Model) -> &str {
+        if model == Model::Custom { &self.model_name } else { model.name() }
+    }
+
+    /// Names a model's files and its vectors, so that those of two models never meet.
+    /// Raise the number when a built-in model's vectors change.
+    pub fn stem(&self, model: Model) -> String {
+        if model == Model::Custom { onnx::stem(&self.model_name) } else { format!("{model}.1") }
+    }
+
+    pub fn file(&self, model: Model) -> PathBuf {
+        self.folder.join(format!("{}.pmb", self.stem(model)))
+    }
+
+    pub fn open(&self, model: Model) -> Result<Encoder> {
+        let open = || -> Result<Encoder> {
+            let encoder = match model {
+                Model::Custom => Encoder::Onnx(self.onnx().with_references(&self.file(model))?),
+                _ => Encoder::Mapped(Mapped::open(&self.file(model))?),
+            };
+            let expected = if model == Model::Reranker {
+                0
+            } else {
+                background_notes().count() + intent::anchors().count()
+            };
+            ensure!(
+                encoder.references().count() == expected,
+                "it is cut short, damaged or from another version"
+            );
+            Ok(encoder)
+        };
+        open().with_context(|| format!("cannot use the model {}", self.file(model).display()))
+    }
+
+    fn onnx(&self) -> Onnx {
+        Onnx::new(&self.model_name, &self.folder, self.runtime.clone())
     }
 
     pub fn get(&self, model: Model) -> Option<&Encoder> {
-        self.opened[model as usize].get_or_init(|| Encoder::open(model, &self.folder).ok()).as_ref()
+        self.opened[model as usize].get_or_init(|| self.open(model).ok()).as_ref()
     }
 }

@@ -10,8 +10,8 @@ use bytemuck::Pod;
 use safetensors::SafeTensors;
 use serde::Deserialize;
 
-use super::Encoder;
-use super::kernel::PANEL;
+use super::Mapped;
+use super::kernel::{Kernel, PANEL};
 use super::math::quantize;
 use super::packed::{ALIGN, Header, MAGIC, WIDTH, WINDOW, Word};
 use crate::sys::files;
@@ -62,11 +62,11 @@ pub fn pack(tokenizer: &Path, safetensors: &Path, target: &Path) -> Result<()> {
     let mut packer = Packer { tensors, out: Vec::new() };
     packer.model(tokenizer)?;
 
-    let mut file = memmap2::MmapMut::map_anon(packer.out.len())?;
-    file.copy_from_slice(&packer.out);
-    let encoder = Encoder::from_mapped(file.make_read_only()?);
-    for note in crate::text::rule_lines(include_str!("../../rules/background.txt")) {
-        packer.out.extend(encoder.embed(note)?.bytes());
+    if !packer.is_cross_encoder() {
+        let mut file = memmap2::MmapMut::map_anon(packer.out.len())?;
+        file.copy_from_slice(&packer.out);
+        let model = Mapped::new(file.make_read_only()?);
+        packer.out.extend(super::embed_references(|text| model.embed(text, Kernel::best()))?);
     }
     // One large write gives large pages in the cache, which a hook maps with few faults.
     files::write_atomic(target, &packer.out)
@@ -81,21 +81,28 @@ fn wordpiece_scores(ids: &BTreeMap<String, u32>) -> Vec<f32> {
     (0..ids.len() as u32).map(score).collect()
 }
 
-impl Packer<'_> {
+impl<'a> Packer<'a> {
+    fn tensor(&self, name: &str) -> Result<safetensors::tensor::TensorView<'a>> {
+        Ok(self.tensors.tensor(name).or_else(|_| self.tensors.tensor(&format!("bert.{name}")))?)
+    }
+
+    fn is_cross_encoder(&self) -> bool {
+        self.tensor("classifier.weight").is_ok()
+    }
+
     fn model(&mut self, tokenizer: TokenizerFile) -> Result<()> {
-        let has_layer =
-            |n: &u32| self.tensors.tensor(&format!("encoder.layer.{n}.output.dense.bias")).is_ok();
+        let has_layer = |n: &u32| self.tensor(&format!("encoder.layer.{n}.output.dense.bias")).is_ok();
         let layers = (0..).take_while(has_layer).count() as u32;
         let vocabulary = self.tokenizer(tokenizer, layers)?;
 
-        let table = self.tensors.tensor("embeddings.word_embeddings.weight")?;
+        let table = self.tensor("embeddings.word_embeddings.weight")?;
         let rows = table.data().chunks_exact(4 * WIDTH).take(vocabulary).map(|row| {
             let mut values = [0; WIDTH];
             Word { scale: quantize(&bytemuck::pod_collect_to_vec(row), &mut values), values }
         });
         self.write(&rows.collect::<Vec<_>>())?;
 
-        // Every token has the first type, so its embedding is folded into the positions.
+        // The first token type is folded into the positions.
         let mut positions = self.floats("embeddings.position_embeddings.weight")?;
         let types = self.floats("embeddings.token_type_embeddings.weight")?;
         positions.iter_mut().zip(types[..WIDTH].iter().cycle()).for_each(|(value, add)| *value += add);
@@ -109,6 +116,14 @@ impl Packer<'_> {
             self.linear(&[name("intermediate.dense")])?;
             self.linear(&[name("output.dense")])?;
             self.norm(&name("output"))?;
+        }
+        if self.is_cross_encoder() {
+            self.write(
+                &types[WIDTH..].iter().zip(&types).map(|(second, first)| second - first).collect::<Vec<_>>(),
+            )?;
+            for name in ["pooler.dense.weight", "pooler.dense.bias", "classifier.weight", "classifier.bias"] {
+                self.write(&self.floats(name)?)?;
+            }
         }
         Ok(())
     }
@@ -138,6 +153,7 @@ impl Packer<'_> {
             last_mark: mark(["</s>", "[SEP]"])?,
             unknown: mark(["<unk>", "[UNK]"])?,
             unknown_score: scores.iter().copied().fold(0.0, f32::min) - UNKNOWN_PENALTY,
+            has_head: self.is_cross_encoder().into(),
         }])?;
         self.write(&charsmap)?;
         self.write(trie.as_bytes())?;
@@ -172,7 +188,7 @@ impl Packer<'_> {
     }
 
     fn floats(&self, name: &str) -> Result<Vec<f32>> {
-        let tensor = self.tensors.tensor(name)?;
+        let tensor = self.tensor(name)?;
         ensure!(tensor.dtype() == safetensors::Dtype::F32, "{name} is not of 32-bit floats");
         Ok(bytemuck::pod_collect_to_vec(tensor.data()))
     }

@@ -26,6 +26,8 @@ pub struct Header {
     pub last_mark: u32,
     pub unknown: u32,
     pub unknown_score: f32,
+    /// One for a cross-encoder.
+    pub has_head: u32,
 }
 
 pub struct Linear<'a> {
@@ -49,6 +51,16 @@ pub struct Layer<'a> {
     pub norm: Norm<'a>,
 }
 
+/// What a cross-encoder has besides.
+pub struct Head<'a> {
+    /// Added to the tokens of the second text.
+    pub second_type: &'a [f32],
+    pub pooler: &'a [f32],
+    pub pooler_bias: &'a [f32],
+    pub classifier: &'a [f32],
+    pub classifier_bias: &'a [f32],
+}
+
 pub struct Weights<'a> {
     pub header: &'a Header,
     pub charsmap: &'a [u8],
@@ -59,8 +71,9 @@ pub struct Weights<'a> {
     pub positions: &'a [f32],
     pub norm: Norm<'a>,
     pub layers: Vec<Layer<'a>>,
-    /// Embeddings of `rules/background.txt`, one after another.
-    pub background: &'a [u8],
+    pub head: Option<Head<'a>>,
+    /// Embeddings of the background and the anchors, one after another.
+    pub references: &'a [u8],
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -93,6 +106,16 @@ impl<'a> Reader<'a> {
         Ok(Norm { gain: self.take(WIDTH)?, bias: self.take(WIDTH)? })
     }
 
+    fn head(&mut self) -> Result<Head<'a>> {
+        Ok(Head {
+            second_type: self.take(WIDTH)?,
+            pooler: self.take(WIDTH * WIDTH)?,
+            pooler_bias: self.take(WIDTH)?,
+            classifier: self.take(WIDTH)?,
+            classifier_bias: self.take(1)?,
+        })
+    }
+
     fn layer(&mut self) -> Result<Layer<'a>> {
         Ok(Layer {
             query_key_value: self.linear(WIDTH, 3 * WIDTH)?,
@@ -120,7 +143,8 @@ impl<'a> Weights<'a> {
             positions: reader.take(WINDOW * WIDTH)?,
             norm: reader.norm()?,
             layers: (0..header.layers).map(|_| reader.layer()).collect::<Result<_>>()?,
-            background: reader.0,
+            head: (header.has_head == 1).then(|| reader.head()).transpose()?,
+            references: reader.0,
         })
     }
 }

@@ -10,9 +10,16 @@ fn models() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("target/test-cache/models")
 }
 
-fn encoder(model: Model) -> Encoder {
-    install(model, &models(), None, &|_, _| ()).unwrap();
-    Encoder::open(model, &models()).unwrap()
+fn mapped(model: Model) -> Mapped {
+    let encoders = Encoders {
+        folder: models(),
+        uses_fastembed: false,
+        model_name: String::new(),
+        runtime: None,
+        opened: Default::default(),
+    };
+    encoders.install(model, None, &|_, _| ()).unwrap();
+    Mapped::open(&encoders.file(model)).unwrap()
 }
 
 fn generated_text(random: &mut fastrand::Rng) -> String {
@@ -48,19 +55,16 @@ fn generated_text(random: &mut fastrand::Rng) -> String {
 
 #[test]
 fn token_ids_equal_those_of_the_tokenizers_crate() {
-    for &model in Model::ALL {
-        let [published, _] = install::published(model).1;
-        let file = published.fetch(model, &models().with_file_name(model.name()), &|_, _| ()).unwrap();
+    for (model, published) in [Model::Multilingual, Model::English].into_iter().zip(&install::PUBLISHED) {
+        let file = published.fetch(0, &models().with_file_name(model.name()), &|_, _| ()).unwrap();
         let mut oracle = tokenizers::Tokenizer::from_file(file).unwrap();
         oracle.with_padding(None);
-        let encoder = encoder(model);
-        let weights = Weights::read(&encoder.file).unwrap();
-        let tokenizer = Tokenizer::new(&weights, &encoder.charsmap).unwrap();
+        let ours = mapped(model);
         let mut random = fastrand::Rng::with_seed(5);
         for _ in 0..3000 {
             let text = generated_text(&mut random);
             assert_eq!(
-                tokenizer.encode(&text).0,
+                ours.tokens(&text).unwrap().0,
                 oracle.encode(text.as_str(), true).unwrap().get_ids(),
                 "{model}: {text:?}"
             );
@@ -70,18 +74,29 @@ fn token_ids_equal_those_of_the_tokenizers_crate() {
 
 #[test]
 fn vectors_match_sentence_transformers_on_every_kernel() {
-    for &model in Model::ALL {
-        let encoder = encoder(model);
+    for model in [Model::Multilingual, Model::English] {
+        let encoder = mapped(model);
         for line in include_str!("../../fixtures/vectors.jsonl").lines() {
             let case: Value = serde_json::from_str(line).unwrap();
             let reference: Vec<f32> = serde_json::from_value(case[model.name()].clone()).unwrap();
             for kernel in Kernel::available() {
-                let ours = encoder.embed_with(case["text"].as_str().unwrap(), kernel).unwrap();
-                let cosine = ours.view().cosine(&Encoded::from_reference(&reference).view());
+                let ours = encoder.embed(case["text"].as_str().unwrap(), kernel).unwrap();
+                let cosine = ours.view().cosine(&Encoded::from_vector(&reference, &[]).view());
                 // The English model's activations have outliers, which int8 rounds more coarsely.
                 let least = if model == Model::English { 0.985 } else { 0.99 };
                 assert!(cosine >= least, "{model} on {kernel:?}: {cosine} for {}", case["text"]);
             }
         }
+    }
+}
+
+/// The logits are those that transformers gives.
+#[test]
+fn the_reranker_matches_the_published_model() {
+    let reranker = mapped(Model::Reranker);
+    for (text, expected) in [("Orders are stored in Postgres.", 8.77), ("The office closes at six.", -10.41)]
+    {
+        let logit = reranker.relevance("where are orders stored?", text).unwrap();
+        assert!((logit - expected).abs() < 0.4, "{logit} for {text}");
     }
 }

@@ -14,7 +14,7 @@ use crate::config::{Config, Paths, keys};
 use crate::embed::Encoders;
 use crate::index::Indexes;
 use crate::store::{self, Access, Pending, Spool, Store};
-use crate::sys::deadline::Deadline;
+use crate::sys::{deadline::Deadline, zone};
 use crate::text::redact::Redactor;
 
 pub struct Engine {
@@ -59,7 +59,7 @@ impl Engine {
     }
 
     pub fn encoders(&self) -> &Arc<Encoders> {
-        self.encoders.get_or_init(|| Arc::new(Encoders::open(&self.paths.models)))
+        self.encoders.get_or_init(|| Arc::new(Encoders::new(&self.paths, &self.config)))
     }
 
     pub fn indexes(&self) -> Result<Indexes<'_>> {
@@ -73,7 +73,12 @@ impl Engine {
     }
 
     pub fn zone(&self) -> &TimeZone {
-        self.zone.get_or_init(crate::sys::zone::local)
+        let chosen = || {
+            Some(self.config.get(keys::TIME_ZONE))
+                .filter(|name| !name.is_empty())
+                .and_then(|name| zone::named(&name))
+        };
+        self.zone.get_or_init(|| chosen().unwrap_or_else(zone::local))
     }
 
     /// Makes a hook's writes, and `then` in the same transaction. If it cannot, it spools the writes.

@@ -14,12 +14,14 @@ use crate::hosts::payload::Payload;
 use crate::model::Time;
 use crate::model::journal::Host;
 use crate::recall::block::Injection;
+use crate::recall::lexicon;
+use crate::recall::prompt::{self, Recalled};
 use crate::session::capture::Source;
 use crate::session::restore::{self, Past};
 use crate::session::turns;
 use crate::store::Pending;
 use crate::sys::{files, git::Checkout};
-use crate::text::intent::{self, Intent};
+use crate::text::intent::Intent;
 use crate::upkeep::catch_up;
 
 pub fn handle(engine: &Engine, hook: Hook, host: Option<Host>, payload: &Payload) -> Result<()> {
@@ -70,26 +72,26 @@ fn write(engine: &Engine, writes: &[Pending], needs_catch_up: bool) -> Result<()
 
 fn auto_recall(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
     let prompt = payload.text("prompt").unwrap_or_default();
-    if matches!(intent::classify(prompt), Intent::Trivial | Intent::Machine) {
+    if matches!(lexicon::classify(&engine.paths, prompt), Intent::Trivial | Intent::Machine) {
         return Ok(());
     }
     // A subagent has a context of its own, and its task is not what the user asked.
     let is_users = !payload.is_from_subagent();
     let session = is_users.then_some(source.session.as_str());
     let budget = engine.config.get(keys::AUTO_RECALL_BUDGET);
-    let recalled = (engine.config.get(keys::AUTO_RECALL))
-        .then(|| crate::recall::prompt::recall(engine, prompt, &source.folder, session, budget))
-        .transpose();
-    let (mut writes, mut index_lags) = (Vec::new(), false);
-    let recalled = recalled.map(|recalled| {
-        if let Some(recalled) = recalled {
-            (writes, index_lags) = (inject("UserPromptSubmit", recalled.injection), recalled.index_lags);
-        }
-    });
-    if is_users {
-        writes.push(Pending::Event(source.prompt(engine, prompt)?));
+    let recall = || prompt::recall(engine, prompt, &source.folder, session, budget);
+    // The prompt is journaled even if recall fails.
+    let (recalled, outcome) = match engine.config.get(keys::AUTO_RECALL).then(recall).transpose() {
+        Ok(recalled) => (recalled.unwrap_or_default(), Ok(())),
+        Err(error) => (Recalled::default(), Err(error)),
+    };
+    let weighed = recalled.weighed();
+    let mut writes = inject("UserPromptSubmit", recalled.injection);
+    recalled.intent_by_model.inspect(|intent| lexicon::note(&engine.paths, prompt, *intent));
+    if is_users && recalled.intent != Intent::Trivial {
+        writes.push(Pending::Event(source.prompt(engine, prompt, weighed)?));
     }
-    recalled.and(write(engine, &writes, index_lags))
+    outcome.and(write(engine, &writes, recalled.index_lags))
 }
 
 fn track_action(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {

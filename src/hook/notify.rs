@@ -52,7 +52,8 @@ pub fn run(engine: &Engine, payload: &str) -> Result<()> {
     let source = Source { host: Host::Codex, session, turn: Some(turn_id), folder: folder.into() };
     let request =
         turn.prompt.filter(|prompt| !matches!(intent::classify(prompt), Intent::Trivial | Intent::Machine));
-    let mut events = Vec::from_iter(request.map(|prompt| source.prompt(engine, &prompt)).transpose()?);
+    let mut events =
+        Vec::from_iter(request.map(|prompt| source.prompt(engine, &prompt, Vec::new())).transpose()?);
     for (id, call) in turn.calls {
         events.extend(source.tool_call(engine, Some(id), &call)?);
     }

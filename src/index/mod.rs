@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 pub use vectors::Vectors;
-pub use words::Words;
+pub use words::{Words, author_term};
 
 use crate::config::Paths;
 use crate::embed::{Encoders, Model};
@@ -64,7 +64,7 @@ impl<'a> Indexes<'a> {
     }
 
     fn vectors_stem(&self, model: Model) -> PathBuf {
-        self.folder.join(model.file_stem())
+        self.folder.join(self.encoders.stem(model))
     }
 
     /// An index that is missing or damaged reads as empty, with the whole store as its backlog.
@@ -79,7 +79,7 @@ impl<'a> Indexes<'a> {
     }
 
     fn models(&self) -> impl Iterator<Item = (Model, &'a crate::embed::Encoder)> {
-        Model::ALL.iter().rev().filter_map(|model| Some((*model, self.encoders.get(*model)?)))
+        self.encoders.chosen().iter().filter_map(|model| Some((*model, self.encoders.get(*model)?)))
     }
 
     /// How many changes the word index lacks, and the vector index that is furthest behind.
@@ -105,9 +105,8 @@ impl<'a> Indexes<'a> {
 
     /// Rewrites the indexes so that they keep nothing of what the store no longer has.
     pub fn purge(&self) -> Result<()> {
+        self.drop_vectors(false)?;
         let _lock = lock::acquire(&self.root.with_extension("lock"), Deadline::NONE)?;
-        let stems: Vec<_> = self.models().map(|(model, _)| self.vectors_stem(model)).collect();
-        self.remove_all_but(|path| *path == self.words_folder() || stems.contains(&path.with_extension("")))?;
         word_writer::catch_up(&self.words_folder(), self.store, true)?;
         self.models().try_for_each(|(model, encoder)| {
             vector_writer::catch_up(&self.vectors_stem(model), self.store, model, encoder, &|_, _| ())
@@ -121,12 +120,26 @@ impl<'a> Indexes<'a> {
         unwanted.try_for_each(|path| files::remove_if_present(&path))
     }
 
+    /// The next catch-up builds the word index and the graph from nothing.
+    pub fn drop_words(&self) -> Result<()> {
+        self.drop_where(|path| *path == self.words_folder())
+    }
+
+    /// Drops the vectors of models that are no longer chosen, or with `all` of every model.
+    pub fn drop_vectors(&self, all: bool) -> Result<()> {
+        let is_chosen = |path: &PathBuf| {
+            self.models().any(|(model, _)| path.with_extension("") == self.vectors_stem(model))
+        };
+        self.drop_where(|path| *path != self.words_folder() && (all || !is_chosen(path)))
+    }
+
+    fn drop_where(&self, is_unwanted: impl Fn(&PathBuf) -> bool) -> Result<()> {
+        let _lock = lock::acquire(&self.root.with_extension("lock"), Deadline::NONE)?;
+        self.remove_all_but(|path| !is_unwanted(path))
+    }
+
     /// Drops any index that fails a full check, so that the next catch-up rebuilds it.
     pub fn drop_damaged(&self) -> Result<()> {
-        let _lock = lock::acquire(&self.root.with_extension("lock"), Deadline::NONE)?;
-        if !word_writer::is_sound(&self.words_folder()) {
-            files::remove_if_present(&self.words_folder())?;
-        }
-        Ok(())
+        self.drop_where(|path| *path == self.words_folder() && !word_writer::is_sound(path))
     }
 }

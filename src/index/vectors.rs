@@ -100,7 +100,7 @@ impl Vectors {
         sections: &[Section],
         deadline: Deadline,
     ) -> Result<()> {
-        let is_short = self.backlog.len() < MAX_BACKLOG_TO_EMBED;
+        let is_short = self.backlog.len() < MAX_BACKLOG_TO_EMBED && encoder.is_quick();
         let memories = self.backlog.iter().rev().filter_map(|(_, memory)| memory.as_ref());
         let wanted = memories.filter(|memory| is_short && sections.contains(&Section::of(memory)));
         for memory in wanted.take(EMBED_AT_MOST).take_while(|_| !deadline.has_passed()) {

@@ -15,6 +15,7 @@ use tantivy::schema::{Field, IndexRecordOption};
 use tantivy::{DocSet, Index, InvertedIndexReader, SegmentReader, TERMINATED, Term};
 
 use super::Section;
+use crate::graph::entities;
 use crate::model::memory::MemoryId;
 use crate::model::{Memory, Scope};
 use crate::store::Store;
@@ -28,9 +29,16 @@ pub(super) fn key(section: Section, term: &str) -> String {
     format!("{:08x}{term}", section.0)
 }
 
+/// The term under which an author's memories are found, for each word of the name.
+pub fn author_term(word: &str) -> String {
+    format!("@{}", analyze::fold(word))
+}
+
 /// The empty term comes once in every memory, so that its frequency counts a section.
 pub(super) fn keys(memory: &Memory) -> Vec<String> {
-    let terms = analyze::terms(&format!("{} {}", memory.search_text(), memory.tags.join(" ")));
+    let mut terms = analyze::terms(&format!("{} {}", memory.search_text(), memory.tags.join(" ")));
+    terms.extend(entities::of(memory).iter().map(entities::Entity::term));
+    terms.extend(memory.provenance.author.iter().flat_map(|author| analyze::words(author)).map(author_term));
     terms.iter().map(String::as_str).chain([""]).map(|term| key(Section::of(memory), term)).collect()
 }
 
@@ -139,26 +147,20 @@ impl Words {
         Ok(count)
     }
 
-    /// The terms that one slip of the finger, after the first two letters, makes of `term`.
-    pub fn near(&self, sections: &[Section], term: &str) -> Result<BTreeSet<String>> {
-        let start: String = term.chars().take(2).collect();
-        let mut near = BTreeSet::new();
+    /// The terms that start with `start` and pass `test`.
+    pub fn terms(
+        &self,
+        sections: &[Section],
+        start: &str,
+        test: impl Fn(&str) -> bool,
+    ) -> Result<BTreeSet<String>> {
+        let mut found = BTreeSet::new();
         for section in sections {
-            let (prefix, skip) = (key(*section, &start), key(*section, "").len());
-            let mut consider = |key: &str| {
-                let other = &key[skip..];
-                if other.len().abs_diff(term.len()) <= 2 && strsim::osa_distance(term, other) == 1 {
-                    near.insert(other.to_owned());
-                }
-            };
+            let (prefix, skip) = (key(*section, start), key(*section, "").len());
+            let mut consider = |key: &str| found.extend(test(&key[skip..]).then(|| key[skip..].to_owned()));
             for segment in &self.segments {
-                let mut stream = segment
-                    .terms
-                    .terms()
-                    .range()
-                    .ge(&prefix)
-                    .lt([prefix.as_bytes(), &[0xff]].concat())
-                    .into_stream()?;
+                let end = [prefix.as_bytes(), &[0xff]].concat();
+                let mut stream = segment.terms.terms().range().ge(&prefix).lt(end).into_stream()?;
                 while stream.advance() {
                     consider(str::from_utf8(stream.key())?);
                 }
@@ -169,6 +171,6 @@ impl Words {
                 .filter(|key| key.starts_with(&prefix))
                 .for_each(|key| consider(key));
         }
-        Ok(near)
+        Ok(found)
     }
 }

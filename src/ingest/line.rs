@@ -53,14 +53,14 @@ impl Fields {
     }
 
     /// A list, or text with commas.
-    pub fn tags(&mut self) -> Result<Vec<String>> {
+    pub fn list(&mut self, name: &str) -> Result<Vec<String>> {
         let as_text = |tag: Value| tag.as_str().map_or_else(|| tag.to_string(), str::to_owned);
-        match self.value("tags") {
+        match self.value(name) {
             None => Ok(Vec::new()),
             Some(Value::Array(tags)) => {
                 Ok(tags.into_iter().filter(|tag| !tag.is_null()).map(as_text).collect())
             }
-            Some(Value::Object(_)) => bail!("tags must be a list"),
+            Some(Value::Object(_)) => bail!("{name} must be a list"),
             Some(tags) => Ok(as_text(tags).split(',').map(str::to_owned).collect()),
         }
     }
@@ -109,7 +109,7 @@ impl Line {
             importance: fields.take("importance")?.unwrap_or(blank.importance),
             pinned: fields.take("pinned")?.unwrap_or(false),
             draft: fields.take("draft")?.unwrap_or(false),
-            tags: fields.tags()?,
+            tags: fields.list("tags")?,
             provenance: Provenance {
                 source: fields.text(&["source"])?,
                 host: fields.text(&["host"])?,

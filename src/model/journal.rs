@@ -60,10 +60,23 @@ pub struct Action {
     pub detail: String,
 }
 
+/// A memory that the gate considered for a prompt.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Weighed {
+    pub ulid: String,
+    pub chance: f32,
+    /// Set if it was shown.
+    pub surface: Option<i64>,
+    pub reasons: String,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Happening {
-    Prompt(String),
+    Prompt {
+        text: String,
+        weighed: Vec<Weighed>,
+    },
     Actions(Vec<Action>),
     Stop {
         answer: String,
@@ -87,8 +100,15 @@ pub struct Event {
 impl Event {
     pub fn prompt(&self) -> Option<&str> {
         match &self.what {
-            Happening::Prompt(text) => Some(text),
+            Happening::Prompt { text, .. } => Some(text),
             _ => None,
+        }
+    }
+
+    pub fn weighed(&self) -> &[Weighed] {
+        match &self.what {
+            Happening::Prompt { weighed, .. } => weighed,
+            _ => &[],
         }
     }
 

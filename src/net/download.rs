@@ -14,6 +14,7 @@ use crate::sys::files;
 
 /// Tries in a row that bring no new byte.
 const MAX_FAILURES: u32 = 3;
+const MAX_BYTES: u64 = 4 << 30;
 
 /// Honours the proxy variables, `SSL_CERT_FILE` and `SSL_CERT_DIR`, and those of curl and Python.
 fn client() -> ureq::Agent {
@@ -40,9 +41,29 @@ fn client() -> ureq::Agent {
     config.build().into()
 }
 
+pub struct Expected {
+    pub size: u64,
+    pub sha256: Option<String>,
+}
+
+/// What the server says of a file, or `None` if it has none. A hub's ETag for a large file is its checksum.
+pub fn inquire(url: &str) -> Result<Option<Expected>> {
+    let response = match client().head(url).call() {
+        Err(ureq::Error::StatusCode(404)) => return Ok(None),
+        response => response.with_context(|| format!("cannot reach {url}"))?,
+    };
+    let header = |name: &str| Some(response.headers().get(name)?.to_str().ok()?.trim_matches('"').to_owned());
+    let size = header("content-length").and_then(|size| size.parse().ok()).filter(|size| *size <= MAX_BYTES);
+    let size = size.with_context(|| format!("{url} has no stated size, or is over the limit of 4 GB"))?;
+    // A content network's own ETag can look the same, so only the hub's is believed.
+    Ok(Some(Expected { size, sha256: header("x-linked-etag").filter(|tag| tag.len() == 64) }))
+}
+
 /// Fetches `url` to `target` through a `.part` file that a later run continues.
-pub fn download(url: &str, target: &Path, size: u64, sha256: &str, progress: &dyn Fn(u64)) -> Result<()> {
-    if verify(target, sha256).is_ok() {
+pub fn download(url: &str, target: &Path, expected: &Expected, progress: &dyn Fn(u64)) -> Result<()> {
+    let (size, check) =
+        (expected.size, |file: &Path| expected.sha256.as_ref().map_or(Ok(()), |sha256| verify(file, sha256)));
+    if files::size(target) == size && check(target).is_ok() {
         return Ok(());
     }
     let part_path = target.with_added_extension("part");
@@ -59,7 +80,7 @@ pub fn download(url: &str, target: &Path, size: u64, sha256: &str, progress: &dy
         }
         std::thread::sleep(Duration::from_millis(300) * failures);
     }
-    verify(&part_path, sha256).inspect_err(|_| drop(std::fs::remove_file(&part_path)))?;
+    check(&part_path).inspect_err(|_| drop(std::fs::remove_file(&part_path)))?;
     Ok(std::fs::rename(&part_path, target)?)
 }
 

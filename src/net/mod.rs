@@ -1,5 +1,5 @@
-//! The network, which only `warmup` and `setup` use.
+//! The network, which only commands that get a model use.
 
 mod download;
 
-pub use download::{download, verify};
+pub use download::{Expected, download, inquire, verify};

@@ -12,10 +12,13 @@ use crate::store::{Filter, Shelf};
 use crate::sys::files;
 
 /// Narrows a search or a list.
-#[derive(Default)]
+#[derive(Default, serde::Deserialize, schemars::JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct Selection {
     pub all_projects: bool,
+    #[schemars(with = "Vec<String>")]
     pub kinds: Vec<Kind>,
+    pub category: Option<String>,
     pub tag: Option<String>,
     pub source: Option<String>,
     pub from: Option<String>,
@@ -28,7 +31,14 @@ impl Selection {
             |text: Option<String>| text.map(|text| Time::span(&text, context.engine.zone())).transpose();
         let (from, to) = (span(self.from)?.map(|span| span.0), span(self.to)?.map(|span| span.1));
         let scope = if self.all_projects { Scope::All } else { place.scope() };
-        Ok(Filter { tag: self.tag, source: self.source, from, to, ..Filter::new(&scope, &self.kinds) })
+        Ok(Filter {
+            category: self.category,
+            tag: self.tag,
+            source: self.source,
+            from,
+            to,
+            ..Filter::new(&scope, &self.kinds)
+        })
     }
 }
 

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::graph::{self, Arcs};
 use super::lessons::standing_lessons;
 use super::search::near_projects;
 use super::view::MemoryView;
@@ -60,7 +61,7 @@ impl Operation for ProjectOverview {
             "recent_completed": activity(context, &finished),
             "recent_activity": activity(context, &other_work),
             "other": views(of_kind(Kind::Message))?,
-            "related_entities": [],
+            "related_entities": graph::top_entities(context, &place.scope(), GROUP_SIZE)?,
             "n_total": total,
             "empty": total == 0,
         });
@@ -85,8 +86,8 @@ impl Operation for Prepare {
 
     fn run(self, context: &Context) -> Result<Value> {
         let (engine, place) = (&context.engine, context.place("")?);
-        let judged = prompt::recall(engine, &self.message, &context.folder, None, 0)?.judged;
-        let chosen = prompt::chosen(engine, &judged).map(|judged| (*judged.memory).clone());
+        let judged = prompt::judge(engine, &self.message, &place.scope())?;
+        let chosen = prompt::chosen(engine, &judged).into_iter().map(|judged| (*judged.memory).clone());
         let (lessons, others): (Vec<_>, Vec<_>) = chosen.partition(|memory| memory.kind.is_rule());
         let list = |filter: Filter| engine.store()?.list(&filter, 5);
         let (work, goals) = (
@@ -99,6 +100,7 @@ impl Operation for Prepare {
             "lessons": context.show(&lessons),
             "recent_activity": activity(context, &work),
             "open_goals": MemoryView::all(context, &goals),
+            "active_arcs": Arcs { active_only: true, limit: 3 }.summaries(context, &place)?,
             "empty": lessons.len() + others.len() + work.len() + goals.len() == 0,
         }))
     }

@@ -2,8 +2,11 @@
 
 pub mod browse;
 pub mod digest;
+pub mod duplicates;
+pub mod explain;
 pub mod forget;
 pub mod goals;
+pub mod graph;
 pub mod lessons;
 pub mod search;
 pub mod view;

@@ -15,6 +15,7 @@ use crate::recall::{self, Hit};
 use crate::store::Filter;
 
 const MAX_QUERY_BYTES: usize = 1 << 20;
+const SHORT_CHARS: usize = 500;
 
 pub(super) fn five() -> usize {
     5
@@ -29,8 +30,11 @@ pub struct Recall {
     /// Another project's name or folder
     #[serde(default)]
     pub project: String,
-    #[serde(skip)]
-    pub selection: Selection,
+    #[serde(default)]
+    pub filter: Selection,
+    /// Long results are cut unless this is set, or the query is a result's ulid
+    #[serde(default)]
+    pub full: bool,
 }
 
 #[derive(Serialize)]
@@ -60,12 +64,30 @@ impl Operation for Recall {
     fn run(self, context: &Context) -> Result<Recalled> {
         let (started, store) = (Instant::now(), context.engine.store()?);
         let place = context.place(&self.project)?;
-        let filter = self.selection.filter(context, &place)?;
-        let hits = search(context, &self.query, &filter, check_limit("top_k", self.top_k)?)?;
+        let filter = self.filter.filter(context, &place)?;
+        let named = store
+            .memory_by_ulid(self.query.trim())?
+            .filter(|memory| filter.scope.sees(memory) && memory.is_searchable());
+        let is_full = self.full || named.is_some();
+        let hits = match named {
+            Some(memory) => vec![Hit { memory: memory.into(), score: 1.0, signals: Vec::new() }],
+            None => search(context, &self.query, &filter, check_limit("top_k", self.top_k)?)?,
+        };
         let results = hits.iter().map(|hit| {
-            let signals: serde_json::Map<_, _> =
-                hit.signals.named().map(|(name, value)| (name.to_owned(), rounded(value).into())).collect();
-            MemoryView::new(context, &hit.memory).with("score", rounded(hit.score)).with("signals", signals)
+            let signals: serde_json::Map<_, _> = hit
+                .signals
+                .iter()
+                .map(|(name, value)| ((*name).to_owned(), rounded(*value).into()))
+                .collect();
+            let view = MemoryView::new(context, &hit.memory)
+                .with("score", rounded(hit.score))
+                .with("signals", signals);
+            let short = crate::text::shorten(&hit.memory.text, SHORT_CHARS);
+            if is_full || short == hit.memory.text {
+                view
+            } else {
+                view.with("content", short).with("truncated", true)
+            }
         });
         let is_astray = !self.project.is_empty() && hits.iter().all(|hit| hit.memory.project.is_none());
         let name = &context.engine.paths.workspace_name;

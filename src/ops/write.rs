@@ -139,7 +139,7 @@ fn read_item(context: &Context, here: &Place, item: Value) -> Result<Vec<Checked
     memory.pinned = fields.take("pin")?.unwrap_or(false);
     memory.importance =
         fields.take("importance")?.unwrap_or(if memory.pinned { 1.0 } else { memory.importance });
-    memory.tags = fields.tags()?;
+    memory.tags = fields.list("tags")?;
     memory.tags.extend(
         ["preference", "plan", "milestone", "summary"]
             .contains(&type_name.as_str())

@@ -50,6 +50,7 @@ pub struct Corpus<'e> {
     pub words: Words,
     pub lenses: Vec<Lens<'e>>,
     sections: [Vec<Section>; 2],
+    signals_off: Vec<String>,
     loaded: RefCell<HashMap<MemoryId, Option<Rc<Memory>>>>,
 }
 
@@ -62,6 +63,7 @@ impl<'e> Corpus<'e> {
             words: engine.indexes()?.words(scope, engine.deadline)?,
             lenses: Vec::new(),
             sections: [sections(false)?, sections(true)?],
+            signals_off: engine.config.get(crate::config::keys::SIGNALS_OFF),
             loaded: RefCell::default(),
         })
     }
@@ -69,7 +71,7 @@ impl<'e> Corpus<'e> {
     /// Adds the query's model, and the multilingual one if `classes` hold what the first cannot read.
     pub fn look_through(&mut self, model: Model, classes: &[Class]) -> Result<()> {
         let foreign = self.add_lens(model, None)?;
-        if model != Model::Multilingual && classes.iter().any(|class| !foreign[*class as usize].is_empty()) {
+        if model == Model::English && classes.iter().any(|class| !foreign[*class as usize].is_empty()) {
             self.add_lens(Model::Multilingual, Some(foreign))?;
         }
         Ok(())
@@ -89,6 +91,14 @@ impl<'e> Corpus<'e> {
 
     pub fn sections(&self, class: Class) -> &[Section] {
         &self.sections[class as usize]
+    }
+
+    pub fn all_sections(&self) -> Vec<Section> {
+        self.sections.concat()
+    }
+
+    pub fn uses(&self, signal: &str) -> bool {
+        !self.signals_off.iter().any(|off| off == signal)
     }
 
     pub fn lags(&self) -> bool {

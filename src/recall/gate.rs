@@ -1,126 +1,46 @@
-//! The chance that a memory bears on a prompt: a logistic model over a few signals.
-//!
-//! The weights are in `rules/gate.txt`, and `benches/fit_gate.py` fits them.
+//! The chance that a memory bears on a prompt: finds the candidates and measures their signals.
 
 use std::collections::HashMap;
-use std::rc::Rc;
-use std::sync::LazyLock;
 
 use anyhow::Result;
 
-use super::corpus::{Class, Corpus};
+use super::corpus::{Class, Corpus, Lens};
 use super::embedder::Embedder;
 use super::lexical::{self, Lexical};
 use super::meaning::{self, Meaning};
-use super::passages;
+use super::signals::{Judge, Judged, Signal};
+use super::{lexicon, passages};
 use crate::embed::Model;
+use crate::engine::Engine;
 use crate::model::memory::MemoryId;
-use crate::model::{Memory, Scope, named_enum};
+use crate::model::{Memory, Scope};
 use crate::text::analyze;
+use crate::text::intent::{self, Intent};
 
 /// By class, how many candidates come from the vectors and from the words.
 const BY_MEANING: [usize; 2] = [12, 5];
 const BY_WORDS: [usize; 2] = [6, 2];
-/// The rank whose cosine tells whether a memory is one of many alike.
-const RIVAL_RANK: usize = 4;
-
-named_enum! {
-    Signal "signal" {
-        Bias = "bias",
-        Cosine = "cosine",
-        CosineGap = "cosine_gap",
-        CosineFloor = "cosine_floor",
-        CosineLead = "cosine_lead",
-        Rivals = "rivals",
-        Hubness = "hubness",
-        Tokens = "tokens",
-        TokensFloor = "tokens_floor",
-        TokensLead = "tokens_lead",
-        TokensShare = "tokens_share",
-        TokensPeak = "tokens_peak",
-        TokensReverse = "tokens_reverse",
-        Words = "words",
-        WordsCover = "words_cover",
-        WordsBest = "words_best",
-        WordsGap = "words_gap",
-        Phrase = "phrase",
-        Familiar = "familiar",
-        Global = "global",
-        Bulk = "bulk",
-        Keyed = "keyed",
-        Size = "size",
-        Question = "question",
-        Length = "length",
-        Passages = "passages",
-        Crowd = "crowd",
-        Few = "few",
-    }
-}
-
-named_enum! {
-    /// Which column of weights applies.
-    Judge "judge" {
-        English = "english",
-        Multilingual = "multilingual",
-        Words = "words",
-    }
-}
-
-type Signals = [f32; Signal::ALL.len()];
-
-static WEIGHTS: LazyLock<[Signals; Judge::ALL.len()]> = LazyLock::new(|| {
-    let mut weights = [[0.0; Signal::ALL.len()]; Judge::ALL.len()];
-    for line in crate::text::rule_lines(include_str!("../../rules/gate.txt")) {
-        let mut fields = line.split_whitespace();
-        let signal: Signal =
-            fields.next().unwrap_or_default().parse().expect("the table names only known signals");
-        for (column, weight) in weights.iter_mut().zip(fields) {
-            column[signal as usize] = weight.parse().expect("the table holds numbers");
-        }
-    }
-    weights
-});
-
-pub struct Judged {
-    pub memory: Rc<Memory>,
-    pub chance: f32,
-    pub judge: Judge,
-    signals: Signals,
-}
-
-impl Judged {
-    fn new(memory: Rc<Memory>, judge: Judge, values: &[(Signal, f32)]) -> Self {
-        let mut signals = [0.0; Signal::ALL.len()];
-        values.iter().for_each(|(signal, value)| signals[*signal as usize] = *value);
-        let odds: f32 =
-            signals.iter().zip(&WEIGHTS[judge as usize]).map(|(value, weight)| value * weight).sum();
-        Self { memory, chance: 1.0 / (1.0 + (-odds).exp()), judge, signals }
-    }
-
-    /// Each signal with its value and its weight.
-    pub fn signals(&self) -> impl Iterator<Item = (Signal, f32, f32)> {
-        Signal::ALL.iter().map(|signal| {
-            (*signal, self.signals[*signal as usize], WEIGHTS[self.judge as usize][*signal as usize])
-        })
-    }
-}
+/// A candidate this likely shows that a prompt is more than an acknowledgement.
+const SURE: f32 = 0.8;
 
 pub struct Verdicts {
     /// Likeliest first.
     pub judged: Vec<Judged>,
+    /// What the model takes the prompt for, unless that is a task.
+    pub intent: Option<Intent>,
     pub index_lags: bool,
 }
 
 /// Lets the encoder start on a prompt before the caller knows its scope.
 pub struct Gate<'e> {
-    engine: &'e crate::engine::Engine,
+    engine: &'e Engine,
     embedder: Embedder<'e>,
     prompt: &'e str,
     model: Option<Model>,
 }
 
 impl<'e> Gate<'e> {
-    pub fn start(engine: &'e crate::engine::Engine, prompt: &'e str) -> Self {
+    pub fn start(engine: &'e Engine, prompt: &'e str) -> Self {
         let embedder = Embedder::new(engine);
         let model = embedder.model_for(prompt).filter(|_| passages::is_whole(prompt));
         model.inspect(|model| embedder.start(*model, prompt));
@@ -151,13 +71,25 @@ impl<'e> Gate<'e> {
         }
         let mut judged: Vec<_> = best.into_values().collect();
         judged.sort_by(|a, b| b.chance.total_cmp(&a.chance).then(b.memory.id.cmp(&a.memory.id)));
-        Ok(Verdicts { judged, index_lags: corpus.lags() })
+        let by_anchors = |lens: &Lens| {
+            lexicon::by_anchors(
+                self.prompt,
+                lens.encoder,
+                &self.embedder.finish(lens.model, self.prompt)?.view(),
+            )
+        };
+        let intent = corpus.lenses.first().filter(|_| self.model.is_some()).and_then(by_anchors);
+        let intent = intent.filter(|intent| {
+            *intent != Intent::Trivial || judged.first().is_none_or(|best| best.chance < SURE)
+        });
+        judged.retain(|_| intent != Some(Intent::Trivial));
+        Ok(Verdicts { judged, intent, index_lags: corpus.lags() })
     }
 
     fn judge_passage(&self, corpus: &Corpus, passage: &str, passages: usize) -> Result<Vec<Judged>> {
         let (mut ids, mut lexicals) = (Vec::new(), Vec::new());
         for class in Class::BOTH {
-            let lexical = Lexical::new(&corpus.words, corpus.sections(class), passage)?;
+            let lexical = Lexical::new(corpus, corpus.sections(class), passage)?;
             ids.extend(lexical::best(lexical.scores()?, BY_WORDS[class as usize]));
             lexicals.push(lexical);
         }
@@ -184,12 +116,13 @@ impl<'e> Gate<'e> {
         let of_notes = memories.iter().zip(&overlaps).filter(|(memory, _)| !memory.kind.is_bulk());
         let most_words = of_notes.map(|(_, overlap)| overlap.words).fold(0.0, f32::max);
         let notes = &lexicals[0];
-        let familiar: f32 =
-            notes.terms.iter().filter(|term| !term.spellings.is_empty()).map(|term| term.rarity).sum();
+        let is_first_person = intent::is_first_person(passage);
 
         let judged = memories.into_iter().zip(overlaps).map(|(memory, overlap)| {
             let class = Class::of(&memory);
             let size = lexicals[class as usize].size as f32;
+            let is_about_user =
+                memory.keyed.as_ref().is_some_and(|keyed| keyed.subject.eq_ignore_ascii_case("user"));
             let mut signals = vec![
                 (Signal::Bias, 1.0),
                 (Signal::Words, overlap.words),
@@ -197,18 +130,17 @@ impl<'e> Gate<'e> {
                 (Signal::WordsBest, overlap.best),
                 (Signal::WordsGap, (overlap.words - most_words).min(0.0)),
                 (Signal::Phrase, overlap.phrases),
-                (Signal::Familiar, familiar / (notes.total_rarity() + 0.5)),
                 (Signal::Global, f32::from(memory.project.is_none() && corpus.scope.project().is_some())),
+                (Signal::Personal, f32::from(is_first_person && is_about_user)),
                 (Signal::Bulk, f32::from(class == Class::Bulk)),
-                (Signal::Keyed, f32::from(memory.keyed.is_some())),
                 (Signal::Size, (memory.text.len().clamp(20, 400) as f32 / 100.0).ln()),
-                (Signal::Question, f32::from(crate::text::intent::is_question(passage))),
+                (Signal::Question, f32::from(intent::is_question(passage))),
                 (Signal::Length, (asked.len() as f32).ln_1p()),
                 (Signal::Passages, (passages as f32).ln()),
                 (Signal::Crowd, (size / 50.0).max(1.0).ln()),
                 (Signal::Few, (50.0 / (notes.size as f32).max(1.0)).max(1.0).ln()),
             ];
-            let judge = views.iter().find_map(|view| view.add_signals(memory.id, class, &mut signals));
+            let judge = views.iter().find_map(|view| view.add_signals(&memory, &mut signals));
             Judged::new(memory, judge.unwrap_or(Judge::Words), &signals)
         });
         Ok(judged.collect())
@@ -246,8 +178,8 @@ struct View<'a> {
 
 impl View<'_> {
     /// `None` if this lens does not see the memory.
-    fn add_signals(&self, id: MemoryId, class: Class, signals: &mut Vec<(Signal, f32)>) -> Option<Judge> {
-        let (meaning, near) = (&self.meaning, self.meaning.nearness(id)?);
+    fn add_signals(&self, memory: &Memory, signals: &mut Vec<(Signal, f32)>) -> Option<Judge> {
+        let (meaning, near, class) = (&self.meaning, self.meaning.nearness(memory.id)?, Class::of(memory));
         let cosine_at =
             |class: Class, rank: usize| self.nearest[class as usize].get(rank).map(|(_, cosine)| *cosine);
         // A note is never measured against the bulk, which could drown it.
@@ -255,21 +187,22 @@ impl View<'_> {
             .into_iter()
             .flatten()
             .fold(near.cosine, f32::max);
-        let rival = cosine_at(class, RIVAL_RANK).unwrap_or(0.0).max(meaning.cosines.usual_best());
+        let lead = meaning.cosines.standard(near.cosine);
         signals.extend([
             (Signal::Cosine, near.cosine),
             (Signal::CosineGap, near.cosine - best),
-            (Signal::CosineFloor, meaning.cosines.mean),
-            (Signal::CosineLead, meaning.cosines.standard(near.cosine)),
-            (Signal::Rivals, rival),
+            (Signal::CosineLead, lead),
+            (Signal::LeadGap, lead - meaning.cosines.standard(best)),
             (Signal::Hubness, near.hubness),
-            (Signal::Tokens, near.tokens),
             (Signal::TokensFloor, meaning.tokens.mean),
             (Signal::TokensLead, meaning.tokens.standard(near.tokens)),
             (Signal::TokensShare, near.share),
             (Signal::TokensPeak, near.peak),
-            (Signal::TokensReverse, near.reverse),
         ]);
-        Some(if meaning.lens.model == Model::English { Judge::English } else { Judge::Multilingual })
+        Some(match meaning.lens.model {
+            Model::English => Judge::English,
+            Model::Multilingual => Judge::Multilingual,
+            _ => Judge::Custom,
+        })
     }
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
+use super::corpus::Corpus;
 use crate::index::{Section, Words};
 use crate::model::memory::MemoryId;
 use crate::text::analyze;
@@ -35,7 +36,8 @@ pub struct Lexical<'a> {
 }
 
 impl<'a> Lexical<'a> {
-    pub fn new(words: &'a Words, sections: &'a [Section], query: &str) -> Result<Self> {
+    pub fn new(corpus: &'a Corpus, sections: &'a [Section], query: &str) -> Result<Self> {
+        let words = &corpus.words;
         let size = words.frequency(sections, "")?;
         let idf =
             |frequency: usize| ((size as f32 + UNSEEN_MEMORIES + 1.0) / (frequency.max(1) as f32 + 0.5)).ln();
@@ -46,11 +48,13 @@ impl<'a> Lexical<'a> {
             }
             let mut frequency = words.frequency(sections, &text)?;
             let mut spellings = Vec::from_iter((frequency > 0).then(|| (text.clone(), 1.0)));
-            if frequency == 0
-                && text.chars().count() >= MIN_TYPO_CHARS
-                && text.chars().all(char::is_alphabetic)
-            {
-                for near in words.near(sections, &text)? {
+            let may_be_typo = text.chars().count() >= MIN_TYPO_CHARS && text.chars().all(char::is_alphabetic);
+            if frequency == 0 && may_be_typo && corpus.uses("typos") {
+                // One slip of the finger, after the first two letters.
+                let is_near = |other: &str| {
+                    other.len().abs_diff(text.len()) <= 2 && strsim::osa_distance(&text, other) == 1
+                };
+                for near in words.terms(sections, &text.chars().take(2).collect::<String>(), is_near)? {
                     frequency += words.frequency(sections, &near)?;
                     spellings.push((near, TYPO_CREDIT));
                 }

@@ -24,11 +24,6 @@ impl Spread {
         Self { mean, deviation: variance.sqrt().max(0.01) }
     }
 
-    /// What the better of the ordinary values reach.
-    pub fn usual_best(self) -> f32 {
-        self.mean + self.deviation
-    }
-
     pub fn standard(self, value: f32) -> f32 {
         (value - self.mean) / self.deviation
     }
@@ -38,8 +33,6 @@ pub struct Nearness {
     pub cosine: f32,
     /// How well the query's tokens find partners in the memory, the rare ones counting most.
     pub tokens: f32,
-    /// The same for the memory's tokens.
-    pub reverse: f32,
     /// The log of the share of the query's tokens that this memory wins against the background.
     pub share: f32,
     /// What its two best tokens gain over the background.
@@ -50,7 +43,7 @@ pub struct Nearness {
 
 pub struct Meaning<'a> {
     pub lens: &'a Lens<'a>,
-    query: Embedding<'a>,
+    pub query: Embedding<'a>,
     background: Vec<Embedding<'a>>,
     pub cosines: Spread,
     pub tokens: Spread,
@@ -78,7 +71,7 @@ impl<'a> Meaning<'a> {
         background.truncate(BACKGROUND);
 
         let query = query.view();
-        let matches: Vec<_> = background.iter().map(|other| query.match_tokens(other).best).collect();
+        let matches: Vec<_> = background.iter().map(|other| query.match_tokens(other)).collect();
         let baseline = |token: usize| {
             let column = matches.iter().map(move |best| best[token]);
             (Spread::of(column.clone()).mean, column.map(|best| (SHARPNESS * best).exp()).sum())
@@ -93,10 +86,16 @@ impl<'a> Meaning<'a> {
         }
     }
 
+    /// Just the cosine and the token match.
+    pub fn similarity(&self, id: MemoryId) -> Option<(f32, f32)> {
+        let memory = self.lens.vectors.get(id)?;
+        Some((self.query.cosine(&memory), self.query.weighted_mean(self.query.match_tokens(&memory))))
+    }
+
     pub fn nearness(&self, id: MemoryId) -> Option<Nearness> {
         let memory = self.lens.vectors.get(id)?;
         let matched = self.query.match_tokens(&memory);
-        let against_background = || matched.best.iter().zip(&self.token_baselines);
+        let against_background = || matched.iter().zip(&self.token_baselines);
         let shares = against_background().map(|(best, (_, sum))| {
             let own = (SHARPNESS * best).exp();
             own / (own + sum)
@@ -108,8 +107,7 @@ impl<'a> Meaning<'a> {
         gains.sort_by(|a, b| b.total_cmp(a));
         Some(Nearness {
             cosine: self.query.cosine(&memory),
-            tokens: self.query.weighted_mean(matched.best.iter().copied()),
-            reverse: matched.reverse,
+            tokens: self.query.weighted_mean(matched.iter().copied()),
             share: self.query.weighted_mean(shares).max(1e-6).ln(),
             peak: gains.iter().take(2).sum::<f32>() / 10.0,
             hubness: Spread::of(self.background.iter().map(|other| memory.cosine(other))).mean,

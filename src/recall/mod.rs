@@ -2,13 +2,22 @@
 
 pub mod block;
 mod corpus;
+mod distinct;
 mod embedder;
 mod gate;
+mod hops;
 mod lexical;
+pub mod lexicon;
 mod meaning;
 mod passages;
 pub mod prompt;
+mod query;
+mod relevance;
+mod rerank;
 mod search;
+mod signals;
+pub mod similar;
 pub mod standing;
+mod threads;
 
 pub use search::{Hit, search};

@@ -6,18 +6,26 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::block::{Block, Injection};
-use super::gate::{Gate, Judged};
-use super::standing;
+use super::gate::{Gate, Verdicts};
+use super::signals::Judged;
+use super::{distinct, lexicon, standing};
 use crate::config::keys;
 use crate::engine::Engine;
+use crate::model::Scope;
+use crate::model::journal::Weighed;
 use crate::text::intent::{self, Intent};
 use crate::text::redact::strip_private;
 
 /// A memory must have this share of the best one's chance.
-const SHARE_OF_BEST: f32 = 0.3;
+const SHARE_OF_BEST: f32 = 0.5;
 const MAX_BULK: usize = 2;
+/// Of those that were not shown, how many the journal keeps for `pmb why`.
+const RUNNERS_UP: usize = 2;
 
+#[derive(Default)]
 pub struct Recalled {
+    /// `None` if the rules or the lexicon decided it.
+    pub intent_by_model: Option<Intent>,
     pub intent: Intent,
     /// Every candidate, likeliest first.
     pub judged: Vec<Judged>,
@@ -25,16 +33,57 @@ pub struct Recalled {
     pub index_lags: bool,
 }
 
+impl Recalled {
+    pub fn weighed(&self) -> Vec<Weighed> {
+        let surface = |judged: &Judged| {
+            self.injection.surfaces.iter().find(|surface| surface.ulid == judged.memory.ulid)
+        };
+        let (shown, others): (Vec<_>, Vec<_>) =
+            self.judged.iter().partition(|judged| surface(judged).is_some());
+        let kept = shown.into_iter().chain(others.into_iter().take(RUNNERS_UP)).map(|judged| Weighed {
+            ulid: judged.memory.ulid.clone(),
+            chance: judged.chance,
+            surface: surface(judged).map(|surface| surface.id),
+            reasons: judged.reasons(),
+        });
+        kept.collect()
+    }
+}
+
 /// Those that pass the gate.
-pub fn chosen<'a>(engine: &Engine, judged: &'a [Judged]) -> impl Iterator<Item = &'a Judged> {
+pub fn chosen<'a>(engine: &Engine, judged: &'a [Judged]) -> Vec<&'a Judged> {
     let best = judged.first().map_or(0.0, |best| best.chance);
     let bar = engine.config.get(keys::AUTO_RECALL_THRESHOLD).max(SHARE_OF_BEST * best);
+    let mut passing = distinct::thin(judged.iter().filter(|judged| judged.chance >= bar).collect());
     let mut bulk = 0;
-    let passing = judged.iter().filter(move |judged| judged.chance >= bar).filter(move |judged| {
+    passing.retain(|judged| {
         bulk += usize::from(judged.memory.kind.is_bulk());
         !judged.memory.kind.is_bulk() || bulk <= MAX_BULK
     });
-    passing.take(engine.config.get(keys::AUTO_RECALL_MAX))
+    passing.truncate(engine.config.get(keys::AUTO_RECALL_MAX));
+    passing
+}
+
+/// Every candidate for a prompt in a scope that is already known.
+pub fn judge(engine: &Engine, prompt: &str, scope: &Scope) -> Result<Vec<Judged>> {
+    match lexicon::classify(&engine.paths, prompt) {
+        Intent::Trivial | Intent::Machine => Ok(Vec::new()),
+        _ => Ok(Gate::start(engine, prompt.trim()).judge(scope)?.judged),
+    }
+}
+
+/// A follow-up is looked up together with the prompt before it.
+fn with_previous(engine: &Engine, prompt: &str, session: Option<&str>) -> Result<String> {
+    let Some(session) = session.filter(|_| intent::is_follow_up(prompt)) else {
+        return Ok(prompt.to_owned());
+    };
+    let events = engine.store()?.session_events(session, 100)?;
+    let previous = events
+        .iter()
+        .rev()
+        .filter_map(|row| row.event.prompt())
+        .find(|earlier| !intent::is_follow_up(earlier));
+    Ok(format!("{} {prompt}", crate::text::tail(previous.unwrap_or_default(), 200)))
 }
 
 /// Records nothing: the caller stores the surfaces once the text is on its way.
@@ -46,31 +95,24 @@ pub fn recall(
     budget: usize,
 ) -> Result<Recalled> {
     let prompt = strip_private(prompt);
-    let intent = intent::classify(&prompt);
+    let intent = lexicon::classify(&engine.paths, &prompt);
     if matches!(intent, Intent::Trivial | Intent::Machine) {
-        return Ok(Recalled {
-            intent,
-            judged: Vec::new(),
-            injection: Injection::default(),
-            index_lags: false,
-        });
+        return Ok(Recalled { intent, ..Recalled::default() });
     }
+    let prompt = with_previous(engine, prompt.trim(), session)?;
     let gate = Gate::start(engine, prompt.trim());
     let scope = engine.place(folder)?.scope();
     let shown = match session.filter(|_| engine.config.get(keys::REPEAT_GUARD)) {
         Some(session) => engine.store()?.in_context(session)?,
         None => HashSet::new(),
     };
-    let verdicts = gate.judge(&scope)?;
+    let Verdicts { judged, intent: intent_by_model, index_lags } = gate.judge(&scope)?;
+    let intent_by_model = intent_by_model.filter(|_| intent == Intent::Task);
+    let intent = intent_by_model.unwrap_or(intent);
     let mut block = Block::new(engine, budget, session, shown);
-    chosen(engine, &verdicts.judged).for_each(|judged| block.add("", &judged.memory));
+    chosen(engine, &judged).iter().for_each(|judged| block.add("", &judged.memory));
     if intent == Intent::Overview {
         standing::add(engine, &scope, &mut block)?;
     }
-    Ok(Recalled {
-        intent,
-        judged: verdicts.judged,
-        injection: block.finish(),
-        index_lags: verdicts.index_lags,
-    })
+    Ok(Recalled { intent_by_model, intent, judged, injection: block.finish(), index_lags })
 }

@@ -1,4 +1,6 @@
-//! Ranks memories for a query.
+//! Ranks memories for a query: by their own words and meaning, then by what surrounds them.
+//!
+//! docs/benchmarks.md says what each signal earns.
 
 use std::collections::HashSet;
 use std::rc::Rc;
@@ -7,99 +9,147 @@ use anyhow::Result;
 
 use super::corpus::{Class, Corpus};
 use super::embedder::Embedder;
-use super::lexical::{self, Lexical};
-use super::meaning::Meaning;
+use super::query::Query;
+use super::relevance::Relevance;
+use super::threads::Threads;
+use super::{distinct, hops, rerank};
 use crate::config::keys;
 use crate::engine::Engine;
+use crate::model::memory::MemoryId;
 use crate::model::time::DAY;
-use crate::model::{Memory, Time};
+use crate::model::{Kind, Memory, Time};
 use crate::store::Filter;
+use crate::text::intent;
 
 const MIN_CANDIDATES: usize = 100;
-
-#[derive(Clone, Copy, Default)]
-pub struct Signals {
-    pub bm25: f32,
-    pub vector: f32,
-    pub raw_cosine: f32,
-    pub importance: f32,
-    pub recency: f32,
-}
-
-impl Signals {
-    pub fn named(self) -> impl Iterator<Item = (&'static str, f32)> {
-        let Self { bm25, vector, raw_cosine, importance, recency } = self;
-        [
-            ("bm25", bm25),
-            ("vector", vector),
-            ("raw_cosine", raw_cosine),
-            ("importance", importance),
-            ("recency", recency),
-        ]
-        .into_iter()
-    }
-}
+const AUTHOR_WEIGHT: f32 = 0.65;
+/// A fitting date adds this much, and this share of the memory's own relevance.
+const DATE_WEIGHTS: (f32, f32) = (0.7, 0.6);
+/// How much of a score importance and recency can move.
+const IMPORTANCE_SHARE: f32 = 0.3;
+const RECENCY_SHARE: f32 = 0.1;
+/// Brings a strong match to about 1.
+const SCALE: f32 = 0.4;
 
 pub struct Hit {
     pub memory: Rc<Memory>,
     pub score: f32,
-    pub signals: Signals,
+    pub signals: Vec<(&'static str, f32)>,
 }
 
-pub fn search(engine: &Engine, query: &str, filter: &Filter, limit: usize) -> Result<Vec<Hit>> {
-    let embedder = Embedder::new(engine);
-    let model = embedder.model_for(query).inspect(|model| embedder.start(*model, query));
-    let mut corpus = Corpus::open(engine, &filter.scope)?;
-    model.map(|model| corpus.look_through(model, &Class::BOTH)).transpose()?;
-    let allowed: Option<HashSet<_>> =
-        filter.narrows().then(|| engine.store()?.ids(filter).map(HashSet::from_iter)).transpose()?;
-    let is_allowed = |id: &u32| allowed.as_ref().is_none_or(|allowed| allowed.contains(id));
-    let wanted = MIN_CANDIDATES.max(limit);
-
-    let sections = Class::BOTH.map(|class| corpus.sections(class)).concat();
-    let lexical = Lexical::new(&corpus.words, &sections, query)?;
-    let scores = lexical.scores()?;
-    let mut ids = lexical::best(
-        scores.iter().filter(|(id, _)| is_allowed(id)).map(|(id, score)| (*id, *score)),
-        wanted,
-    );
-
-    let queries: Vec<_> =
-        corpus.lenses.iter().filter_map(|lens| Some((lens, embedder.finish(lens.model, query)?))).collect();
-    let mut meanings = Vec::new();
-    for (lens, encoded) in &queries {
-        for class in Class::BOTH {
-            let served: Vec<_> = lens.serves(class).iter().copied().filter(is_allowed).collect();
-            ids.extend(
-                lens.vectors.nearest(&served, &encoded.view(), wanted, 4 * wanted).iter().map(|(id, _)| *id),
-            );
-        }
-        meanings.push(Meaning::new(lens, encoded, &[], &lens.known.concat()));
+impl Hit {
+    /// Adds to the score, and names the signal if it counted.
+    pub(super) fn add(&mut self, signal: &'static str, value: f32) {
+        self.score += value;
+        self.signals.extend((value != 0.0).then_some((signal, value)));
     }
+}
 
-    let (words_weight, now) = (engine.config.get(keys::BM25_WEIGHT), Time::now());
-    let hits = corpus.memories(ids)?.into_iter().map(|memory| {
-        let age = (now.0 - memory.created_at.0).max(0) as f32 / DAY as f32;
-        let mut signals = Signals {
-            bm25: scores.get(&memory.id).map_or(0.0, |score| score / (lexical.total_rarity() + 1.0)),
-            importance: memory.importance as f32,
-            recency: 0.985_f32.powf(age),
-            ..Signals::default()
-        };
-        if let Some((meaning, near)) =
-            meanings.iter().find_map(|meaning| Some((meaning, meaning.nearness(memory.id)?)))
-        {
-            signals.raw_cosine = near.cosine;
-            signals.vector =
-                (meaning.cosines.standard(near.cosine) + meaning.tokens.standard(near.tokens)) / 6.0;
-        }
-        let score = words_weight * signals.bm25
-            + (1.0 - words_weight) * signals.vector
-            + 0.02 * (signals.importance + signals.recency);
-        Hit { memory, score, signals }
-    });
-    let mut hits: Vec<Hit> = hits.collect();
-    hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+pub(super) fn sort(hits: &mut [Hit]) {
+    hits.sort_by(|a, b| b.score.total_cmp(&a.score).then(b.memory.created_at.cmp(&a.memory.created_at)));
+}
+
+pub fn search(engine: &Engine, text: &str, filter: &Filter, limit: usize) -> Result<Vec<Hit>> {
+    let (store, embedder) = (engine.store()?, Embedder::new(engine));
+    let mut corpus = Corpus::open(engine, &filter.scope)?;
+    let query = Query::read(&corpus, text)?;
+    if let Some(model) = embedder.model_for(text) {
+        embedder.start(model, &query.topic);
+        corpus.look_through(model, &Class::BOTH)?;
+    }
+    let allowed: Option<HashSet<_>> =
+        filter.narrows().then(|| store.ids(filter).map(HashSet::from_iter)).transpose()?;
+    let is_allowed = |id: &MemoryId| allowed.as_ref().is_none_or(|allowed| allowed.contains(id));
+    let encoded: Vec<_> = corpus
+        .lenses
+        .iter()
+        .filter_map(|lens| Some((lens, embedder.finish(lens.model, &query.topic)?)))
+        .collect();
+    let relevance = Relevance::new(&corpus, &query.topic, &encoded)?;
+
+    let wanted = MIN_CANDIDATES.max(limit);
+    let mut ids = relevance.candidates(wanted, &is_allowed);
+    ids.extend(query.candidates(&corpus, filter, wanted)?);
+    let threads = Threads::around(&corpus, &relevance, &corpus.memories(ids.clone())?)?;
+    ids.extend(threads.neighbours_of_best());
+    let memories = corpus.memories(ids.into_iter().filter(is_allowed))?;
+
+    let ranker = Ranker {
+        corpus: &corpus,
+        query: &query,
+        relevance: &relevance,
+        threads,
+        in_use: store.lessons_in_use()?,
+    };
+    let mut hits: Vec<Hit> = memories.into_iter().map(|memory| ranker.hit(memory)).collect();
+    sort(&mut hits);
+    if engine.config.get(keys::PPR) && intent::is_multi_hop(text) {
+        let reached = hops::spread(&corpus, &hits)?;
+        let new = reached
+            .keys()
+            .copied()
+            .filter(|id| is_allowed(id) && hits.iter().all(|hit| hit.memory.id != *id));
+        let new = corpus.memories(new.collect::<Vec<_>>())?;
+        hits.extend(new.into_iter().map(|memory| ranker.hit(memory)));
+        hops::lift(&mut hits, &reached);
+    }
+    if engine.config.get(keys::RERANK) {
+        rerank::apply(engine, text, &mut hits)?;
+    }
+    if corpus.uses("distinct") {
+        distinct::order(&mut hits);
+    }
     hits.truncate(limit);
     Ok(hits)
+}
+
+struct Ranker<'a> {
+    corpus: &'a Corpus<'a>,
+    query: &'a Query,
+    relevance: &'a Relevance<'a>,
+    threads: Threads,
+    /// The ULIDs of the lessons that agents follow.
+    in_use: HashSet<String>,
+}
+
+impl Ranker<'_> {
+    fn hit(&self, memory: Rc<Memory>) -> Hit {
+        let (engine, own) = (self.corpus.engine, self.relevance.of(memory.id));
+        let on = |signal: &str| f32::from(self.corpus.uses(signal));
+        let (importance, recency, strength) =
+            (memory.importance as f32, self.recency(&memory), own.total.max(0.0));
+        let signals = vec![
+            ("bm25", own.words),
+            ("vector", own.meaning),
+            ("raw_cosine", own.cosine),
+            ("importance", importance),
+            ("recency", recency),
+        ];
+        let mut hit = Hit { memory: Rc::clone(&memory), score: SCALE * own.total, signals };
+        match self.threads.context(memory.id) {
+            Some((neighbours, session)) => {
+                hit.add("neighbours", SCALE * on("neighbours") * neighbours);
+                hit.add("session", SCALE * on("session") * session);
+            }
+            // A note is its own context, or conversations would always outrank it.
+            None => hit.score += SCALE * strength,
+        }
+        hit.add("author", SCALE * AUTHOR_WEIGHT * f32::from(self.query.is_about_author(&memory)));
+        let fit = self.query.date_fit(memory.created_at, engine.zone());
+        hit.add("date", SCALE * fit * (DATE_WEIGHTS.0 + DATE_WEIGHTS.1 * strength));
+        hit.add(
+            "keyed_fact",
+            SCALE * f32::from(memory.keyed.is_some()) * engine.config.get(keys::KEYED_FACT_BOOST) * strength,
+        );
+        let standing =
+            on("importance") * IMPORTANCE_SHARE * (importance - Kind::Fact.default_importance() as f32);
+        hit.score += hit.score.abs() * (standing + on("recency") * RECENCY_SHARE * (recency - 1.0));
+        hit
+    }
+
+    fn recency(&self, memory: &Memory) -> f32 {
+        let days = (Time::now().0 - memory.created_at.0).max(0) as f32 / DAY as f32;
+        let fades = !memory.pinned && !self.in_use.contains(&memory.ulid);
+        if fades { self.corpus.engine.config.get(keys::DECAY).powf(days) } else { 1.0 }
+    }
 }

@@ -121,20 +121,25 @@ fn twin(engine: &Engine, memory: &Memory) -> Result<Option<Memory>> {
     Ok(engine.store()?.same_text(memory)?.into_iter().find(is_twin))
 }
 
+/// Gives a memory the tags and weight of one that says the same.
+pub fn absorb(kept: &mut Memory, other: &Memory) {
+    kept.importance = kept.importance.max(other.importance);
+    kept.pinned |= other.pinned;
+    let new_tags: Vec<_> = other.tags.iter().filter(|tag| !kept.tags.contains(tag)).cloned().collect();
+    kept.tags.extend(new_tags);
+}
+
 fn merged(mut kept: Memory, again: Memory) -> Memory {
     if again.trust() < kept.trust() {
         (kept.origin, kept.unvouched) = (again.origin, false);
     }
-    kept.importance = kept.importance.max(again.importance);
-    kept.pinned |= again.pinned;
+    absorb(&mut kept, &again);
     kept.draft &= again.draft;
     if let (Some(goal), Some(again)) = (&mut kept.goal, again.goal) {
         goal.status = goal.status.max(again.status);
         goal.progress = goal.progress.max(again.progress);
         goal.due_at = again.due_at.or(goal.due_at);
     }
-    let new_tags: Vec<_> = again.tags.into_iter().filter(|tag| !kept.tags.contains(tag)).collect();
-    kept.tags.extend(new_tags);
     kept.metadata.extend(again.metadata);
     kept
 }

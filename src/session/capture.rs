@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::hosts::payload::ToolCall;
-use crate::model::journal::{Action, ActionClass, Event, Happening, Host, Outcome};
+use crate::model::journal::{Action, ActionClass, Event, Happening, Host, Outcome, Weighed};
 use crate::model::{Time, new_ulid};
 use crate::text::redact::{Redactor, strip_private};
 use crate::text::{output, shell};
@@ -39,9 +39,10 @@ impl Source {
         Event { host, session, turn, call: call.unwrap_or_else(new_ulid), at: Time::now(), folder, what }
     }
 
-    pub fn prompt(&self, engine: &Engine, prompt: &str) -> Result<Event> {
+    pub fn prompt(&self, engine: &Engine, prompt: &str, weighed: Vec<Weighed>) -> Result<Event> {
         let call = self.turn.as_ref().map(|turn| format!("prompt:{turn}"));
-        Ok(self.event(call, Happening::Prompt(engine.redactor()?.clean_and_shorten(prompt, PROMPT_CHARS))))
+        let text = engine.redactor()?.clean_and_shorten(prompt, PROMPT_CHARS);
+        Ok(self.event(call, Happening::Prompt { text, weighed }))
     }
 
     pub fn stop(&self, engine: &Engine, answer: &str, continued: bool) -> Result<Event> {

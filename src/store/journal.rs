@@ -61,6 +61,11 @@ impl Store {
         self.events("WHERE id > (SELECT max(id) FROM journal) - ? AND at >= ?", params![limit, start])
     }
 
+    /// The last `limit` prompts of all sessions, oldest first.
+    pub fn recent_prompts(&self, limit: u32) -> Result<Vec<JournalRow>> {
+        self.events(r#"WHERE what GLOB '{"prompt"*' ORDER BY id DESC LIMIT ?"#, [limit])
+    }
+
     pub fn has_event(&self, session: &str, call: &str) -> Result<bool> {
         Ok(self
             .value::<bool>("SELECT 1 FROM journal WHERE session = ? AND call = ?", [session, call])?
@@ -83,6 +88,7 @@ impl Store {
     pub fn erase_quotes(&self, text: &str) -> Result<()> {
         let quoted = serde_json::to_string(text)?;
         self.run("DELETE FROM journal WHERE instr(lower(what), lower(?))", [&quoted[1..quoted.len() - 1]])?;
+        self.run("DELETE FROM feedback WHERE instr(lower(query), lower(?))", [text])?;
         self.run("UPDATE surfaces SET note = NULL WHERE instr(lower(note), lower(?))", [text]).map(drop)
     }
 

@@ -223,7 +223,8 @@ impl Store {
     pub fn erase(&self, memory: &Memory) -> Result<()> {
         let tombstone = format!("INSERT INTO tombstones VALUES (({NEXT_SEQ}), ?, ?, ?)");
         self.run(&tombstone, params![memory.id, memory.ulid, erasure_digest(memory)])?;
-        for table in ["memories", "surfaces", "follow_through"] {
+        self.run("DELETE FROM duplicates WHERE ? IN (kept, other)", [&memory.ulid])?;
+        for table in ["memories", "surfaces", "follow_through", "feedback"] {
             self.run(&format!("DELETE FROM {table} WHERE ulid = ?"), [&memory.ulid])?;
         }
         Ok(())

@@ -1,5 +1,7 @@
 //! The SQLite store. All SQL is here, a file a record type.
 
+mod duplicates;
+mod feedback;
 mod journal;
 mod maintenance;
 mod memories;
@@ -15,6 +17,8 @@ use anyhow::Result;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row, Transaction, TransactionBehavior};
 
+pub use duplicates::{Pair, PairState};
+pub use feedback::Feedback;
 pub use journal::JournalRow;
 pub use maintenance::last_write;
 pub use memories::{Change, erasure_digest};
@@ -79,7 +83,15 @@ impl Store {
     }
 
     pub fn id(&self) -> Result<String> {
-        Ok(self.value("SELECT value FROM meta WHERE key = 'store_id'", [])?.unwrap_or_default())
+        Ok(self.meta("store_id")?.unwrap_or_default())
+    }
+
+    pub fn meta<T: FromSql>(&self, key: &str) -> Result<Option<T>> {
+        self.value("SELECT value FROM meta WHERE key = ?", [key])
+    }
+
+    pub fn set_meta(&self, key: &str, value: impl ToSql) -> Result<()> {
+        self.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", rusqlite::params![key, value]).map(drop)
     }
 }
 
@@ -128,7 +140,7 @@ macro_rules! stored_by_name {
         }
     )+};
 }
-stored_by_name!(Kind, Origin, GoalStatus, Host, Verdict);
+stored_by_name!(Kind, Origin, GoalStatus, Host, Verdict, PairState);
 
 impl ToSql for Time {
     fn to_sql(&self, to: Assign) -> rusqlite::Result<()> {

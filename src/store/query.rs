@@ -8,6 +8,11 @@ use super::{Store, memories};
 use crate::model::memory::MemoryId;
 use crate::model::{Kind, Memory, Scope, Time};
 
+/// The category that was given, or else the one that follows from the kind.
+const IN_CATEGORY: &str = "? COLLATE NOCASE = coalesce(metadata ->> 'category', CASE \
+    WHEN kind = 'decision' THEN 'decisions' WHEN kind IN ('goal', 'activity') THEN 'project' \
+    WHEN key GLOB 'user.*' OR instr(tags, '\"preference\"') THEN 'preferences' ELSE 'knowledge' END)";
+
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Shelf {
     /// Neither archived nor drafts.
@@ -34,6 +39,7 @@ pub struct Filter {
     pub session: Option<String>,
     pub source: Option<String>,
     pub tag: Option<String>,
+    pub category: Option<String>,
     pub from: Option<Time>,
     pub to: Option<Time>,
     pub open_goals: bool,
@@ -51,6 +57,7 @@ impl Filter {
             session: None,
             source: None,
             tag: None,
+            category: None,
             from: None,
             to: None,
             open_goals: false,
@@ -96,6 +103,7 @@ impl Filter {
             ("session = ?", self.session.clone().map(Value::from)),
             ("source = ?", self.source.clone().map(Value::from)),
             ("? COLLATE NOCASE IN (SELECT value FROM json_each(tags))", self.tag.clone().map(Value::from)),
+            (IN_CATEGORY, self.category.clone().map(Value::from)),
             ("created_at >= ?", self.from.map(|time| time.0.into())),
             ("created_at <= ?", self.to.map(|time| time.0.into())),
         ];
@@ -148,6 +156,13 @@ impl Store {
         self.all(&format!("SELECT id FROM memories WHERE {condition}"), params_from_iter(values), |row| {
             row.get(0)
         })
+    }
+
+    /// The turns of a conversation, in order.
+    pub fn session_messages(&self, session: &str, project: Option<&str>) -> Result<Vec<MemoryId>> {
+        let sql = "SELECT id FROM memories INDEXED BY memories_session \
+            WHERE session = ? AND project = ? AND kind = 'message' AND archived_at IS NULL ORDER BY created_at, id";
+        self.all(sql, [session, project.unwrap_or_default()], |row| row.get(0))
     }
 
     /// Streams the memories, oldest first, from one snapshot.

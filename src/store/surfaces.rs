@@ -83,6 +83,16 @@ impl Store {
         Ok(rows?.into_iter().collect())
     }
 
+    pub fn lessons_in_use(&self) -> Result<HashSet<String>> {
+        let ulids =
+            self.all("SELECT ulid FROM follow_through WHERE followed > ignored", [], |row| row.get(0));
+        Ok(ulids?.into_iter().collect())
+    }
+
+    pub fn verdict(&self, surface: i64) -> Result<Option<Verdict>> {
+        self.value("SELECT verdict FROM surfaces WHERE id = ?", [surface])
+    }
+
     pub fn set_follow_through(&self, ulid: &str, counts: FollowThrough) -> Result<()> {
         let sql = "INSERT OR REPLACE INTO follow_through VALUES (?, ?, ?, ?)";
         self.run(sql, params![ulid, counts.shown, counts.followed, counts.ignored]).map(drop)

@@ -8,8 +8,8 @@ use frostem::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-/// Raise it when [`terms`] changes, and indexes are rebuilt.
-pub const VERSION: u32 = 1;
+/// Raise it when [`terms`] or the entities change, and indexes are rebuilt.
+pub const VERSION: u32 = 2;
 
 /// Longer words are hashes and encoded data.
 const MAX_WORD_BYTES: usize = 80;

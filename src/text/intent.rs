@@ -8,8 +8,10 @@ const RULES: &str = include_str!("../../rules/intents.txt");
 /// Beyond these sizes a prompt has a subject of its own.
 const MAX_TRIVIAL_BYTES: usize = 120;
 const MAX_OVERVIEW_BYTES: usize = 200;
+const MAX_FOLLOW_UP_TERMS: usize = 2;
 
 crate::model::named_enum! {
+    #[derive(Default)]
     Intent "intent" {
         /// No human typed it.
         Machine = "machine",
@@ -17,6 +19,7 @@ crate::model::named_enum! {
         Trivial = "trivial",
         /// About the project as a whole.
         Overview = "overview",
+        #[default]
         Task = "task",
     }
 }
@@ -32,6 +35,28 @@ pub fn classify(prompt: &str) -> Intent {
     } else {
         Intent::Task
     }
+}
+
+/// Sentences that stand for an intent, for a model to compare a prompt with.
+pub fn anchors() -> impl Iterator<Item = (Intent, &'static str)> {
+    let of = |intent: Intent| {
+        super::rule_section_lines(include_str!("../../rules/anchors.txt"), intent.name())
+            .map(move |sentence| (intent, sentence))
+    };
+    [Intent::Trivial, Intent::Overview, Intent::Task].into_iter().flat_map(of)
+}
+
+/// Too short to stand alone, and pointing back: "and the other one?".
+pub fn is_follow_up(prompt: &str) -> bool {
+    prompt.len() <= MAX_TRIVIAL_BYTES
+        && super::analyze::terms(prompt).len() <= MAX_FOLLOW_UP_TERMS
+        && has_any(prompt, "follow-up")
+}
+
+/// Asks about something that it names only through something else.
+pub fn is_multi_hop(query: &str) -> bool {
+    let after_first = query.trim().split_once(' ').map_or(query, |(_, rest)| rest);
+    has_any(super::head(after_first, 1000), "relation")
 }
 
 pub fn is_question(text: &str) -> bool {

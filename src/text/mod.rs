@@ -1,6 +1,8 @@
 //! Everything that reads or rewrites text by rule. The rules are data, in `rules/`.
 
 pub mod analyze;
+pub mod claim;
+pub mod dates;
 pub mod intent;
 pub mod output;
 pub mod redact;
@@ -13,10 +15,14 @@ pub fn rule_lines(file: &'static str) -> impl Iterator<Item = &'static str> {
     file.lines().filter(|line| !line.is_empty() && !line.starts_with('#'))
 }
 
-/// The words under `[name]` in a rules file.
+/// The lines under `[name]` in a rules file.
+fn rule_section_lines(file: &'static str, name: &'static str) -> impl Iterator<Item = &'static str> {
+    let start = file.find(&format!("\n[{name}]\n")).map_or(file.len(), |at| at + name.len() + 4);
+    rule_lines(&file[start..]).take_while(|line| !line.starts_with('['))
+}
+
 fn rule_section(file: &'static str, name: &'static str) -> impl Iterator<Item = &'static str> {
-    let lines = rule_lines(file).skip_while(move |line| line.trim_matches(['[', ']']) != name);
-    lines.skip(1).take_while(|line| !line.starts_with('[')).flat_map(|line| line.split(' '))
+    rule_section_lines(file, name).flat_map(|line| line.split(' '))
 }
 
 /// The start of `text`, in at most `max` bytes.

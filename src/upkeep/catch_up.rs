@@ -4,6 +4,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
+use super::dedupe;
 use crate::config::{Paths, keys};
 use crate::engine::Engine;
 use crate::index::Progress;
@@ -20,11 +21,19 @@ const QUICK_BACKLOG: i64 = 100;
 pub fn run(engine: &Engine, patience: Deadline, progress: Progress) -> Result<()> {
     let store = engine.store()?;
     store.drain_spool()?;
+    if store.has_long_wal() {
+        store.checkpoint()?;
+    }
     turns::settle_overdue(engine)?;
     let oldest = Time::now().minus(engine.config.get(keys::JOURNAL_DAYS) * DAY);
     while store.write(|| store.expire_journal(oldest))? {}
-    store.checkpoint()?;
-    engine.indexes()?.catch_up(patience, progress)
+    let indexes = engine.indexes()?;
+    indexes.catch_up(patience, progress)?;
+    // The check reads the new notes' vectors, so whoever is still indexing will make it.
+    if engine.config.get(keys::DEDUP) && indexes.backlog()? == (0, 0) && dedupe::check_new(engine)? {
+        indexes.catch_up(patience, progress)?;
+    }
+    store.checkpoint()
 }
 
 pub fn run_if_free(engine: &Engine) -> Result<()> {

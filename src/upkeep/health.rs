@@ -3,8 +3,8 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::config::Paths;
-use crate::embed::{Encoder, Model};
+use crate::config::{Paths, keys};
+use crate::embed::Model;
 use crate::engine::Engine;
 use crate::hosts;
 use crate::model::Time;
@@ -61,6 +61,7 @@ pub fn examine(paths: &Paths) -> Vec<Finding> {
                 .unknown
                 .iter()
                 .for_each(|key| findings.add("settings", Level::Warning, key.clone()));
+            check_models(&engine, &mut findings);
             if let Err(error) = check_store(&engine, &mut findings) {
                 let level = if store::is_busy(&error) { Level::Warning } else { Level::Broken };
                 let last =
@@ -72,7 +73,6 @@ pub fn examine(paths: &Paths) -> Vec<Finding> {
             findings.add("settings", Level::Broken, format!("{error:#}; hooks do nothing until then"))
         }
     }
-    check_models(paths, &mut findings);
     for &host in Host::ALL {
         if let Err(error) = check_host(paths, host, &mut findings) {
             findings.add(host.name(), Level::Broken, format!("{error:#}"));
@@ -146,21 +146,29 @@ fn check_store(engine: &Engine, findings: &mut Findings) -> Result<()> {
     Ok(())
 }
 
-fn check_models(paths: &Paths, findings: &mut Findings) {
-    for &model in Model::ALL {
+fn check_models(engine: &Engine, findings: &mut Findings) {
+    let encoders = engine.encoders();
+    if let Err(error) = encoders.check_settings() {
+        findings.add("model", Level::Broken, error.to_string());
+    }
+    let reranker = engine.config.get(keys::RERANK).then_some(&Model::Reranker);
+    for &model in encoders.chosen().iter().chain(reranker) {
         let loss = match model {
-            Model::Multilingual => "recall is by words alone, with no paraphrases or other languages",
             Model::English => "English prompts are matched less exactly",
+            Model::Reranker => "`recall` fails while recall.rerank is on",
+            _ => "recall is by words alone, with no paraphrases or other languages",
         };
-        match Encoder::open(model, &paths.models) {
-            Ok(_) => findings.add("model", Level::Ok, model.to_string()),
-            Err(error) if model.file(&paths.models).exists() => {
+        let (name, runs) =
+            (encoders.name(model), encoders.open(model).and_then(|encoder| encoder.embed("a test")));
+        match runs {
+            Ok(_) => findings.add("model", Level::Ok, name.to_owned()),
+            Err(error) if encoders.file(model).exists() => {
                 findings.add("model", Level::Broken, format!("{error:#}; run `pmb warmup`"))
             }
             Err(_) => findings.add(
                 "model",
                 Level::Warning,
-                format!("{model} is missing, so {loss}; run `pmb warmup`"),
+                format!("{name} is missing, so {loss}; run `pmb warmup`"),
             ),
         }
     }

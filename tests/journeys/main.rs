@@ -1,6 +1,7 @@
 //! Tests through the real binary, a module a user journey.
 
 mod commands;
+mod duplicates;
 mod faults;
 mod install;
 mod mcp;
@@ -8,7 +9,9 @@ mod models;
 mod privacy;
 mod projects;
 mod prompts;
+mod ranking;
 mod real_hosts;
 mod sessions;
 mod support;
 mod transfer;
+mod tuning;

@@ -31,7 +31,7 @@ fn the_ten_tools_are_listed_with_their_arguments_and_may_run_unasked() {
     });
     assert_eq!(
         signatures.collect::<Vec<_>>().join(" "),
-        "recall(query top_k? project?) project_overview(name) prepare(message) \
+        "recall(query top_k? project? filter? full?) project_overview(name) prepare(message) \
          record_keyed_fact(subject attribute value importance?) find_lessons(query? limit? project?) \
          mark_lesson_followed(surface_id followed? note? applicable?) session_brief(minutes?) record_batch(items) \
          update_goal(goal_ulid status? progress? note?) list_goals(status? limit?)"

@@ -3,10 +3,11 @@
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::mpsc;
 
-use crate::support::{Home, MODELS, PMB, assert_has, files_below, succeed};
+use crate::support::{Home, MODELS, PMB, assert_has, files_below, in_repository, succeed};
 
 const ENGLISH: &str = "all-MiniLM-L6-v2";
 
@@ -26,6 +27,17 @@ fn hub(response: &'static [u8]) -> (String, mpsc::Receiver<String>) {
         }
     });
     (address, requests)
+}
+
+/// With this machine's own network settings.
+fn online(home: &Home) -> Command {
+    let mut command = Command::new(PMB);
+    command
+        .env("HOME", &home.root)
+        .env("PMB_HOME", home.root.join(".pmb"))
+        .env("PMB_MODEL_DIR", &home.models)
+        .env_remove("PMB_WORKSPACE");
+    command
 }
 
 fn failed_warmup(home: &Home, variables: &[(&str, &str)]) -> String {
@@ -69,9 +81,7 @@ fn a_folder_with_the_wrong_files_is_refused() {
 fn a_damaged_model_is_done_without_reported_and_replaced() {
     let home = Home::new();
     fs::create_dir(&home.models).unwrap();
-    for model in
-        files_below(&MODELS).iter().filter(|file| file.extension().is_some_and(|ending| ending == "pmb"))
-    {
+    for model in files_below(&MODELS).iter().filter(|file| file.to_str().unwrap().ends_with("v2.1.pmb")) {
         let (name, copy) = (model.file_name().unwrap(), home.models.join(model.file_name().unwrap()));
         match name.to_str().unwrap().starts_with(ENGLISH) {
             true => fs::write(copy, &fs::read(model).unwrap()[..1 << 20]).unwrap(),
@@ -82,13 +92,49 @@ fn a_damaged_model_is_done_without_reported_and_replaced() {
     assert_eq!(home.recall("which database holds the bills?").len(), 1);
     assert_has(&home.fail(&["doctor"]), &[ENGLISH, "cut short", "pmb warmup"]);
 
-    // With this machine's own network settings.
-    succeed(
-        Command::new(PMB)
-            .arg("warmup")
-            .env("HOME", &home.root)
-            .env("PMB_HOME", home.root.join(".pmb"))
-            .env("PMB_MODEL_DIR", &home.models),
-    );
+    succeed(online(&home).arg("warmup"));
     assert_has(&home.run(&["doctor"]), &["up to date"]);
+}
+
+/// ONNX Runtime's own wheel, unpacked once.
+fn onnx_runtime() -> String {
+    let folder = in_repository("target/test-cache/onnxruntime");
+    let is_library =
+        |file: &PathBuf| file.file_name().unwrap().to_str().unwrap().starts_with("libonnxruntime.");
+    if !files_below(&folder).iter().any(is_library) {
+        succeed(
+            Command::new("python3")
+                .args(["-m", "pip", "install", "--no-deps", "onnxruntime==1.32.0", "--target"])
+                .arg(&folder),
+        );
+    }
+    files_below(&folder).into_iter().find(is_library).unwrap().to_str().unwrap().to_owned()
+}
+
+#[test]
+fn another_model_runs_through_fastembed_and_its_vectors_stay_apart() {
+    let home = Home::with_models();
+    home.import(
+        ["Invoices are stored in Postgres.", "The office closes at six."]
+            .map(|text| serde_json::json!({"text": text})),
+    );
+    let question = "which database holds the bills?";
+    home.run(&["config", "set", "embedding.model", "Xenova/all-MiniLM-L6-v2"]);
+    assert_has(&home.fail(&["reembed"]), &["set embedding.backend to fastembed"]);
+    home.run(&["config", "set", "embedding.backend", "fastembed"]);
+    home.run(&["config", "set", "embedding.onnx_runtime", &onnx_runtime()]);
+    assert_eq!(home.recall(question), [""; 0], "the built-in model's vectors must not be used");
+
+    succeed(online(&home).arg("reembed"));
+    assert_eq!(home.recall(question)[0], "Invoices are stored in Postgres.");
+    assert_has(&home.session("a").prompt("where are the invoices stored?"), &["Postgres"]);
+    let indexes = format!("{:?}", files_below(&home.root.join(".pmb/default/index")));
+    assert!(indexes.contains("onnx-") && !indexes.contains("MiniLM"), "{indexes}");
+
+    // A runtime that never loads: the hook gives what words find.
+    succeed(home.program("mkfifo").arg("hangs.so"));
+    home.run(&["config", "set", "embedding.onnx_runtime", "~/shop/hangs.so"]);
+    assert_has(&home.session("b").prompt("where are the invoices stored?"), &["Postgres"]);
+    home.run(&["config", "set", "embedding.onnx_runtime", "~/missing.so"]);
+    assert_has(&home.fail(&["doctor"]), &["cannot load ONNX Runtime"]);
 }

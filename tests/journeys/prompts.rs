@@ -166,3 +166,44 @@ fn previews_record_nothing() {
     agent.stop();
     assert_eq!((home.entries().len(), home.json(&["lessons"])[0]["followed"].as_u64()), (1, Some(1)));
 }
+
+#[test]
+fn a_short_follow_up_leans_on_the_prompt_before() {
+    let home = Home::with_models();
+    home.run(&["fact", "The staging database is restored from last night's backup every Monday."]);
+    home.run(&["fact", "Staging runs two web servers behind one load balancer."]);
+    let agent = home.session("a");
+    agent.prompt("when is the production database restored from a backup?");
+    agent.start("compact");
+    assert_has(&agent.prompt("and the other one?"), &["every Monday"]);
+    assert_eq!(home.session("b").prompt("and the other one?"), "");
+}
+
+#[test]
+fn an_intent_in_an_unknown_language_is_learned_and_then_needs_no_model() {
+    let mut home = Home::with_models();
+    home.run(&["goals", "add", "Ship usage billing"]);
+    let (thanks, overview) = ("Köszönöm szépen!", "Jaký je stav projektu?");
+    for session in ["a", "b", "c"] {
+        assert_eq!(home.session(session).prompt(thanks), "");
+        assert_has(&home.session(session).prompt(overview), &["Open goals"]);
+    }
+    assert!(home.files_with("szépen").is_empty());
+    home.models = home.root.join("none");
+    let intent = |prompt: &str| home.json(&["auto-context", prompt])["intent"].take();
+    assert_eq!(
+        [intent("köszönöm szépen"), intent(overview), intent("Javítsd ki a hibát")],
+        ["trivial", "overview", "task"]
+    );
+}
+
+#[test]
+fn routine_work_does_not_drown_a_lesson() {
+    let home = Home::with_models();
+    home.run(&["learn", PNPM]);
+    home.import((0..90).map(
+        |n| json!({"kind": "activity", "text": format!("Ran npm install in package {n}; installed lodash.")}),
+    ));
+    let context = home.session("a").prompt("install lodash with npm");
+    assert!(context.contains(PNPM) && context.matches("Ran npm").count() <= 2, "{context}");
+}

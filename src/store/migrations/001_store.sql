@@ -98,3 +98,23 @@ CREATE TABLE follow_through (
     followed INTEGER NOT NULL DEFAULT 0,
     ignored INTEGER NOT NULL DEFAULT 0
 ) WITHOUT ROWID;
+
+-- Two notes that resemble each other, and what became of them.
+CREATE TABLE duplicates (
+    id INTEGER PRIMARY KEY,
+    kept TEXT NOT NULL,
+    other TEXT NOT NULL,
+    relation TEXT NOT NULL,
+    cosine REAL,
+    state TEXT NOT NULL,
+    at INTEGER NOT NULL
+);
+
+-- The user's word on whether a memory was right for a query.
+CREATE TABLE feedback (
+    query TEXT NOT NULL,
+    ulid TEXT NOT NULL,
+    project TEXT,
+    is_right INTEGER NOT NULL,
+    PRIMARY KEY (query, ulid)
+) WITHOUT ROWID;

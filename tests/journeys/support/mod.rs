@@ -24,7 +24,7 @@ pub static MODELS: LazyLock<PathBuf> = LazyLock::new(|| {
     let mut warmup = Command::new(PMB);
     succeed(
         warmup
-            .arg("warmup")
+            .args(["warmup", "--rerank"])
             .env("HOME", home.path())
             .env("PMB_HOME", home.path())
             .env("PMB_MODEL_DIR", &folder),

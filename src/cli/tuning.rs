@@ -1,0 +1,145 @@
+//! `why`, `feedback`, `eval` and `evolve`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use serde_json::json;
+
+use super::{App, print};
+use crate::ops::explain::{self, Explanation};
+use crate::ops::view::MemoryView;
+use crate::store::Access;
+use crate::upkeep::{eval, evolve, health};
+
+#[derive(Args)]
+pub struct Why {
+    /// [default: the last prompt in this project]
+    #[arg(allow_hyphen_values = true)]
+    query: Option<String>,
+}
+
+fn entry(view: &MemoryView, lead: String, signals: &str) -> String {
+    format!(
+        "  {}  {lead}  {}\n            {signals}\n",
+        print::short_id(&view.memory.ulid),
+        print::excerpt(&view.memory.text)
+    )
+}
+
+fn explain(found: &Explanation) -> String {
+    let number = |view: &MemoryView, key: &str| view.fields[key].as_f64().unwrap_or(0.0);
+    let mut text = match (found.at, found.intent) {
+        (Some(at), _) => format!("The last prompt, {}: {}\n", health::ago(at), print::excerpt(&found.prompt)),
+        (_, intent) => format!(
+            "As a prompt ({}), with each chance and what moved it most:\n",
+            intent.unwrap_or_default()
+        ),
+    };
+    for view in found.candidates.iter().take(7) {
+        let verdict = if view.fields["injected"] == true { "injected" } else { "left out" };
+        text += &entry(view, format!("{:.2} {verdict}", number(view, "chance")), view.text("reasons"));
+    }
+    text += if found.candidates.is_empty() { "  no candidates\n" } else { "" };
+    text += if found.ranking.is_empty() { "" } else { "\nAs a search:\n" };
+    for view in &found.ranking {
+        let signals = view.fields["signals"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, value)| format!("{name} {value}"));
+        text +=
+            &entry(view, format!("{:.2}", number(view, "score")), &signals.collect::<Vec<_>>().join(", "));
+    }
+    text
+}
+
+impl Why {
+    pub fn run(self, app: &App) -> Result<()> {
+        app.call(explain::Why(self.query), explain)
+    }
+}
+
+#[derive(Clone, PartialEq, ValueEnum)]
+enum Verdict {
+    #[value(alias = "useful")]
+    Right,
+    #[value(alias = "irrelevant")]
+    Wrong,
+}
+
+#[derive(Args)]
+pub struct Feedback {
+    /// The memory, as `pmb why` or `pmb recall` shows it
+    id: String,
+    verdict: Verdict,
+    /// [default: the last prompt in this project]
+    #[arg(short, long, allow_hyphen_values = true)]
+    query: Option<String>,
+}
+
+impl Feedback {
+    pub fn run(self, app: &App) -> Result<()> {
+        app.call(
+            explain::Mark { id: self.id, is_right: self.verdict == Verdict::Right, query: self.query },
+            |noted| {
+                format!(
+                    "Noted as {} for: {}",
+                    if noted.is_right { "right" } else { "wrong" },
+                    print::excerpt(&noted.query)
+                )
+            },
+        )
+    }
+}
+
+#[derive(Args)]
+pub struct Eval {
+    /// Lines such as {"query": "…", "want": ["ID or ref"], "allow": [], "project": "name"}
+    file: PathBuf,
+}
+
+impl Eval {
+    pub fn run(self, app: &App) -> Result<()> {
+        let context = app.context(Access::Read)?;
+        let cases = eval::read_cases(&context.engine, &self.file, &context.place("")?)?;
+        app.print(&json!(eval::score(&context.engine, &cases)?), |scores| {
+            let rates = scores.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+            print::table(rates.map(|(name, value)| {
+                vec![name.replace('_', " "), format!("{value}{}", if value.is_f64() { "%" } else { "" })]
+            }))
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct Evolve {
+    /// Show what would be adopted and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Take back the last change
+    #[arg(long, conflicts_with = "dry_run")]
+    undo: bool,
+}
+
+impl Evolve {
+    pub fn run(self, app: &App) -> Result<()> {
+        let mut engine = app.context(if self.dry_run { Access::Read } else { Access::Write })?.engine;
+        let trials =
+            if self.undo { evolve::undo(&engine)? } else { evolve::evolve(&mut engine, self.dry_run)? };
+        let line = |evolve::Trial { key, from, to, training, holdout, adopted, .. }: &evolve::Trial| {
+            let scores =
+                format!("training {} to {}, holdout {} to {}", training.0, training.1, holdout.0, holdout.1);
+            match (adopted, self.dry_run) {
+                _ if self.undo => format!("{key} is back at {from}"),
+                _ if from == to => format!("{key} stays {from}: no other value does better"),
+                (false, _) => format!("{key} stays {from}: {to} does not hold up ({scores})"),
+                (true, true) => format!("{key} would go from {from} to {to} ({scores})"),
+                (true, false) => {
+                    format!("{key} goes from {from} to {to} ({scores}); `pmb evolve --undo` takes that back")
+                }
+            }
+        };
+        app.print(&trials, |trials| trials.iter().map(line).collect::<Vec<_>>().join("\n"))
+    }
+}

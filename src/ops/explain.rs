@@ -1,0 +1,130 @@
+//! Why recall did what it did, and the user's word on it.
+
+use anyhow::{Context as _, Result};
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::search::{Recall, five};
+use super::view::{MemoryView, rounded};
+use super::{Context, Effect, Operation};
+use crate::model::Time;
+use crate::model::journal::Event;
+use crate::recall::prompt;
+use crate::store::Feedback;
+use crate::text::intent::Intent;
+
+const QUERY_CHARS: usize = 1000;
+
+fn last_prompt(context: &Context) -> Result<Event> {
+    let (engine, here) = (&context.engine, context.place("")?);
+    let is_here =
+        |event: &Event| engine.place(&event.folder).is_ok_and(|there| there.project == here.project);
+    let last = engine.store()?.recent_prompts(200)?.into_iter().rev().map(|row| row.event).find(is_here);
+    last.context("no prompt has been seen in this project yet; give a query")
+}
+
+/// For a query, or for the last prompt of this project.
+pub struct Why(pub Option<String>);
+
+#[derive(Serialize)]
+pub struct Explanation {
+    pub prompt: String,
+    /// When the last prompt was typed.
+    pub at: Option<Time>,
+    pub intent: Option<Intent>,
+    /// What the gate weighed.
+    pub candidates: Vec<MemoryView>,
+    /// What `recall` gives.
+    pub ranking: Vec<MemoryView>,
+}
+
+impl Operation for Why {
+    const EFFECT: Effect = Effect::Read;
+    type Output = Explanation;
+
+    fn run(self, context: &Context) -> Result<Explanation> {
+        let engine = &context.engine;
+        let view = |memory, chance: f32, injected: bool, reasons: &str| {
+            MemoryView::new(context, &memory)
+                .with("chance", rounded(chance))
+                .with("injected", injected)
+                .with("reasons", reasons)
+        };
+        let Some(query) = self.0 else {
+            let (event, mut candidates) = (last_prompt(context)?, Vec::new());
+            for weighed in event.weighed() {
+                let memory = engine.store()?.memory_by_ulid(&weighed.ulid)?;
+                candidates.extend(
+                    memory.map(|memory| {
+                        view(memory, weighed.chance, weighed.surface.is_some(), &weighed.reasons)
+                    }),
+                );
+            }
+            let prompt = event.prompt().unwrap_or_default().to_owned();
+            return Ok(Explanation {
+                prompt,
+                at: Some(event.at),
+                intent: None,
+                candidates,
+                ranking: Vec::new(),
+            });
+        };
+        let recalled = prompt::recall(engine, &query, &context.folder, None, 0)?;
+        let chosen: Vec<_> =
+            prompt::chosen(engine, &recalled.judged).iter().map(|judged| judged.memory.id).collect();
+        let candidates = recalled.judged.iter().map(|judged| {
+            let signals: Map<String, Value> =
+                judged.signals().map(|(signal, value)| (signal.to_string(), rounded(value).into())).collect();
+            let view = view(
+                (*judged.memory).clone(),
+                judged.chance,
+                chosen.contains(&judged.memory.id),
+                &judged.reasons(),
+            );
+            view.with("judge", judged.judge).with("signals", signals)
+        });
+        let search = Recall {
+            query: query.clone(),
+            top_k: five(),
+            project: String::new(),
+            filter: Default::default(),
+            full: true,
+        };
+        Ok(Explanation {
+            candidates: candidates.collect(),
+            ranking: search.run(context)?.results,
+            prompt: query,
+            at: None,
+            intent: Some(recalled.intent),
+        })
+    }
+}
+
+pub struct Mark {
+    pub id: String,
+    pub is_right: bool,
+    /// Without one, the last prompt.
+    pub query: Option<String>,
+}
+
+impl Operation for Mark {
+    const EFFECT: Effect = Effect::Write;
+    type Output = Feedback;
+
+    fn run(self, context: &Context) -> Result<Feedback> {
+        let store = context.engine.store()?;
+        let query = match self.query {
+            Some(query) => context.engine.redactor()?.clean_and_shorten(&query, QUERY_CHARS),
+            None => last_prompt(context)?.prompt().unwrap_or_default().to_owned(),
+        };
+        anyhow::ensure!(!query.is_empty(), "the query is empty");
+        let feedback = Feedback {
+            query,
+            ulid: store.memory_named(&self.id)?.ulid,
+            project: context.place("")?.project_id(),
+            is_right: self.is_right,
+        };
+        store.write(|| store.put_feedback(&feedback))?;
+        Ok(feedback)
+    }
+}

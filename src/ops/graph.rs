@@ -1,0 +1,164 @@
+//! Entities and arcs.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::view::MemoryView;
+use super::{Context, Effect, Operation};
+use crate::engine::Place;
+use crate::graph::arcs;
+use crate::graph::entities::{self, Entity};
+use crate::index::{Section, Words};
+use crate::model::{Kind, Memory, Scope};
+use crate::store::Filter;
+
+/// How much recent work arcs are drawn from, and how many of an entity's memories are read.
+const DEPTH: usize = 500;
+
+#[derive(Serialize)]
+pub struct Mentioned {
+    #[serde(flatten)]
+    pub entity: Entity,
+    pub n_mentions: usize,
+}
+
+struct Reader<'a> {
+    context: &'a Context,
+    scope: &'a Scope,
+    words: Words,
+    sections: Vec<Section>,
+}
+
+impl<'a> Reader<'a> {
+    fn open(context: &'a Context, scope: &'a Scope) -> Result<Self> {
+        let (engine, store) = (&context.engine, context.engine.store()?);
+        let sections =
+            [Section::in_scope(store, scope, false)?, Section::in_scope(store, scope, true)?].concat();
+        Ok(Self { context, scope, words: engine.indexes()?.words(scope, engine.deadline)?, sections })
+    }
+
+    /// How many memories name an entity, and the newest `most` of them.
+    fn naming(&self, term: &str, most: usize) -> Result<(usize, Vec<Memory>)> {
+        let mut ids: Vec<_> =
+            self.words.postings(&self.sections, term)?.iter().map(|posting| posting.id).collect();
+        ids.sort_unstable();
+        let store = self.context.engine.store()?;
+        let mut memories = ids
+            .iter()
+            .rev()
+            .take(most)
+            .filter_map(|id| store.memory(*id).transpose())
+            .collect::<Result<Vec<_>>>()?;
+        memories.retain(|memory| memory.is_searchable() && self.scope.sees(memory));
+        Ok((ids.len(), memories))
+    }
+}
+
+fn entity_in(memories: &[Memory], term: &str) -> Option<Entity> {
+    memories.iter().flat_map(entities::of).find(|entity| entity.term() == term)
+}
+
+pub(super) fn top_entities(context: &Context, scope: &Scope, limit: usize) -> Result<Vec<Mentioned>> {
+    let reader = Reader::open(context, scope)?;
+    let terms = reader.words.terms(&reader.sections, entities::TERM_MARK, |_| true)?.into_iter();
+    let mut counted = terms
+        .map(|term| Ok((reader.words.frequency(&reader.sections, &term)?, term)))
+        .collect::<Result<Vec<_>>>()?;
+    counted.sort_by_key(|(count, _)| std::cmp::Reverse(*count));
+    let mentioned = counted.iter().filter_map(|(_, term)| {
+        let found = reader
+            .naming(term, 1)
+            .map(|(n_mentions, newest)| Some(Mentioned { entity: entity_in(&newest, term)?, n_mentions }));
+        found.transpose()
+    });
+    mentioned.take(limit).collect()
+}
+
+pub struct Graph {
+    pub entity: Option<String>,
+    pub all_projects: bool,
+    pub limit: usize,
+}
+
+#[derive(Serialize)]
+pub struct Neighbourhood {
+    pub entity: Option<Mentioned>,
+    /// The memories that name it.
+    pub backlinks: Vec<MemoryView>,
+    /// What they name besides, or without an entity the most named of all.
+    pub entities: Vec<Mentioned>,
+}
+
+impl Operation for Graph {
+    const EFFECT: Effect = Effect::Read;
+    type Output = Neighbourhood;
+
+    fn run(self, context: &Context) -> Result<Neighbourhood> {
+        let scope = if self.all_projects { Scope::All } else { context.place("")?.scope() };
+        let Some(name) = self.entity else {
+            return Ok(Neighbourhood {
+                entity: None,
+                backlinks: Vec::new(),
+                entities: top_entities(context, &scope, self.limit)?,
+            });
+        };
+        let term = entities::term(name.trim_matches(['[', ']', '`']));
+        let (n_mentions, memories) = Reader::open(context, &scope)?.naming(&term, DEPTH)?;
+        ensure!(!memories.is_empty(), "no memory here names {name:?}; `pmb graph` lists the entities");
+        let mut together: BTreeMap<String, Mentioned> = BTreeMap::new();
+        for entity in memories.iter().flat_map(entities::of).filter(|entity| entity.term() != term) {
+            together.entry(entity.name.clone()).or_insert(Mentioned { entity, n_mentions: 0 }).n_mentions +=
+                1;
+        }
+        let mut entities: Vec<_> = together.into_values().collect();
+        entities.sort_by_key(|other| std::cmp::Reverse(other.n_mentions));
+        entities.truncate(self.limit);
+        let entity = entity_in(&memories, &term).map(|entity| Mentioned { entity, n_mentions });
+        Ok(Neighbourhood {
+            entity,
+            backlinks: MemoryView::all(context, memories.iter().take(self.limit)),
+            entities,
+        })
+    }
+}
+
+pub struct Arcs {
+    pub active_only: bool,
+    pub limit: usize,
+}
+
+impl Arcs {
+    pub(super) fn summaries(&self, context: &Context, place: &Place) -> Result<Vec<Value>> {
+        let kinds = [Kind::Activity, Kind::Decision, Kind::Failure, Kind::Goal];
+        let work = context.engine.store()?.list(&Filter::new(&place.scope(), &kinds), DEPTH)?;
+        let day = |time: crate::model::Time| time.date(context.engine.zone()).to_string();
+        let arcs = arcs::find(&work)
+            .into_iter()
+            .filter(|arc| arc.is_active() || !self.active_only)
+            .take(self.limit)
+            .map(|arc| {
+                json!({
+                    "title": arc.topics.join(", "),
+                    "active": arc.is_active(),
+                    "from": day(arc.span().0),
+                    "to": day(arc.span().1),
+                    "n_events": arc.steps.len(),
+                    "latest": arc.steps.last().map(|step| crate::text::shorten(&step.text, 200)),
+                    "ulids": arc.steps.iter().rev().take(10).map(|step| &step.ulid).collect::<Vec<_>>(),
+                })
+            });
+        Ok(arcs.collect())
+    }
+}
+
+impl Operation for Arcs {
+    const EFFECT: Effect = Effect::Read;
+    type Output = Vec<Value>;
+
+    fn run(self, context: &Context) -> Result<Self::Output> {
+        self.summaries(context, &context.place("")?)
+    }
+}

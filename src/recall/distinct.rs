@@ -1,0 +1,71 @@
+//! Keeps repeats and outdated values from the top, also where nothing has merged them.
+
+use super::search::{Hit, sort};
+use super::signals::Judged;
+use crate::model::Memory;
+use crate::text::claim::{Claim, Relation};
+
+const DEPTH: usize = 12;
+/// What is left of a repeat's score.
+const REPEAT_SHARE: f32 = 0.3;
+
+/// For each pair of notes, by rank: the better, the worse, how they relate, and whether the worse is newer.
+fn related(memories: &[&Memory]) -> Vec<(usize, usize, Relation, bool)> {
+    let is_claim = |memory: &Memory| !memory.kind.is_bulk() && memory.keyed.is_none();
+    let claims: Vec<_> =
+        memories.iter().map(|memory| is_claim(memory).then(|| Claim::read(&memory.text))).collect();
+    let pairs = (0..claims.len()).flat_map(|worse| (0..worse).map(move |better| (better, worse)));
+    let related = pairs.filter_map(|(better, worse)| {
+        let (a, b) = (claims[better].as_ref()?, claims[worse].as_ref()?);
+        let age = |memory: &Memory| (memory.created_at, memory.id);
+        let is_worse_newer = age(memories[worse]) > age(memories[better]);
+        let relation = if is_worse_newer { b.compare(a) } else { a.compare(b) };
+        let is_repeat = matches!(relation, Relation::Same | Relation::AlmostSame);
+        (is_repeat || memories[better].project == memories[worse].project).then_some((
+            better,
+            worse,
+            relation,
+            is_worse_newer,
+        ))
+    });
+    related.collect()
+}
+
+pub fn order(hits: &mut [Hit]) {
+    let memories: Vec<_> = hits.iter().take(DEPTH).map(|hit| &*hit.memory).collect();
+    for (better, worse, relation, is_worse_newer) in related(&memories) {
+        let (top, score) = (hits[better].score, hits[worse].score);
+        match relation {
+            Relation::Same | Relation::AlmostSame => {
+                hits[worse].add("repeat", (REPEAT_SHARE - 1.0) * score.max(0.0))
+            }
+            Relation::NewValue | Relation::MaybeNewValue | Relation::Conflict
+                if is_worse_newer && score <= top && score > 0.7 * top =>
+            {
+                hits[worse].add("newer", top - score + 0.001);
+            }
+            _ => {}
+        }
+    }
+    sort(hits);
+}
+
+/// Of the candidates that pass the gate, drops repeats and replaced values.
+pub fn thin(passing: Vec<&Judged>) -> Vec<&Judged> {
+    let memories: Vec<_> = passing.iter().take(DEPTH).map(|judged| &*judged.memory).collect();
+    let dropped =
+        related(&memories).into_iter().filter_map(
+            |(better, worse, relation, is_worse_newer)| match relation {
+                Relation::NewValue if is_worse_newer => Some(better),
+                Relation::NewValue | Relation::Same | Relation::AlmostSame => Some(worse),
+                _ => None,
+            },
+        );
+    let dropped: Vec<usize> = dropped.collect();
+    passing
+        .into_iter()
+        .enumerate()
+        .filter(|(rank, _)| !dropped.contains(rank))
+        .map(|(_, judged)| judged)
+        .collect()
+}

@@ -1,0 +1,89 @@
+//! A memory's own relevance to a query: BM25 and meaning, fused by their sizes and not their ranks.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+
+use super::corpus::{Class, Corpus, Lens};
+use super::lexical::{self, Lexical};
+use super::meaning::Meaning;
+use crate::config::keys;
+use crate::embed::Encoded;
+use crate::model::memory::MemoryId;
+
+/// The share of token matches, against the cosine, in the meaning.
+const TOKEN_SHARE: f32 = 0.6;
+/// A memory this many deviations above the others counts as much as one with every word.
+const FULL_LEAD: f32 = 3.0;
+
+#[derive(Clone, Copy)]
+pub struct Own {
+    pub words: f32,
+    pub meaning: f32,
+    pub cosine: f32,
+    pub total: f32,
+}
+
+pub struct Relevance<'a> {
+    words: HashMap<MemoryId, f32>,
+    meanings: Vec<Meaning<'a>>,
+    words_weight: f32,
+    token_share: f32,
+}
+
+impl<'a> Relevance<'a> {
+    pub fn new(corpus: &Corpus, query: &str, encoded: &'a [(&'a Lens<'a>, Encoded)]) -> Result<Self> {
+        let sections = corpus.all_sections();
+        let lexical = Lexical::new(corpus, &sections, query)?;
+        let mut words = lexical.scores()?;
+        let full = lexical.total_rarity() + 1.0;
+        words.values_mut().for_each(|score| *score /= full);
+        let has_tokens =
+            corpus.uses("tokens") && encoded.iter().all(|(_, query)| !query.view().tokens.is_empty());
+        Ok(Self {
+            words,
+            meanings: encoded
+                .iter()
+                .map(|(lens, query)| Meaning::new(lens, query, &[], &lens.known.concat()))
+                .collect(),
+            words_weight: corpus.engine.config.get(keys::BM25_WEIGHT),
+            token_share: if has_tokens { TOKEN_SHARE } else { 0.0 },
+        })
+    }
+
+    /// The best by words, and by meaning the best of each class, so that bulk cannot drown the notes.
+    pub fn candidates(&self, count: usize, is_allowed: &impl Fn(&MemoryId) -> bool) -> Vec<MemoryId> {
+        let mut ids = lexical::best(
+            self.words.iter().map(|(id, score)| (*id, *score)).filter(|(id, _)| is_allowed(id)),
+            count,
+        );
+        for (meaning, class) in
+            self.meanings.iter().flat_map(|meaning| Class::BOTH.map(|class| (meaning, class)))
+        {
+            let served: Vec<_> = meaning.lens.serves(class).iter().copied().filter(is_allowed).collect();
+            ids.extend(
+                meaning
+                    .lens
+                    .vectors
+                    .nearest(&served, &meaning.query, count, 4 * count)
+                    .iter()
+                    .map(|(id, _)| *id),
+            );
+        }
+        ids
+    }
+
+    pub fn of(&self, id: MemoryId) -> Own {
+        let words = self.words.get(&id).copied().unwrap_or(0.0);
+        let Some((meaning, (cosine, tokens))) =
+            self.meanings.iter().find_map(|meaning| Some((meaning, meaning.similarity(id)?)))
+        else {
+            // Without a vector, its words stand in for its meaning.
+            return Own { words, meaning: 0.0, cosine: 0.0, total: words };
+        };
+        let lead = (1.0 - self.token_share) * meaning.cosines.standard(cosine)
+            + self.token_share * meaning.tokens.standard(tokens);
+        let meaning = lead / FULL_LEAD;
+        Own { words, meaning, cosine, total: self.words_weight * words + (1.0 - self.words_weight) * meaning }
+    }
+}

@@ -1,0 +1,103 @@
+//! The gate's signals, and the logistic model that weighs them.
+//!
+//! The weights are in `rules/gate.txt`, and `benches/gate.py` fits them.
+
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+use crate::model::{Memory, named_enum};
+
+named_enum! {
+    /// docs/recall.md explains each.
+    Signal "signal" {
+        Bias = "bias",
+        Cosine = "cosine",
+        CosineGap = "cosine_gap",
+        CosineLead = "cosine_lead",
+        LeadGap = "lead_gap",
+        Hubness = "hubness",
+        TokensFloor = "tokens_floor",
+        TokensLead = "tokens_lead",
+        TokensShare = "tokens_share",
+        TokensPeak = "tokens_peak",
+        Words = "words",
+        WordsCover = "words_cover",
+        WordsBest = "words_best",
+        WordsGap = "words_gap",
+        Phrase = "phrase",
+        Personal = "personal",
+        Global = "global",
+        Bulk = "bulk",
+        Size = "size",
+        Question = "question",
+        Length = "length",
+        Passages = "passages",
+        Crowd = "crowd",
+        Few = "few",
+    }
+}
+
+named_enum! {
+    /// Which column of weights applies.
+    Judge "judge" {
+        English = "english",
+        Multilingual = "multilingual",
+        /// A model whose cosines are on an unknown scale.
+        Custom = "custom",
+        Words = "words",
+    }
+}
+
+type Signals = [f32; Signal::ALL.len()];
+
+static WEIGHTS: LazyLock<[Signals; Judge::ALL.len()]> = LazyLock::new(|| {
+    let mut weights = [[0.0; Signal::ALL.len()]; Judge::ALL.len()];
+    for line in crate::text::rule_lines(include_str!("../../rules/gate.txt")) {
+        let mut fields = line.split_whitespace();
+        let signal: Signal =
+            fields.next().unwrap_or_default().parse().expect("the table names only known signals");
+        for (column, weight) in weights.iter_mut().zip(fields) {
+            column[signal as usize] = weight.parse().expect("the table holds numbers");
+        }
+    }
+    weights
+});
+
+pub struct Judged {
+    pub memory: Rc<Memory>,
+    pub chance: f32,
+    pub judge: Judge,
+    signals: Signals,
+}
+
+impl Judged {
+    pub(super) fn new(memory: Rc<Memory>, judge: Judge, values: &[(Signal, f32)]) -> Self {
+        let mut signals = [0.0; Signal::ALL.len()];
+        values.iter().for_each(|(signal, value)| signals[*signal as usize] = *value);
+        let odds: f32 =
+            signals.iter().zip(&WEIGHTS[judge as usize]).map(|(value, weight)| value * weight).sum();
+        Self { memory, chance: 1.0 / (1.0 + (-odds).exp()), judge, signals }
+    }
+
+    pub fn signals(&self) -> impl Iterator<Item = (Signal, f32)> {
+        Signal::ALL.iter().copied().zip(self.signals)
+    }
+
+    /// The signals that moved its log odds most, as in "cosine +3.1, global -0.8".
+    pub fn reasons(&self) -> String {
+        let effects = self
+            .signals()
+            .zip(WEIGHTS[self.judge as usize])
+            .map(|((signal, value), weight)| (signal, value * weight));
+        // These two are the same for every candidate of a prompt.
+        let mut effects: Vec<_> =
+            effects.filter(|(signal, _)| !matches!(signal, Signal::Bias | Signal::TokensFloor)).collect();
+        effects.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+        effects
+            .iter()
+            .take(4)
+            .map(|(signal, effect)| format!("{signal} {effect:+.1}"))
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+}

@@ -1,0 +1,38 @@
+//! The user's word on what recall found.
+
+use anyhow::Result;
+use rusqlite::params;
+
+use super::Store;
+
+#[derive(Clone, serde::Serialize)]
+pub struct Feedback {
+    /// Redacted.
+    pub query: String,
+    pub ulid: String,
+    #[serde(skip)]
+    pub project: Option<String>,
+    pub is_right: bool,
+}
+
+impl Store {
+    pub fn put_feedback(&self, feedback: &Feedback) -> Result<()> {
+        let Feedback { query, ulid, project, is_right } = feedback;
+        self.run(
+            "INSERT OR REPLACE INTO feedback VALUES (?, ?, ?, ?)",
+            params![query, ulid, project, is_right],
+        )
+        .map(drop)
+    }
+
+    pub fn feedback(&self) -> Result<Vec<Feedback>> {
+        self.all("SELECT query, ulid, project, is_right FROM feedback", [], |row| {
+            Ok(Feedback {
+                query: row.get(0)?,
+                ulid: row.get(1)?,
+                project: row.get(2)?,
+                is_right: row.get(3)?,
+            })
+        })
+    }
+}

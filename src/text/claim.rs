@@ -1,0 +1,231 @@
+//! Whether two notes that look alike say the same. Vectors cannot tell: they barely see a number,
+//! a negation or who does what.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::LazyLock;
+
+use super::analyze::{fold, stem};
+
+const RULES: &str = include_str!("../../rules/claims.txt");
+/// Longer texts are not single claims.
+const MAX_WORDS: usize = 80;
+
+static LISTS: LazyLock<HashMap<&str, Vec<&str>>> = LazyLock::new(|| {
+    let names = ["ignored", "weak", "negations", "modifiers", "changes", "links", "measures"];
+    names.into_iter().map(|name| (name, super::rule_section(RULES, name).collect())).collect()
+});
+
+crate::model::named_enum! {
+    Relation "relation" {
+        /// The same words in the same roles.
+        Same = "same",
+        /// One adds a harmless word.
+        AlmostSame = "almost the same",
+        NewValue = "new value",
+        /// The thing may have both values.
+        MaybeNewValue = "maybe a new value",
+        /// They differ in a negation or in who does what.
+        Conflict = "conflict",
+        /// They differ in a number or a name.
+        Different = "different",
+        Unclear = "similar",
+    }
+}
+
+#[derive(Clone)]
+struct Word {
+    text: String,
+    stem: String,
+    /// A number, a name, a path or an identifier.
+    is_exact: bool,
+    is_negated: bool,
+}
+
+impl Word {
+    fn is(&self, list: &str) -> bool {
+        LISTS[list].contains(&self.text.as_str())
+    }
+
+    fn is_number(&self) -> bool {
+        self.text.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit())
+    }
+}
+
+pub struct Claim {
+    words: Vec<Word>,
+    says_changed: bool,
+}
+
+impl Claim {
+    pub fn read(text: &str) -> Self {
+        let (mut words, mut says_changed) = (Vec::new(), false);
+        let (mut is_negated, mut starts_sentence) = (false, true);
+        for piece in text.split_whitespace().take(2 * MAX_WORDS) {
+            let bare = piece.trim_matches(|c: char| ".,;:!?()[]\"'`*".contains(c));
+            let text = fold(bare).replace('’', "'");
+            let text = text.trim_end_matches("'s").to_owned();
+            let has_capital =
+                bare.chars().skip(usize::from(starts_sentence)).any(char::is_uppercase) && bare != "I";
+            let is_code = text.contains(|c: char| !c.is_alphabetic() && c != '\'');
+            let stem = if is_code { text.clone() } else { stem(&text).into_owned() };
+            let word = Word { stem, is_exact: is_code || has_capital, is_negated, text };
+            says_changed |= word.is("changes");
+            if word.is("negations") {
+                is_negated = true;
+            } else if !word.text.is_empty()
+                && (has_capital || !word.is("ignored"))
+                && (word.is("links") || !word.is("changes"))
+            {
+                words.push(word);
+            }
+            starts_sentence = piece.ends_with(['.', '!', '?']);
+            is_negated &= !piece.ends_with([',', ';', ':']) && !starts_sentence;
+        }
+        Self { words, says_changed }
+    }
+
+    fn stems(&self, keep: impl Fn(&Word) -> bool) -> BTreeSet<&str> {
+        self.words
+            .iter()
+            .filter(|word| !word.is("weak") && keep(word))
+            .map(|word| word.stem.as_str())
+            .collect()
+    }
+
+    /// How `self` stands to an `older` claim.
+    pub fn compare(&self, older: &Self) -> Relation {
+        if self.words.len().max(older.words.len()) > MAX_WORDS || self.words.is_empty() {
+            return Relation::Unclear;
+        }
+        let (mine, theirs) = (self.stems(|_| true), older.stems(|_| true));
+        let shared: BTreeSet<_> = mine.intersection(&theirs).copied().collect();
+        let negated = |claim: &'_ Self| -> Vec<String> {
+            claim.stems(|word| word.is_negated).intersection(&shared).map(|stem| (*stem).to_owned()).collect()
+        };
+        if negated(self) != negated(older) || self.swaps_roles(older) {
+            return if 2 * shared.len() > mine.len().max(theirs.len()) {
+                Relation::Conflict
+            } else {
+                Relation::Unclear
+            };
+        }
+        let is_extra = |word: &&Word| !word.is("weak") && !shared.contains(word.stem.as_str());
+        let extra: Vec<&Word> = self.words.iter().chain(&older.words).filter(is_extra).collect();
+        let is_harmless = |word: &Word| {
+            !word.is_exact && !word.is_negated && !word.is("modifiers") && !word.text.ends_with("ly")
+        };
+        match extra.as_slice() {
+            [] => Relation::Same,
+            [word] if is_harmless(word) && shared.len() >= 3 => Relation::AlmostSame,
+            _ => self.changed_value(older).unwrap_or(match extra.iter().any(|word| word.is_exact) {
+                true => Relation::Different,
+                false => Relation::Unclear,
+            }),
+        }
+    }
+
+    /// Two words have changed sides around a third, or changed places. Moving a whole clause does neither.
+    fn swaps_roles(&self, other: &Self) -> bool {
+        let place = |claim: &Self, word: &Word| {
+            let mut places = claim.words.iter().enumerate().filter(|(_, other)| other.stem == word.stem);
+            places.next().filter(|_| places.next().is_none()).map(|(at, _)| at)
+        };
+        let places: Vec<usize> =
+            self.words.iter().filter_map(|word| place(self, word).and(place(other, word))).collect();
+        let is_pivot = |at: usize| {
+            places[..at].iter().any(|before| *before > places[at])
+                && places[at..].iter().any(|after| *after < places[at])
+        };
+        let moved = self.words.iter().zip(&other.words).filter(|(a, b)| a.stem != b.stem).count();
+        let is_permutation =
+            self.words.len() == other.words.len() && self.stems(|_| true) == other.stems(|_| true);
+        // With repeated words, places say little, so any other order of the exact ones counts.
+        let exact = |claim: &Self| {
+            claim
+                .words
+                .iter()
+                .filter(|word| word.is_number())
+                .map(|word| word.text.clone())
+                .collect::<Vec<_>>()
+        };
+        (0..places.len()).any(is_pivot) || (is_permutation && (moved == 2 || exact(self) != exact(other)))
+    }
+
+    /// The two agree but for one word, which stands after the verb that ties a thing to its value.
+    fn changed_value(&self, older: &Self) -> Option<Relation> {
+        if self.words.len() != older.words.len() {
+            return None;
+        }
+        let differing: Vec<usize> =
+            (0..self.words.len()).filter(|at| self.words[*at].stem != older.words[*at].stem).collect();
+        let [at] = differing[..] else { return None };
+        let link = self.words[..at]
+            .iter()
+            .rposition(|word| word.is("links"))
+            .filter(|link| *link > 0 && at - link <= 3)?;
+        let (new, old, before) = (&self.words[at], &older.words[at], &self.words[at - 1]);
+        let is_single = before.is("measures") || ["is", "="].contains(&before.text.as_str());
+        let is_number = new.is_number() && old.is_number();
+        let is_measured = is_number && self.words[..link].iter().any(|word| word.is("measures"));
+        let is_sure = self.says_changed || is_measured || (new.is_exact && old.is_exact && is_single);
+        Some(if is_sure && !new.is_negated { Relation::NewValue } else { Relation::MaybeNewValue })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Relation::*;
+    use super::*;
+
+    #[test]
+    fn pairs_are_told_apart() {
+        for (older, newer, expected) in [
+            ("Always run the tests before committing.", "Before you commit, run tests", Same),
+            ("Use pnpm in this repo, never npm.", "Don't use npm; use pnpm here", Same),
+            ("Orders are stored in Postgres.", "Orders are in Postgres", AlmostSame),
+            ("Use pnpm, never npm.", "Use npm, never pnpm.", Conflict),
+            ("Deploy on Fridays.", "Do not deploy on Fridays.", Conflict),
+            ("The gateway calls billing.", "Billing calls the gateway.", Conflict),
+            ("Copy from staging to production", "Copy from production to staging", Conflict),
+            (
+                "Retry 3 times after 5 seconds, 3 at once",
+                "Retry 5 times after 3 seconds, 5 at once",
+                Conflict,
+            ),
+            ("staging is on port 8443", "Staging is on port 9443.", NewValue),
+            ("The request timeout is 30 seconds.", "The request timeout is 45 seconds.", NewValue),
+            ("The office is in Oslo.", "The office is now in Bergen.", NewValue),
+            ("The app is on Android.", "The app is on iOS.", MaybeNewValue),
+            ("shard 1 is in Oslo", "shard 2 is in Oslo", Different),
+            ("shard 1 is on port 80", "shard 2 is on port 81", Different),
+            ("We support Node 18.", "We support Node 20.", Different),
+            ("Enable caching for the search page.", "Disable caching for the search page.", Unclear),
+            ("The nightly tests pass on CI.", "The nightly tests rarely pass on CI.", Unclear),
+        ] {
+            let found = Claim::read(newer).compare(&Claim::read(older));
+            assert!(
+                found == expected || (found, expected) == (Unclear, AlmostSame),
+                "{older} / {newer}: {found}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_changed_number_or_an_added_negation_is_never_the_same() {
+        let words = ["the", "cache", "is", "on", "port", "Redis", "uses", "before", "deploy", "now"];
+        let mut random = fastrand::Rng::with_seed(8);
+        for _ in 0..3000 {
+            let mut text: Vec<&str> =
+                (0..random.usize(1..8)).map(|_| words[random.usize(..words.len())]).collect();
+            text.insert(random.usize(..=text.len()), "17");
+            let (older, text) = (Claim::read(&text.join(" ")), text.join(" "));
+            assert_eq!(Claim::read(&text).compare(&older), Same, "{text}");
+            for changed in [text.replace("17", "18"), text.replace("17", "not 17")] {
+                assert!(
+                    !matches!(Claim::read(&changed).compare(&older), Same | AlmostSame),
+                    "{text} / {changed}"
+                );
+            }
+        }
+    }
+}
