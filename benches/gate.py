@@ -19,7 +19,16 @@ Weights = dict[str, Floats]
 JUDGES = ["english", "multilingual", "custom", "words"]
 # Any other model has no token vectors and its own scale of cosines, so its weights are fitted on the
 # built-in models' rows without these.
-NOT_FOR_CUSTOM = ("cosine", "cosine_gap", "hubness", "tokens_floor", "tokens_lead", "tokens_share", "tokens_peak")
+NOT_FOR_CUSTOM = (
+    "cosine",
+    "cosine_gap",
+    "hubness",
+    "tokens_floor",
+    "tokens_lead",
+    "tokens_gap",
+    "tokens_share",
+    "tokens_peak",
+)
 # Store shape, models, and how much those prompts count in the fit.
 RUNS = [
     ("usual", "both", 1.0),
@@ -32,7 +41,7 @@ RUNS = [
     ("tiny", "none", 0.7),
 ]
 RIDGE = 3.0
-THRESHOLD, SHARE_OF_BEST, MOST, MOST_BULK = 0.25, 0.5, 5, 2
+THRESHOLD, SHARE_OF_BEST, MOST, MOST_BULK = 0.2, 0.4, 5, 2
 
 
 class Data:

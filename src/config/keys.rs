@@ -59,7 +59,7 @@ keys! {
     AUTO_RECALL_MAX: usize = "auto_recall.max_memories", Pro, Whole { default: 5, min: 1, max: 20 },
         "Most memories injected for one prompt";
     AUTO_RECALL_THRESHOLD: f32 = "auto_recall.threshold", Pro,
-        Number { default: 0.25, min: 0.0, max: 1.0 },
+        Number { default: 0.2, min: 0.0, max: 1.0 },
         "Least chance of bearing on the prompt that gets a memory injected";
     REPEAT_GUARD: bool = "auto_recall.repeat_guard", Everyday, Switch(true),
         "Show a memory once a session, and again after a compaction";

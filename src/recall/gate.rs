@@ -13,7 +13,7 @@ use super::{lexicon, passages};
 use crate::embed::Model;
 use crate::engine::Engine;
 use crate::model::memory::MemoryId;
-use crate::model::{Memory, Scope};
+use crate::model::{Kind, Memory, Scope};
 use crate::text::analyze;
 use crate::text::intent::{self, Intent};
 
@@ -104,7 +104,11 @@ impl<'e> Gate<'e> {
             let nearest =
                 Class::BOTH.map(|class| meaning::nearest(lens, class, query, BY_MEANING[class as usize]));
             ids.extend(nearest.iter().flatten().map(|(id, _)| *id));
-            views.push(View { meaning: Meaning::new(lens, query, &nearest[0], &lens.known[0]), nearest });
+            views.push(View {
+                meaning: Meaning::new(lens, query, &nearest[0], &lens.known[0]),
+                nearest,
+                best_tokens: 0.0,
+            });
         }
 
         let asked = analyze::terms(passage);
@@ -116,7 +120,12 @@ impl<'e> Gate<'e> {
         let of_notes = memories.iter().zip(&overlaps).filter(|(memory, _)| !memory.kind.is_bulk());
         let most_words = of_notes.map(|(_, overlap)| overlap.words).fold(0.0, f32::max);
         let notes = &lexicals[0];
-        let is_first_person = intent::is_first_person(passage);
+        let (is_first_person, is_question) = (intent::is_first_person(passage), intent::is_question(passage));
+        for view in &mut views {
+            let notes = memories.iter().filter(|memory| !memory.kind.is_bulk());
+            let matches = notes.filter_map(|note| Some(view.meaning.similarity(note.id)?.1));
+            view.best_tokens = matches.fold(0.0, f32::max);
+        }
 
         let judged = memories.into_iter().zip(overlaps).map(|(memory, overlap)| {
             let class = Class::of(&memory);
@@ -134,7 +143,13 @@ impl<'e> Gate<'e> {
                 (Signal::Personal, f32::from(is_first_person && is_about_user)),
                 (Signal::Bulk, f32::from(class == Class::Bulk)),
                 (Signal::Size, (memory.text.len().clamp(20, 400) as f32 / 100.0).ln()),
-                (Signal::Question, f32::from(intent::is_question(passage))),
+                (Signal::Question, f32::from(is_question)),
+                (
+                    Signal::Applies,
+                    f32::from(
+                        !is_question && matches!(memory.kind, Kind::Lesson | Kind::Failure | Kind::Decision),
+                    ),
+                ),
                 (Signal::Length, (asked.len() as f32).ln_1p()),
                 (Signal::Passages, (passages as f32).ln()),
                 (Signal::Crowd, (size / 50.0).max(1.0).ln()),
@@ -174,6 +189,8 @@ impl Overlap {
 struct View<'a> {
     meaning: Meaning<'a>,
     nearest: [Vec<(MemoryId, f32)>; 2],
+    /// The best token match among the notes.
+    best_tokens: f32,
 }
 
 impl View<'_> {
@@ -187,7 +204,8 @@ impl View<'_> {
             .into_iter()
             .flatten()
             .fold(near.cosine, f32::max);
-        let lead = meaning.cosines.standard(near.cosine);
+        let (lead, tokens_lead) =
+            (meaning.cosines.standard(near.cosine), meaning.tokens.standard(near.tokens));
         signals.extend([
             (Signal::Cosine, near.cosine),
             (Signal::CosineGap, near.cosine - best),
@@ -195,7 +213,8 @@ impl View<'_> {
             (Signal::LeadGap, lead - meaning.cosines.standard(best)),
             (Signal::Hubness, near.hubness),
             (Signal::TokensFloor, meaning.tokens.mean),
-            (Signal::TokensLead, meaning.tokens.standard(near.tokens)),
+            (Signal::TokensLead, tokens_lead),
+            (Signal::TokensGap, (tokens_lead - meaning.tokens.standard(self.best_tokens)).min(0.0)),
             (Signal::TokensShare, near.share),
             (Signal::TokensPeak, near.peak),
         ]);

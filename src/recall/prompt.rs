@@ -17,7 +17,7 @@ use crate::text::intent::{self, Intent};
 use crate::text::redact::strip_private;
 
 /// A memory must have this share of the best one's chance.
-const SHARE_OF_BEST: f32 = 0.5;
+const SHARE_OF_BEST: f32 = 0.4;
 const MAX_BULK: usize = 2;
 /// Of those that were not shown, how many the journal keeps for `pmb why`.
 const RUNNERS_UP: usize = 2;

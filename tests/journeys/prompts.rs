@@ -171,7 +171,7 @@ fn previews_record_nothing() {
 fn a_short_follow_up_leans_on_the_prompt_before() {
     let home = Home::with_models();
     home.run(&["fact", "The staging database is restored from last night's backup every Monday."]);
-    home.run(&["fact", "Staging runs two web servers behind one load balancer."]);
+    home.run(&["fact", "Invoices are sent out by mail."]);
     let agent = home.session("a");
     agent.prompt("when is the production database restored from a backup?");
     agent.start("compact");
