@@ -9,7 +9,8 @@ use crate::model::{Memory, Time};
 /// A thread that nobody touches for this long has ended.
 const MAX_GAP: i64 = 14 * DAY;
 const MIN_STEPS: usize = 3;
-/// What more than this share of all the work names, as a lock file may be, ties nothing together.
+/// What more than this share of all the work names, as a lock file may be, counts only for work
+/// that has nothing more particular in common.
 const HUB_SHARE: f32 = 0.3;
 const MIN_HUB_COUNT: f32 = 8.0;
 const TRUNKS: [&str; 4] = ["main", "master", "develop", "trunk"];
@@ -48,7 +49,9 @@ pub fn find(memories: &[Memory]) -> Vec<Arc<'_>> {
 
     let mut arcs: Vec<(Arc, BTreeMap<&String, usize>)> = Vec::new();
     for (memory, threads) in &work {
-        let threads: Vec<_> = threads.iter().filter(|thread| counts[thread] <= hub_count).collect();
+        let has_own_thread = threads.iter().any(|thread| (2.0..=hub_count).contains(&counts[thread]));
+        let threads: Vec<_> =
+            threads.iter().filter(|thread| !has_own_thread || counts[thread] <= hub_count).collect();
         let shared = |(arc, named): &(Arc, BTreeMap<&String, usize>)| {
             let is_open =
                 arc.span().1 >= memory.created_at.minus(MAX_GAP) && arc.steps[0].project == memory.project;

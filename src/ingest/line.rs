@@ -35,11 +35,12 @@ impl Fields {
         self.0.shift_remove(&key).filter(|value| !value.is_null() && value != "")
     }
 
-    /// A number or a flag is also read from a string, as spreadsheets write them.
+    /// A number or a flag is also read from a string, and 40 from 40.0, as spreadsheets write them.
     pub fn take<T: DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>> {
         let Some(value) = self.value(name) else { return Ok(None) };
         let unquoted = || serde_json::from_str(&value.as_str()?.to_lowercase()).ok();
-        let read = T::deserialize(&value).or_else(|error| unquoted().ok_or(error));
+        let whole = || serde_json::from_str(value.to_string().strip_suffix(".0")?).ok();
+        let read = T::deserialize(&value).or_else(|error| unquoted().or_else(whole).ok_or(error));
         read.map(Some).with_context(|| format!("bad {name}"))
     }
 

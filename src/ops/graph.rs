@@ -105,8 +105,15 @@ impl Operation for Graph {
                 entities: top_entities(context, &scope, self.limit)?,
             });
         };
-        let term = entities::term(name.trim_matches(['[', ']', '`']));
-        let (n_mentions, memories) = Reader::open(context, &scope)?.naming(&term, DEPTH)?;
+        let (reader, given) =
+            (Reader::open(context, &scope)?, entities::term(name.trim_matches(['[', ']', '`'])));
+        // A file may be given without its folders.
+        let ending = format!("/{}", &given[entities::TERM_MARK.len()..]);
+        let fitting = reader
+            .words
+            .terms(&reader.sections, entities::TERM_MARK, |term| term == given || term.ends_with(&ending))?;
+        let term = fitting.into_iter().min_by_key(String::len).unwrap_or(given);
+        let (n_mentions, memories) = reader.naming(&term, DEPTH)?;
         ensure!(!memories.is_empty(), "no memory here names {name:?}; `pmb graph` lists the entities");
         let mut together: BTreeMap<String, Mentioned> = BTreeMap::new();
         for entity in memories.iter().flat_map(entities::of).filter(|entity| entity.term() != term) {

@@ -2,6 +2,7 @@
 
 use super::search::{Hit, sort};
 use super::signals::Judged;
+use crate::engine::Engine;
 use crate::model::Memory;
 use crate::text::claim::{Claim, Relation};
 
@@ -51,7 +52,7 @@ pub fn order(hits: &mut [Hit]) {
 }
 
 /// Of the candidates that pass the gate, drops repeats and replaced values.
-pub fn thin(passing: Vec<&Judged>) -> Vec<&Judged> {
+pub fn thin<'a>(engine: &Engine, passing: Vec<&'a Judged>) -> Vec<&'a Judged> {
     let memories: Vec<_> = passing.iter().take(DEPTH).map(|judged| &*judged.memory).collect();
     let dropped =
         related(&memories).into_iter().filter_map(
@@ -61,7 +62,10 @@ pub fn thin(passing: Vec<&Judged>) -> Vec<&Judged> {
                 _ => None,
             },
         );
-    let dropped: Vec<usize> = dropped.collect();
+    let is_protected = |memory: &Memory| {
+        memory.pinned || engine.store().and_then(|store| store.is_kept_apart(&memory.ulid)).unwrap_or(true)
+    };
+    let dropped: Vec<usize> = dropped.filter(|rank| !is_protected(memories[*rank])).collect();
     passing
         .into_iter()
         .enumerate()

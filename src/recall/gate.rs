@@ -20,6 +20,7 @@ use crate::text::intent::{self, Intent};
 /// By class, how many candidates come from the vectors and from the words.
 const BY_MEANING: [usize; 2] = [12, 5];
 const BY_WORDS: [usize; 2] = [6, 2];
+const MAX_POSTINGS: [usize; 2] = [30_000, 3000];
 /// A candidate this likely shows that a prompt is more than an acknowledgement.
 const SURE: f32 = 0.8;
 
@@ -90,7 +91,10 @@ impl<'e> Gate<'e> {
         let (mut ids, mut lexicals) = (Vec::new(), Vec::new());
         for class in Class::BOTH {
             let lexical = Lexical::new(corpus, corpus.sections(class), passage)?;
-            ids.extend(lexical::best(lexical.scores()?, BY_WORDS[class as usize]));
+            ids.extend(lexical::best(
+                lexical.scores_within(MAX_POSTINGS[class as usize])?,
+                BY_WORDS[class as usize],
+            ));
             lexicals.push(lexical);
         }
         // Loaded now, while the encoder is still at work.

@@ -26,6 +26,7 @@ pub struct Term {
     pub spellings: Vec<(String, f32)>,
     /// The inverse document frequency, as a share of that of a word which one memory has.
     pub rarity: f32,
+    frequency: usize,
 }
 
 pub struct Lexical<'a> {
@@ -59,15 +60,24 @@ impl<'a> Lexical<'a> {
                     spellings.push((near, TYPO_CREDIT));
                 }
             }
-            terms.push(Term { text, spellings, rarity: (idf(frequency) / idf(1)).max(0.01) });
+            terms.push(Term { text, spellings, frequency, rarity: (idf(frequency) / idf(1)).max(0.01) });
         }
         Ok(Self { words, sections, terms, size })
     }
 
     /// A memory that has each term once, at the usual length, scores about the sum of their rarities.
     pub fn scores(&self) -> Result<HashMap<MemoryId, f32>> {
+        self.scores_within(usize::MAX)
+    }
+
+    /// By the rarest terms only, as far as `postings` in all allow. The others pick out nothing.
+    pub fn scores_within(&self, mut postings: usize) -> Result<HashMap<MemoryId, f32>> {
+        let mut terms: Vec<&Term> = self.terms.iter().collect();
+        terms.sort_by_key(|term| term.frequency);
         let mut scores = HashMap::new();
-        for term in &self.terms {
+        for term in terms {
+            let Some(left) = postings.checked_sub(term.frequency) else { break };
+            postings = left;
             for (spelling, credit) in &term.spellings {
                 for posting in self.words.postings(self.sections, spelling)? {
                     let count = posting.count as f32;

@@ -54,7 +54,7 @@ impl Recalled {
 pub fn chosen<'a>(engine: &Engine, judged: &'a [Judged]) -> Vec<&'a Judged> {
     let best = judged.first().map_or(0.0, |best| best.chance);
     let bar = engine.config.get(keys::AUTO_RECALL_THRESHOLD).max(SHARE_OF_BEST * best);
-    let mut passing = distinct::thin(judged.iter().filter(|judged| judged.chance >= bar).collect());
+    let mut passing = distinct::thin(engine, judged.iter().filter(|judged| judged.chance >= bar).collect());
     let mut bulk = 0;
     passing.retain(|judged| {
         bulk += usize::from(judged.memory.kind.is_bulk());

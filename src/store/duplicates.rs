@@ -55,6 +55,13 @@ impl Store {
         )
     }
 
+    /// Whether the user has said that this note stands by itself.
+    pub fn is_kept_apart(&self, ulid: &str) -> Result<bool> {
+        Ok(self
+            .value::<bool>("SELECT 1 FROM duplicates WHERE state = 'apart' AND ? IN (kept, other)", [ulid])?
+            .is_some())
+    }
+
     pub fn has_pair(&self, a: &str, b: &str) -> Result<bool> {
         let sql = "SELECT 1 FROM duplicates WHERE kept IN (?1, ?2) AND other IN (?1, ?2)";
         Ok(self.value::<bool>(sql, [a, b])?.is_some())

@@ -65,7 +65,14 @@ pub struct Change {
 
 /// Texts that differ only in case, spacing or a final full stop are the same.
 fn plain_text(text: &str) -> String {
-    text.trim_end().trim_end_matches('.').split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+    let words = text.trim_end().trim_end_matches('.').split_whitespace();
+    // A flag's case is its meaning.
+    words
+        .map(|word| {
+            if word.trim_start_matches('`').starts_with('-') { word.to_owned() } else { word.to_lowercase() }
+        })
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 fn text_hash(text: &str) -> i64 {

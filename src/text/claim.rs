@@ -11,7 +11,7 @@ const RULES: &str = include_str!("../../rules/claims.txt");
 const MAX_WORDS: usize = 80;
 
 static LISTS: LazyLock<HashMap<&str, Vec<&str>>> = LazyLock::new(|| {
-    let names = ["ignored", "weak", "negations", "modifiers", "changes", "links", "measures"];
+    let names = ["ignored", "weak", "negations", "modifiers", "changes", "links", "measures", "indefinite"];
     names.into_iter().map(|name| (name, super::rule_section(RULES, name).collect())).collect()
 });
 
@@ -54,6 +54,7 @@ impl Word {
 pub struct Claim {
     words: Vec<Word>,
     says_changed: bool,
+    is_indefinite: bool,
 }
 
 impl Claim {
@@ -61,17 +62,19 @@ impl Claim {
         let (mut words, mut says_changed) = (Vec::new(), false);
         let (mut is_negated, mut starts_sentence) = (false, true);
         for piece in text.split_whitespace().take(2 * MAX_WORDS) {
-            let bare = piece.trim_matches(|c: char| ".,;:!?()[]\"'`*".contains(c));
-            let text = fold(bare).replace('’', "'");
+            let bare = piece.trim_matches(|c: char| ".,;:?()[]\"'`*".contains(c)).trim_end_matches('!');
+            // `-d` is not `-D`.
+            let text = if bare.starts_with('-') { bare.to_owned() } else { fold(bare).replace('’', "'") };
             let text = text.trim_end_matches("'s").to_owned();
             let has_capital =
                 bare.chars().skip(usize::from(starts_sentence)).any(char::is_uppercase) && bare != "I";
             let is_code = text.contains(|c: char| !c.is_alphabetic() && c != '\'');
-            let stem = if is_code { text.clone() } else { stem(&text).into_owned() };
+            // In other languages an ending can say who does what.
+            let stem = if is_code || !text.is_ascii() { text.clone() } else { stem(&text).into_owned() };
             let word = Word { stem, is_exact: is_code || has_capital, is_negated, text };
             says_changed |= word.is("changes");
             if word.is("negations") {
-                is_negated = true;
+                is_negated = !is_negated;
             } else if !word.text.is_empty()
                 && (has_capital || !word.is("ignored"))
                 && (word.is("links") || !word.is("changes"))
@@ -81,7 +84,8 @@ impl Claim {
             starts_sentence = piece.ends_with(['.', '!', '?']);
             is_negated &= !piece.ends_with([',', ';', ':']) && !starts_sentence;
         }
-        Self { words, says_changed }
+        let first = fold(text.split_whitespace().next().unwrap_or_default());
+        Self { words, says_changed, is_indefinite: LISTS["indefinite"].contains(&first.as_str()) }
     }
 
     fn stems(&self, keep: impl Fn(&Word) -> bool) -> BTreeSet<&str> {
@@ -111,17 +115,27 @@ impl Claim {
         }
         let is_extra = |word: &&Word| !word.is("weak") && !shared.contains(word.stem.as_str());
         let extra: Vec<&Word> = self.words.iter().chain(&older.words).filter(is_extra).collect();
-        let is_harmless = |word: &Word| {
-            !word.is_exact && !word.is_negated && !word.is("modifiers") && !word.text.ends_with("ly")
-        };
+        let announces_change =
+            self.says_changed && !older.says_changed && 3 * shared.len() >= mine.len().max(theirs.len());
         match extra.as_slice() {
             [] => Relation::Same,
-            [word] if is_harmless(word) && shared.len() >= 3 => Relation::AlmostSame,
+            [word] if shared.len() >= 3 && (self.can_spare(word) || older.can_spare(word)) => {
+                Relation::AlmostSame
+            }
             _ => self.changed_value(older).unwrap_or(match extra.iter().any(|word| word.is_exact) {
+                _ if announces_change => Relation::MaybeNewValue,
                 true => Relation::Different,
                 false => Relation::Unclear,
             }),
         }
+    }
+
+    /// It only rounds off a noun, as in "the backup job runs". In front of one it would narrow it.
+    fn can_spare(&self, word: &Word) -> bool {
+        let Some(at @ 1..) = self.words.iter().position(|own| std::ptr::eq(own, word)) else { return false };
+        let is_joint = |word: &Word| word.is("weak") || word.is("links") || word.is("modifiers");
+        let is_plain = !word.is_exact && !word.is_negated && !is_joint(word) && !word.text.ends_with("ly");
+        is_plain && !is_joint(&self.words[at - 1]) && self.words.get(at + 1).is_none_or(is_joint)
     }
 
     /// Two words have changed sides around a third, or changed places. Moving a whole clause does neither.
@@ -167,7 +181,9 @@ impl Claim {
         let is_single = before.is("measures") || ["is", "="].contains(&before.text.as_str());
         let is_number = new.is_number() && old.is_number();
         let is_measured = is_number && self.words[..link].iter().any(|word| word.is("measures"));
-        let is_sure = self.says_changed || is_measured || (new.is_exact && old.is_exact && is_single);
+        let is_announced = self.says_changed && !older.says_changed;
+        let is_sure = !self.is_indefinite
+            && (is_announced || is_measured || (new.is_exact && old.is_exact && is_single));
         Some(if is_sure && !new.is_negated { Relation::NewValue } else { Relation::MaybeNewValue })
     }
 }
@@ -182,7 +198,19 @@ mod tests {
         for (older, newer, expected) in [
             ("Always run the tests before committing.", "Before you commit, run tests", Same),
             ("Use pnpm in this repo, never npm.", "Don't use npm; use pnpm here", Same),
-            ("Orders are stored in Postgres.", "Orders are in Postgres", AlmostSame),
+            ("Orders are stored in Postgres.", "Orders are in Postgres", Same),
+            ("The nightly backup runs on Linux.", "The nightly backup job runs on Linux.", AlmostSame),
+            ("The request timeout is 30 seconds.", "The staging request timeout is 30 seconds.", Unclear),
+            ("Never deploy without a backup.", "Never deploy with a backup.", Conflict),
+            ("Never stop the main database.", "Stop the main database.", Conflict),
+            ("Retry if status != 500", "Retry if status = 500", Different),
+            ("The gateway calls billing.", "The gateway is called by billing.", Unclear),
+            ("Increase the pool size to 10.", "Increase the pool size by 10.", Unclear),
+            ("Клиент вызывает сервер.", "Клиента вызывает сервер.", Unclear),
+            ("Delete with git branch -d", "Delete with git branch -D", Different),
+            ("One flaky test is test_login.", "One flaky test is test_checkout.", MaybeNewValue),
+            ("We use Postgres 15.", "We now use Postgres 16.", NewValue),
+            ("The staging port is 8443.", "Staging moved to port 9443.", MaybeNewValue),
             ("Use pnpm, never npm.", "Use npm, never pnpm.", Conflict),
             ("Deploy on Fridays.", "Do not deploy on Fridays.", Conflict),
             ("The gateway calls billing.", "Billing calls the gateway.", Conflict),
@@ -203,10 +231,7 @@ mod tests {
             ("The nightly tests pass on CI.", "The nightly tests rarely pass on CI.", Unclear),
         ] {
             let found = Claim::read(newer).compare(&Claim::read(older));
-            assert!(
-                found == expected || (found, expected) == (Unclear, AlmostSame),
-                "{older} / {newer}: {found}"
-            );
+            assert_eq!(found, expected, "{older} / {newer}");
         }
     }
 

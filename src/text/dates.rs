@@ -92,14 +92,17 @@ impl Phrase<'_> {
         })
     }
 
-    /// "three weeks ago", which is as vague as its unit.
+    /// "three weeks ago", which is as vague as its unit, or "the last three weeks".
     fn ago(&self, at: usize) -> Option<Days> {
         let unit = i32::from(meaning("units", self.word(at, 0))?);
-        self.beside(at, &[1, -2, -4], |word| meaning("ago", word))?;
-        let count = self
-            .beside(at, &[-1, -2], |word| word.parse().ok().or_else(|| meaning("numbers", word)))
-            .unwrap_or(1);
+        let count = self.beside(at, &[-1, -2], |word| word.parse().ok().or_else(|| meaning("numbers", word)));
+        // Russian says "week ago" without a number.
+        let count = count.or((!self.word(at, 0).is_ascii()).then_some(1))?;
         let back = |days: i32| self.today.checked_sub(jiff::Span::new().try_days(days).ok()?).ok();
+        if meaning("which", self.word(at, -2)) == Some(1) {
+            return Some(Days::new(back(i32::from(count) * unit)?, self.today));
+        }
+        self.beside(at, &[1, -2, -4], |word| meaning("ago", word))?;
         Some(Days::new(back(i32::from(count) * unit + unit / 2)?, back(i32::from(count) * unit - unit / 2)?))
     }
 
@@ -131,7 +134,8 @@ impl Phrase<'_> {
     }
 
     fn day(&self, at: usize) -> Option<Days> {
-        let date = self.today.saturating_sub(meaning("days", self.word(at, 0))?.days());
+        let earlier = i16::from(self.word(at, -2) == "day" && self.word(at, -1) == "before");
+        let date = self.today.saturating_sub((meaning("days", self.word(at, 0))? + earlier).days());
         Some(Days::new(date, date))
     }
 
@@ -162,6 +166,9 @@ mod tests {
             ("January 9", "2026-01-09 2026-01-09"),
             ("notes of 2025-12-01.", "2025-12-01 2025-12-01"),
             ("yesterday's bug", "2026-02-12 2026-02-12"),
+            ("the day before yesterday", "2026-02-11 2026-02-11"),
+            ("ten days ago", "2026-02-03 2026-02-03"),
+            ("in the last 3 days", "2026-02-10 2026-02-13"),
             ("last week", "2026-02-02 2026-02-08"),
             ("el mes pasado", "2026-01-01 2026-01-31"),
             ("two weeks ago", "2026-01-27 2026-02-02"),

@@ -20,20 +20,24 @@ const QUICK_BACKLOG: i64 = 100;
 /// With `patience` it waits for another process that is indexing; without, it leaves that to it.
 pub fn run(engine: &Engine, patience: Deadline, progress: Progress) -> Result<()> {
     let store = engine.store()?;
-    store.drain_spool()?;
-    if store.has_long_wal() {
-        store.checkpoint()?;
-    }
-    turns::settle_overdue(engine)?;
-    let oldest = Time::now().minus(engine.config.get(keys::JOURNAL_DAYS) * DAY);
-    while store.write(|| store.expire_journal(oldest))? {}
+    // Trouble with the journal must not keep the indexes behind.
+    let tended = tend_journal(engine);
     let indexes = engine.indexes()?;
     indexes.catch_up(patience, progress)?;
     // The check reads the new notes' vectors, so whoever is still indexing will make it.
     if engine.config.get(keys::DEDUP) && indexes.backlog()? == (0, 0) && dedupe::check_new(engine)? {
         indexes.catch_up(patience, progress)?;
     }
-    store.checkpoint()
+    store.checkpoint().and(tended)
+}
+
+fn tend_journal(engine: &Engine) -> Result<()> {
+    let store = engine.store()?;
+    store.drain_spool()?;
+    turns::settle_overdue(engine)?;
+    let oldest = Time::now().minus(engine.config.get(keys::JOURNAL_DAYS) * DAY);
+    while store.write(|| store.expire_journal(oldest))? {}
+    if store.has_long_wal() { store.checkpoint() } else { Ok(()) }
 }
 
 pub fn run_if_free(engine: &Engine) -> Result<()> {

@@ -19,7 +19,7 @@ fn a_rewording_is_merged_and_that_can_be_undone() {
     home.run(&["dedupe", "undo"]);
     assert_has(&home.run(&["dedupe"]), &["No duplicates"]);
     assert_eq!(live(&home), 2);
-    assert_eq!(home.run(&["auto-context", "run the tests and commit"]).matches("\n- [").count(), 1);
+    assert_eq!(home.run(&["auto-context", "run the tests and commit"]).matches("\n- [").count(), 2);
 }
 
 #[test]

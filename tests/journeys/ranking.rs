@@ -108,6 +108,7 @@ fn the_graph_answers_a_question_in_two_hops_and_lists_backlinks() {
         &home.run(&["graph", "[[Booking Flow]]"]),
         &["Seat holds", "starts in", "file    src/book.ts"],
     );
+    assert_has(&home.run(&["graph", "book.ts"]), &["The file src/book.ts"]);
     assert_has(&home.fail(&["graph", "nothing"]), &["no memory here names"]);
 }
 

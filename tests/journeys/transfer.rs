@@ -81,8 +81,14 @@ fn a_file_reads_the_same_however_it_was_saved() {
         line["ulid"].take();
         line
     };
-    for variant in [typed.as_bytes(), windows.as_bytes(), &utf16(u16::to_le_bytes), &utf16(u16::to_be_bytes)]
-    {
+    let array = format!("[\n{},\n]", clean.trim());
+    for variant in [
+        typed.as_bytes(),
+        array.as_bytes(),
+        windows.as_bytes(),
+        &utf16(u16::to_le_bytes),
+        &utf16(u16::to_be_bytes),
+    ] {
         assert_eq!(read(variant), read(clean.as_bytes()));
     }
 }
