@@ -112,8 +112,10 @@ class Data:
 
 def choose(candidates: list[Json], chances: Floats, threshold: float) -> list[str]:
     """As the prompt hook chooses."""
-    bar = max(threshold, SHARE_OF_BEST * chances.max(initial=0))
-    passing = [candidates[n] for n in np.argsort(-chances) if chances[n] >= bar]
+    is_note = np.array([candidate["kind"] != "activity" for candidate in candidates], dtype=bool)
+    best = np.where(is_note, chances[is_note].max(initial=0), chances.max(initial=0))
+    bars = np.maximum(threshold, SHARE_OF_BEST * best)
+    passing = [candidates[n] for n in np.argsort(-chances) if chances[n] >= bars[n]]
     bulk = [candidate for candidate in passing if candidate["kind"] == "activity"]
     return [candidate["ref"] for candidate in passing if candidate not in bulk[MOST_BULK:]][:MOST]
 

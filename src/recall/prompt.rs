@@ -16,7 +16,7 @@ use crate::model::journal::Weighed;
 use crate::text::intent::{self, Intent};
 use crate::text::redact::strip_private;
 
-/// A memory must have this share of the best one's chance.
+/// A memory must have this share of the best one's chance. For a note, only notes count.
 const SHARE_OF_BEST: f32 = 0.4;
 const MAX_BULK: usize = 2;
 /// Of those that were not shown, how many the journal keeps for `pmb why`.
@@ -52,9 +52,15 @@ impl Recalled {
 
 /// Those that pass the gate.
 pub fn chosen<'a>(engine: &Engine, judged: &'a [Judged]) -> Vec<&'a Judged> {
-    let best = judged.first().map_or(0.0, |best| best.chance);
-    let bar = engine.config.get(keys::AUTO_RECALL_THRESHOLD).max(SHARE_OF_BEST * best);
-    let mut passing = distinct::thin(engine, judged.iter().filter(|judged| judged.chance >= bar).collect());
+    let chance = |best: Option<&Judged>| best.map_or(0.0, |best| best.chance);
+    let (best, best_note) =
+        (chance(judged.first()), chance(judged.iter().find(|judged| !judged.memory.kind.is_bulk())));
+    let threshold = engine.config.get(keys::AUTO_RECALL_THRESHOLD);
+    let passes = |judged: &&Judged| {
+        judged.chance
+            >= threshold.max(SHARE_OF_BEST * if judged.memory.kind.is_bulk() { best } else { best_note })
+    };
+    let mut passing = distinct::thin(engine, judged.iter().filter(passes).collect());
     let mut bulk = 0;
     passing.retain(|judged| {
         bulk += usize::from(judged.memory.kind.is_bulk());

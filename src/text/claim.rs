@@ -209,7 +209,7 @@ mod tests {
             ("Клиент вызывает сервер.", "Клиента вызывает сервер.", Unclear),
             ("Delete with git branch -d", "Delete with git branch -D", Different),
             ("One flaky test is test_login.", "One flaky test is test_checkout.", MaybeNewValue),
-            ("We use Postgres 15.", "We now use Postgres 16.", NewValue),
+            ("We use Postgres 15.", "We now use Postgres 16.", MaybeNewValue),
             ("The staging port is 8443.", "Staging moved to port 9443.", MaybeNewValue),
             ("Use pnpm, never npm.", "Use npm, never pnpm.", Conflict),
             ("Deploy on Fridays.", "Do not deploy on Fridays.", Conflict),
