@@ -51,7 +51,8 @@ impl Engine {
     }
 
     pub fn store(&self) -> Result<&Store> {
-        once(&self.store, || Store::open(&self.paths, self.access))
+        let hook_deadline = || std::time::Duration::from_millis(self.config.get(keys::DEADLINE_MS));
+        once(&self.store, || Store::open(&self.paths, self.access, hook_deadline()))
     }
 
     pub fn redactor(&self) -> Result<&Redactor> {

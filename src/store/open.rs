@@ -23,37 +23,40 @@ pub enum Access {
     Read,
 }
 
-impl Access {
-    fn patience(self) -> Duration {
-        if self == Self::Hook { Duration::from_millis(40) } else { Duration::from_secs(10) }
-    }
-}
+const COMMAND_PATIENCE: Duration = Duration::from_secs(10);
+/// A hook waits for a lock for this fraction of its deadline: 40 ms by default.
+const HOOK_PATIENCE_SHARE: f32 = 0.08;
 
 impl Store {
-    pub fn open(paths: &Paths, access: Access) -> Result<Self> {
+    pub fn open(paths: &Paths, access: Access, hook_deadline: Duration) -> Result<Self> {
+        let patience = if access == Access::Hook {
+            hook_deadline.mul_f32(HOOK_PATIENCE_SHARE)
+        } else {
+            COMMAND_PATIENCE
+        };
         let path = paths.store();
         let db = if path.exists() {
-            connect(&path, access)
+            connect(&path, access, patience)
         } else if access == Access::Read {
             let db = Connection::open_in_memory()?;
             db.execute_batch(&MIGRATIONS.concat())?;
             return Ok(Self { db, path, spool: Spool::default() });
         } else {
-            create(&path, access).and_then(|()| connect(&path, access))
+            create(&path, patience).and_then(|()| connect(&path, access, patience))
         };
         Ok(Self { db: db.map_err(|error| explain(error, &path))?, path, spool: Spool::new(paths) })
     }
 }
 
-fn migration_lock(path: &Path, access: Access) -> Result<lock::Lock> {
+fn migration_lock(path: &Path, patience: Duration) -> Result<lock::Lock> {
     let busy = || rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_BUSY), None).into();
-    lock::acquire(&path.with_extension("lock"), Deadline::after(access.patience()))?.ok_or_else(busy)
+    lock::acquire(&path.with_extension("lock"), Deadline::after(patience))?.ok_or_else(busy)
 }
 
 /// Under the lock, because closing any other handle of a database drops this process's locks on it.
-fn create(path: &Path, access: Access) -> Result<()> {
+fn create(path: &Path, patience: Duration) -> Result<()> {
     let failed = || format!("cannot create the store {}; set PMB_HOME to a writable folder", path.display());
-    let _lock = migration_lock(path, access)
+    let _lock = migration_lock(path, patience)
         .map_err(|error| if is_busy(&error) { error } else { error.context(failed()) })?;
     if !path.exists() {
         files::open_private(path).with_context(failed)?;
@@ -61,10 +64,10 @@ fn create(path: &Path, access: Access) -> Result<()> {
     Ok(())
 }
 
-fn connect(path: &Path, access: Access) -> Result<Connection> {
+fn connect(path: &Path, access: Access, patience: Duration) -> Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let mut db = Connection::open_with_flags(path, flags)?;
-    db.busy_timeout(access.patience())?;
+    db.busy_timeout(patience)?;
     // A checkpoint would double a hook's time. It also leaves the files that a read-only home needs.
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     let version = match version(&db) {
@@ -81,7 +84,7 @@ fn connect(path: &Path, access: Access) -> Result<Connection> {
         MIGRATIONS.len()
     );
     if version < MIGRATIONS.len() {
-        migrate(&db, path, access)?;
+        migrate(&db, path, patience)?;
     }
     db.execute_batch("PRAGMA synchronous = NORMAL")?;
     if access == Access::Hook {
@@ -101,14 +104,14 @@ fn version(db: &Connection) -> Result<usize> {
     Ok(db.query_row("PRAGMA user_version", [], |row| row.get::<_, u32>(0))? as usize)
 }
 
-fn migrate(db: &Connection, path: &Path, access: Access) -> Result<()> {
-    let _lock = migration_lock(path, access)?;
+fn migrate(db: &Connection, path: &Path, patience: Duration) -> Result<()> {
+    let _lock = migration_lock(path, patience)?;
     let done = version(db)?;
     if done == 0 {
         let tables: u32 = db.query_row("SELECT count(*) FROM sqlite_schema", [], |row| row.get(0))?;
         ensure!(tables == 0, "{} is not a pmb store; move it aside", path.display());
         // This switch does not use the busy handler, and another process may be reading the version.
-        let deadline = Deadline::after(access.patience());
+        let deadline = Deadline::after(patience);
         while let Err(error) = db.execute_batch("PRAGMA journal_mode = WAL").map_err(anyhow::Error::from) {
             if !is_busy(&error) || deadline.has_passed() {
                 return Err(error);

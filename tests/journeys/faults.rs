@@ -246,6 +246,7 @@ fn sixteen_processes_on_a_new_store_lose_nothing() {
         assert_eq!(home.import((0..3000).map(|n| json!({"text": format!("imported {n}")})))["added"], 3000);
     });
     home.run(&["fact", "the last"]);
+    eventually("turns that were spooled get their entries", || home.export().len() >= 16 * EACH + 3001);
     let lines = home.export();
     assert_eq!(lines.len(), 16 * EACH + 3001);
     assert!(lines.iter().all(|line: &Value| line["project"] == lines[0]["project"]));
