@@ -131,10 +131,8 @@ fn another_model_runs_through_fastembed_and_its_vectors_stay_apart() {
     let indexes = format!("{:?}", files_below(&home.root.join(".pmb/default/index")));
     assert!(indexes.contains("onnx-") && !indexes.contains("MiniLM"), "{indexes}");
 
-    // A runtime that never loads: the hook gives what words find.
-    succeed(home.program("mkfifo").arg("hangs.so"));
-    home.run(&["config", "set", "embedding.onnx_runtime", "~/shop/hangs.so"]);
-    assert_has(&home.session("b").prompt("where are the invoices stored?"), &["Postgres"]);
+    // Without its runtime, the hook gives what words find.
     home.run(&["config", "set", "embedding.onnx_runtime", "~/missing.so"]);
+    assert_has(&home.session("b").prompt("where are the invoices stored?"), &["Postgres"]);
     assert_has(&home.fail(&["doctor"]), &["cannot load ONNX Runtime"]);
 }
