@@ -19,16 +19,9 @@ Weights = dict[str, Floats]
 JUDGES = ["english", "multilingual", "custom", "words"]
 # Any other model has no token vectors and its own scale of cosines, so its weights are fitted on the
 # built-in models' rows without these.
-NOT_FOR_CUSTOM = (
-    "cosine",
-    "cosine_gap",
-    "hubness",
-    "tokens_floor",
-    "tokens_lead",
-    "tokens_gap",
-    "tokens_share",
-    "tokens_peak",
-)
+NOT_FOR_CUSTOM = ("cosine", "cosine_gap", "hubness", "tokens_lead", "tokens_gap", "tokens_peak")
+# The built-in models gain nothing from these.
+ONLY_FOR_CUSTOM = ("cosine_lead", "lead_gap")
 # Store shape, models, and how much those prompts count in the fit.
 RUNS = [
     ("usual", "both", 1.0),
@@ -69,7 +62,7 @@ class Data:
                 rows & (self.judge != "words" if is_custom else self.judge == judge) & (self.wanted | ~self.allowed)
             )
             x, y, share = self.x[chosen], self.wanted[chosen], self.share[chosen]
-            x = x * [name not in without + NOT_FOR_CUSTOM * is_custom for name in self.names]
+            x = x * [name not in without + (NOT_FOR_CUSTOM if is_custom else ONLY_FOR_CUSTOM) for name in self.names]
             penalty = np.diag(RIDGE * x.var(axis=0) + 1e-6)
             w = np.zeros(x.shape[1])
             for _ in range(12):

@@ -16,7 +16,7 @@ from pathlib import Path
 from rig import ROOT, SETS, Home, Json, percent, read_lines, routine
 
 DATA = ROOT / "fixtures/ranking"
-SIGNALS = ["typos", "tokens", "neighbours", "session", "author", "date", "importance", "recency"]
+SIGNALS = ["typos", "tokens", "neighbours", "session", "author", "date", "importance", "recency", "crowding"]
 VARIANTS = {
     "defaults": "",
     "without words": "recall.bm25_weight = 0",
@@ -73,7 +73,7 @@ def conversation_queries(path: Path) -> Iterator[Query]:
 
 def suites(locomo: Path | None) -> dict[str, tuple[list[Query], int]]:
     """Each suite's queries, and how deep a wanted memory may be."""
-    homes, english = {}, []
+    homes, english, keyed = {}, [], []
     for folder in SETS:
         notes, prompts = read_lines(folder / "memories.jsonl"), read_lines(folder / "prompts.jsonl")
         home = homes[folder.name] = loaded(notes + list(routine(notes, 150, sorted({p["project"] for p in prompts}))))
@@ -82,6 +82,8 @@ def suites(locomo: Path | None) -> dict[str, tuple[list[Query], int]]:
             for p in prompts
             if p["want"] and p["lang"] == "en" and p["class"] != "long"
         ]
+        keys = {note["ref"] for note in notes if "subject" in note}
+        keyed += [Query(home, p["project"], p["prompt"], p["want"]) for p in prompts if keys & set(p["want"])]
     languages = [
         Query(homes[q["set"]], q["project"], q["query"], q["want"]) for q in read_lines(DATA / "languages.jsonl")
     ]
@@ -96,6 +98,7 @@ def suites(locomo: Path | None) -> dict[str, tuple[list[Query], int]]:
         "ten languages, top 3": (languages, 3),
         "ten languages, top 10": (languages, 10),
         "two hops, top 3": (hops, 3),
+        "keyed facts, first": (keyed, 1),
     }
     if locomo:
         found["LoCoMo, recall@10"] = (

@@ -16,6 +16,7 @@ mod tuning;
 mod warmup;
 mod write;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
@@ -124,6 +125,8 @@ enum Command {
     CodexNotify,
     #[command(hide = true)]
     CatchUp,
+    #[command(hide = true)]
+    OnnxWorker { folder: PathBuf, runtime: Option<PathBuf> },
 }
 
 /// What every handler is given.
@@ -223,6 +226,9 @@ fn dispatch(command: Command, app: &App) -> Result<()> {
             anyhow::bail!("a hook's name comes first, before any flag")
         }
         Command::CatchUp => catch_up::run_as_child(&app.paths),
+        Command::OnnxWorker { folder, runtime } => {
+            crate::embed::onnx_worker::serve(folder, runtime, |line| println!("{line}"))
+        }
     }
 }
 

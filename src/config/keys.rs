@@ -120,7 +120,7 @@ fn one_of(text: &str, choices: &str) -> Result<()> {
 }
 
 fn check_signal(name: &str) -> Result<()> {
-    one_of(name, "typos, tokens, neighbours, session, author, date, importance, recency, distinct")
+    one_of(name, "typos, tokens, neighbours, session, author, date, importance, recency, crowding, distinct")
 }
 
 fn check_backend(name: &str) -> Result<()> {

@@ -8,6 +8,7 @@ mod kernel;
 mod mapped;
 mod math;
 mod onnx;
+pub mod onnx_worker;
 mod pack;
 mod packed;
 #[cfg(test)]

@@ -69,11 +69,7 @@ impl Writer {
             let memory = change.memory.as_ref().filter(|memory| vectors::can_read(model, memory));
             memory.map(|memory| encoder.embed(&memory.search_text())).transpose()
         };
-        // fastembed uses rayon while its session is locked, so calling it from rayon can deadlock.
-        let encoded: Result<Vec<_>> = match encoder {
-            Encoder::Mapped(_) => changes.par_iter().map(embed).collect(),
-            Encoder::Onnx(_) => changes.iter().map(embed).collect(),
-        };
+        let encoded: Result<Vec<_>> = changes.par_iter().map(embed).collect();
         let (mut appended, mut slots) = (Vec::new(), Vec::new());
         // Past whatever an interrupted run left, to which some slots may point.
         let end = self.data.metadata()?.len().next_multiple_of(8);

@@ -3,12 +3,24 @@
 use super::search::{Hit, sort};
 use super::signals::Judged;
 use crate::engine::Engine;
-use crate::model::Memory;
+use crate::model::{Kind, Memory};
 use crate::text::claim::{Claim, Relation};
 
 const DEPTH: usize = 12;
 /// What is left of a repeat's score.
 const REPEAT_SHARE: f32 = 0.3;
+
+/// What each further entry of work keeps of the best score.
+const CROWDING: f32 = 0.75;
+
+/// Entries of work resemble each other, so a run of them would push every note off the first page.
+pub fn space_out_work(hits: &mut [Hit]) {
+    let best = hits.first().map_or(0.0, |best| best.score.max(0.0));
+    for (rank, hit) in hits.iter_mut().filter(|hit| hit.memory.kind == Kind::Activity).enumerate() {
+        hit.add("crowding", (CROWDING.powi(rank.min(4) as i32) - 1.0) * best);
+    }
+    sort(hits);
+}
 
 /// For each pair of notes, by rank: the better, the worse, how they relate, and whether the worse is newer.
 fn related(memories: &[&Memory]) -> Vec<(usize, usize, Relation, bool)> {

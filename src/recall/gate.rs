@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
+use super::concepts::Concepts;
 use super::corpus::{Class, Corpus, Lens};
 use super::embedder::Embedder;
 use super::lexical::{self, Lexical};
@@ -99,6 +100,8 @@ impl<'e> Gate<'e> {
         }
         // Loaded now, while the encoder is still at work.
         corpus.memories(ids.clone())?;
+        let asked = analyze::terms(passage);
+        let concepts = Concepts::of(&asked);
 
         let queries =
             corpus.lenses.iter().filter_map(|lens| Some((lens, self.embedder.finish(lens.model, passage)?)));
@@ -115,11 +118,10 @@ impl<'e> Gate<'e> {
             });
         }
 
-        let asked = analyze::terms(passage);
         let memories = corpus.memories(ids)?;
         let overlaps: Vec<_> = memories
             .iter()
-            .map(|memory| Overlap::new(&lexicals[Class::of(memory) as usize], &asked, memory))
+            .map(|memory| Overlap::new(&lexicals[Class::of(memory) as usize], &asked, &concepts, memory))
             .collect();
         let of_notes = memories.iter().zip(&overlaps).filter(|(memory, _)| !memory.kind.is_bulk());
         let most_words = of_notes.map(|(_, overlap)| overlap.words).fold(0.0, f32::max);
@@ -143,11 +145,10 @@ impl<'e> Gate<'e> {
                 (Signal::WordsBest, overlap.best),
                 (Signal::WordsGap, (overlap.words - most_words).min(0.0)),
                 (Signal::Phrase, overlap.phrases),
+                (Signal::Concept, overlap.concept),
                 (Signal::Global, f32::from(memory.project.is_none() && corpus.scope.project().is_some())),
                 (Signal::Personal, f32::from(is_first_person && is_about_user)),
                 (Signal::Bulk, f32::from(class == Class::Bulk)),
-                (Signal::Size, (memory.text.len().clamp(20, 400) as f32 / 100.0).ln()),
-                (Signal::Question, f32::from(is_question)),
                 (
                     Signal::Applies,
                     f32::from(
@@ -172,10 +173,11 @@ struct Overlap {
     cover: f32,
     best: f32,
     phrases: f32,
+    concept: f32,
 }
 
 impl Overlap {
-    fn new(lexical: &Lexical, asked: &[String], memory: &Memory) -> Self {
+    fn new(lexical: &Lexical, asked: &[String], concepts: &Concepts, memory: &Memory) -> Self {
         let held = analyze::terms(crate::text::head(&memory.search_text(), 4000));
         let matches = lexical.matches(&held);
         let sum: f32 = matches.iter().sum();
@@ -185,6 +187,7 @@ impl Overlap {
             cover: sum / (lexical.total_rarity() + 0.5),
             best: matches.into_iter().fold(0.0, f32::max),
             phrases: phrases.min(2) as f32,
+            concept: concepts.bridge(&held),
         }
     }
 }
@@ -216,10 +219,8 @@ impl View<'_> {
             (Signal::CosineLead, lead),
             (Signal::LeadGap, lead - meaning.cosines.standard(best)),
             (Signal::Hubness, near.hubness),
-            (Signal::TokensFloor, meaning.tokens.mean),
             (Signal::TokensLead, tokens_lead),
             (Signal::TokensGap, (tokens_lead - meaning.tokens.standard(self.best_tokens)).min(0.0)),
-            (Signal::TokensShare, near.share),
             (Signal::TokensPeak, near.peak),
         ]);
         Some(match meaning.lens.model {

@@ -93,6 +93,10 @@ impl Query {
                 || (memory.kind != Kind::Message && names(&memory.text)))
     }
 
+    pub fn has_date(&self) -> bool {
+        self.days.is_some()
+    }
+
     /// 1 on the days that the query names, fading outside them.
     pub fn date_fit(&self, time: Time, zone: &TimeZone) -> f32 {
         match self.days.map(|days| days.distance(time.date(zone)) as f32) {

@@ -27,7 +27,7 @@ const AUTHOR_WEIGHT: f32 = 0.65;
 const DATE_WEIGHTS: (f32, f32) = (0.7, 0.6);
 /// How much of a score importance and recency can move.
 const IMPORTANCE_SHARE: f32 = 0.3;
-const RECENCY_SHARE: f32 = 0.1;
+const RECENCY_SHARE: f32 = 0.03;
 /// Brings a strong match to about 1.
 const SCALE: f32 = 0.4;
 
@@ -95,6 +95,10 @@ pub fn search(engine: &Engine, text: &str, filter: &Filter, limit: usize) -> Res
     }
     if engine.config.get(keys::RERANK) {
         rerank::apply(engine, text, &mut hits)?;
+    }
+    // A query with a date asks what happened then.
+    if corpus.uses("crowding") && !query.has_date() && filter.kinds != [Kind::Activity] {
+        distinct::space_out_work(&mut hits);
     }
     if corpus.uses("distinct") {
         distinct::order(&mut hits);

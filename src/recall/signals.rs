@@ -16,21 +16,22 @@ named_enum! {
         CosineLead = "cosine_lead",
         LeadGap = "lead_gap",
         Hubness = "hubness",
-        TokensFloor = "tokens_floor",
+
         TokensLead = "tokens_lead",
         TokensGap = "tokens_gap",
-        TokensShare = "tokens_share",
+
         TokensPeak = "tokens_peak",
         Words = "words",
         WordsCover = "words_cover",
         WordsBest = "words_best",
         WordsGap = "words_gap",
         Phrase = "phrase",
+        Concept = "concept",
         Personal = "personal",
         Global = "global",
         Bulk = "bulk",
-        Size = "size",
-        Question = "question",
+
+
         Applies = "applies",
         Length = "length",
         Passages = "passages",
@@ -91,9 +92,7 @@ impl Judged {
             .signals()
             .zip(WEIGHTS[self.judge as usize])
             .map(|((signal, value), weight)| (signal, value * weight));
-        // These two are the same for every candidate of a prompt.
-        let mut effects: Vec<_> =
-            effects.filter(|(signal, _)| !matches!(signal, Signal::Bias | Signal::TokensFloor)).collect();
+        let mut effects: Vec<_> = effects.filter(|(signal, _)| *signal != Signal::Bias).collect();
         effects.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
         effects
             .iter()

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::mpsc;
 
-use crate::support::{Home, MODELS, PMB, assert_has, files_below, in_repository, succeed};
+use crate::support::{Home, MODELS, PMB, assert_has, eventually, files_below, in_repository, succeed};
 
 const ENGLISH: &str = "all-MiniLM-L6-v2";
 
@@ -135,4 +135,13 @@ fn another_model_runs_through_fastembed_and_its_vectors_stay_apart() {
     home.run(&["config", "set", "embedding.onnx_runtime", "~/missing.so"]);
     assert_has(&home.session("b").prompt("where are the invoices stored?"), &["Postgres"]);
     assert_has(&home.fail(&["doctor"]), &["cannot load ONNX Runtime"]);
+
+    // Likewise with one that never finishes loading, of which no process is left.
+    succeed(home.program("mkfifo").arg(home.root.join("missing.so")));
+    assert_has(&home.session("c").prompt("where are the invoices stored?"), &["Postgres"]);
+    let is_worker = |process: fs::DirEntry| {
+        fs::read_to_string(process.path().join("cmdline"))
+            .is_ok_and(|line| line.contains(home.root.join("missing.so").to_str().unwrap()))
+    };
+    eventually("the worker ends", || !fs::read_dir("/proc").into_iter().flatten().flatten().any(is_worker));
 }

@@ -1,0 +1,42 @@
+//! Related words that the model does not relate well, such as "discount" and "cents".
+
+use std::borrow::Cow;
+
+use crate::text::analyze::stem;
+use crate::text::rule_lines;
+
+/// The concepts that a prompt touches.
+pub struct Concepts(Vec<Concept>);
+
+struct Concept {
+    stems: Vec<Cow<'static, str>>,
+    /// Those of them that the prompt has.
+    asked: Vec<String>,
+}
+
+impl Concepts {
+    pub fn of(terms: &[String]) -> Self {
+        // Stemming the whole file would take a millisecond. A stem may end in another letter than its word.
+        let may_match = |word: &str| {
+            terms.iter().any(|term| word.as_bytes().starts_with(&term.as_bytes()[..term.len().max(2) - 1]))
+        };
+        let concepts = rule_lines(include_str!("../../rules/concepts.txt")).filter_map(|line| {
+            let words = line.split(' ').skip(1);
+            let asked = words.clone().filter(|word| may_match(word)).map(|word| stem(word).into_owned());
+            let mut asked: Vec<String> = asked.filter(|stem| terms.contains(stem)).collect();
+            asked.dedup();
+            (!asked.is_empty()).then(|| Concept { stems: words.map(stem).collect(), asked })
+        });
+        Self(concepts.collect())
+    }
+
+    /// How strongly a memory with these terms shares a concept through words other than the prompt's.
+    pub fn bridge(&self, held: &[String]) -> f32 {
+        let strength = |concept: &Concept| {
+            let only_asked = concept.asked.iter().filter(|term| !held.contains(term)).count();
+            let in_memory = concept.stems.iter().filter(|stem| held.iter().any(|term| term == *stem)).count();
+            ((only_asked.min(2) * in_memory.min(3)) as f32).sqrt()
+        };
+        self.0.iter().map(strength).fold(0.0, f32::max)
+    }
+}
