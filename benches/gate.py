@@ -19,7 +19,7 @@ Weights = dict[str, Floats]
 JUDGES = ["english", "multilingual", "custom", "words"]
 # Any other model has no token vectors and its own scale of cosines, so its weights are fitted on the
 # built-in models' rows without these.
-NOT_FOR_CUSTOM = ("cosine", "cosine_gap", "hubness", "tokens_lead", "tokens_gap", "tokens_peak")
+NOT_FOR_CUSTOM = ("cosine", "cosine_gap", "hubness", "tokens_floor", "tokens_share", "tokens_lead", "tokens_gap", "tokens_peak")
 # The built-in models gain nothing from these.
 ONLY_FOR_CUSTOM = ("cosine_lead", "lead_gap")
 # Store shape, models, and how much those prompts count in the fit.
@@ -33,8 +33,10 @@ RUNS = [
     ("padded", "none", 0.7),
     ("tiny", "none", 0.7),
 ]
-RIDGE = 3.0
-THRESHOLD, SHARE_OF_BEST, MOST, MOST_BULK = 0.2, 0.4, 5, 2
+RIDGE = 10.0
+# The concept map and the sets have the same model as their author, so its weight is held back.
+EXTRA_RIDGE = {"concept": 50.0}
+THRESHOLD, SHARE_OF_BEST, MOST, MOST_BULK = 0.18, 0.4, 5, 2
 
 
 class Data:
@@ -63,7 +65,7 @@ class Data:
             )
             x, y, share = self.x[chosen], self.wanted[chosen], self.share[chosen]
             x = x * [name not in without + (NOT_FOR_CUSTOM if is_custom else ONLY_FOR_CUSTOM) for name in self.names]
-            penalty = np.diag(RIDGE * x.var(axis=0) + 1e-6)
+            penalty = np.diag(RIDGE * x.var(axis=0) * [EXTRA_RIDGE.get(name, 1.0) for name in self.names] + 1e-6)
             w = np.zeros(x.shape[1])
             for _ in range(12):
                 p = 1 / (1 + np.exp(-x @ w))
@@ -141,7 +143,7 @@ def main() -> None:
     for shape, models, _ in RUNS:
         print(f"| {shape} | {models} | {data.rates(chances, shape, models)} |")
     print("| threshold | hit | silence | precision |")
-    for threshold in (0.15, 0.2, 0.25, 0.3, 0.4, 0.5):
+    for threshold in (0.15, 0.18, 0.25, 0.3, 0.4, 0.5):
         print(f"| {threshold} | {data.rates(chances, 'usual', 'both', threshold)} |")
     print("| chance | candidates | needed |")
     for low, high in ((0, 0.05), (0.05, 0.2), (0.2, 0.4), (0.4, 0.6), (0.6, 0.8), (0.8, 1)):

@@ -16,7 +16,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from rig import BINARY, SETS, Home, Json, read_lines, routine
+from rig import BINARY, ROOT, SETS, Home, Json, read_lines, routine
 
 PROJECT = "reelmill"
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "0"}}
@@ -34,6 +34,13 @@ def turn(folder: Path, english: str, other: str) -> Iterator[tuple[str, str, Jso
     for name, given in (("Edit", edit), ("Bash", {"command": "go test ./..."})):
         call = {"tool_name": name, "tool_input": given, "tool_response": {"stdout": "ok"}}
         yield "tool call", "PostToolUse", {**call, "tool_use_id": uuid.uuid4().hex}
+    for label, command in (("guard, silent", "go vet ./..."), ("guard, with a rule", "npm install left-pad")):
+        yield label, "PreToolUse", {"tool_name": "Bash", "tool_input": {"command": command}}
+    build = {"tool_name": "Bash", "tool_input": {"command": "go build ./..."}}
+    error = "Exit code 1\nmain.go:3:2: error: package queue is missing"
+    yield "failure, with a fix", "PostToolUseFailure", {**build, "error": error}
+    yield "tool call", "PostToolUse", {"tool_name": "Edit", "tool_input": edit}
+    yield "pass that proves a fix", "PostToolUse", {**build, "tool_response": {"stdout": ""}}
     yield "stop", "Stop", {"stop_hook_active": False, "last_assistant_message": "Done."}
 
 
@@ -66,7 +73,7 @@ class Subject:
             payload = json.dumps(
                 {"session_id": session, "cwd": str(self.folder), "hook_event_name": event, **fields}
             ).encode()
-            commands = [shlex.split(hook["command"]) for group in self.hooks[event] for hook in group["hooks"]]
+            commands = [shlex.split(hook["command"]) for group in self.hooks.get(event, []) for hook in group["hooks"]]
             self.time("empty process", [[shutil.which("true") or "true"]], payload)
             (self.weigh if weigh else self.time)(label, commands, payload)
 
@@ -116,7 +123,9 @@ def main() -> None:
     prompts = [p for p in read_lines(SETS[0] / "prompts.jsonl") if p["class"] not in ("trivial", "long")]
     english, other = ([p["prompt"] for p in prompts if (p["lang"] == "en") == wanted] for wanted in (True, False))
     home, start = Home(), time.perf_counter()
-    home.load(notes + list(routine(notes, options.memories - len(notes), [PROJECT])))
+    texts = [line["text"] for line in read_lines(ROOT / "fixtures/guard/tuning.jsonl") if "text" in line]
+    rules = [{"kind": "lesson", "project": PROJECT, "days_ago": 9, "text": text} for text in texts if text.isascii()]
+    home.load(notes + rules + list(routine(notes, options.memories - len(notes + rules), [PROJECT])))
     print(f"imported and indexed {options.memories / (time.perf_counter() - start):.0f} memories a second")
     home.run("hooks", "install", "claude-code")
     ours = Subject(home, [str(BINARY), "mcp"])

@@ -24,6 +24,10 @@ mod recall;
 
 mod record;
 
+mod guard;
+
+mod teach;
+
 mod hosts;
 
 mod session;

@@ -21,7 +21,7 @@ pub struct Filters {
     /// Look in every project
     #[arg(short, long, visible_alias = "all", conflicts_with = "project")]
     all_projects: bool,
-    /// fact, lesson, failure, decision, goal, activity or message; several with commas
+    /// fact, lesson, failure, decision, goal, activity, message, exploration, fix or session; several with commas
     #[arg(long = "kind", visible_alias = "type", value_name = "KIND", value_delimiter = ',')]
     kinds: Vec<Kind>,
     /// knowledge, decisions, preferences, project, or one given when storing
@@ -156,28 +156,6 @@ impl Show {
             });
             let rows = fields.map(|(name, value)| vec![name.clone(), print::plain(value)]);
             format!("{}\n\n{}\n\n{}", view.memory.text, print::table(rows), print::table(history))
-        })
-    }
-}
-
-#[derive(Args)]
-pub struct Lessons {
-    /// How many
-    #[arg(short = 'n', long, default_value_t = 50)]
-    limit: usize,
-    /// List every project's
-    #[arg(short, long, visible_alias = "all")]
-    all_projects: bool,
-}
-
-impl Lessons {
-    pub fn run(self, app: &App) -> Result<()> {
-        app.call(ops::lessons::Lessons { all_projects: self.all_projects, limit: self.limit }, |lessons| {
-            print::memories(lessons, "No lessons here. Add one with `pmb learn \"…\"`.", |view| {
-                let counts =
-                    ["shown", "followed", "ignored"].map(|name| format!("{name} {}", view.fields[name]));
-                [&[view.text("state").to_owned()], &counts[..]].concat()
-            })
         })
     }
 }

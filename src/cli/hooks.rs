@@ -91,8 +91,13 @@ fn capabilities() -> Vec<Value> {
         Hook::SessionRestore => {
             "injects rules, goals and last work; after a compaction, where the session left off"
         }
-        Hook::AutoRecall => "injects the memories that bear on the prompt, or nothing",
-        Hook::TrackAction => "journals edits, tests, builds, commits, deploys and migrations",
+        Hook::AutoRecall => {
+            "injects the memories that bear on the prompt, or nothing; stores the rules that it states"
+        }
+        Hook::Guard => "shows the rules that concern a command or edit; denies what breaks an enforced one",
+        Hook::TrackAction => "journals edits and commands; after an error, says what fixed it before",
+        Hook::Checkpoint => "saves the redacted conversation",
+        Hook::SessionEnd => "finishes the session's summary",
         Hook::Stop => "checks that lessons were followed, and sums up the turn",
     };
     let events = Host::ALL

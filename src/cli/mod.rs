@@ -1,6 +1,8 @@
 //! The commands, a file a family. Each file has its arguments, help and handler together.
 
+mod backfill;
 mod browse;
+mod code;
 mod config;
 mod dedupe;
 mod doctor;
@@ -8,8 +10,10 @@ mod forget;
 mod goals;
 mod graph;
 mod hooks;
+mod lessons;
 mod preview;
 mod print;
+mod sessions;
 mod setup;
 mod transfer;
 mod tuning;
@@ -24,8 +28,10 @@ use clap::{Parser, Subcommand};
 
 use crate::config::{Paths, Places};
 use crate::engine::Engine;
+use crate::model::journal::Host;
 use crate::model::{Kind, Origin, Provenance, Time};
 use crate::ops::{Context, Effect, Operation};
+use crate::session::{capture::Source, checkpoint};
 use crate::store::Access;
 use crate::upkeep::catch_up;
 
@@ -58,8 +64,20 @@ enum Command {
     List(browse::List),
     /// Show one memory in full, or a keyed fact with its history
     Show(browse::Show),
-    /// List lessons and how they were followed
-    Lessons(browse::Lessons),
+    /// List lessons and how they were followed; review, enforce, reword and retire them
+    Lessons(lessons::Lessons),
+    /// Look up what fixed an error before
+    Fix(code::Fix),
+    /// List what memory holds on a file
+    Blame(code::Blame),
+    /// List, show, edit and delete session summaries
+    Sessions(sessions::Sessions),
+    /// Show what happened, day by day
+    Timeline(sessions::Timeline),
+    /// Delete old sessions for good: their summaries, checkpoints and journal
+    Prune(sessions::Prune),
+    /// Preview what the guard would say about a command or an edit
+    Guard(code::Guard),
     /// List, add and update goals
     Goals(goals::Goals),
     /// Archive memories, or with --hard erase them
@@ -75,7 +93,7 @@ enum Command {
     /// Read and change settings
     #[command(subcommand)]
     Config(config::Config),
-    /// Read memories from a file
+    /// Bring in your agents' past sessions, or memories from a file
     #[command(subcommand)]
     Import(transfer::Import),
     /// Write out the whole workspace
@@ -117,7 +135,7 @@ enum Command {
     Autowrite(preview::OpenTurns),
     /// Serve the memory to an agent over MCP, on stdio
     Mcp,
-    /// Run a hook: session-restore, auto-recall, track-action or stop, with its JSON on stdin
+    /// Run a hook, with its JSON on stdin; `pmb hooks capabilities` names them
     Hook,
     /// Journal a tool call, given as JSON on stdin
     TrackAction,
@@ -125,6 +143,11 @@ enum Command {
     CodexNotify,
     #[command(hide = true)]
     CatchUp,
+    #[command(hide = true)]
+    SaveCheckpoint { host: Host, session: String, folder: PathBuf, transcript: PathBuf },
+    /// For benches/capture.py.
+    #[command(hide = true)]
+    CaptureSignals,
     #[command(hide = true)]
     OnnxWorker { folder: PathBuf, runtime: Option<PathBuf> },
 }
@@ -195,6 +218,12 @@ fn dispatch(command: Command, app: &App) -> Result<()> {
         Command::List(list) => list.run(app),
         Command::Show(show) => show.run(app),
         Command::Lessons(lessons) => lessons.run(app),
+        Command::Fix(fix) => fix.run(app),
+        Command::Blame(blame) => blame.run(app),
+        Command::Sessions(sessions) => sessions.run(app),
+        Command::Timeline(timeline) => timeline.run(app),
+        Command::Prune(prune) => prune.run(app),
+        Command::Guard(guard) => guard.run(app),
         Command::Goals(goals) => goals.run(app),
         Command::Forget(forget) => forget.run(app),
         Command::ForgetAuto(forget) => forget.run(app),
@@ -226,6 +255,12 @@ fn dispatch(command: Command, app: &App) -> Result<()> {
             anyhow::bail!("a hook's name comes first, before any flag")
         }
         Command::CatchUp => catch_up::run_as_child(&app.paths),
+        Command::SaveCheckpoint { host, session, folder, transcript } => checkpoint::save(
+            &app.context(Access::Write)?.engine,
+            &Source { host, session, turn: None, folder },
+            &transcript,
+        ),
+        Command::CaptureSignals => tuning::capture_signals(app),
         Command::OnnxWorker { folder, runtime } => {
             crate::embed::onnx_worker::serve(folder, runtime, |line| println!("{line}"))
         }

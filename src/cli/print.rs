@@ -30,15 +30,19 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)
 }
 
-/// Asks only where someone can answer.
+pub fn can_ask() -> bool {
+    std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
+}
+
+/// `None` where nobody can answer, or at the end of the input.
+pub fn ask(question: &str) -> Option<String> {
+    can_ask().then(|| eprint!("{question} "))?;
+    Some(std::io::stdin().lines().next()?.ok()?.trim().to_owned())
+}
+
 pub fn confirm(question: &str) -> bool {
-    if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
-        return false;
-    }
-    eprint!("{question} [y/N] ");
-    let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer).is_ok()
-        && ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
+    ask(&format!("{question} [y/N]"))
+        .is_some_and(|answer| ["y", "yes"].contains(&answer.to_lowercase().as_str()))
 }
 
 /// Drawn on stderr, and only on a terminal.
@@ -75,8 +79,14 @@ pub fn excerpt(text: &str) -> String {
 /// One line a memory, with `middle` between its id and its text.
 pub fn memories(views: &[MemoryView], if_none: &str, middle: impl Fn(&MemoryView) -> Vec<String>) -> String {
     let row = |view: &MemoryView| {
-        [vec![short_id(&view.memory.ulid).to_owned()], middle(view), vec![excerpt(&view.memory.text)]]
-            .concat()
+        let stale =
+            view.fields.get("stale").map(|change| format!(" (stale: {})", plain(change))).unwrap_or_default();
+        [
+            vec![short_id(&view.memory.ulid).to_owned()],
+            middle(view),
+            vec![excerpt(&view.memory.text) + &stale],
+        ]
+        .concat()
     };
     if views.is_empty() { if_none.to_owned() } else { table(views.iter().map(row)) }
 }

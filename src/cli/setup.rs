@@ -6,10 +6,12 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::{Value, json};
 
+use super::backfill::Backfill;
 use super::warmup::{self, Warmup};
 use super::{App, print};
 use crate::hosts::{self, Launcher, Wanted};
 use crate::model::journal::Host;
+use crate::text::count;
 
 const TRUST_STEP: &str = "Codex skips hooks until you trust them: type /hooks in Codex, or run \
     `pmb hooks install codex --trust`. Until then its turns are journaled, but nothing is injected.";
@@ -30,12 +32,15 @@ pub struct Setup {
     /// Leave the MCP server's entry and its allow rule as they are
     #[arg(long)]
     no_mcp: bool,
-    /// Leave CLAUDE.md and AGENTS.md as they are
+    /// Leave CLAUDE.md, AGENTS.md, the slash commands and the skill as they are
     #[arg(long)]
     no_rules: bool,
     /// Do not get the models; recall is by words until `pmb warmup`
     #[arg(long)]
     no_model: bool,
+    /// Import the agents' past sessions and memory files, without asking
+    #[arg(long)]
+    import: bool,
     /// Take the models from this folder, as `pmb warmup --from` does
     #[arg(long, value_name = "DIR", conflicts_with = "no_model")]
     from: Option<PathBuf>,
@@ -134,6 +139,19 @@ impl Setup {
             match (Warmup { from: self.from, rerank: false }).prepare(app) {
                 Ok(models) => outcome.lines.push(warmup::ready(&models)),
                 Err(error) => outcome.errors.push(format!("recall is by words alone for now: {error:#}")),
+            }
+        }
+        for host in chosen(app, &self.agents).into_iter().filter(|_| !self.dry_run) {
+            let past = count(hosts::transcript::all(&app.paths, host).len(), "past session", "past sessions");
+            let offer = format!("{} has {past}.", hosts::agent(host).title);
+            let has_any = !past.starts_with('0');
+            if self.import || (has_any && !app.json && print::confirm(&format!("{offer} Import them?"))) {
+                match Backfill::default().import(app, host) {
+                    Ok((_, line)) => outcome.lines.push(line),
+                    Err(error) => outcome.errors.push(format!("{error:#}")),
+                }
+            } else if has_any {
+                outcome.lines.push(format!("{offer} `pmb import {host}` brings them in."));
             }
         }
         outcome.finish(app, self.dry_run)

@@ -6,15 +6,21 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 
+use super::backfill::Backfill;
 use super::{App, index_after_write, print};
 use crate::ingest::jsonl::{self, Options};
 use crate::model::Kind;
+use crate::model::journal::Host;
 use crate::store::Access;
 use crate::sys::files;
 use crate::upkeep::export::{self, Format};
 
 #[derive(Subcommand)]
 pub enum Import {
+    /// Claude Code's transcripts and memory files
+    ClaudeCode(Backfill),
+    /// Codex's rollouts and memory files
+    Codex(Backfill),
     /// One JSON object a line, as `pmb export --format jsonl` writes
     Jsonl {
         /// - for stdin
@@ -30,7 +36,11 @@ pub enum Import {
 
 impl Import {
     pub fn run(self, app: &App) -> Result<()> {
-        let Self::Jsonl { file, trust, dry_run } = self;
+        let (file, trust, dry_run) = match self {
+            Self::ClaudeCode(backfill) => return backfill.run(app, Host::ClaudeCode),
+            Self::Codex(backfill) => return backfill.run(app, Host::Codex),
+            Self::Jsonl { file, trust, dry_run } => (file, trust, dry_run),
+        };
         let failed = || format!("cannot import {}", file.display());
         let input: Box<dyn Read> = if file.as_os_str() == "-" {
             Box::new(std::io::stdin())

@@ -10,6 +10,7 @@ use super::{App, print};
 use crate::ops::explain::{self, Explanation};
 use crate::ops::view::MemoryView;
 use crate::store::Access;
+use crate::teach;
 use crate::upkeep::{eval, evolve, health};
 
 #[derive(Args)]
@@ -142,4 +143,18 @@ impl Evolve {
         };
         app.print(&trials, |trials| trials.iter().map(line).collect::<Vec<_>>().join("\n"))
     }
+}
+
+/// For each JSON string on stdin, what the classifier sees and what becomes of it as a prompt.
+pub fn capture_signals(app: &App) -> Result<()> {
+    let engine = app.context(Access::Read)?.engine;
+    std::io::stdin().lines().try_for_each(|line| {
+        let text: String = serde_json::from_str(&line?)?;
+        let (buckets, vector) =
+            (teach::classifier::buckets(&text), teach::classifier::vector(&engine, &text));
+        print::text(
+            &json!({"buckets": buckets, "vector": vector, "taught": teach::read(&engine, &text)?})
+                .to_string(),
+        )
+    })
 }

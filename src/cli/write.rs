@@ -26,6 +26,9 @@ pub struct Common {
     /// Any name, for `recall --category`
     #[arg(long)]
     category: Option<String>,
+    /// A file that it rests on; may be repeated. Files that the text names count anyway
+    #[arg(long = "file", value_name = "FILE")]
+    files: Vec<String>,
     /// Show it at the start of every session
     #[arg(long)]
     pin: bool,
@@ -44,7 +47,7 @@ pub struct Learn {
 pub struct Note {
     #[command(flatten)]
     pub common: Common,
-    /// fact, decision, lesson, failure, goal or activity
+    /// fact, decision, lesson, failure, goal, activity or exploration
     #[arg(long, default_value = "fact")]
     pub kind: Kind,
 }
@@ -73,13 +76,25 @@ impl Common {
         let metadata =
             self.category.map(|category| ("category".to_owned(), category.into())).into_iter().collect();
         let memory = Memory { importance, tags: self.tags, pinned: self.pin, metadata, ..memory };
-        app.call(Record { memory, project: self.project.unwrap_or_default(), global: self.global }, |saved| {
-            let verb = if saved.text("effect") == "created" { "Stored" } else { "Already had" };
-            let replaced = saved.fields["superseded_ulids"].as_array().is_some_and(|old| !old.is_empty());
-            let history = if replaced { "\nThe old value is now history." } else { "" };
-            let Memory { kind, ulid, text, .. } = &saved.memory;
-            format!("{verb} {kind} {ulid} in {}: {}{history}", print::project(saved), print::excerpt(text))
-        })
+        app.call(
+            Record {
+                memory,
+                project: self.project.unwrap_or_default(),
+                global: self.global,
+                files: self.files,
+            },
+            |saved| {
+                let verb = if saved.text("effect") == "created" { "Stored" } else { "Already had" };
+                let replaced = saved.fields["superseded_ulids"].as_array().is_some_and(|old| !old.is_empty());
+                let history = if replaced { "\nThe old value is now history." } else { "" };
+                let Memory { kind, ulid, text, .. } = &saved.memory;
+                format!(
+                    "{verb} {kind} {ulid} in {}: {}{history}",
+                    print::project(saved),
+                    print::excerpt(text)
+                )
+            },
+        )
     }
 }
 

@@ -59,12 +59,20 @@ keys! {
     AUTO_RECALL_MAX: usize = "auto_recall.max_memories", Pro, Whole { default: 5, min: 1, max: 20 },
         "Most memories injected for one prompt";
     AUTO_RECALL_THRESHOLD: f32 = "auto_recall.threshold", Pro,
-        Number { default: 0.2, min: 0.0, max: 1.0 },
+        Number { default: 0.18, min: 0.0, max: 1.0 },
         "Least chance of bearing on the prompt that gets a memory injected";
     REPEAT_GUARD: bool = "auto_recall.repeat_guard", Everyday, Switch(true),
         "Show a memory once a session, and again after a compaction";
     AUTO_RECALL_SUBAGENTS: bool = "auto_recall.subagents", Pro, Switch(false),
         "Also inject into subagents";
+    CAPTURE: bool = "auto_recall.correction_capture", Everyday, Switch(true),
+        "Store the rules and facts that you state in prompts";
+    GUARD: bool = "hooks.pretool_guard", Everyday, Switch(true),
+        "Show the rules that concern a command or edit, and deny what breaks an enforced one";
+    FIXES: bool = "fixes.enabled", Everyday, Switch(true),
+        "Learn what fixes an error, and say so when it comes back";
+    CHECKPOINTS: bool = "sessions.checkpoints", Everyday, Switch(true),
+        "Keep the redacted conversation before a compaction";
     RESTORE: bool = "session_restore.enabled", Everyday, Switch(true),
         "Inject rules, goals and last work when a session starts";
     RESTORE_BUDGET: usize = "session_restore.budget_chars", Pro,

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result};
 use memmap2::Mmap;
 
-use super::packed::{WINDOW, Weights};
+use super::packed::{WIDTH, WINDOW, Weights};
 use super::tokenizer::Tokenizer;
 use super::{Encoded, Kernel, bert};
 use crate::sys::files;
@@ -38,6 +38,17 @@ impl Mapped {
     pub(super) fn embed(&self, text: &str, kernel: Kernel) -> Result<Encoded> {
         let (ids, importance) = self.tokens(text)?;
         Ok(Encoded::new(&bert::encode(&Weights::read(&self.file)?, &ids, ids.len(), kernel), &importance))
+    }
+
+    /// The mean of the tokens' states after the first `layers` layers.
+    pub fn layer_mean(&self, text: &str, layers: usize) -> Result<Vec<f32>> {
+        let (mut weights, ids) = (Weights::read(&self.file)?, self.tokens(text)?.0);
+        weights.layers.truncate(layers);
+        let mut mean = vec![0.0; WIDTH];
+        for state in bert::encode(&weights, &ids, ids.len(), Kernel::best()).chunks_exact(WIDTH) {
+            super::math::add_scaled(&mut mean, state, 1.0 / ids.len() as f32);
+        }
+        Ok(mean)
     }
 
     /// A cross-encoder's logit that `text` answers `query`.

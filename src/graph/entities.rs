@@ -85,6 +85,18 @@ fn bare(piece: &str) -> &str {
     piece.trim_start_matches(['(', '`']).trim_end_matches("'s").split(['(', ':']).next().unwrap_or_default()
 }
 
+/// The words that look like files, as they are spelled.
+pub fn files(text: &str) -> impl Iterator<Item = &str> {
+    let words = crate::text::head(text, 20_000)
+        .split(|c: char| c.is_whitespace() || crate::text::analyze::is_unspaced(c) || "，。：".contains(c))
+        .map(bare);
+    words.filter(|word| {
+        is_file(word)
+            || word.contains('/')
+            || (word.ends_with("file") && word.starts_with(char::is_uppercase))
+    })
+}
+
 fn is_file(word: &str) -> bool {
     let ending = word.rsplit_once('.').map_or("", |(_, ending)| ending);
     let has_ending = (1..=6).contains(&ending.len())

@@ -1,27 +1,29 @@
-//! What each of the four hooks does.
+//! Hands each hook its work, and does that of a prompt and of a session.
 
 use std::cell::Cell;
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::add_context;
+use super::{actions, notices, reply};
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::hosts::Hook;
 use crate::hosts::payload::Payload;
 use crate::model::Time;
-use crate::model::journal::Host;
+use crate::model::journal::{Host, Surface};
 use crate::recall::block::Injection;
 use crate::recall::lexicon;
 use crate::recall::prompt::{self, Recalled};
 use crate::session::capture::Source;
 use crate::session::restore::{self, Past};
-use crate::session::turns;
-use crate::store::Pending;
+use crate::session::summary::{self, Summary};
+use crate::session::{checkpoint, turns};
+use crate::store::{self, Pending, Spool};
 use crate::sys::{files, git::Checkout};
-use crate::text::intent::Intent;
+use crate::teach::{self, Kept};
+use crate::text::intent::{self, Intent};
 use crate::upkeep::catch_up;
 
 pub fn handle(engine: &Engine, hook: Hook, host: Option<Host>, payload: &Payload) -> Result<()> {
@@ -42,7 +44,8 @@ pub fn handle(engine: &Engine, hook: Hook, host: Option<Host>, payload: &Payload
     // Claude Code's `cwd` follows the agent. It decides only in a session that started above the repositories.
     let is_in_repository = |folder: &PathBuf| Checkout::find(folder, &engine.paths.user_home).is_some();
     let has_wandered = |start: &PathBuf| {
-        hook != Hook::TrackAction && (is_in_repository(start) || !is_in_repository(&folder))
+        !matches!(hook, Hook::TrackAction | Hook::Guard)
+            && (is_in_repository(start) || !is_in_repository(&folder))
     };
     let folder = started_in.filter(has_wandered).unwrap_or(folder);
     let session = payload.id("session_id").unwrap_or_else(crate::model::new_ulid);
@@ -51,19 +54,22 @@ pub fn handle(engine: &Engine, hook: Hook, host: Option<Host>, payload: &Payload
     match hook {
         Hook::AutoRecall if may_inject => auto_recall(engine, &source, payload),
         Hook::SessionRestore if may_inject => session_restore(engine, &source, payload),
-        Hook::TrackAction => track_action(engine, &source, payload),
+        Hook::Guard => actions::guard(engine, &source, payload),
+        Hook::TrackAction => actions::track(engine, &source, payload),
+        Hook::Checkpoint if !payload.is_from_subagent() => save_checkpoint(engine, &source, payload),
+        Hook::SessionEnd if !payload.is_from_subagent() => session_end(engine, &source, payload),
         Hook::Stop if !payload.is_from_subagent() => stop(engine, &source, payload),
         _ => Ok(()),
     }
 }
 
 /// Makes the text ready for the host, and returns the writes that note what it shows.
-fn inject(event: &str, injection: Injection) -> Vec<Pending> {
-    add_context(event, &injection.text);
+pub(super) fn inject(event: &str, injection: Injection) -> Vec<Pending> {
+    reply::add_context(event, &injection.text);
     injection.surfaces.into_iter().map(Pending::Shown).collect()
 }
 
-fn write(engine: &Engine, writes: &[Pending], needs_catch_up: bool) -> Result<()> {
+pub(super) fn write(engine: &Engine, writes: &[Pending], needs_catch_up: bool) -> Result<()> {
     if !writes.is_empty() {
         engine.write_or_spool(writes, || Ok(()))?;
     }
@@ -71,7 +77,7 @@ fn write(engine: &Engine, writes: &[Pending], needs_catch_up: bool) -> Result<()
 }
 
 fn auto_recall(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
-    let prompt = payload.text("prompt").unwrap_or_default();
+    let prompt = &intent::without_injected(payload.text("prompt").unwrap_or_default());
     if matches!(lexicon::classify(&engine.paths, prompt), Intent::Trivial | Intent::Machine) {
         return Ok(());
     }
@@ -91,15 +97,30 @@ fn auto_recall(engine: &Engine, source: &Source, payload: &Payload) -> Result<()
     if is_users && recalled.intent != Intent::Trivial {
         writes.push(Pending::Event(source.prompt(engine, prompt, weighed)?));
     }
-    outcome.and(write(engine, &writes, recalled.index_lags))
+    outcome.and(write(engine, &writes, recalled.index_lags))?;
+    if is_users { learn_from(engine, source, prompt) } else { Ok(()) }
 }
 
-fn track_action(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
-    let call =
-        payload.tool_call(source.host).map(|call| source.tool_call(engine, payload.id("tool_use_id"), &call));
-    match call.transpose()?.flatten() {
-        Some(event) => write(engine, &[Pending::Event(event)], false),
-        None => Ok(()),
+fn learn_from(engine: &Engine, source: &Source, prompt: &str) -> Result<()> {
+    let Some(event) = source.teaching(engine, prompt)? else { return Ok(()) };
+    let store = engine.store()?;
+    let keep = || {
+        let kept = teach::keep_all(engine, &event)?;
+        // The agent has just read it, and its follow-through counts from now.
+        let fresh = kept.iter().filter_map(|kept| match kept {
+            Kept::New(memory) if !memory.draft => {
+                Some(Pending::Shown(Surface::new(&memory.ulid, Some(&source.session))))
+            }
+            _ => None,
+        });
+        store.apply(&fresh.collect::<Vec<_>>()).map(|()| kept)
+    };
+    match store.write(keep) {
+        Err(error) if store::is_busy(&error) => Spool::new(&engine.paths).add(&[Pending::Event(event)]),
+        kept => {
+            kept?.iter().for_each(notices::of_teaching);
+            catch_up::start(&engine.paths)
+        }
     }
 }
 
@@ -120,7 +141,12 @@ fn session_restore(engine: &Engine, source: &Source, payload: &Payload) -> Resul
         ));
         Ok(())
     });
-    restored.unwrap_or(Ok(())).and(write(engine, &writes, false))
+    restored.unwrap_or(Ok(())).and(write(engine, &writes, false))?;
+    // Before the compaction, Claude Code had not yet written its last steps down.
+    if cause == "compact" && source.host == Host::ClaudeCode {
+        save_checkpoint(engine, source, payload)?;
+    }
+    notices::ask_about_broken_rule(engine, || Ok(engine.place(&source.folder)?.scope()))
 }
 
 fn stop(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
@@ -130,5 +156,46 @@ fn stop(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
     let settle = || turns::settle(engine, &source.session, false).map(|written| entries.set(Some(written)));
     engine.write_or_spool(&[Pending::Event(event)], settle)?;
     // With the store locked, the child settles the turn once it is free.
-    write(engine, &[], entries.get() != Some(0))
+    write(engine, &[], entries.get() != Some(0))?;
+    notices::ask_about_broken_rule(engine, || Ok(engine.place(&source.folder)?.scope()))?;
+    // A session that began before the hooks were there has its request in the transcript only.
+    let summary = engine.store()?.memory_by_ref(&summary::reference(&source.session))?;
+    match payload
+        .text("transcript_path")
+        .filter(|_| summary.is_none_or(|summary| Summary::of(&summary).request.is_empty()))
+    {
+        Some(file) => summary::add_transcript(engine, &source.stop(engine, "", false)?, file.as_ref()),
+        None => Ok(()),
+    }
+}
+
+fn session_end(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
+    turns::settle(engine, &source.session, true)?;
+    if let Some(file) = payload.text("transcript_path") {
+        summary::add_transcript(engine, &source.stop(engine, "", false)?, file.as_ref())?;
+    }
+    catch_up::start(&engine.paths)
+}
+
+fn save_checkpoint(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
+    /// A larger transcript is left to a child, which has no deadline.
+    const QUICK_BYTES: u64 = 1 << 20;
+
+    let file = payload.text("transcript_path").filter(|file| Path::new(file).is_file());
+    let Some(file) = file.filter(|_| engine.config.get(keys::CHECKPOINTS)) else { return Ok(()) };
+    match (files::size(file.as_ref()) <= QUICK_BYTES).then(|| checkpoint::save(engine, source, file.as_ref()))
+    {
+        Some(saved) if !saved.as_ref().is_err_and(store::is_busy) => saved,
+        _ => catch_up::start_child(
+            &engine.paths,
+            &[
+                "save-checkpoint",
+                "--",
+                source.host.name(),
+                &source.session,
+                &source.folder.to_string_lossy(),
+                file,
+            ],
+        ),
+    }
 }

@@ -1,17 +1,20 @@
 //! The hooks. They start without the command tree, work to a deadline and always exit 0.
 
+mod actions;
 mod events;
 mod input;
+mod notices;
 mod notify;
+mod reply;
 
 use std::ffi::OsString;
-use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
-use serde_json::{Map, Value, json};
+
+use reply::finish;
 
 use crate::config::{Paths, Places, keys};
 use crate::engine::Engine;
@@ -25,8 +28,6 @@ use crate::text::{safe, shorten};
 /// The share of the deadline after which recall gives what it has; the rest is for writing.
 const RECALL_SHARE: f32 = 0.75;
 
-/// Taken by whoever answers first: the hook, or the watchdog at the deadline.
-static REPLY: Mutex<Option<Map<String, Value>>> = Mutex::new(None);
 static PANIC: Mutex<String> = Mutex::new(String::new());
 
 #[derive(Default)]
@@ -122,27 +123,6 @@ fn watch(moment: Instant) {
     drop(watchdog);
 }
 
-fn reply(key: &str, value: Value) {
-    if let Ok(mut reply) = REPLY.lock() {
-        reply.get_or_insert_default().insert(key.to_owned(), value);
-    }
-}
-
-fn add_context(event: &str, text: &str) {
-    if !text.is_empty() {
-        reply("hookSpecificOutput", json!({"hookEventName": event, "additionalContext": text}));
-    }
-}
-
-/// Holds the lock until the exit, so that a reply is never printed twice or cut short.
-fn finish() -> ! {
-    let mut reply = REPLY.lock();
-    if let Ok(Some(reply)) = reply.as_deref_mut().map(Option::take) {
-        let _ = writeln!(std::io::stdout(), "{}", Value::Object(reply));
-    }
-    process::exit_now()
-}
-
 /// Logs a fault, and tells the user of it once.
 fn report(paths: &Paths, hook: &str, error: &anyhow::Error) {
     if store::is_busy(error) {
@@ -154,9 +134,6 @@ fn report(paths: &Paths, hook: &str, error: &anyhow::Error) {
     let log = FaultLog::new(&paths.workspace);
     log.add(&clean(hook.to_owned()), &clean(format!("{error:#}")));
     if hook != "codex-notify" && log.claim_notice() {
-        reply(
-            "systemMessage",
-            format!("pmb is not remembering: {}. Run `pmb doctor`.", clean(error.to_string())).into(),
-        );
+        reply::tell(&format!("pmb is not remembering: {}. Run `pmb doctor`.", clean(error.to_string())));
     }
 }

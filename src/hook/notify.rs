@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::Arguments;
 use crate::engine::Engine;
 use crate::hosts::payload::Payload;
-use crate::hosts::rollout;
+use crate::hosts::transcript::{Said, Transcript, codex};
 use crate::model::journal::Host;
 use crate::session::capture::{Source, stop_call};
 use crate::session::turns;
@@ -42,20 +42,25 @@ pub fn run(engine: &Engine, payload: &str) -> Result<()> {
     if engine.store().and_then(|store| store.has_event(&session, &stop_call(&turn_id))).unwrap_or(false) {
         return Ok(());
     }
-    let Some(turn) =
-        rollout::find(&engine.paths, &session).and_then(|file| rollout::read_turn(&file, &turn_id))
-    else {
-        return Ok(());
-    };
-
+    let Some(file) = codex::find(&engine.paths, &session) else { return Ok(()) };
     // The call ids are those that the hooks use, so nothing can be journaled twice.
     let source = Source { host: Host::Codex, session, turn: Some(turn_id), folder: folder.into() };
-    let request =
-        turn.prompt.filter(|prompt| !matches!(intent::classify(prompt), Intent::Trivial | Intent::Machine));
-    let mut events =
-        Vec::from_iter(request.map(|prompt| source.prompt(engine, &prompt, Vec::new())).transpose()?);
-    for (id, call) in turn.calls {
-        events.extend(source.tool_call(engine, Some(id), &call)?);
+    let (mut rollout, mut events, mut is_found) = (Transcript::open(Host::Codex, &file)?, Vec::new(), false);
+    while let Some(said) = rollout.next() {
+        is_found |= rollout.setting.turn == source.turn;
+        match said {
+            _ if rollout.setting.turn != source.turn => {}
+            Said::Prompt(prompt) if intent::classify(&prompt) != Intent::Trivial => {
+                events.push(source.prompt(engine, &prompt, Vec::new())?);
+                events.extend(source.teaching(engine, &prompt)?);
+            }
+            Said::Call(id, call) => events.extend(source.tool_call(engine, Some(id), &call)?),
+            _ => {}
+        }
+    }
+    // A subagent's thread reads as empty: its work is part of its parent's turn.
+    if !is_found {
+        return Ok(());
     }
     events.push(source.stop(engine, payload.text("last-assistant-message").unwrap_or_default(), false)?);
     let writes: Vec<_> = events.into_iter().map(Pending::Event).collect();

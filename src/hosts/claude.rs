@@ -20,6 +20,7 @@ pub static AGENT: Agent = Agent {
     template: include_str!("../../hooks/claude-code.json"),
     hooks_file: "settings.json",
     instructions_file: "CLAUDE.md",
+    commands_folder: "commands",
     edits,
     status,
 };

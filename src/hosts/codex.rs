@@ -21,6 +21,7 @@ pub static AGENT: Agent = Agent {
     template: include_str!("../../hooks/codex.json"),
     hooks_file: "hooks.json",
     instructions_file: "AGENTS.md",
+    commands_folder: "prompts",
     edits,
     status,
 };

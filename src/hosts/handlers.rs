@@ -14,8 +14,11 @@ crate::model::named_enum! {
     Hook "hook" {
         SessionRestore = "session-restore",
         AutoRecall = "auto-recall",
+        Guard = "guard",
         TrackAction = "track-action",
         Stop = "stop",
+        Checkpoint = "checkpoint",
+        SessionEnd = "session-end",
     }
 }
 

@@ -1,9 +1,30 @@
-//! Our marked block in CLAUDE.md or AGENTS.md.
+//! What tells an agent about pmb: a marked block in CLAUDE.md or AGENTS.md, slash commands and a skill.
 
 use anyhow::{Context, Result};
 
 const START: &str = "<!-- pmb:start (managed by `pmb setup`) -->";
 const END: &str = "<!-- pmb:end -->";
+
+const OWN_MARK: &str = "Managed by pmb.";
+
+pub const FILES: [(&str, &str); 3] = [
+    ("commands/remember.md", include_str!("../../hooks/commands/remember.md")),
+    ("commands/recall.md", include_str!("../../hooks/commands/recall.md")),
+    ("skills/pmb/SKILL.md", include_str!("../../hooks/skills/pmb/SKILL.md")),
+];
+
+/// A file of the same name that the user wrote stays as it is.
+pub fn own_file(text: &str, content: &str, present: bool) -> String {
+    let is_ours = text.is_empty() || text.contains(OWN_MARK);
+    if !is_ours {
+        text
+    } else if present {
+        content
+    } else {
+        ""
+    }
+    .to_owned()
+}
 
 pub fn set(text: &str, present: bool) -> Result<String> {
     let block = format!("{START}\n{}{END}", include_str!("../../rules/instructions.md"));

@@ -8,7 +8,7 @@ mod handlers;
 mod instructions;
 mod json;
 pub mod payload;
-pub mod rollout;
+pub mod transcript;
 
 use std::path::PathBuf;
 
@@ -46,6 +46,8 @@ pub struct Agent {
     template: &'static str,
     hooks_file: &'static str,
     instructions_file: &'static str,
+    /// Where its slash commands go.
+    commands_folder: &'static str,
     edits: fn(&Paths, &Launcher, Wanted) -> Vec<Result<Edit>>,
     status: fn(&Paths) -> Result<Status>,
 }
@@ -62,7 +64,7 @@ impl Agent {
         std::env::var_os(self.folder.0).filter(|folder| !folder.is_empty()).map(PathBuf::from)
     }
 
-    fn folder(&self, paths: &Paths) -> PathBuf {
+    pub fn folder(&self, paths: &Paths) -> PathBuf {
         self.moved_folder().unwrap_or_else(|| paths.user_home.join(self.folder.1))
     }
 
@@ -84,6 +86,14 @@ impl Agent {
                 instructions::set(text, present)
             })
         }));
+        for (name, content) in instructions::FILES {
+            let file = self.folder(paths).join(name.replace("commands", self.commands_folder));
+            edits.extend(
+                wanted.instructions.map(|present| {
+                    Edit::plan(file, |text| Ok(instructions::own_file(text, content, present)))
+                }),
+            );
+        }
         edits
     }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::rollout;
+use super::transcript::codex;
 use crate::model::journal::{Host, Outcome};
 
 const MAX_ID_BYTES: usize = 200;
@@ -27,15 +27,25 @@ pub fn is_record_tool(server: &str, tool: &str) -> bool {
     server.contains("pmb") && tool.starts_with("record_")
 }
 
+/// `None` unless the bytes are one whole JSON object.
+pub(super) fn parse_object(bytes: &[u8]) -> Option<Value> {
+    let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
+    let value: Value = match serde_json::from_slice(bytes) {
+        Err(error) if !error.is_eof() && bytes.trim_ascii_start().starts_with(b"{") => {
+            serde_json::from_str(&mended(bytes)).ok()?
+        }
+        parsed => parsed.ok()?,
+    };
+    value.is_object().then_some(value)
+}
+
 impl Payload {
-    /// `None` unless the bytes are one whole JSON object.
+    pub(super) fn new(fields: Value) -> Self {
+        Self(fields)
+    }
+
     pub fn parse(bytes: &[u8]) -> Option<Self> {
-        let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
-        let value: Value = match serde_json::from_slice(bytes) {
-            Err(error) if !error.is_eof() => serde_json::from_str(&mended(bytes)).ok()?,
-            parsed => parsed.ok()?,
-        };
-        value.is_object().then_some(Self(value))
+        parse_object(bytes).map(Self)
     }
 
     pub fn text(&self, name: &str) -> Option<&str> {
@@ -62,6 +72,11 @@ impl Payload {
     /// For a hook that was installed without `--host`.
     pub fn likely_host(&self) -> Host {
         if self.text("turn_id").is_some() { Host::Codex } else { Host::ClaudeCode }
+    }
+
+    /// The call that is about to be made, which has no outcome to look up yet.
+    pub fn intended_call(&self) -> Option<ToolCall> {
+        self.tool_call(Host::ClaudeCode)
     }
 
     pub fn tool_call(&self, host: Host) -> Option<ToolCall> {
@@ -104,7 +119,7 @@ impl Payload {
             _ if response["exit_code"].is_i64() => Outcome::from_exit_code(response["exit_code"].as_i64()),
             Host::ClaudeCode => Outcome::Passed,
             Host::Codex => (self.text("transcript_path").zip(self.text("tool_use_id")))
-                .map_or(Outcome::Unknown, |(file, call)| rollout::outcome(Path::new(file), call)),
+                .map_or(Outcome::Unknown, |(file, call)| codex::outcome(Path::new(file), call)),
         }
     }
 }
@@ -136,7 +151,7 @@ pub(super) fn added_lines<'a>(diff: impl Iterator<Item = &'a str>) -> String {
         .collect()
 }
 
-fn patched_files(patch: &str) -> Vec<(PathBuf, String)> {
+pub(super) fn patched_files(patch: &str) -> Vec<(PathBuf, String)> {
     let files = patch.split("\n*** ").filter_map(|section| {
         let mut lines = section.lines();
         let (verb, file) = lines.next()?.split_once(": ")?;

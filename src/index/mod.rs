@@ -103,6 +103,15 @@ impl<'a> Indexes<'a> {
         Ok(())
     }
 
+    /// Words alone, which is quick. If someone is indexing already, it is left to them.
+    pub fn catch_up_words(&self) -> Result<()> {
+        let lock = lock::acquire(
+            &self.root.with_extension("lock"),
+            Deadline::after(std::time::Duration::from_secs(2)),
+        )?;
+        lock.map_or(Ok(()), |_held| word_writer::catch_up(&self.words_folder(), self.store, false))
+    }
+
     /// Rewrites the indexes so that they keep nothing of what the store no longer has.
     pub fn purge(&self) -> Result<()> {
         self.drop_vectors(false)?;

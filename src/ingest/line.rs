@@ -110,6 +110,7 @@ impl Line {
             importance: fields.take("importance")?.unwrap_or(blank.importance),
             pinned: fields.take("pinned")?.unwrap_or(false),
             draft: fields.take("draft")?.unwrap_or(false),
+            enforced: fields.take("enforced")?.unwrap_or(false),
             tags: fields.list("tags")?,
             provenance: Provenance {
                 source: fields.text(&["source"])?,
@@ -163,6 +164,7 @@ pub fn write(
         "importance": memory.importance,
         "pinned": some(memory.pinned, true),
         "draft": some(memory.draft, true),
+        "enforced": some(memory.enforced, true),
         "origin": memory.origin,
         "tags": some(!memory.tags.is_empty(), &memory.tags),
         "source": from.source,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Time, named_enum};
+use super::{Keyed, Provenance, Time, named_enum};
 
 named_enum! {
     Host "agent" {
@@ -58,6 +58,19 @@ pub struct Action {
     /// The added text of an edit, the message of a commit, or the error of a failure.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub detail: String,
+    /// Of a failure's first error.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub signature: String,
+}
+
+/// A rule or fact in a prompt.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Taught {
+    pub text: String,
+    pub is_rule: bool,
+    /// Otherwise it becomes a draft.
+    pub is_sure: bool,
+    pub keyed: Option<Keyed>,
 }
 
 /// A memory that the gate considered for a prompt.
@@ -77,6 +90,8 @@ pub enum Happening {
         text: String,
         weighed: Vec<Weighed>,
     },
+    /// Journaled only when the store was too busy to take it at once.
+    Teaching(Vec<Taught>),
     Actions(Vec<Action>),
     Stop {
         answer: String,
@@ -98,6 +113,11 @@ pub struct Event {
 }
 
 impl Event {
+    pub fn provenance(&self, branch: Option<String>) -> Provenance {
+        let (host, session) = (Some(self.host.to_string()), Some(self.session.clone()));
+        Provenance { host, session, turn: self.turn.clone(), branch, ..Provenance::default() }
+    }
+
     pub fn prompt(&self) -> Option<&str> {
         match &self.what {
             Happening::Prompt { text, .. } => Some(text),
@@ -127,6 +147,9 @@ pub struct Surface {
     pub ulid: String,
     pub session: Option<String>,
     pub at: Time,
+    /// It was shown beside a tool call.
+    #[serde(default)]
+    pub by_guard: bool,
 }
 
 impl Surface {
@@ -140,6 +163,6 @@ impl Surface {
         let lane = i64::from(std::process::id() % 32) * 32;
         LAST.fetch_max((at.0 - EPOCH_2026).abs() * 1024 + lane, Ordering::Relaxed);
         let id = LAST.fetch_add(1, Ordering::Relaxed);
-        Self { id, ulid: ulid.to_owned(), session: session.map(str::to_owned), at }
+        Self { id, ulid: ulid.to_owned(), session: session.map(str::to_owned), at, by_guard: false }
     }
 }

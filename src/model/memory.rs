@@ -14,13 +14,19 @@ named_enum! {
         Goal = "goal",
         Activity = "activity",
         Message = "message",
+        /// A conclusion, with the files that it rests on.
+        Exploration = "exploration",
+        /// An error, and what made it go away.
+        Fix = "fix",
+        /// A session's summary.
+        Session = "session",
     }
 }
 
 impl Kind {
     /// Written by the thousand, so searched apart from what someone chose to note down.
     pub fn is_bulk(self) -> bool {
-        matches!(self, Self::Activity | Self::Message)
+        matches!(self, Self::Activity | Self::Message | Self::Fix | Self::Session)
     }
 
     /// Tells the agent what to do or avoid, so its follow-through is tracked.
@@ -32,8 +38,9 @@ impl Kind {
         match self {
             Self::Lesson | Self::Failure => 0.85,
             Self::Decision => 0.8,
-            Self::Fact | Self::Goal => 0.7,
-            Self::Activity | Self::Message => 0.4,
+            Self::Fact | Self::Goal | Self::Exploration => 0.7,
+            Self::Fix => 0.6,
+            Self::Activity | Self::Message | Self::Session => 0.4,
         }
     }
 }
@@ -72,7 +79,7 @@ pub struct Goal {
 }
 
 /// One value of an attribute. The newest holds; older ones are its history.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize)]
 pub struct Keyed {
     pub subject: String,
     pub attribute: String,
@@ -139,6 +146,8 @@ pub struct Memory {
     pub importance: f64,
     pub pinned: bool,
     pub draft: bool,
+    /// The user wants calls that break it denied.
+    pub enforced: bool,
     pub origin: Origin,
     /// `origin` is only what an imported file claims.
     pub unvouched: bool,
@@ -166,6 +175,7 @@ impl Memory {
             importance: kind.default_importance(),
             pinned: false,
             draft: false,
+            enforced: false,
             origin,
             unvouched: false,
             tags: Vec::new(),
@@ -185,6 +195,10 @@ impl Memory {
     /// The origin that the agent is told.
     pub fn trust(&self) -> Origin {
         if self.unvouched { Origin::Import } else { self.origin }
+    }
+
+    pub fn is_enforced(&self) -> bool {
+        self.enforced && self.trust() == Origin::User
     }
 
     pub fn is_searchable(&self) -> bool {

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::view::MemoryView;
 use super::{Context, Effect, Operation};
 use crate::model::memory::AUTOWRITE;
-use crate::model::{Memory, Scope, Time};
+use crate::model::{Memory, Time};
 use crate::record::{self, Saved};
 use crate::store::Filter;
 
@@ -66,7 +66,7 @@ impl Operation for ForgetAuto {
     type Output = Vec<MemoryView>;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
-        let scope = if self.all_projects { Scope::All } else { context.place("")?.scope() };
+        let scope = context.scope(self.all_projects)?;
         let filter = Filter {
             source: Some(AUTOWRITE.to_owned()),
             from: self.minutes.map(Time::minutes_ago),

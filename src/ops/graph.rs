@@ -97,7 +97,7 @@ impl Operation for Graph {
     type Output = Neighbourhood;
 
     fn run(self, context: &Context) -> Result<Neighbourhood> {
-        let scope = if self.all_projects { Scope::All } else { context.place("")?.scope() };
+        let scope = context.scope(self.all_projects)?;
         let Some(name) = self.entity else {
             return Ok(Neighbourhood {
                 entity: None,

@@ -96,7 +96,7 @@ impl Operation for Lessons {
 
     fn run(self, context: &Context) -> Result<Self::Output> {
         let store = context.engine.store()?;
-        let scope = if self.all_projects { Scope::All } else { context.place("")?.scope() };
+        let scope = context.scope(self.all_projects)?;
         let (lessons, totals) = (store.list(&standing_lessons(&scope), self.limit)?, store.follow_through()?);
         let views = lessons.iter().map(|lesson| {
             let counts = totals.get(&lesson.ulid).copied().unwrap_or_default();

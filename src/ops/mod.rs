@@ -1,6 +1,7 @@
 //! The operation table. MCP's tools and the commands' `--json` both come from it.
 
 pub mod browse;
+pub mod code;
 pub mod digest;
 pub mod duplicates;
 pub mod explain;
@@ -8,7 +9,9 @@ pub mod forget;
 pub mod goals;
 pub mod graph;
 pub mod lessons;
+pub mod review;
 pub mod search;
+pub mod sessions;
 pub mod view;
 pub mod write;
 
@@ -23,7 +26,7 @@ use serde_json::{Map, Value};
 
 use crate::engine::{Engine, Place};
 use crate::model::journal::Surface;
-use crate::model::{Kind, Memory, Origin, Provenance};
+use crate::model::{Kind, Memory, Origin, Provenance, Scope};
 use crate::store::{Access, Pending};
 
 pub const MAX_RESULTS: usize = 1000;
@@ -70,13 +73,30 @@ impl Context {
         Ok(if project == here.project { here } else { Place { project, ..Place::default() } })
     }
 
+    /// As [`Self::place`], for a write.
+    pub fn own_place(&self, project: &str) -> Result<Place> {
+        let place = self.place(project)?;
+        let is_allowed =
+            place.project.is_some() || self.origin == Origin::User || self.place("")?.project.is_none();
+        ensure!(is_allowed, "only the user can make a memory global, with `pmb learn --global`");
+        Ok(place)
+    }
+
+    pub fn scope(&self, all_projects: bool) -> Result<Scope> {
+        if all_projects { Ok(Scope::All) } else { Ok(self.place("")?.scope()) }
+    }
+
     pub fn new_memory(&self, kind: Kind, text: impl Into<String>, place: &Place) -> Memory {
         self.placed(Memory::new(kind, text, self.origin), place)
     }
 
     pub fn placed(&self, memory: Memory, place: &Place) -> Memory {
         let provenance = Provenance { branch: place.branch.clone(), ..self.provenance.clone() };
-        Memory { project: place.project_id(), provenance, ..memory }
+        crate::recall::freshness::tied(
+            Memory { project: place.project_id(), provenance, ..memory },
+            place,
+            &[],
+        )
     }
 
     /// Notes that lessons were shown, and gives each its `surface_id`. A read never fails over this.
@@ -145,6 +165,18 @@ pub const TOOLS: &[Tool] = &[
     ),
     tool::<goals::UpdateGoal>("update_goal", "Change a goal's status or progress."),
     tool::<goals::ListGoals>("list_goals", "List this project's goals."),
+    tool::<sessions::LoadCheckpoint>(
+        "load_checkpoint",
+        "Read the conversation from before a compaction, a page at a time.",
+    ),
+    tool::<code::RecordExploration>(
+        "record_exploration",
+        "Keep a conclusion with the files that it rests on.",
+    ),
+    tool::<code::RecallExploration>(
+        "recall_exploration",
+        "Find earlier conclusions, and whether their files have changed since.",
+    ),
 ];
 
 const fn tool<O: Operation + DeserializeOwned + JsonSchema>(name: &'static str, help: &'static str) -> Tool {

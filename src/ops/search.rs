@@ -11,10 +11,12 @@ use super::browse::Selection;
 use super::view::{MemoryView, rounded};
 use super::{Context, Effect, Operation, check_limit};
 use crate::model::Scope;
-use crate::recall::{self, Hit};
+use crate::recall::{self, Hit, freshness};
 use crate::store::Filter;
 
 const MAX_QUERY_BYTES: usize = 1 << 20;
+/// These move up where better ones are stale.
+const SPARE_HITS: usize = 5;
 const SHORT_CHARS: usize = 500;
 
 pub(super) fn five() -> usize {
@@ -54,7 +56,14 @@ pub struct Recalled {
 pub(super) fn search(context: &Context, query: &str, filter: &Filter, limit: usize) -> Result<Vec<Hit>> {
     ensure!(!query.trim().is_empty(), "the query is empty; say what to look for");
     ensure!(query.len() <= MAX_QUERY_BYTES, "the query is over the limit of 1 MB");
-    recall::search(&context.engine, query, filter, limit)
+    let (mut hits, place) =
+        (recall::search(&context.engine, query, filter, limit + SPARE_HITS)?, context.place("")?);
+    for hit in hits.iter_mut().filter(|hit| freshness::staleness(&hit.memory, &place).is_some()) {
+        hit.add("stale", (freshness::STALE_SHARE - 1.0) * hit.score.abs());
+    }
+    hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+    hits.truncate(limit);
+    Ok(hits)
 }
 
 impl Operation for Recall {
@@ -81,7 +90,8 @@ impl Operation for Recall {
                 .collect();
             let view = MemoryView::new(context, &hit.memory)
                 .with("score", rounded(hit.score))
-                .with("signals", signals);
+                .with("signals", signals)
+                .with_some("stale", freshness::staleness(&hit.memory, &place));
             let short = crate::text::shorten(&hit.memory.text, SHORT_CHARS);
             if is_full || short == hit.memory.text {
                 view

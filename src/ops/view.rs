@@ -22,6 +22,7 @@ impl MemoryView {
             kind => (kind.name(), None),
         };
         let mut metadata = memory.metadata.clone();
+        metadata.shift_remove(crate::recall::freshness::KEY);
         metadata.extend(kind_key.map(|key| (key.to_owned(), memory.kind.name().into())));
         let project = memory.project.as_ref().map(|id| {
             let known = context.engine.store().and_then(|store| store.project(id)).ok().flatten();
@@ -44,6 +45,8 @@ impl MemoryView {
             .with_some("author", memory.provenance.author.as_ref())
             .with_some("key", memory.keyed.as_ref().map(|keyed| keyed.key()))
             .with_some("value", memory.keyed.as_ref().map(|keyed| &keyed.value))
+            .with_some("draft", memory.draft.then_some(true))
+            .with_some("enforced", memory.is_enforced().then_some(true))
             .with_some("pinned", memory.pinned.then_some(true))
             .with_some("archived_at", memory.archived_at);
         match &memory.goal {

@@ -11,6 +11,7 @@ use crate::engine::Place;
 use crate::ingest::line::Fields;
 use crate::model::journal::Event;
 use crate::model::{Keyed, Kind, Memory, Time};
+use crate::recall::freshness;
 use crate::record::{self, Checked};
 use crate::text::intent;
 
@@ -21,6 +22,8 @@ pub struct Record {
     pub memory: Memory,
     pub project: String,
     pub global: bool,
+    /// What it rests on, besides the files that it names.
+    pub files: Vec<String>,
 }
 
 impl Operation for Record {
@@ -29,10 +32,13 @@ impl Operation for Record {
 
     fn run(self, context: &Context) -> Result<MemoryView> {
         let place = if self.global { Place::default() } else { context.place(&self.project)? };
-        let saved = record::save(
-            &context.engine,
-            context.placed(Memory { origin: context.origin, ..self.memory }, &place),
-        )?;
+        let mut files = Vec::new();
+        for file in self.files.iter().map(|file| context.folder.join(file)) {
+            ensure!(file.is_file(), "there is no file {}", file.display());
+            files.push(file.to_string_lossy().into_owned());
+        }
+        let memory = context.placed(Memory { origin: context.origin, ..self.memory }, &place);
+        let saved = record::save(&context.engine, freshness::tied(memory, &place, &files))?;
         Ok(MemoryView::new(context, &saved.memory)
             .with("effect", saved.effect)
             .with("superseded_ulids", saved.superseded))
@@ -97,7 +103,7 @@ impl Operation for RecordKeyedFact {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RecordBatch {
-    /// Each is {type, content} with type lesson, decision, fact, failure, goal, activity or preference; optional importance (0 to 1), tags, pin, project. A goal takes status and due_at; type keyed_fact takes subject, attribute and value
+    /// Each is {type, content} with type lesson, decision, fact, failure, goal, activity, preference, exploration or summary (of this session); optional importance (0 to 1), tags, pin, project, files. A goal takes status and due_at; type keyed_fact takes subject, attribute and value
     #[schemars(with = "Vec<Map<String, Value>>")]
     items: Vec<Value>,
 }
@@ -107,18 +113,14 @@ fn read_item(context: &Context, here: &Place, item: Value) -> Result<Vec<Checked
     let mut fields = Fields::new(item)?;
     let type_name = fields.text(&["type"])?.context("it has no type")?.trim().to_lowercase();
     let place =
-        fields.text(&["project"])?.map_or_else(|| Ok(here.clone()), |project| context.place(&project))?;
-    ensure!(
-        place.project.is_some() || here.project.is_none(),
-        "only the user can make a memory global, with `pmb learn --global`"
-    );
+        fields.text(&["project"])?.map_or_else(|| Ok(here.clone()), |project| context.own_place(&project))?;
     let kind = match type_name.as_str() {
         "plan" => Kind::Goal,
         "preference" | "fact_tree" | "tree" | "keyed_fact" | "key_fact" => Kind::Fact,
         "activity" if fields.0.get("kind").is_some_and(|kind| kind == "decision") => Kind::Decision,
-        "milestone" | "summary" => Kind::Activity,
+        "milestone" | "summary" | "session" => Kind::Activity,
         other => match other.parse() {
-            Ok(Kind::Message) | Err(_) => bail!(
+            Ok(Kind::Message | Kind::Fix) | Err(_) => bail!(
                 "unknown type {other:?}: use lesson, decision, fact, failure, goal, activity, preference or keyed_fact"
             ),
             Ok(kind) => kind,
@@ -150,7 +152,15 @@ fn read_item(context: &Context, here: &Place, item: Value) -> Result<Vec<Checked
     memory.metadata = fields.take("metadata")?.unwrap_or_default();
     let subfacts: Vec<String> = fields.take("subfacts")?.unwrap_or_default();
     ensure!(subfacts.len() <= MAX_ITEMS, "a fact takes at most {MAX_ITEMS} subfacts");
+    if kind != Kind::Activity {
+        memory = freshness::tied(memory, &place, &fields.list("files")?);
+    }
     memory.metadata.extend(fields.0);
+    if ["summary", "session"].contains(&&*type_name)
+        && let Some(summary) = super::sessions::agents_summary(context, &place, &memory)?
+    {
+        return Ok(vec![summary]);
+    }
     let subfacts = subfacts.into_iter().map(|text| context.new_memory(Kind::Fact, text, &place));
     [memory].into_iter().chain(subfacts).map(|memory| Checked::new(&context.engine, memory)).collect()
 }

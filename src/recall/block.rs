@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use crate::engine::Engine;
+use super::freshness;
+use crate::engine::{Engine, Place};
 use crate::model::journal::Surface;
 use crate::model::{Memory, Origin};
 use crate::text::{safe, shorten};
@@ -25,6 +26,7 @@ pub struct Injection {
 
 pub struct Block<'a> {
     engine: &'a Engine,
+    place: &'a Place,
     session: Option<&'a str>,
     /// The ULIDs that the session has already, or that this block has.
     shown: HashSet<String>,
@@ -37,10 +39,17 @@ pub struct Block<'a> {
 }
 
 impl<'a> Block<'a> {
-    pub fn new(engine: &'a Engine, budget: usize, session: Option<&'a str>, shown: HashSet<String>) -> Self {
+    pub fn new(
+        engine: &'a Engine,
+        place: &'a Place,
+        budget: usize,
+        session: Option<&'a str>,
+        shown: HashSet<String>,
+    ) -> Self {
         let frame = OPEN.len() + CLOSE.len() + COUNT_BYTES;
         Self {
             engine,
+            place,
             session,
             shown,
             sections: Vec::new(),
@@ -97,6 +106,10 @@ impl<'a> Block<'a> {
             parts.extend(goal.due_at.map(|due| format!("due {}", due.date(zone))));
         }
         parts.extend(memory.kind.is_rule().then(|| format!("surface_id={}", surface.id)));
+        parts.extend(
+            freshness::staleness(memory, self.place)
+                .map(|change| format!("may be stale: {}", shorten(&safe::for_context(&change), 200))),
+        );
         parts.join(", ")
     }
 

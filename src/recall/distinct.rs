@@ -16,7 +16,9 @@ const CROWDING: f32 = 0.75;
 /// Entries of work resemble each other, so a run of them would push every note off the first page.
 pub fn space_out_work(hits: &mut [Hit]) {
     let best = hits.first().map_or(0.0, |best| best.score.max(0.0));
-    for (rank, hit) in hits.iter_mut().filter(|hit| hit.memory.kind == Kind::Activity).enumerate() {
+    for (rank, hit) in
+        hits.iter_mut().filter(|hit| matches!(hit.memory.kind, Kind::Activity | Kind::Session)).enumerate()
+    {
         hit.add("crowding", (CROWDING.powi(rank.min(4) as i32) - 1.0) * best);
     }
     sort(hits);

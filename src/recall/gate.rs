@@ -144,6 +144,7 @@ impl<'e> Gate<'e> {
                 (Signal::WordsCover, overlap.cover),
                 (Signal::WordsBest, overlap.best),
                 (Signal::WordsGap, (overlap.words - most_words).min(0.0)),
+                (Signal::AnyWord, f32::from(overlap.words > 0.0)),
                 (Signal::Phrase, overlap.phrases),
                 (Signal::Concept, overlap.concept),
                 (Signal::Global, f32::from(memory.project.is_none() && corpus.scope.project().is_some())),
@@ -155,6 +156,7 @@ impl<'e> Gate<'e> {
                         !is_question && matches!(memory.kind, Kind::Lesson | Kind::Failure | Kind::Decision),
                     ),
                 ),
+                (Signal::Question, f32::from(is_question)),
                 (Signal::Length, (asked.len() as f32).ln_1p()),
                 (Signal::Passages, (passages as f32).ln()),
                 (Signal::Crowd, (size / 50.0).max(1.0).ln()),
@@ -221,6 +223,8 @@ impl View<'_> {
             (Signal::Hubness, near.hubness),
             (Signal::TokensLead, tokens_lead),
             (Signal::TokensGap, (tokens_lead - meaning.tokens.standard(self.best_tokens)).min(0.0)),
+            (Signal::TokensFloor, meaning.tokens.mean),
+            (Signal::TokensShare, near.share),
             (Signal::TokensPeak, near.peak),
         ]);
         Some(match meaning.lens.model {

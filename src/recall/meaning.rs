@@ -7,6 +7,8 @@ use crate::model::memory::MemoryId;
 /// The background is this many memories: the nearest few and an even sample of the rest.
 const BACKGROUND: usize = 48;
 const NEAREST_IN_BACKGROUND: usize = 8;
+/// How sharply a token prefers its best partner, in [`Nearness::share`].
+const SHARPNESS: f32 = 18.0;
 
 #[derive(Clone, Copy, Default)]
 pub struct Spread {
@@ -31,6 +33,8 @@ pub struct Nearness {
     pub cosine: f32,
     /// How well the query's tokens find partners in the memory, the rare ones counting most.
     pub tokens: f32,
+    /// The log of the share of the query's tokens that this memory wins against the background.
+    pub share: f32,
     /// What its two best tokens gain over the background.
     pub peak: f32,
     /// Its mean cosine with the background: some memories resemble everything.
@@ -43,8 +47,8 @@ pub struct Meaning<'a> {
     background: Vec<Embedding<'a>>,
     pub cosines: Spread,
     pub tokens: Spread,
-    /// For each token of the query, its mean match over the background.
-    token_baselines: Vec<f32>,
+    /// For each token of the query, over the background: the mean match, and the softmax's sum.
+    token_baselines: Vec<(f32, f32)>,
 }
 
 impl<'a> Meaning<'a> {
@@ -68,7 +72,10 @@ impl<'a> Meaning<'a> {
 
         let query = query.view();
         let matches: Vec<_> = background.iter().map(|other| query.match_tokens(other)).collect();
-        let baseline = |token: usize| Spread::of(matches.iter().map(|best| best[token])).mean;
+        let baseline = |token: usize| {
+            let column = matches.iter().map(move |best| best[token]);
+            (Spread::of(column.clone()).mean, column.map(|best| (SHARPNESS * best).exp()).sum())
+        };
         Self {
             lens,
             cosines: Spread::of(background.iter().map(|other| query.cosine(other))),
@@ -88,17 +95,20 @@ impl<'a> Meaning<'a> {
     pub fn nearness(&self, id: MemoryId) -> Option<Nearness> {
         let memory = self.lens.vectors.get(id)?;
         let matched = self.query.match_tokens(&memory);
-        let gains = matched
-            .iter()
-            .zip(&self.token_baselines)
+        let against_background = || matched.iter().zip(&self.token_baselines);
+        let shares = against_background().map(|(best, (_, sum))| {
+            let own = (SHARPNESS * best).exp();
+            own / (own + sum)
+        });
+        let gains = against_background()
             .zip(self.query.tokens)
-            .map(|((best, mean), token)| (best - mean) * token.weight);
+            .map(|((best, (mean, _)), token)| (best - mean) * token.weight);
         let mut gains: Vec<f32> = gains.collect();
         gains.sort_by(|a, b| b.total_cmp(a));
         Some(Nearness {
             cosine: self.query.cosine(&memory),
             tokens: self.query.weighted_mean(matched.iter().copied()),
-
+            share: self.query.weighted_mean(shares).max(1e-6).ln(),
             peak: gains.iter().take(2).sum::<f32>() / 10.0,
             hubness: Spread::of(self.background.iter().map(|other| memory.cosine(other))).mean,
         })

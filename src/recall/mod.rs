@@ -5,6 +5,7 @@ mod concepts;
 mod corpus;
 mod distinct;
 mod embedder;
+pub mod freshness;
 mod gate;
 mod hops;
 mod lexical;

@@ -8,11 +8,11 @@ use anyhow::Result;
 use super::block::{Block, Injection};
 use super::gate::{Gate, Verdicts};
 use super::signals::Judged;
-use super::{distinct, lexicon, standing};
+use super::{distinct, freshness, lexicon, standing};
 use crate::config::keys;
 use crate::engine::Engine;
-use crate::model::Scope;
 use crate::model::journal::Weighed;
+use crate::model::{Kind, Scope};
 use crate::text::intent::{self, Intent};
 use crate::text::redact::strip_private;
 
@@ -107,18 +107,25 @@ pub fn recall(
     }
     let prompt = with_previous(engine, prompt.trim(), session)?;
     let gate = Gate::start(engine, prompt.trim());
-    let scope = engine.place(folder)?.scope();
+    let place = engine.place(folder)?;
+    let scope = place.scope();
     let shown = match session.filter(|_| engine.config.get(keys::REPEAT_GUARD)) {
         Some(session) => engine.store()?.in_context(session)?,
         None => HashSet::new(),
     };
-    let Verdicts { judged, intent: intent_by_model, index_lags } = gate.judge(&scope)?;
+    let Verdicts { mut judged, intent: intent_by_model, index_lags } = gate.judge(&scope)?;
+    // A session knows its own summary.
+    judged.retain(|judged| {
+        judged.memory.kind != Kind::Session || judged.memory.provenance.session.as_deref() != session
+    });
     let intent_by_model = intent_by_model.filter(|_| intent == Intent::Task);
     let intent = intent_by_model.unwrap_or(intent);
-    let mut block = Block::new(engine, budget, session, shown);
-    chosen(engine, &judged).iter().for_each(|judged| block.add("", &judged.memory));
+    let mut block = Block::new(engine, &place, budget, session, shown);
+    let mut passing = chosen(engine, &judged);
+    passing.sort_by_cached_key(|judged| freshness::staleness(&judged.memory, &place).is_some());
+    passing.iter().for_each(|judged| block.add("", &judged.memory));
     if intent == Intent::Overview {
-        standing::add(engine, &scope, &mut block)?;
+        standing::add(engine, &place, &mut block)?;
     }
     Ok(Recalled { intent_by_model, intent, judged, injection: block.finish(), index_lags })
 }

@@ -39,7 +39,7 @@ pub struct Hit {
 
 impl Hit {
     /// Adds to the score, and names the signal if it counted.
-    pub(super) fn add(&mut self, signal: &'static str, value: f32) {
+    pub fn add(&mut self, signal: &'static str, value: f32) {
         self.score += value;
         self.signals.extend((value != 0.0).then_some((signal, value)));
     }
@@ -97,7 +97,10 @@ pub fn search(engine: &Engine, text: &str, filter: &Filter, limit: usize) -> Res
         rerank::apply(engine, text, &mut hits)?;
     }
     // A query with a date asks what happened then.
-    if corpus.uses("crowding") && !query.has_date() && filter.kinds != [Kind::Activity] {
+    if corpus.uses("crowding")
+        && !query.has_date()
+        && (filter.kinds.is_empty() || filter.kinds.iter().any(|kind| !kind.is_bulk()))
+    {
         distinct::space_out_work(&mut hits);
     }
     if corpus.uses("distinct") {

@@ -17,6 +17,8 @@ named_enum! {
         LeadGap = "lead_gap",
         Hubness = "hubness",
 
+        TokensFloor = "tokens_floor",
+        TokensShare = "tokens_share",
         TokensLead = "tokens_lead",
         TokensGap = "tokens_gap",
 
@@ -27,11 +29,13 @@ named_enum! {
         WordsGap = "words_gap",
         Phrase = "phrase",
         Concept = "concept",
+        AnyWord = "any_word",
         Personal = "personal",
         Global = "global",
         Bulk = "bulk",
 
 
+        Question = "question",
         Applies = "applies",
         Length = "length",
         Passages = "passages",
@@ -92,7 +96,9 @@ impl Judged {
             .signals()
             .zip(WEIGHTS[self.judge as usize])
             .map(|((signal, value), weight)| (signal, value * weight));
-        let mut effects: Vec<_> = effects.filter(|(signal, _)| *signal != Signal::Bias).collect();
+        // These two are the same for every candidate of a prompt.
+        let mut effects: Vec<_> =
+            effects.filter(|(signal, _)| !matches!(signal, Signal::Bias | Signal::TokensFloor)).collect();
         effects.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
         effects
             .iter()

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::block::Block;
-use crate::engine::Engine;
-use crate::model::{Kind, Origin, Scope};
+use crate::engine::{Engine, Place};
+use crate::model::{Kind, Origin};
 use crate::store::{Filter, Order};
 
 const RULES: &str = "Standing rules and decisions:";
@@ -20,14 +20,15 @@ const MAX_WORK: usize = 3;
 const MAX_RULES: usize = 60;
 
 /// The short lists take their room first, so that hundreds of rules cannot crowd them out.
-pub fn add(engine: &Engine, scope: &Scope, block: &mut Block) -> Result<()> {
-    let store = engine.store()?;
+pub fn add(engine: &Engine, place: &Place, block: &mut Block) -> Result<()> {
+    let (store, scope) = (engine.store()?, &place.scope());
     block.order(&[RULES, PINNED, GOALS, LAST_WORK, IMPORTED]);
     let filter = Filter {
         order: Order::Standing,
         ..Filter::new(scope, &[Kind::Lesson, Kind::Failure, Kind::Decision])
     };
-    let rules = store.list(&filter, MAX_RULES)?;
+    let mut rules = store.list(&filter, MAX_RULES)?;
+    rules.sort_by_cached_key(|rule| super::freshness::staleness(rule, place).is_some());
     if rules.len() == MAX_RULES {
         block.leave_out(store.count(&filter)?.saturating_sub(MAX_RULES));
     }

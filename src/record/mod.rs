@@ -51,14 +51,17 @@ impl Checked {
         memory.archived_at = memory.archived_at.or(old.archived_at);
         memory.superseded_by = memory.superseded_by.take().or_else(|| old.superseded_by.clone());
         memory.pinned |= old.pinned;
+        memory.enforced |= old.enforced && memory.text == old.text;
         if memory.text == old.text && old.trust() < memory.trust() {
             (memory.origin, memory.unvouched) = (old.origin, old.unvouched);
         }
     }
 
     /// Stores it, unless the same is already there, which then gains its tags, weight and trust.
+    /// One with a ref replaces the memory that has that ref.
     pub fn save(self, engine: &Engine) -> Result<Saved> {
         engine.store()?.write(|| match twin(engine, &self.0)? {
+            Some(old) if self.0.reference.is_some() => self.replace(engine, Some(&old)),
             Some(twin) => {
                 let merged = Self(merged(twin.clone(), self.0));
                 merged.replace(engine, Some(&twin))
@@ -109,7 +112,9 @@ pub fn update(engine: &Engine, old: &Memory, change: impl FnOnce(&mut Memory)) -
 }
 
 fn twin(engine: &Engine, memory: &Memory) -> Result<Option<Memory>> {
-    if memory.reference.is_some() || memory.kind == Kind::Message {
+    if let Some(reference) = &memory.reference {
+        return engine.store()?.memory_by_ref(reference);
+    } else if memory.kind == Kind::Message {
         return Ok(None);
     }
     let is_twin = |other: &Memory| {
@@ -125,6 +130,7 @@ fn twin(engine: &Engine, memory: &Memory) -> Result<Option<Memory>> {
 pub fn absorb(kept: &mut Memory, other: &Memory) {
     kept.importance = kept.importance.max(other.importance);
     kept.pinned |= other.pinned;
+    kept.enforced |= other.is_enforced();
     let new_tags: Vec<_> = other.tags.iter().filter(|tag| !kept.tags.contains(tag)).cloned().collect();
     kept.tags.extend(new_tags);
 }

@@ -9,7 +9,7 @@ use crate::engine::Engine;
 use crate::model::journal::{ActionClass, Outcome};
 use crate::model::memory::AUTOWRITE;
 use crate::model::{Kind, Memory, Origin, Provenance};
-use crate::record;
+use crate::record::{self, Effect};
 use crate::text::{safe, shorten};
 
 /// Less than any note that someone chose to write.
@@ -86,20 +86,20 @@ pub fn decide(engine: &Engine, turn: &Turn) -> Result<Decision> {
         importance: score.min(MAX_IMPORTANCE),
         provenance: Provenance {
             source: Some(AUTOWRITE.to_owned()),
-            host: Some(last.host.to_string()),
-            session: Some(last.session.clone()),
             turn: Some(turn.key.clone()),
-            branch: place.branch.clone(),
-            author: None,
+            ..last.provenance(place.branch.clone())
         },
         ..Memory::new(Kind::Activity, text(turn, &work, &place.top), Origin::Agent)
     })))
 }
 
 /// A turn has one entry: if it went on after its Stop, that entry is rewritten.
-pub fn write(engine: &Engine, entry: Memory) -> Result<()> {
+pub fn write(engine: &Engine, entry: Memory) -> Result<Effect> {
+    if engine.store()?.was_erased_after(&entry, entry.created_at)? {
+        return Ok(Effect::Unchanged);
+    }
     let old = engine.store()?.memory_by_ref(entry.reference.as_deref().unwrap_or_default())?;
     let mut entry = record::Checked::new(engine, entry)?;
     old.iter().for_each(|old| entry.inherit(old, false));
-    entry.replace(engine, old.as_ref()).map(drop)
+    Ok(entry.replace(engine, old.as_ref())?.effect)
 }

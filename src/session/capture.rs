@@ -10,7 +10,7 @@ use crate::hosts::payload::ToolCall;
 use crate::model::journal::{Action, ActionClass, Event, Happening, Host, Outcome, Weighed};
 use crate::model::{Time, new_ulid};
 use crate::text::redact::{Redactor, strip_private};
-use crate::text::{output, shell};
+use crate::text::{output, shell, signature};
 
 const PROMPT_CHARS: usize = 1000;
 const ANSWER_CHARS: usize = 500;
@@ -43,6 +43,15 @@ impl Source {
         let call = self.turn.as_ref().map(|turn| format!("prompt:{turn}"));
         let text = engine.redactor()?.clean_and_shorten(prompt, PROMPT_CHARS);
         Ok(self.event(call, Happening::Prompt { text, weighed }))
+    }
+
+    /// `None` if the prompt states no rule or fact.
+    pub fn teaching(&self, engine: &Engine, prompt: &str) -> Result<Option<Event>> {
+        let taught =
+            engine.config.get(keys::CAPTURE).then(|| crate::teach::read(engine, prompt)).transpose()?;
+        Ok(taught
+            .filter(|taught| !taught.is_empty())
+            .map(|taught| self.event(None, Happening::Teaching(taught))))
     }
 
     pub fn stop(&self, engine: &Engine, answer: &str, continued: bool) -> Result<Event> {
@@ -94,7 +103,7 @@ fn redact(redactor: &Redactor, action: &mut Action) {
 }
 
 fn action(class: ActionClass, subject: String, outcome: Outcome) -> Action {
-    Action { class, subject, outcome, detail: String::new() }
+    Action { class, subject, outcome, detail: String::new(), signature: String::new() }
 }
 
 /// The text of a file that exists to hold secrets is not kept at all.
@@ -113,11 +122,7 @@ fn shell_actions(line: &str, printed: &str, exit: Outcome) -> Vec<Action> {
     let printed = strip_private(printed);
     let (mut actions, mut folder) = (Vec::new(), PathBuf::new());
     for command in shell::parse(&strip_private(line)) {
-        if let [program, target] = command.words().as_slice()
-            && program == "cd"
-        {
-            folder.push(target);
-        }
+        folder.extend(command.new_folder());
         if let Some(file) = command.edited_file() {
             actions.push(edit(&folder.join(file), command.here_document.as_deref().unwrap_or_default()));
             continue;
@@ -176,6 +181,7 @@ fn blame(actions: &mut Vec<Action>, printed: &str) {
     };
     let Some(culprit) = culprit.or(suspects.last().copied()) else { return };
     actions[culprit].detail = output::error_summary(printed);
+    actions[culprit].signature = signature::signatures(printed).into_iter().next().unwrap_or_default();
     suspects.iter().filter(|n| **n < culprit).for_each(|n| actions[*n].outcome = Outcome::Passed);
     // What came after it never ran.
     suspects.iter().rev().filter(|n| **n > culprit).for_each(|n| drop(actions.remove(*n)));

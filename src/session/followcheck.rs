@@ -148,6 +148,7 @@ mod tests {
             ("Always pass --locked to cargo build", "cargo build", false, false),
         ] {
             let action = Action {
+                signature: String::new(),
                 class: ActionClass::Other,
                 subject: command.into(),
                 outcome: Outcome::Passed,

@@ -2,7 +2,11 @@
 
 pub mod autowrite;
 pub mod capture;
+pub mod checkpoint;
+pub mod fixes;
 pub mod followcheck;
 pub mod restore;
+pub mod summary;
+mod topics;
 pub mod turns;
 mod work;

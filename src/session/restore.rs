@@ -71,11 +71,19 @@ pub fn restore(
     shown: HashSet<String>,
     budget: usize,
 ) -> Result<Injection> {
-    let mut block = Block::new(engine, budget, session, shown);
+    let mut block = Block::new(engine, place, budget, session, shown);
     let events = events(engine, place, past)?;
     let request = events.iter().rev().find_map(Event::prompt);
     request.inspect(|request| block.add_line(LEFT_OFF, &format!("Last request: {request}")));
 
+    if let Past::Session(session) = past
+        && engine.store()?.checkpoint_page(session, 1)?.is_some()
+    {
+        block.add_line(
+            LEFT_OFF,
+            "pmb's load_checkpoint tool has the conversation from before the compaction.",
+        );
+    }
     let work = Work::of(&events);
     let failing = work.checks.iter().rev().filter(|check| check.is_failing());
     failing.take(3).for_each(|check| block.add_line(LEFT_OFF, &check.sentence()));
@@ -103,6 +111,6 @@ pub fn restore(
         work.checks.iter().rev().filter(|check| !check.is_failing()).take(2).map(|check| check.sentence());
     passing.filter(|sentence| !is_told(sentence)).for_each(|sentence| block.add_line(LEFT_OFF, &sentence));
 
-    standing::add(engine, &place.scope(), &mut block)?;
+    standing::add(engine, place, &mut block)?;
     Ok(block.finish())
 }

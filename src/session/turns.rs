@@ -4,12 +4,13 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{autowrite, followcheck};
+use super::{autowrite, fixes, followcheck, summary};
 use crate::engine::Engine;
 use crate::model::Time;
 use crate::model::journal::{Event, Happening};
 use crate::model::time::HOUR;
 use crate::store::{JournalRow, Store};
+use crate::teach;
 
 /// A turn with no Stop and no event for this long was interrupted.
 const ABANDONED_AFTER: i64 = 2 * HOUR;
@@ -34,6 +35,17 @@ fn is_continued(row: &JournalRow) -> bool {
 }
 
 impl Turn {
+    /// From events that are not in the journal. `None` if there are none.
+    pub fn of(events: Vec<Event>, request: String) -> Option<Self> {
+        let key = events.last()?.turn.clone().unwrap_or_else(|| format!("at-{}", events[0].at.0));
+        let rows = events.into_iter().map(|event| JournalRow { id: 0, entry: None, event }).collect();
+        Some(Self { key, request, rows, has_ended: true })
+    }
+
+    pub fn first(&self) -> &Event {
+        &self.rows[0].event
+    }
+
     pub fn events(&self) -> impl Iterator<Item = &Event> {
         self.rows.iter().map(|row| &row.event)
     }
@@ -108,20 +120,26 @@ fn complete(store: &Store, session: &str, turn: &mut Turn) -> Result<()> {
     Ok(())
 }
 
-/// Judges the lessons and writes the entry of each turn that has ended, or with `all` of every turn.
+/// Draws all that follows from each turn that has ended, or with `all` from every turn.
 /// Returns how many entries it wrote.
 pub fn settle(engine: &Engine, session: &str, all: bool) -> Result<usize> {
     let store = engine.store()?;
     let is_over = |turn: &Turn| all || turn.has_ended || turn.last().at < Time::now().minus(ABANDONED_AFTER);
     store.write(|| {
         let mut written = 0;
-        for turn in unsettled(store, session)?.into_iter().filter(is_over) {
-            followcheck::apply(store, &followcheck::judge(store, &turn)?)?;
-            if let autowrite::Decision::Write(entry) = autowrite::decide(engine, &turn)? {
+        let turns: Vec<Turn> = unsettled(store, session)?.into_iter().filter(is_over).collect();
+        for turn in &turns {
+            turn.events().try_for_each(|event| teach::keep_all(engine, event).map(drop))?;
+            followcheck::apply(store, &followcheck::judge(store, turn)?)?;
+            if let autowrite::Decision::Write(entry) = autowrite::decide(engine, turn)? {
                 autowrite::write(engine, *entry)?;
                 written += 1;
             }
             turn.rows.iter().try_for_each(|row| store.settle_event(row.id, &turn.key))?;
+        }
+        if !turns.is_empty() {
+            fixes::learn(engine, session, turns.iter().map(|turn| turn.rows.len()).sum())?;
+            summary::add_turns(engine, &turns)?;
         }
         Ok(written)
     })

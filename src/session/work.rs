@@ -28,7 +28,7 @@ pub struct Work<'a> {
 }
 
 /// Whether `run` repeats an earlier one: with other flags, on a wider target, or on just what failed.
-fn is_rerun(earlier: &Action, run: &Action) -> bool {
+pub fn is_rerun(earlier: &Action, run: &Action) -> bool {
     let plain = |action: &Action| -> (Vec<String>, Vec<String>) {
         let mut commands = crate::text::shell::parse(&action.subject);
         let mut words = commands.pop().map(|command| command.words()).unwrap_or_default();
@@ -110,16 +110,21 @@ impl<'a> Work<'a> {
 
     /// "a.rs, b.rs and 3 more", relative to `top`.
     pub fn file_list(&self, top: &Path, most: usize) -> String {
-        let relative = |file: &&str| {
-            let resolved = crate::sys::files::resolve(Path::new(file));
-            resolved.strip_prefix(top).unwrap_or(Path::new(file)).display().to_string()
-        };
-        let named = self.files.iter().take(most).map(relative).collect::<Vec<_>>().join(", ");
+        let named =
+            self.files.iter().take(most).map(|file| relative(file, top)).collect::<Vec<_>>().join(", ");
         match self.files.len().saturating_sub(most) {
             0 => named,
             more => format!("{named} and {more} more"),
         }
     }
+}
+
+pub fn relative(file: &str, top: &Path) -> String {
+    crate::sys::files::resolve(Path::new(file))
+        .strip_prefix(top)
+        .unwrap_or(Path::new(file))
+        .display()
+        .to_string()
 }
 
 pub fn quoted(action: &Action) -> String {

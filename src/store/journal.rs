@@ -66,6 +66,32 @@ impl Store {
         self.events(r#"WHERE what GLOB '{"prompt"*' ORDER BY id DESC LIMIT ?"#, [limit])
     }
 
+    /// Whether a command of the session failed with a known error in its last `limit` events.
+    pub fn has_recent_failure(&self, session: &str, limit: u32) -> Result<bool> {
+        let sql = r#"SELECT max(id) FROM journal INDEXED BY journal_failed WHERE session = ? AND instr(what, '"signature":')"#;
+        let Some(last) = self.value::<i64>(sql, [session])? else { return Ok(false) };
+        let sql =
+            "SELECT count(*) < ?3 FROM (SELECT 1 FROM journal WHERE +session = ?1 AND id > ?2 LIMIT ?3)";
+        Ok(self.value(sql, params![session, last, limit])? == Some(true))
+    }
+
+    /// The size that a transcript had when it was last imported, and the time of its last item.
+    pub fn backfill_mark(&self, file: &str) -> Result<Option<(u64, Time)>> {
+        self.one("SELECT size, done_until FROM backfill WHERE file = ?", [file], |row| {
+            Ok((row.get::<_, i64>(0)? as u64, row.get(1)?))
+        })
+    }
+
+    pub fn set_backfill_mark(&self, file: &str, size: u64, done_until: Time) -> Result<()> {
+        self.run("INSERT OR REPLACE INTO backfill VALUES (?, ?, ?)", params![file, size as i64, done_until])
+            .map(drop)
+    }
+
+    pub fn erase_session(&self, session: &str) -> Result<()> {
+        self.run("DELETE FROM journal WHERE session = ?", [session])?;
+        self.delete_checkpoint(session)
+    }
+
     pub fn has_event(&self, session: &str, call: &str) -> Result<bool> {
         Ok(self
             .value::<bool>("SELECT 1 FROM journal WHERE session = ? AND call = ?", [session, call])?
@@ -88,6 +114,7 @@ impl Store {
     pub fn erase_quotes(&self, text: &str) -> Result<()> {
         let quoted = serde_json::to_string(text)?;
         self.run("DELETE FROM journal WHERE instr(lower(what), lower(?))", [&quoted[1..quoted.len() - 1]])?;
+        self.erase_checkpoints_quoting(text)?;
         self.run("DELETE FROM feedback WHERE instr(lower(query), lower(?))", [text])?;
         self.run("UPDATE surfaces SET note = NULL WHERE instr(lower(note), lower(?))", [text]).map(drop)
     }

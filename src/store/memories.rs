@@ -6,11 +6,11 @@ use sha2::{Digest, Sha256};
 
 use super::{Json, Store};
 use crate::model::memory::MemoryId;
-use crate::model::{Goal, Keyed, Memory, Provenance, Scope, stable_hash};
+use crate::model::{Goal, Keyed, Memory, Provenance, Scope, Time, stable_hash};
 
 pub(super) const COLUMNS: &str = "id, ulid, ref, kind, text, project, created_at, archived_at, superseded_by, \
     importance, pinned, draft, origin, unvouched, source, host, session, turn, branch, author, \
-    subject, attribute, value, status, progress, due_at, parent, tags, metadata";
+    subject, attribute, value, status, progress, due_at, parent, tags, metadata, enforced";
 
 const NEXT_SEQ: &str = "SELECT 1 + max((SELECT coalesce(max(seq), 0) FROM memories), \
     (SELECT coalesce(max(seq), 0) FROM tombstones))";
@@ -37,6 +37,7 @@ pub(super) fn read(row: &Row) -> rusqlite::Result<Memory> {
         importance: row.get(9)?,
         pinned: row.get(10)?,
         draft: row.get(11)?,
+        enforced: row.get(29)?,
         origin: row.get(12)?,
         unvouched: row.get(13)?,
         provenance: Provenance {
@@ -90,7 +91,7 @@ impl Store {
         let Memory { provenance: from, keyed, goal, .. } = &*memory;
         let sql = format!(
             "INSERT OR REPLACE INTO memories ({COLUMNS}, key, text_hash, seq) VALUES ({}({NEXT_SEQ}))",
-            "?, ".repeat(31)
+            "?, ".repeat(32)
         );
         self.run(
             &sql,
@@ -124,6 +125,7 @@ impl Store {
                 memory.parent,
                 (!memory.tags.is_empty()).then_some(Json(&memory.tags)),
                 (!memory.metadata.is_empty()).then_some(Json(&memory.metadata)),
+                memory.enforced,
                 keyed.as_ref().map(Keyed::key),
                 text_hash(&memory.text),
             ],
@@ -146,6 +148,10 @@ impl Store {
 
     pub fn memory_by_ref(&self, reference: &str) -> Result<Option<Memory>> {
         Ok(self.memories("ref = ?", [reference])?.pop())
+    }
+
+    pub fn memories_with_ref_start(&self, start: &str) -> Result<Vec<Memory>> {
+        self.memories("ref >= ?1 AND ref < ?1 || char(1114111)", [start])
     }
 
     /// By ULID, by ref, or by the end of a ULID as lists print it.
@@ -204,7 +210,7 @@ impl Store {
             self.all(&format!("SELECT {COLUMNS}, seq FROM memories WHERE {range}"), bounds, |row| {
                 let memory = read(row)?;
                 Ok(Change {
-                    seq: row.get(29)?,
+                    seq: row.get(30)?,
                     id: memory.id,
                     memory: Some(memory).filter(Memory::is_searchable),
                 })
@@ -221,20 +227,24 @@ impl Store {
 
     /// The work logged under a memory and, with `by_text`, whatever contains its text.
     pub fn quoting(&self, memory: &Memory, by_text: bool) -> Result<Vec<Memory>> {
-        let condition =
-            "id <> ? AND (parent = ? AND kind = 'activity' OR ? AND instr(lower(text), lower(?)))";
+        let condition = "id <> ? AND (parent = ? AND kind = 'activity' OR ? AND instr(lower(text || coalesce(metadata, '')), lower(?)))";
         self.memories(condition, params![memory.id, memory.ulid, by_text, memory.text.trim_end_matches('.')])
     }
 
     /// Deletes a memory and what refers to it, leaving a tombstone.
     pub fn erase(&self, memory: &Memory) -> Result<()> {
-        let tombstone = format!("INSERT INTO tombstones VALUES (({NEXT_SEQ}), ?, ?, ?)");
-        self.run(&tombstone, params![memory.id, memory.ulid, erasure_digest(memory)])?;
+        let tombstone = format!("INSERT INTO tombstones VALUES (({NEXT_SEQ}), ?, ?, ?, ?)");
+        self.run(&tombstone, params![memory.id, memory.ulid, erasure_digest(memory), Time::now()])?;
         self.run("DELETE FROM duplicates WHERE ? IN (kept, other)", [&memory.ulid])?;
         for table in ["memories", "surfaces", "follow_through", "feedback"] {
             self.run(&format!("DELETE FROM {table} WHERE ulid = ?"), [&memory.ulid])?;
         }
         Ok(())
+    }
+
+    pub fn was_erased_after(&self, memory: &Memory, at: Time) -> Result<bool> {
+        let sql = "SELECT 1 FROM tombstones WHERE digest = ? AND at >= ?";
+        Ok(self.value::<bool>(sql, params![erasure_digest(memory), at])?.is_some())
     }
 
     /// The ULIDs and digests of all that was erased.

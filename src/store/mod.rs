@@ -1,5 +1,6 @@
 //! The SQLite store. All SQL is here, a file a record type.
 
+mod checkpoints;
 mod duplicates;
 mod feedback;
 mod journal;
@@ -8,6 +9,7 @@ mod memories;
 mod open;
 mod projects;
 mod query;
+mod rules;
 mod spool;
 mod surfaces;
 
@@ -17,6 +19,7 @@ use anyhow::Result;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row, Transaction, TransactionBehavior};
 
+pub use checkpoints::Checkpoint;
 pub use duplicates::{Pair, PairState};
 pub use feedback::Feedback;
 pub use journal::JournalRow;

@@ -51,6 +51,7 @@ impl Store {
             self.put(&mut memory)?;
         }
         self.run("UPDATE OR REPLACE project_keys SET project = ? WHERE project = ?", [into, from])?;
+        self.run("UPDATE checkpoints SET project = ? WHERE project = ?", [into, from])?;
         self.run("DELETE FROM projects WHERE id = ?", [from])?;
         Ok(())
     }

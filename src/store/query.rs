@@ -19,6 +19,7 @@ pub enum Shelf {
     #[default]
     Live,
     Archived,
+    Drafts,
     Any,
 }
 
@@ -80,6 +81,7 @@ impl Filter {
         let mut sql = String::from(match self.shelf {
             Shelf::Live => "archived_at IS NULL AND NOT draft",
             Shelf::Archived => "archived_at IS NOT NULL",
+            Shelf::Drafts => "archived_at IS NULL AND draft",
             Shelf::Any => "1",
         });
         if !self.kinds.is_empty() {

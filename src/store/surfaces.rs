@@ -6,9 +6,9 @@ use anyhow::Result;
 use rusqlite::params;
 
 use super::Store;
-use crate::model::Time;
 use crate::model::journal::Surface;
 use crate::model::memory::{FollowThrough, Verdict};
+use crate::model::{Memory, Time};
 
 /// A lesson shown in a session, on which the agent has given no verdict of its own.
 pub struct OpenSurface {
@@ -21,8 +21,10 @@ pub struct OpenSurface {
 
 impl Store {
     pub(super) fn add_surface(&self, surface: &Surface) -> Result<()> {
-        let sql = "INSERT OR IGNORE INTO surfaces (id, ulid, session, at) VALUES (?, ?, ?, ?)";
-        if self.run(sql, params![surface.id, surface.ulid, surface.session, surface.at])? == 1 {
+        let sql = "INSERT OR IGNORE INTO surfaces (id, ulid, session, at, by_guard) VALUES (?, ?, ?, ?, ?)";
+        if self.run(sql, params![surface.id, surface.ulid, surface.session, surface.at, surface.by_guard])?
+            == 1
+        {
             let sql = "INSERT INTO follow_through (ulid, shown) VALUES (?, 1) ON CONFLICT DO UPDATE SET shown = shown + 1";
             self.run(sql, [&surface.ulid])?;
         }
@@ -41,6 +43,29 @@ impl Store {
                 row.get(0)
             });
         Ok(ulids?.into_iter().collect())
+    }
+
+    pub fn shown_by_guard(&self, session: &str) -> Result<HashSet<String>> {
+        let sql = "SELECT ulid FROM surfaces WHERE session = ? AND in_context AND by_guard";
+        Ok(self.all(sql, [session], |row| row.get(0))?.into_iter().collect())
+    }
+
+    /// Each with how often it was ignored. The user is asked again once that has doubled.
+    pub fn broken_rules_to_ask_about(&self) -> Result<Vec<(Memory, u32)>> {
+        let sql = "SELECT ulid, ignored FROM follow_through WHERE ignored >= 2 AND ignored > followed AND ignored >= 2 * coalesce(asked_at, 0)";
+        let mut rules = Vec::new();
+        for (ulid, times) in self.all(sql, [], |row| Ok((row.get::<_, String>(0)?, row.get(1)?)))? {
+            rules.extend(
+                self.memory_by_ulid(&ulid)?
+                    .filter(|rule| rule.is_searchable() && !rule.is_enforced())
+                    .zip(Some(times)),
+            );
+        }
+        Ok(rules)
+    }
+
+    pub fn note_asked(&self, ulid: &str) -> Result<()> {
+        self.run("UPDATE follow_through SET asked_at = ignored WHERE ulid = ?", [ulid]).map(drop)
     }
 
     /// The last showing of each lesson.
@@ -94,7 +119,7 @@ impl Store {
     }
 
     pub fn set_follow_through(&self, ulid: &str, counts: FollowThrough) -> Result<()> {
-        let sql = "INSERT OR REPLACE INTO follow_through VALUES (?, ?, ?, ?)";
+        let sql = "INSERT OR REPLACE INTO follow_through VALUES (?, ?, ?, ?, NULL)";
         self.run(sql, params![ulid, counts.shown, counts.followed, counts.ignored]).map(drop)
     }
 }

@@ -32,7 +32,7 @@ impl Checkout {
         folder.ancestors().take_while(|top| *top != home).find_map(Self::at)
     }
 
-    fn at(top: &Path) -> Option<Self> {
+    pub fn at(top: &Path) -> Option<Self> {
         let dot_git = top.join(".git");
         let git_dir = if fs::metadata(&dot_git).ok()?.is_dir() {
             dot_git
@@ -73,6 +73,16 @@ impl Checkout {
     pub fn branch(&self) -> Option<String> {
         let head = fs::read_to_string(self.git_dir.join("HEAD")).ok()?;
         Some(head.trim().strip_prefix("ref: refs/heads/")?.to_owned())
+    }
+
+    /// Each path in git's index, with the id of its content.
+    pub fn tracked(&self) -> Vec<(String, gix::ObjectId)> {
+        let Ok(index) =
+            gix::index::File::at(self.git_dir.join("index"), gix::hash::Kind::Sha1, true, Default::default())
+        else {
+            return Vec::new();
+        };
+        index.entries().iter().map(|entry| (entry.path(&index).to_string(), entry.id)).collect()
     }
 
     pub fn identity(&self) -> Identity {

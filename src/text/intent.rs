@@ -26,7 +26,9 @@ crate::model::named_enum! {
 
 pub fn classify(prompt: &str) -> Intent {
     let prompt = prompt.trim();
-    if prompt.starts_with('<') && rule_section(RULES, "machine").any(|tag| prompt.starts_with(tag)) {
+    let is_tagged =
+        prompt.starts_with('<') && rule_section(RULES, "machine").any(|tag| prompt.starts_with(tag));
+    if is_tagged || prompt.starts_with("[Request interrupted") {
         Intent::Machine
     } else if prompt.len() <= MAX_TRIVIAL_BYTES && (is_bare_command(prompt) || is_trivial(prompt)) {
         Intent::Trivial
@@ -35,6 +37,19 @@ pub fn classify(prompt: &str) -> Intent {
     } else {
         Intent::Task
     }
+}
+
+/// Without the blocks that pmb or a host has put into it.
+pub fn without_injected(text: &str) -> String {
+    let mut text = text.to_owned();
+    for tag in ["pmb-memory", "system-reminder", "hook_context", "ide_selection", "ide_opened_file"] {
+        let (open, close) = (format!("<{tag}>"), format!("</{tag}>"));
+        let mut pieces = text.split(&open);
+        let start = pieces.next().unwrap_or_default().to_owned();
+        text =
+            pieces.fold(start, |kept, piece| kept + piece.split_once(&close).map_or("", |(_, after)| after));
+    }
+    text.trim().to_owned()
 }
 
 /// Sentences that stand for an intent, for a model to compare a prompt with.

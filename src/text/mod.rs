@@ -2,6 +2,7 @@
 
 pub mod analyze;
 pub mod claim;
+pub mod cues;
 pub mod dates;
 pub mod intent;
 pub mod output;
@@ -9,6 +10,7 @@ pub mod redact;
 pub mod rule;
 pub mod safe;
 pub mod shell;
+pub mod signature;
 
 /// The lines of a rules file that hold data.
 pub fn rule_lines(file: &'static str) -> impl Iterator<Item = &'static str> {
@@ -16,12 +18,12 @@ pub fn rule_lines(file: &'static str) -> impl Iterator<Item = &'static str> {
 }
 
 /// The lines under `[name]` in a rules file.
-fn rule_section_lines(file: &'static str, name: &'static str) -> impl Iterator<Item = &'static str> {
+pub fn rule_section_lines(file: &'static str, name: &'static str) -> impl Iterator<Item = &'static str> {
     let start = file.find(&format!("\n[{name}]\n")).map_or(file.len(), |at| at + name.len() + 4);
     rule_lines(&file[start..]).take_while(|line| !line.starts_with('['))
 }
 
-fn rule_section(file: &'static str, name: &'static str) -> impl Iterator<Item = &'static str> {
+pub fn rule_section(file: &'static str, name: &'static str) -> impl Iterator<Item = &'static str> {
     rule_section_lines(file, name).flat_map(|line| line.split(' '))
 }
 

@@ -89,20 +89,59 @@ pub fn shows_tests(output: &str) -> bool {
     })
 }
 
+/// Without the escape sequences that colour it.
+pub fn without_colours(output: &str) -> String {
+    let mut pieces = output.split("\u{1b}[");
+    let start = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(start, |plain, piece| {
+        plain + piece.split_once(|c: char| c.is_ascii_alphabetic()).map_or("", |(_, text)| text)
+    })
+}
+
+pub fn failed_test(output: &str) -> Option<&str> {
+    lines(output).find(names_test)
+}
+
+/// The lines that name an error, or else the one most likely to.
+pub fn causes(output: &str) -> Vec<&str> {
+    let marks = [
+        "Error:",
+        "Exception:",
+        "error:",
+        "error[",
+        "error TS",
+        "fatal:",
+        "panicked at",
+        "ERROR:",
+        "Error [",
+        "panic:",
+        "FATAL:",
+    ];
+    // These close every failed build, whatever its cause.
+    let is_tally = |line: &str| {
+        ["could not compile", "aborting due to", "test failed, to rerun", "Process completed with"]
+            .iter()
+            .any(|words| line.contains(words))
+    };
+    let mut found: Vec<&str> = lines(output)
+        .filter(|line| marks.iter().any(|mark| line.contains(mark)) && !is_tally(line))
+        .take(20)
+        .collect();
+    if found.is_empty() {
+        let last = || lines(output).filter(|line| !line.is_empty() && !line.starts_with("Exit code")).last();
+        found.extend(
+            failed_test(output).or_else(|| lines(output).find(|line| is_failure(line))).or_else(last),
+        );
+    }
+    found
+}
+
 /// What failed and why, in at most two lines of the output.
 pub fn error_summary(output: &str) -> String {
-    let names_cause = |line: &&str| {
-        ["Error:", "Exception:", "error:", "error[", "error TS", "fatal:", "panicked at", "ERROR:"]
-            .iter()
-            .any(|mark| line.contains(mark))
-    };
+    let output = without_colours(output);
     let mut picked: Vec<&str> =
-        [lines(output).find(names_test), lines(output).find(names_cause)].into_iter().flatten().collect();
+        failed_test(&output).into_iter().chain(causes(&output).into_iter().take(1)).collect();
     picked.dedup();
-    if picked.is_empty() {
-        let last = || lines(output).filter(|line| !line.is_empty() && !line.starts_with("Exit code")).last();
-        picked.extend(lines(output).find(|line| is_failure(line)).or_else(last));
-    }
     picked.join("; ")
 }
 

@@ -119,6 +119,39 @@ impl Command {
         }
     }
 
+    pub fn unquoted(&self) -> Vec<String> {
+        self.typed.iter().map(|word| unquote(word)).collect()
+    }
+
+    /// Where a `cd` goes.
+    pub fn new_folder(&self) -> Option<String> {
+        <[String; 2]>::try_from(self.words())
+            .ok()
+            .filter(|[program, _]| program == "cd")
+            .map(|[_, target]| target)
+    }
+
+    /// What it writes, moves or removes.
+    pub fn changed_files(&self) -> Vec<String> {
+        let words = self.words();
+        let words = words.strip_prefix(&["git".to_owned()][..]).unwrap_or(&words);
+        let mut files = words.iter().skip(1).filter(|word| !word.starts_with('-')).cloned();
+        let mut changed: Vec<String> = match words.first().map(String::as_str) {
+            Some("rm" | "mv" | "rmdir" | "tee" | "truncate") => files.collect(),
+            Some("find") if words.iter().any(|word| word == "-delete") => files.take(1).collect(),
+            Some("cp") => files.next_back().into_iter().collect(),
+            Some("clang-format") if words.iter().any(|word| word == "-i") => files.collect(),
+            Some("sed" | "perl" | "yq")
+                if words.iter().any(|word| word.starts_with("-i") || word == "-pi") =>
+            {
+                files.skip(1).collect()
+            }
+            _ => Vec::new(),
+        };
+        changed.extend(self.writes.clone().filter(|file| !file.starts_with("/dev/")));
+        changed
+    }
+
     /// Unquoted, from the program that does the work on.
     pub fn words(&self) -> Vec<String> {
         let mut rest = self.typed.as_slice();
@@ -200,6 +233,11 @@ impl Command {
         let mut lines = message.lines().skip(usize::from(message.starts_with("$(cat")));
         lines.find(|line| !line.trim().is_empty()).map(|line| line.trim().to_owned())
     }
+}
+
+/// As far as can be told without knowing the program.
+pub fn takes_value(flag: &str) -> bool {
+    FLAGS_WITH_VALUE.contains(&flag) || (flag.len() == 2 && flag.starts_with('-'))
 }
 
 fn plain_arguments(arguments: &[String]) -> Vec<&str> {

@@ -63,13 +63,17 @@ pub fn run_as_child(paths: &Paths) -> Result<()> {
 
 /// Starts a detached, low-priority child that does the chores and exits.
 pub fn start(paths: &Paths) -> Result<()> {
+    start_child(paths, &["catch-up"]).context("cannot start the indexer")
+}
+
+pub fn start_child(paths: &Paths, arguments: &[&str]) -> Result<()> {
     let mut command = Command::new(std::env::current_exe()?);
     command
-        .arg("catch-up")
         .args(paths.as_flags())
+        .args(arguments)
         .env("PMB_HOME", &paths.home)
         .env("PMB_MODEL_DIR", &paths.models);
-    process::spawn_detached(&mut command).context("cannot start the indexer")
+    Ok(process::spawn_detached(&mut command)?)
 }
 
 /// For a command that has just written.

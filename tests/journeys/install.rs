@@ -91,14 +91,14 @@ fn a_file_that_cannot_be_parsed_is_left_alone() {
 fn an_outdated_entry_is_replaced_in_place_through_a_link() {
     let home = Home::new();
     let group = |command: &str| json!({"hooks": [{"type": "command", "command": command}]});
-    let settings = json!({"hooks": {"Stop": [group("/old/pmb hook stop --old"), group("theirs")], "SessionEnd": [group("/old/pmb hook end")]}});
+    let settings = json!({"hooks": {"Stop": [group("/old/pmb hook stop --old"), group("theirs")], "Notification": [group("/old/pmb hook end")]}});
     let target = home.write("dotfiles/settings.json", format!("{settings:#}"));
     std::os::unix::fs::symlink(&target, home.folder(".claude").join("settings.json")).unwrap();
     assert_has(&home.fail(&["doctor"]), &["/old/pmb, which is gone"]);
 
     home.run(&["hooks", "install", "claude-code"]);
     let hooks = serde_json::from_slice::<Value>(&fs::read(target).unwrap()).unwrap()["hooks"].take();
-    assert_lacks(&hooks.to_string(), &["/old/", "SessionEnd"]);
+    assert_lacks(&hooks.to_string(), &["/old/", "Notification"]);
     assert_eq!(hooks["Stop"][1], group("theirs"));
     assert_has(&home.run(&["doctor"]), &["Stop: installed, never seen running"]);
     assert_has(&home.run(&["hooks", "capabilities"]), &["PostToolUseFailure", "codex-notify"]);
@@ -138,7 +138,7 @@ fn codex_trust_is_written_only_with_consent_and_other_hooks_keep_theirs() {
     };
     home.write(".codex/config.toml", home.read(".codex/config.toml") + &entry(1));
     home.run(&["hooks", "install", "codex", "--trust"]);
-    assert_eq!(home.read(".codex/config.toml").matches("trusted_hash").count(), 5);
+    assert_eq!(home.read(".codex/config.toml").matches("trusted_hash").count(), 8);
     assert_lacks(&home.run(&["hooks", "list"]), &["not trusted"]);
     home.run(&["hooks", "uninstall", "codex"]);
     assert_eq!(home.read(".codex/config.toml").trim(), entry(0).trim());

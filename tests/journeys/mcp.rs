@@ -13,7 +13,7 @@ fn assert_keys(value: &Value, keys: &str) {
 }
 
 #[test]
-fn the_ten_tools_are_listed_with_their_arguments_and_may_run_unasked() {
+fn the_daily_tools_are_listed_with_their_arguments_and_may_run_unasked() {
     let listed = Home::new().mcp().request("tools/list", json!({}))["result"]["tools"].take();
     let signatures = listed.as_array().unwrap().iter().map(|tool| {
         assert_eq!(
@@ -34,9 +34,10 @@ fn the_ten_tools_are_listed_with_their_arguments_and_may_run_unasked() {
         "recall(query top_k? project? filter? full?) project_overview(name) prepare(message) \
          record_keyed_fact(subject attribute value importance?) find_lessons(query? limit? project?) \
          mark_lesson_followed(surface_id followed? note? applicable?) session_brief(minutes?) record_batch(items) \
-         update_goal(goal_ulid status? progress? note?) list_goals(status? limit?)"
+         update_goal(goal_ulid status? progress? note?) list_goals(status? limit?) load_checkpoint(page? session?) \
+         record_exploration(intent conclusion files project?) recall_exploration(intent project? top_k?)"
     );
-    assert!(listed.to_string().len() < 7000);
+    assert!(listed.to_string().len() < 9000);
 }
 
 #[test]

@@ -65,11 +65,15 @@ fn drive(home: &Home, host: &str, prompt: &str, steps: Value, flags: &[&str]) {
 }
 
 /// Claude Code is given no approval by the rig here, so the installed allow rule is what counts.
-fn record(host: &str, items: Value, expect: &[&str]) -> Value {
+fn call(host: &str, tool: &str, args: Value, expect: &[&str]) -> Value {
     match host {
-        "claude" => json!({"call": "mcp__pmb__record_batch", "args": {"items": items}, "expect": expect}),
-        _ => json!({"mcp": "pmb", "tool": "record_batch", "args": {"items": items}, "expect": expect}),
+        "claude" => json!({"call": format!("mcp__pmb__{tool}"), "args": args, "expect": expect}),
+        _ => json!({"mcp": "pmb", "tool": tool, "args": args, "expect": expect}),
     }
+}
+
+fn record(host: &str, items: Value, expect: &[&str]) -> Value {
+    call(host, "record_batch", json!({"items": items}), expect)
 }
 
 fn fix_and_commit() -> Value {
@@ -148,10 +152,11 @@ fn compaction(host: &str) {
         record(host, json!([{"type": "decision", "content": decision}]), &[]),
         {"write": "test_cart.py", "content": "import unittest\n\nclass T(unittest.TestCase):\n    def test_sum(self):\n        assert 1 == 2\n"},
         {"shell": "python3 -B -m unittest", "tokens": 990_000, "reject": ["left off"]},
-        {"say": "Going on.", "expect": [
+        call(host, "load_checkpoint", json!({}), &[
             "Where this session left off", "Last request: Start on the cart totals", "Files changed: test_cart.py",
-            "`python3 -B -m unittest` still fails", decision,
-        ]},
+            "`python3 -B -m unittest` still fails", decision, "load_checkpoint tool has the conversation",
+        ]),
+        {"say": "Going on.", "expect": ["A record of an earlier conversation", "[user]", "[ran, failed] python3 -B -m unittest"]},
     ]);
     drive(&home, host, "Start on the cart totals", steps, &[]);
 }
@@ -178,4 +183,72 @@ fn notify_alone_journals_a_codex_turn_and_keeps_the_users_notifier() {
     assert_one_good_entry(&home);
     assert_has(&home.read("notified"), &["agent-turn-complete"]);
     assert_has(&home.run(&["doctor"]), &["Stop: installed but not trusted, never seen running"]);
+}
+
+fn typed_rule_meets_the_command(from: &str, to: &str) {
+    let home = set_up(&["--trust"]);
+    home.run(&["config", "set", "session_restore.enabled", "false"]);
+    let rule = "From now on never use npm here, always use pnpm";
+    drive(&home, from, rule, json!([{"say": "Understood."}]), &[]);
+    let steps = json!([
+        {"shell": "pnpm add left-pad --offline; true", "reject": [rule]},
+        {"shell": "npm install --offline; true", "reject": [rule]},
+        {"say": "Oops.", "expect": [rule, "These concern the call"]},
+    ]);
+    drive(&home, to, "go ahead", steps, &[]);
+
+    home.run(&["lessons", "enforce", home.json(&["lessons"])[0]["ulid"].as_str().unwrap()]);
+    drive(
+        &home,
+        to,
+        "go ahead",
+        json!([{"shell": "touch ran; npm install --offline"}, {"say": "No.", "expect": [rule, "was denied"]}]),
+        &[],
+    );
+    assert!(!home.cwd.join("ran").exists());
+}
+
+#[test]
+fn a_rule_typed_in_claude_guards_codex() {
+    typed_rule_meets_the_command("claude", "codex");
+}
+
+#[test]
+fn a_rule_typed_in_codex_guards_claude() {
+    typed_rule_meets_the_command("codex", "claude");
+}
+
+fn fix_crosses(from: &str, to: &str) {
+    let home = set_up(&["--trust"]);
+    drive(&home, from, "Make the calculator add", fix_and_commit(), &[]);
+    home.write("shop/calc.py", "\n\ndef add(a, b):\n    return a - b\n");
+    let steps = json!([
+        {"shell": "python3 -B -m unittest", "reject": ["Fixed by"]},
+        {"say": "I see.", "expect": ["This error has been fixed before", "edited calc.py", "return a + b"]},
+    ]);
+    drive(&home, to, "go ahead", steps, &[]);
+    // The hooks have seen these sessions, so their transcripts hold nothing new.
+    for host in ["claude-code", "codex"] {
+        assert_eq!(home.json(&["import", host])["added"], 0);
+    }
+}
+
+#[test]
+fn an_error_fixed_under_claude_brings_its_fix_under_codex() {
+    fix_crosses("claude", "codex");
+}
+
+#[test]
+fn an_error_fixed_under_codex_brings_its_fix_under_claude() {
+    fix_crosses("codex", "claude");
+}
+
+#[test]
+fn the_remember_command_reaches_claude_with_its_note() {
+    let home = set_up(&["--trust"]);
+    let items = json!([{"type": "summary", "content": "Agreed on the port.", "topics": ["ports"]}]);
+    let steps =
+        json!([record("claude", items, &["Note: the port is 8443", "record_batch"]), {"say": "Stored."}]);
+    drive(&home, "claude", "/remember the port is 8443", steps, &[]);
+    assert_eq!(home.texts("session"), ["Agreed on the port."]);
 }

@@ -39,7 +39,7 @@ fn a_captured_claude_turn_gives_one_entry_though_every_event_comes_twice() {
         `python3 -B -m unittest` failed (FAIL: test_add (test_calc.AddTest.test_add); AssertionError: -1 != 5), then passed. \
         Result: Fixed add(): it subtracted. The test passes and the fix is committed.";
     assert_eq!(home.entries(), [expected]);
-    let entry = &home.export()[0];
+    let entry = home.export().into_iter().find(|line| line["source"] == "autowrite").unwrap();
     assert_eq!(
         (&entry["host"], &entry["branch"], &entry["kind"]),
         (&json!("claude-code"), &json!("main"), &json!("activity"))

@@ -25,10 +25,10 @@ fn an_export_comes_back_whole_on_another_machine() {
 
     let file = there.write("all.jsonl", here.run(&["export", "--format", "jsonl"]));
     let import = |flag: &[&str]| there.run(&[&["import", "jsonl", file.to_str().unwrap()], flag].concat());
-    assert_has(&import(&["--dry-run"]), &["7 added"]);
+    assert_has(&import(&["--dry-run"]), &["8 added"]);
     assert!(!there.store().exists());
-    assert_has(&import(&[]), &["7 added"]);
-    assert_has(&import(&[]), &["0 added, 0 updated, 7 unchanged"]);
+    assert_has(&import(&[]), &["8 added"]);
+    assert_has(&import(&[]), &["0 added, 0 updated, 8 unchanged"]);
     assert_eq!(there.export(), here.export());
     assert_has(&there.session("b").start("startup"), &["Imported notes", "Use pnpm"]);
     import(&["--trust"]);

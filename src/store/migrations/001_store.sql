@@ -25,6 +25,7 @@ CREATE TABLE memories (
     importance REAL NOT NULL,
     pinned INTEGER NOT NULL,
     draft INTEGER NOT NULL,
+    enforced INTEGER NOT NULL,
     origin TEXT NOT NULL,
     unvouched INTEGER NOT NULL,
     source TEXT,
@@ -50,6 +51,9 @@ CREATE TABLE memories (
 CREATE INDEX memories_live
     ON memories (project, kind, created_at, importance, pinned, origin, unvouched, draft, archived_at)
     WHERE archived_at IS NULL;
+-- Lets the guard read every rule in one sweep.
+CREATE INDEX memories_rules ON memories (project, enforced, text, kind, archived_at, draft)
+    WHERE kind IN ('lesson', 'failure', 'decision') AND archived_at IS NULL AND NOT draft;
 CREATE UNIQUE INDEX memories_ref ON memories (ref) WHERE ref IS NOT NULL;
 CREATE INDEX memories_key ON memories (key, project, created_at) WHERE key IS NOT NULL;
 CREATE INDEX memories_session ON memories (session, created_at) WHERE session IS NOT NULL;
@@ -60,8 +64,10 @@ CREATE TABLE tombstones (
     seq INTEGER PRIMARY KEY,
     id INTEGER NOT NULL,
     ulid TEXT NOT NULL,
-    digest TEXT NOT NULL
+    digest TEXT NOT NULL,
+    at INTEGER NOT NULL
 );
+CREATE INDEX tombstones_digest ON tombstones (digest);
 
 -- `entry` is null until the event's turn is settled, and then names that turn.
 CREATE TABLE journal (
@@ -76,6 +82,7 @@ CREATE TABLE journal (
     what TEXT NOT NULL,
     UNIQUE (session, call)
 );
+CREATE INDEX journal_failed ON journal (session) WHERE instr(what, '"signature":');
 CREATE INDEX journal_open ON journal (session) WHERE entry IS NULL;
 
 -- `in_context` is cleared by a compaction. `reported` marks the agent's own verdict.
@@ -85,19 +92,22 @@ CREATE TABLE surfaces (
     session TEXT,
     at INTEGER NOT NULL,
     in_context INTEGER NOT NULL DEFAULT 1,
+    by_guard INTEGER NOT NULL,
     verdict TEXT,
     reported INTEGER NOT NULL DEFAULT 0,
     note TEXT
 );
 CREATE INDEX surfaces_session ON surfaces (session);
 
--- Totals that outlive the surfaces.
+-- Totals that outlive the surfaces. `asked_at` is what `ignored` was when the user was last asked.
 CREATE TABLE follow_through (
     ulid TEXT PRIMARY KEY,
     shown INTEGER NOT NULL DEFAULT 0,
     followed INTEGER NOT NULL DEFAULT 0,
-    ignored INTEGER NOT NULL DEFAULT 0
+    ignored INTEGER NOT NULL DEFAULT 0,
+    asked_at INTEGER
 ) WITHOUT ROWID;
+CREATE INDEX follow_through_broken ON follow_through (ignored) WHERE ignored >= 2;
 
 -- Two notes that resemble each other, and what became of them.
 CREATE TABLE duplicates (
@@ -118,3 +128,14 @@ CREATE TABLE feedback (
     is_right INTEGER NOT NULL,
     PRIMARY KEY (query, ulid)
 ) WITHOUT ROWID;
+
+CREATE TABLE checkpoints (session TEXT PRIMARY KEY, project TEXT, at INTEGER NOT NULL, pages INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE checkpoint_pages (
+    session TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    text TEXT NOT NULL,
+    PRIMARY KEY (session, number)
+);
+
+-- How far each of the hosts' transcripts has been imported.
+CREATE TABLE backfill (file TEXT PRIMARY KEY, size INTEGER NOT NULL, done_until INTEGER NOT NULL) WITHOUT ROWID;

@@ -4,9 +4,10 @@ use std::process::Output;
 
 use serde_json::{Value, json};
 
-use super::{Home, feed, in_repository};
+use super::{Home, assert_lacks, feed, in_repository};
 
-pub const HOOKS: [&str; 4] = ["session-restore", "auto-recall", "track-action", "stop"];
+pub const HOOKS: [&str; 7] =
+    ["session-restore", "auto-recall", "guard", "track-action", "stop", "checkpoint", "session-end"];
 
 /// A captured payload, moved into this home.
 pub fn captured(home: &Home, name: &str) -> String {
@@ -61,9 +62,25 @@ impl Agent<'_> {
     }
 
     pub fn fire(&self, hook: &str, fields: Value) -> String {
-        let reply = self.home.hook("claude-code", hook, &self.payload(fields));
-        assert_eq!(reply["systemMessage"], Value::Null);
+        let reply = self.reply(hook, fields);
+        assert_lacks(&reply["systemMessage"].to_string(), &["pmb doctor"]);
         context_of(&reply)
+    }
+
+    pub fn reply(&self, hook: &str, fields: Value) -> Value {
+        self.home.hook("claude-code", hook, &self.payload(fields))
+    }
+
+    /// What the user is told after typing a prompt.
+    pub fn notice(&self, prompt: &str) -> String {
+        self.reply("auto-recall", json!({"prompt": prompt}))["systemMessage"]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned()
+    }
+
+    pub fn guard(&self, command: &str) -> String {
+        self.fire("guard", json!({"tool_name": "Bash", "tool_input": {"command": command}}))
     }
 
     pub fn start(&self, source: &str) -> String {
@@ -89,9 +106,9 @@ impl Agent<'_> {
         self.fire("track-action", json!({"tool_name": "Bash", "tool_input": {"command": command}, "tool_response": {"stdout": output}}));
     }
 
-    pub fn failing_shell(&self, command: &str, output: &str) {
+    pub fn failing_shell(&self, command: &str, output: &str) -> String {
         let (input, error) = (json!({"command": command}), format!("Exit code 1\n{output}"));
-        self.fire("track-action", json!({"hook_event_name": "PostToolUseFailure", "tool_name": "Bash", "tool_input": input, "error": error}));
+        self.fire("track-action", json!({"hook_event_name": "PostToolUseFailure", "tool_name": "Bash", "tool_input": input, "error": error}))
     }
 
     pub fn commit(&self, message: &str) {

@@ -172,6 +172,15 @@ impl Home {
             .collect()
     }
 
+    /// The texts of the live memories of a kind.
+    pub fn texts(&self, kind: &str) -> Vec<String> {
+        let live = self
+            .export()
+            .into_iter()
+            .filter(|line| line["kind"] == kind && line["archived_at"].is_null() && line["draft"].is_null());
+        live.map(|line| line["text"].as_str().unwrap().to_owned()).collect()
+    }
+
     /// The texts of the live autowritten entries.
     pub fn entries(&self) -> Vec<String> {
         let entries = self

@@ -1,0 +1,82 @@
+//! `fix`, `blame` and `guard`.
+
+use std::io::Read;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::{App, print};
+use crate::guard::Act;
+use crate::ops::code as ops;
+
+#[derive(Args)]
+pub struct Fix {
+    /// The error as it was printed, or - for stdin
+    #[arg(required = true, allow_hyphen_values = true)]
+    error: String,
+    /// Look in every project
+    #[arg(short, long, visible_alias = "all")]
+    all_projects: bool,
+}
+
+impl Fix {
+    pub fn run(mut self, app: &App) -> Result<()> {
+        if self.error == "-" {
+            let mut bytes = Vec::new();
+            crate::sys::files::decoded(std::io::stdin()).take(256 << 10).read_to_end(&mut bytes)?;
+            self.error = String::from_utf8_lossy(&bytes).into_owned();
+        }
+        app.call(ops::FindFix { error: self.error, all_projects: self.all_projects }, |fixes| {
+            let lines = fixes.iter().map(|fix| {
+                let likeness =
+                    if fix.fields["same_error"] == true { "the same error" } else { "a similar error" };
+                format!(
+                    "{}  {}  {likeness}\n{}\n\n",
+                    print::short_id(&fix.memory.ulid),
+                    fix.text("date"),
+                    fix.memory.text
+                )
+            });
+            if fixes.is_empty() { "No fix is known for that error here.".to_owned() } else { lines.collect() }
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct Blame {
+    /// A file or folder, which need not exist any more
+    path: String,
+    /// How many [default: 50]
+    #[arg(short = 'n', long)]
+    limit: Option<usize>,
+}
+
+impl Blame {
+    pub fn run(self, app: &App) -> Result<()> {
+        app.call(ops::Blame { file_path: self.path, limit: self.limit }, |found| {
+            print::memories(found, "No memory here names that.", print::usual_columns)
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct Guard {
+    /// A command line, in quotes
+    #[arg(required_unless_present = "edit")]
+    command: Option<String>,
+    /// A file that is to be changed
+    #[arg(long, value_name = "FILE", conflicts_with = "command")]
+    edit: Option<PathBuf>,
+}
+
+impl Guard {
+    pub fn run(self, app: &App) -> Result<()> {
+        let act = self.command.map_or_else(|| Act::edit(self.edit), |line| Act::shell(&line));
+        app.call(ops::Check(act), |rules| {
+            print::memories(rules, "No rule concerns that.", |rule| {
+                vec![if rule.fields["denies"] == true { "denies" } else { "advises" }.to_owned()]
+            })
+        })
+    }
+}

@@ -1,0 +1,109 @@
+//! One command of a command line, as the guard compares it with rules.
+
+use super::reading::*;
+use crate::model::journal::ActionClass;
+use crate::text::analyze::fold;
+use crate::text::cues::Roles;
+use crate::text::shell::Command;
+
+pub const GIT_VERBS: [(&str, Roles); 5] =
+    [("rebase", REBASE), ("commit", COMMIT), ("push", PUSH), ("merge", MERGE), ("tag", TAG)];
+
+pub struct Call {
+    /// Folded, without flags and quoted prose; a program is without its folder.
+    pub words: Vec<String>,
+    pub flags: Vec<String>,
+    /// The places in `words` at which a program stands: one may run another.
+    pub programs: Vec<usize>,
+    pub installs: bool,
+    /// How many of `words` can name a task, as in `artisan migrate:fresh`.
+    pub named: usize,
+}
+
+pub fn program_name(word: &str) -> String {
+    let name = word.rsplit('/').next().unwrap_or(word);
+    name.strip_suffix('3').filter(|name| ["pip", "python"].contains(name)).unwrap_or(name).to_owned()
+}
+
+pub fn lines_of(section: &'static str, word: &str) -> std::str::Split<'static, char> {
+    let line = crate::text::rule_section_lines(RULES, section)
+        .find(|line| line.split(' ').any(|known| known == word));
+    line.unwrap_or_default().split(' ')
+}
+
+impl Call {
+    pub fn new(command: &Command) -> Self {
+        let mut call =
+            Self { words: Vec::new(), flags: Vec::new(), programs: Vec::new(), installs: false, named: 0 };
+        let typed = command.unquoted();
+        let main = typed.len() - command.words().len();
+        for (n, word) in typed.iter().enumerate().take(100) {
+            let follows_flag = n > main && crate::text::shell::takes_value(&typed[n - 1]);
+            let has_verb = call.words.iter().any(|word| has_role(word, VERB));
+            let is_value = follows_flag && !has_verb && !has_role(word, VERB) && typed[n - 1] != "-m";
+            if is_flag(word) {
+                // `CFLAGS=-O2` passes a flag on.
+                call.flags
+                    .extend(word.split(['=', ' ']).skip(1).filter(|inner| is_flag(inner)).map(str::to_owned));
+                call.flags.push(word.clone());
+            } else if !is_value && !word.contains(' ') && !word.is_empty() {
+                let is_launched =
+                    call.words.last().is_none_or(|last| has_role(last, LAUNCHER) && call.words.len() < 6);
+                if n == main || is_launched {
+                    call.programs.push(call.words.len());
+                    call.words.extend(program_name(&fold(word)).split(':').map(str::to_owned));
+                } else {
+                    call.words.extend(fold(word).split(':').map(str::to_owned));
+                }
+            }
+        }
+        call.named = call.words.len().min(call.programs.last().map_or(0, |at| at + 3));
+        let adds = call
+            .words
+            .iter()
+            .take(5)
+            .any(|word| ["add", "install", "i", "get", "require"].contains(&&**word));
+        call.installs = adds
+            && call.words[0] != "git"
+            && matches!(command.class(), ActionClass::Install | ActionClass::Other);
+        call
+    }
+
+    pub fn has_flag(&self, flag: &str) -> bool {
+        let (name, value) = flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
+        self.flags.iter().any(|own| {
+            let (own, own_value) =
+                own.split_once('=').map_or((&**own, None), |(name, value)| (name, Some(value)));
+            let is_bundled = |short: &str| {
+                short.len() == 2
+                    && own.starts_with('-')
+                    && own.len() <= 5
+                    && !own.starts_with("--")
+                    && own.contains(&short[1..])
+            };
+            let is_same = |name: &str| {
+                name == own
+                    || is_bundled(name)
+                    || (name.len() == own.len() && name.len() <= 4 && name.chars().all(|c| own.contains(c)))
+            };
+            (is_same(name) || lines_of("same-flags", name).any(is_same))
+                && (value.is_none() || own_value.is_none() || value == own_value)
+        })
+    }
+
+    pub fn git_verb(&self) -> Option<&str> {
+        self.words.get(1).filter(|_| self.words[0] == "git").map(String::as_str)
+    }
+
+    /// The words by which a rule about it can be found.
+    pub fn needles(&self) -> Vec<String> {
+        let rivals = self.programs.iter().flat_map(|at| lines_of("rivals", &self.words[*at]));
+        let in_prose = GIT_VERBS.iter().filter(|(verb, _)| self.git_verb() == Some(verb));
+        let in_prose = in_prose
+            .flat_map(|(verb, _)| crate::text::rule_section(RULES, verb))
+            .map(|word| word.trim_end_matches('*'));
+        let own =
+            self.words.iter().chain(&self.flags).flat_map(|word| word.split(['/', '@', '=', '[', '>', '<']));
+        own.map(str::to_owned).chain(rivals.chain(in_prose).map(str::to_owned)).collect()
+    }
+}

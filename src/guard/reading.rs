@@ -1,0 +1,188 @@
+//! A rule as words in clauses, and whether it speaks for or against each of them.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use crate::text::analyze::{fold, is_unspaced};
+use crate::text::cues::{Cues, Roles};
+
+pub const RULES: &str = include_str!("../../rules/guard.txt");
+const MAX_RULE_BYTES: usize = 1500;
+
+macro_rules! roles {
+    ($($constant:ident $section:literal)+) => {
+        const SECTIONS: &[&str] = &[$($section),+];
+        roles!(@ 1; $($constant)+);
+    };
+    (@ $bit:expr; $first:ident $($rest:ident)*) => {
+        pub const $first: Roles = $bit;
+        roles!(@ $first << 1; $($rest)*);
+    };
+    (@ $bit:expr;) => {};
+}
+
+roles! {
+    BAN "ban" HARM "harm" PREFER "prefer" WITH "with" ASIDE "aside" NEEDS "needs" BEFORE "before" CONDITION "condition"
+    ALTERNATIVE "alternative" FROZEN "frozen" FOLDER "folder" HUB "hub" LAUNCHER "launcher" VERB "verb"
+    TARGET "target" COMMIT "commit" PUSH "push" MERGE "merge" TAG "tag" REBASE "rebase" FORCE "force"
+}
+
+static CUES: LazyLock<Cues> = LazyLock::new(|| Cues::new(RULES, SECTIONS));
+
+pub fn has_role(word: &str, roles: Roles) -> bool {
+    CUES.mark(&[word])[0] & roles != 0
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stance {
+    For,
+    Against,
+    Neutral,
+}
+
+pub struct Word {
+    /// Folded, unless it is a flag.
+    pub text: String,
+    pub clause: usize,
+    roles: Roles,
+}
+
+impl Word {
+    pub fn is(&self, roles: Roles) -> bool {
+        self.roles & roles != 0
+    }
+
+    pub fn is_flag(&self) -> bool {
+        is_flag(&self.text)
+    }
+
+    pub fn is_path(&self) -> bool {
+        let has_ending =
+            self.text.rsplit_once('.').is_some_and(|(_, ending)| ending.starts_with(char::is_alphabetic));
+        !self.is_flag()
+            && self.text.is_ascii()
+            && self.text != "."
+            && (has_ending || self.text.contains('/') || self.text.ends_with("file") && self.text.len() > 6)
+    }
+}
+
+/// An option, or a variable such as `RAILS_ENV=test`.
+pub fn is_flag(word: &str) -> bool {
+    let name = word.split('=').next().unwrap_or_default();
+    let is_variable = (name.contains('_') || name.len() < word.len())
+        && name.starts_with(|c: char| c.is_ascii_uppercase())
+        && !name.contains(char::is_lowercase)
+        && !name.contains('.');
+    is_variable
+        || word.starts_with('-')
+            && word.trim_start_matches('-').starts_with(|c: char| c.is_ascii_alphabetic())
+}
+
+pub struct Reading {
+    pub words: Vec<Word>,
+}
+
+/// The words, each with whether a clause ends after it.
+fn split(text: &str) -> Vec<(&str, bool)> {
+    let is_inner = |c: char| c.is_alphanumeric() || "_./*@:=-+'’".contains(c);
+    let (mut words, mut rest): (Vec<(&str, bool)>, _) = (Vec::new(), text);
+    while let Some(first) = rest.chars().next() {
+        let is_same_run = |c: char| is_inner(c) && is_unspaced(c) == is_unspaced(first);
+        let length = rest.find(|c| !is_same_run(c)).unwrap_or(rest.len()).max(first.len_utf8());
+        let (run, after) = rest.split_at(length);
+        let word = if run == "." && after.starts_with(' ') && text[..text.len() - rest.len()].ends_with(' ') {
+            run
+        } else {
+            run.trim_end_matches(['.', ':', '-', '\'', '’']).trim_start_matches('\'')
+        };
+        let is_word = word == "." || word.contains(char::is_alphanumeric);
+        words.extend(is_word.then_some((word, false)));
+        let ends_clause = (word != "." && run.ends_with(['.', ':']))
+            || (!is_word && ",;!?()\n—–-，。；：（）！".contains(first));
+        words.last_mut().into_iter().for_each(|last| last.1 |= ends_clause);
+        rest = after;
+    }
+    words
+}
+
+impl Reading {
+    pub fn new(rule: &str) -> Self {
+        let (mut texts, mut clauses, mut clause) = (Vec::new(), Vec::new(), 0);
+        for (word, ends_clause) in split(crate::text::head(rule, MAX_RULE_BYTES)) {
+            let text = if is_flag(word) { word.to_owned() } else { fold(word).replace('’', "'") };
+            clause += usize::from(
+                ["but", "so", "because", "otherwise", "sondern", "pero", "mais", "но"].contains(&&*text),
+            );
+            // French glues its negation to the verb.
+            texts.push(if text.starts_with("n'") { "n'".to_owned() } else { text });
+            clauses.push(clause);
+            clause += usize::from(ends_clause);
+        }
+        let roles = CUES.mark(&texts);
+        let words = texts.into_iter().zip(clauses).zip(roles);
+        Self { words: words.map(|((text, clause), roles)| Word { text, clause, roles }).collect() }
+    }
+
+    pub fn has(&self, roles: Roles) -> bool {
+        self.words.iter().any(|word| word.is(roles))
+    }
+
+    /// The places of the words in the same clause as the one at `at`.
+    pub fn clause(&self, at: usize) -> Range<usize> {
+        let clause = self.words[at].clause;
+        self.words.partition_point(|word| word.clause < clause)
+            ..self.words.partition_point(|word| word.clause <= clause)
+    }
+
+    /// The word at `at`, if it is in the clause of the one at `of`.
+    pub fn beside(&self, of: usize, at: usize) -> Option<&Word> {
+        self.words.get(at).filter(|word| word.clause == self.words[of].clause)
+    }
+
+    /// What the rule makes of the words in `span`.
+    pub fn stance(&self, span: Range<usize>) -> Stance {
+        let clause = self.clause(span.start);
+        let (before, after) =
+            (&self.words[clause.start..span.start], &self.words[span.end.min(clause.end)..clause.end]);
+        let any = |words: &[Word], roles| words.iter().any(|word| word.is(roles));
+        // "pnpm instead of npm", where the ban is on what follows it.
+        let is_contrast = after.first().is_some_and(|word| word.is(BAN))
+            && after.iter().any(|word| !word.is(BAN | PREFER) && word.text.is_ascii())
+            && after.len() <= 4;
+        if any(before, BAN) || before.last().is_some_and(|word| word.is(HARM) && !word.is(PREFER)) {
+            Stance::Against
+        } else if is_contrast
+            || (any(before, PREFER)
+                && !any(&before[before.iter().rposition(|word| word.is(PREFER)).unwrap_or(0)..], HARM))
+        {
+            Stance::For
+        } else if any(after, BAN | HARM) {
+            Stance::Against
+        } else if any(after, PREFER)
+            || before.last().is_some_and(|word| word.is(WITH)) && !self.is_followed_by_harm(clause.end)
+        {
+            Stance::For
+        } else if clause.start > 0
+            && before.iter().all(|word| word.is(ALTERNATIVE))
+            && after.first().is_none_or(|word| word.is(ALTERNATIVE))
+        {
+            // The next item of a list.
+            self.stance(clause.start - 1..clause.start)
+        } else if clause.end < self.words.len() && self.is_bare_ban(self.clause(clause.end)) {
+            Stance::Against
+        } else {
+            Stance::Neutral
+        }
+    }
+
+    fn is_followed_by_harm(&self, at: usize) -> bool {
+        at < self.words.len() && self.words[self.clause(at)].iter().take(2).any(|word| word.is(HARM))
+    }
+
+    /// A clause such as "so don't", which has no object of its own.
+    fn is_bare_ban(&self, clause: Range<usize>) -> bool {
+        self.words[clause.clone()].iter().any(|word| word.is(BAN))
+            && clause.len() <= 3
+            && self.words[clause.end - 1].is(BAN | PREFER)
+    }
+}

@@ -1,0 +1,54 @@
+//! The one JSON object that a hook prints. Whoever answers first takes it: the hook, or its watchdog.
+
+use std::io::Write;
+use std::sync::Mutex;
+
+use serde_json::{Map, Value, json};
+
+use crate::sys::process;
+use crate::text::safe;
+
+static REPLY: Mutex<Option<Map<String, Value>>> = Mutex::new(None);
+
+fn change(change: impl FnOnce(&mut Map<String, Value>)) {
+    if let Ok(mut reply) = REPLY.lock() {
+        change(reply.get_or_insert_default());
+    }
+}
+
+pub fn add_context(event: &str, text: &str) {
+    if !text.is_empty() {
+        change(|reply| {
+            drop(reply.insert(
+                "hookSpecificOutput".to_owned(),
+                json!({"hookEventName": event, "additionalContext": text}),
+            ))
+        });
+    }
+}
+
+pub fn deny(reason: &str) {
+    let decision = json!({"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason});
+    change(|reply| drop(reply.insert("hookSpecificOutput".to_owned(), decision)));
+}
+
+/// A line for the user, which the model does not see.
+pub fn tell(line: &str) {
+    change(|reply| {
+        let earlier = reply
+            .get("systemMessage")
+            .and_then(Value::as_str)
+            .map(|text| format!("{text} "))
+            .unwrap_or_default();
+        reply.insert("systemMessage".to_owned(), (earlier + &safe::one_line(line)).into());
+    });
+}
+
+/// Holds the lock until the exit, so that a reply is never printed twice or cut short.
+pub fn finish() -> ! {
+    let mut reply = REPLY.lock();
+    if let Ok(Some(reply)) = reply.as_deref_mut().map(Option::take) {
+        let _ = writeln!(std::io::stdout(), "{}", Value::Object(reply));
+    }
+    process::exit_now()
+}

@@ -1,0 +1,238 @@
+//! Turns the transcripts that a host already has into what the hooks would have made of them.
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::engine::Engine;
+use crate::hosts::transcript::{Said, Setting, Transcript};
+use crate::model::Time;
+use crate::model::journal::{Event, Host};
+use crate::record::Effect;
+use crate::session::autowrite::{self, Decision};
+use crate::session::capture::Source;
+use crate::session::summary::Draft;
+use crate::session::{fixes, turns::Turn};
+use crate::store::Access;
+use crate::sys::files;
+use crate::teach::{self, Kept};
+use crate::text::intent::{self, Intent};
+
+const MAX_THREADS: usize = 4;
+/// A transaction stays short enough for a hook to wait for.
+const BATCH_TURNS: usize = 20;
+const MAX_TURN_EVENTS: usize = 1000;
+/// How many events of earlier turns are kept, in which a failure may lie.
+const REMEMBERED_EVENTS: usize = 150;
+
+#[derive(Default, Serialize)]
+pub struct Found {
+    pub transcripts: usize,
+    pub turns: usize,
+    pub sessions: usize,
+    pub entries: usize,
+    pub lessons: usize,
+    pub facts: usize,
+    pub drafts: usize,
+    pub fixes: usize,
+    pub unchanged_transcripts: usize,
+    pub bad_lines: usize,
+    pub problems: Vec<String>,
+}
+
+/// One transcript on its way in.
+struct Reading<'a> {
+    engine: &'a Engine,
+    host: Host,
+    found: &'a Mutex<Found>,
+    dry_run: bool,
+    /// An earlier run has dealt with everything up to here.
+    done_until: Time,
+    request: String,
+    branch: Option<String>,
+    events: Vec<Event>,
+    answer: Option<(Setting, String)>,
+    turns: Vec<Turn>,
+    earlier: VecDeque<Event>,
+}
+
+impl Reading<'_> {
+    fn count(&self, change: impl FnOnce(&mut Found)) {
+        if let Ok(mut found) = self.found.lock() {
+            change(&mut found);
+        }
+    }
+
+    fn source(&self, setting: &Setting) -> Source {
+        Source {
+            host: self.host,
+            session: setting.session.clone(),
+            turn: setting.turn.clone(),
+            folder: setting.folder.clone(),
+        }
+    }
+
+    fn add(&mut self, said: Said, setting: &Setting) -> Result<()> {
+        let (engine, source) = (self.engine, self.source(setting));
+        if matches!(said, Said::Prompt(_)) || self.events.len() >= MAX_TURN_EVENTS {
+            self.end_turn()?;
+        }
+        (self.answer, self.branch) = (None, setting.branch.clone());
+        let mut events = Vec::new();
+        match said {
+            Said::Prompt(text) if intent::classify(&text) == Intent::Trivial => {}
+            Said::Prompt(text) => {
+                events.push(source.prompt(engine, &text, Vec::new())?);
+                self.request = events[0].prompt().unwrap_or_default().to_owned();
+                if setting.at > self.done_until && !self.dry_run {
+                    events.extend(source.teaching(engine, &text)?);
+                }
+            }
+            Said::Call(id, call) => events.extend(source.tool_call(engine, Some(id), &call)?),
+            Said::Answer(text) => self.answer = Some((setting.clone(), text)),
+        }
+        self.events.extend(events.into_iter().map(|event| Event { at: setting.at, ..event }));
+        Ok(())
+    }
+
+    fn end_turn(&mut self) -> Result<()> {
+        if let Some((setting, answer)) = self.answer.take() {
+            self.events
+                .push(Event { at: setting.at, ..self.source(&setting).stop(self.engine, &answer, false)? });
+        }
+        let turn = Turn::of(std::mem::take(&mut self.events), self.request.clone());
+        self.turns.extend(turn.filter(|turn| turn.last().at > self.done_until));
+        if self.turns.len() >= BATCH_TURNS { self.store() } else { Ok(()) }
+    }
+
+    fn store(&mut self) -> Result<()> {
+        let turns = std::mem::take(&mut self.turns);
+        self.count(|found| found.turns += turns.len());
+        if turns.is_empty() || self.dry_run {
+            return Ok(());
+        }
+        let store = self.engine.store()?;
+        let mut sessions = turns.chunk_by(|a, b| a.last().session == b.last().session);
+        store.write(|| sessions.try_for_each(|turns| self.store_session(turns)))?;
+        // SQLite's lock is not fair: without a pause, others could wait for the whole import.
+        std::thread::sleep(std::time::Duration::from_millis(3));
+        Ok(())
+    }
+
+    fn store_session(&mut self, turns: &[Turn]) -> Result<()> {
+        let engine = self.engine;
+        let place = crate::engine::Place { branch: self.branch.clone(), ..engine.place(turns[0].folder())? };
+        let mut draft = Draft::open(engine, turns[0].first(), &place)?;
+        let hooked_from = draft.summary.hooked_from;
+        for turn in turns.iter().filter(|turn| hooked_from.is_none_or(|start| turn.last().at < start)) {
+            draft.summary.add_turn(turn, &place.top);
+            self.store_turn(turn)?;
+        }
+        let is_new = draft.save(engine)?.is_some_and(|saved| saved.effect == Effect::Created);
+        self.count(|found| found.sessions += usize::from(is_new));
+        Ok(())
+    }
+
+    fn store_turn(&mut self, turn: &Turn) -> Result<()> {
+        let engine = self.engine;
+        if let Decision::Write(mut entry) = autowrite::decide(engine, turn)? {
+            entry.provenance.branch.clone_from(&self.branch);
+            let is_new = autowrite::write(engine, *entry)? == Effect::Created;
+            self.count(|found| found.entries += usize::from(is_new));
+        }
+        self.earlier.drain(..self.earlier.len().saturating_sub(REMEMBERED_EVENTS));
+        self.earlier.extend(turn.events().cloned());
+        for fix in fixes::find(engine, self.earlier.iter(), turn.events().count())? {
+            let is_kept = fixes::keep(engine, fix)?;
+            self.count(|found| found.fixes += usize::from(is_kept));
+        }
+        for event in turn.events() {
+            for kept in teach::keep_all(engine, event)? {
+                self.count(|found| match kept {
+                    Kept::Strengthened(_) => {}
+                    Kept::New(memory) if memory.draft => found.drafts += 1,
+                    Kept::New(memory) if memory.kind.is_rule() => found.lessons += 1,
+                    Kept::New(_) => found.facts += 1,
+                });
+            }
+        }
+        Ok(())
+    }
+}
+
+fn read_file(engine: &Engine, host: Host, file: &Path, dry_run: bool, found: &Mutex<Found>) -> Result<()> {
+    // By its name alone, since Codex moves the rollouts that it archives.
+    let (store, name, size) =
+        (engine.store()?, file.file_name().unwrap_or_default().to_string_lossy(), files::size(file));
+    let (known_size, done_until) = store.backfill_mark(&name)?.unwrap_or((u64::MAX, Time(i64::MIN)));
+    let mut reading = Reading {
+        engine,
+        host,
+        found,
+        dry_run,
+        done_until,
+        request: String::new(),
+        branch: None,
+        events: Vec::new(),
+        answer: None,
+        turns: Vec::new(),
+        earlier: VecDeque::new(),
+    };
+    if known_size == size {
+        reading.count(|found| found.unchanged_transcripts += 1);
+        return Ok(());
+    }
+    let (mut transcript, mut last) = (Transcript::open(host, file)?, done_until);
+    while let Some(said) = transcript.next() {
+        let setting = &transcript.setting;
+        if setting.folder.is_absolute() && !engine.config.excludes(&engine.paths, &setting.folder) {
+            reading.add(said, setting)?;
+            last = last.max(setting.at);
+        }
+    }
+    reading.end_turn()?;
+    reading.store()?;
+    anyhow::ensure!(transcript.good_lines > 0 || transcript.bad_lines == 0, "it holds no line of JSON");
+    reading.count(|found| {
+        (found.transcripts, found.bad_lines) = (found.transcripts + 1, found.bad_lines + transcript.bad_lines)
+    });
+    if dry_run { Ok(()) } else { store.write(|| store.set_backfill_mark(&name, size, last)) }
+}
+
+/// `progress` is told the size of each file that is done.
+pub fn import(
+    engine: &Engine,
+    host: Host,
+    files: &[PathBuf],
+    dry_run: bool,
+    progress: &(dyn Fn(u64) + Sync),
+) -> Result<Found> {
+    let (queue, found, paths) = (Mutex::new(files.iter()), Mutex::new(Found::default()), &engine.paths);
+    engine.store()?;
+    let work = || -> Result<()> {
+        let engine = Engine::new(paths.clone(), if dry_run { Access::Read } else { Access::Write })?;
+        for file in std::iter::from_fn(|| queue.lock().ok()?.next()) {
+            match read_file(&engine, host, file, dry_run, &found) {
+                Err(error) if crate::store::is_fault(&error) => return Err(error),
+                Err(error) => found
+                    .lock()
+                    .iter_mut()
+                    .for_each(|found| found.problems.push(format!("{}: {error:#}", file.display()))),
+                Ok(()) => {}
+            }
+            progress(files::size(file));
+        }
+        Ok(())
+    };
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+    std::thread::scope(|scope| {
+        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
+        workers
+            .into_iter()
+            .try_for_each(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })?;
+    Ok(found.into_inner().unwrap_or_default())
+}

@@ -1,0 +1,169 @@
+//! The memory files that Claude Code and Codex keep by themselves.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::sink::{Ready, Report, Sink};
+use crate::engine::Engine;
+use crate::hosts::{self, transcript};
+use crate::model::journal::Host;
+use crate::model::{Kind, Memory, Origin, stable_hash};
+use crate::record;
+use crate::sys::files;
+
+const MIN_NOTE_CHARS: usize = 12;
+
+struct Note {
+    text: String,
+    kind: Kind,
+    /// `None` is global.
+    folder: Option<PathBuf>,
+}
+
+/// The folder that a name such as `-home-dev-my-shop` stands for: a dash is a slash, or part of a name.
+fn folder_of_slug(base: &Path, slug: &str) -> Option<PathBuf> {
+    let dashed =
+        |name: &std::ffi::OsStr| name.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    std::fs::read_dir(base).ok()?.flatten().find_map(|entry| {
+        match slug.strip_prefix('-')?.strip_prefix(&dashed(&entry.file_name()))? {
+            "" => Some(entry.path()),
+            rest => folder_of_slug(&entry.path(), rest),
+        }
+    })
+}
+
+fn folder_of_project(project: &Path) -> Option<PathBuf> {
+    let from_transcript = |file: &PathBuf| {
+        let mut transcript = transcript::Transcript::open(Host::ClaudeCode, file).ok()?;
+        transcript.next().map(|_| transcript.setting.folder)
+    };
+    let by_slug = folder_of_slug(Path::new("/"), project.file_name()?.to_str()?);
+    by_slug.or_else(|| transcript::below(project).iter().find_map(from_transcript))
+}
+
+/// Each bullet or paragraph, under the folder that the last `cwd` line named.
+fn items(text: &str, mut folder: Option<PathBuf>) -> Vec<Note> {
+    let (mut notes, mut is_open, mut kind, default) = (Vec::<Note>::new(), false, Kind::Fact, folder.clone());
+    for line in text.lines() {
+        let (plain, bullet) = (line.trim(), line.strip_prefix("- ").or(line.strip_prefix("* ")));
+        let is_field = plain
+            .split_once(": ")
+            .is_some_and(|(name, _)| name.chars().all(|c| c.is_ascii_lowercase() || c == '_'));
+        if plain.starts_with('#') {
+            let says = |words: &[&str]| words.iter().any(|word| plain.to_lowercase().contains(word));
+            kind = if says(&["preference", "convention", "rule"]) {
+                Kind::Lesson
+            } else if says(&["failure"]) {
+                Kind::Failure
+            } else {
+                Kind::Fact
+            };
+            folder = if plain.starts_with("# ") { default.clone() } else { folder };
+        } else if is_field {
+            let named = plain.split_once("cwd=").map(|(_, rest)| rest).or(plain.strip_prefix("cwd: "));
+            folder = named
+                .and_then(|rest| rest.split([';', ',']).next())
+                .map(|path| PathBuf::from(path.trim()))
+                .filter(|path| path.is_absolute())
+                .or(folder);
+        } else if let Some(last) =
+            notes.last_mut().filter(|_| is_open && bullet.is_none() && !plain.is_empty())
+        {
+            last.text.extend([" ", plain]);
+        } else if !plain.is_empty() {
+            notes.push(Note { text: bullet.unwrap_or(plain).to_owned(), kind, folder: folder.clone() });
+        }
+        is_open = !(plain.is_empty() || plain.starts_with('#') || is_field);
+    }
+    // A line of an index only points to another file.
+    let is_pointer = |text: &str| {
+        (text.starts_with('[') && text.contains(".md)")) || text.starts_with("rollout_summaries/")
+    };
+    notes.retain(|note| note.text.chars().count() >= MIN_NOTE_CHARS && !is_pointer(&note.text));
+    notes
+}
+
+/// A file with front matter is one note.
+fn notes(text: &str, folder: Option<PathBuf>) -> Vec<Note> {
+    let Some((matter, body)) =
+        text.trim_start().strip_prefix("---\n").and_then(|rest| rest.split_once("\n---"))
+    else {
+        return items(text, folder);
+    };
+    let matter: Value = serde_saphyr::from_str(matter).unwrap_or_default();
+    let is_feedback = matter["metadata"]["type"] == "feedback" || matter["type"] == "feedback";
+    let text = Some(body.trim()).filter(|body| !body.is_empty()).or(matter["description"].as_str());
+    Vec::from_iter(text.map(|text| Note {
+        text: text.to_owned(),
+        kind: if is_feedback { Kind::Lesson } else { Kind::Fact },
+        folder,
+    }))
+}
+
+fn import_file(
+    engine: &Engine,
+    sink: &mut Sink,
+    host: Host,
+    file: &Path,
+    folder: Option<PathBuf>,
+) -> Result<()> {
+    let text = files::read_text(file)?.unwrap_or_default().replace("\r\n", "\n");
+    let start = format!("{host}-memory:{:016x}:", stable_hash(&file.to_string_lossy()));
+    let mut present = HashSet::new();
+    for note in notes(&crate::text::intent::without_injected(&text), folder) {
+        if note.folder.as_ref().is_some_and(|folder| engine.config.excludes(&engine.paths, folder)) {
+            continue;
+        }
+        let mut memory = Memory::new(note.kind, &note.text, Origin::Import);
+        memory.project =
+            note.folder.map(|folder| engine.place(&folder)).transpose()?.and_then(|place| place.project_id());
+        memory.reference = Some(format!("{start}{:016x}", stable_hash(&note.text)));
+        memory.created_at = files::modified(file).unwrap_or(memory.created_at);
+        (memory.provenance.source, memory.provenance.host) =
+            (Some(format!("{host}-memory")), Some(host.to_string()));
+        present.insert(memory.reference.clone());
+        sink.add(Ready::new(record::Checked::new(engine, memory)?))?;
+    }
+    let gone = engine
+        .store()?
+        .memories_with_ref_start(&start)?
+        .into_iter()
+        .filter(|old| !present.contains(&old.reference));
+    gone.filter(|_| !sink.dry_run).try_for_each(|old| record::archive(engine, &old).map(drop))
+}
+
+pub fn import(engine: &Engine, host: Host, dry_run: bool) -> Result<Report> {
+    let (home, mut sink) = (hosts::agent(host).folder(&engine.paths), Sink::new(engine, dry_run)?);
+    let mut folders = vec![(home.join("memories"), None)];
+    if host == Host::ClaudeCode {
+        let projects = std::fs::read_dir(home.join("projects"))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        let with_notes = projects.filter(|project| project.join("memory").is_dir());
+        // Where the folder is gone, its name keeps the notes apart from every other project's.
+        folders = with_notes
+            .map(|project| (project.join("memory"), Some(folder_of_project(&project).unwrap_or(project))))
+            .collect();
+    }
+    for (notes, folder) in folders {
+        // Codex makes MEMORY.md out of these two.
+        let is_raw = |file: &PathBuf| {
+            file.iter().any(|part| part == "raw_memories.md" || part == "rollout_summaries")
+                && notes.join("MEMORY.md").exists()
+        };
+        for file in files::walk(&notes)
+            .iter()
+            .filter(|file| file.extension().is_some_and(|ending| ending == "md") && !is_raw(file))
+        {
+            if let Err(error) = import_file(engine, &mut sink, host, file, folder.clone()) {
+                sink.skip(&file.display().to_string(), error)?;
+            }
+        }
+    }
+    sink.finish()
+}

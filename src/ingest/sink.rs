@@ -1,0 +1,165 @@
+//! Where every importer puts its memories: in short transactions, and never twice.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::engine::Engine;
+use crate::model::memory::FollowThrough;
+use crate::model::{Memory, Time, new_ulid};
+use crate::record::{Checked, Effect};
+use crate::store::erasure_digest;
+
+const BATCH_MEMORIES: usize = 200;
+const BATCH_BYTES: usize = 4 << 20;
+const MAX_PROBLEMS: usize = 20;
+
+#[derive(Default, Serialize)]
+pub struct Report {
+    pub added: usize,
+    pub updated: usize,
+    pub unchanged: usize,
+    /// Left out because `forget --hard` removed them before.
+    pub erased: usize,
+    pub skipped: usize,
+    /// Why the first few were skipped.
+    pub problems: Vec<String>,
+}
+
+pub struct Ready {
+    pub memory: Checked,
+    pub has_ulid: bool,
+    /// Without a date of its own, it keeps the one that it had before.
+    pub has_date: bool,
+    pub follow_through: Option<FollowThrough>,
+}
+
+impl Ready {
+    pub fn new(memory: Checked) -> Self {
+        Self { memory, has_ulid: false, has_date: false, follow_through: None }
+    }
+}
+
+pub struct Sink<'a> {
+    engine: &'a Engine,
+    pub dry_run: bool,
+    started: Time,
+    erased: HashSet<String>,
+    batch: Vec<Ready>,
+    batch_bytes: usize,
+    report: Report,
+}
+
+impl<'a> Sink<'a> {
+    pub fn new(engine: &'a Engine, dry_run: bool) -> Result<Self> {
+        let erased = engine.store()?.erased()?;
+        Ok(Self {
+            engine,
+            dry_run,
+            started: Time::now(),
+            erased,
+            batch: Vec::new(),
+            batch_bytes: 0,
+            report: Report::default(),
+        })
+    }
+
+    pub fn add(&mut self, ready: Ready) -> Result<()> {
+        let memory = ready.memory.memory();
+        self.batch_bytes += memory.text.len() + serde_json::to_vec(&memory.metadata)?.len();
+        self.batch.push(ready);
+        if self.batch.len() >= BATCH_MEMORIES || self.batch_bytes >= BATCH_BYTES {
+            self.flush()
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Counts a bad item. A fault of the store ends the import.
+    pub fn skip(&mut self, item: &str, error: anyhow::Error) -> Result<()> {
+        if crate::store::is_fault(&error) {
+            return Err(error);
+        }
+        self.report.skipped += 1;
+        if self.report.problems.len() < MAX_PROBLEMS {
+            let cause = self.engine.redactor()?.clean_and_shorten(&format!("{error:#}"), 300);
+            self.report.problems.push(format!("{item}: {cause}"));
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Report> {
+        self.flush()?;
+        Ok(self.report)
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let (store, batch) = (self.engine.store()?, std::mem::take(&mut self.batch));
+        self.batch_bytes = 0;
+        if self.dry_run {
+            return batch.into_iter().try_for_each(|ready| self.store_one(ready));
+        }
+        store.write(|| batch.into_iter().try_for_each(|ready| self.store_one(ready)))?;
+        // SQLite's lock is not fair: without a pause, others could wait for the whole import.
+        std::thread::sleep(Duration::from_millis(3));
+        Ok(())
+    }
+
+    /// The memory that an earlier import made of this line.
+    fn earlier(&self, ready: &Ready) -> Result<Option<Memory>> {
+        let (store, memory) = (self.engine.store()?, ready.memory.memory());
+        if let Some(reference) = &memory.reference {
+            return store.memory_by_ref(reference);
+        } else if ready.has_ulid {
+            return Ok(store.memory_by_ulid(&memory.ulid)?.filter(|old| old.reference.is_none()));
+        }
+        let is_an_event = memory.kind.is_bulk() || memory.keyed.is_some();
+        let is_same_event = |old: &Memory| {
+            let (a, b) = (&old.provenance, &memory.provenance);
+            let is_same_time = if ready.has_date {
+                old.created_at == memory.created_at
+            } else {
+                old.created_at < self.started
+            };
+            is_same_time && (&a.session, &a.author) == (&b.session, &b.author)
+        };
+        Ok(store.same_text(memory)?.into_iter().find(|old| !is_an_event || is_same_event(old)))
+    }
+
+    fn store_one(&mut self, mut ready: Ready) -> Result<()> {
+        let (store, old) = (self.engine.store()?, self.earlier(&ready)?);
+        let memory = ready.memory.memory();
+        if old.is_none()
+            && (self.erased.contains(&memory.ulid) || self.erased.contains(&erasure_digest(memory)))
+        {
+            self.report.erased += 1;
+            return Ok(());
+        }
+        // A line without an id only resembles that memory, and so does not rewrite it.
+        let is_named = memory.reference.is_some() || ready.has_ulid;
+        match &old {
+            Some(old) => ready.memory.inherit(old, !ready.has_date),
+            None if ready.has_ulid && store.memory_by_ulid(&memory.ulid)?.is_some() => {
+                ready.memory.set_ulid(new_ulid())
+            }
+            None => {}
+        }
+        let effect =
+            if old.is_some() && !is_named { Effect::Unchanged } else { ready.memory.effect_on(old.as_ref()) };
+        if effect != Effect::Unchanged && !self.dry_run {
+            let saved = ready.memory.replace(self.engine, old.as_ref())?;
+            ready
+                .follow_through
+                .map(|counts| store.set_follow_through(&saved.memory.ulid, counts))
+                .transpose()?;
+        }
+        match effect {
+            Effect::Created => self.report.added += 1,
+            Effect::Updated => self.report.updated += 1,
+            Effect::Unchanged => self.report.unchanged += 1,
+        }
+        Ok(())
+    }
+}

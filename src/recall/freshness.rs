@@ -1,0 +1,126 @@
+//! Ties a note to the files that it names, and tells when they have since changed a lot, moved or gone.
+
+use std::collections::BTreeSet;
+use std::io::Read;
+use std::path::{Component, Path};
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::Place;
+use crate::graph::entities;
+use crate::model::{Memory, stable_hash};
+use crate::sys::git::Checkout;
+
+/// Where the ties stand in a memory's metadata.
+pub const KEY: &str = "file_states";
+/// What is left of a stale memory's score.
+pub const STALE_SHARE: f32 = 0.6;
+const MAX_FILES: usize = 20;
+const MAX_READ_BYTES: u64 = 256 << 10;
+const SKETCH_SIZE: usize = 32;
+/// A file has changed a lot when its two versions share less than this of their lines.
+const MIN_SHARED: f32 = 0.4;
+
+#[derive(Serialize, Deserialize)]
+pub struct Tie {
+    /// From the project's top.
+    pub path: String,
+    /// What git's index held, by which the file is found after a move.
+    blob: Option<String>,
+    /// The smallest hashes of its lines, from which the share of common lines can be estimated.
+    lines: BTreeSet<u32>,
+}
+
+fn sketch(file: &Path) -> Option<BTreeSet<u32>> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(Some(file).filter(|file| file.is_file())?)
+        .ok()?
+        .take(MAX_READ_BYTES)
+        .read_to_end(&mut bytes)
+        .ok()?;
+    let text = String::from_utf8_lossy(&bytes);
+    let lines = text.lines().map(str::trim).filter(|line| line.len() > 2);
+    let hash = |line: &str| (stable_hash(line).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as u32;
+    let mut hashes: Vec<u32> = lines.map(hash).collect();
+    hashes.sort_unstable();
+    hashes.dedup();
+    Some(hashes.into_iter().take(SKETCH_SIZE).collect())
+}
+
+fn has_changed_a_lot(old: &BTreeSet<u32>, new: &BTreeSet<u32>) -> bool {
+    let sample: Vec<_> = old.union(new).take(SKETCH_SIZE).collect();
+    let shared = sample.iter().filter(|hash| old.contains(hash) && new.contains(hash)).count();
+    (shared as f32) < MIN_SHARED * sample.len() as f32
+}
+
+fn is_inside(path: &str) -> bool {
+    Path::new(path).components().all(|part| matches!(part, Component::Normal(_)))
+}
+
+pub fn ties(memory: &Memory) -> Vec<Tie> {
+    let ties = memory.metadata.get(KEY).and_then(|ties| Vec::<Tie>::deserialize(ties).ok());
+    ties.unwrap_or_default().into_iter().filter(|tie| is_inside(&tie.path)).take(MAX_FILES).collect()
+}
+
+/// Ties a note to the present state of `given` and of the files that its text names.
+pub fn tied(mut memory: Memory, place: &Place, given: &[String]) -> Memory {
+    let names: Vec<&str> =
+        given.iter().map(String::as_str).chain(entities::files(&memory.text)).take(MAX_FILES).collect();
+    if names.is_empty() || memory.kind.is_bulk() || memory.project.is_none() || !place.top.is_absolute() {
+        return memory;
+    }
+    let (tracked, mut ties) =
+        (Checkout::at(&place.top).map(|checkout| checkout.tracked()).unwrap_or_default(), Vec::<Tie>::new());
+    for name in names {
+        let whole = crate::sys::files::resolve(&place.top.join(name));
+        let Ok(relative) =
+            whole.strip_prefix(&place.top).map(|path| path.to_string_lossy().replace('\\', "/"))
+        else {
+            continue;
+        };
+        let ending = format!("/{relative}");
+        let mut fitting = tracked.iter().filter(|(path, _)| path.ends_with(&ending));
+        let path = match (fitting.next(), fitting.next()) {
+            (Some((only, _)), None) if !whole.exists() => only.clone(),
+            _ => relative,
+        };
+        let blob = tracked.iter().find(|(known, _)| *known == path).map(|(_, blob)| blob.to_string());
+        let lines = sketch(&place.top.join(&path)).filter(|_| ties.iter().all(|tie| tie.path != path));
+        ties.extend(lines.map(|lines| Tie { path, blob, lines }));
+    }
+    memory.metadata.extend((!ties.is_empty()).then(|| (KEY.to_owned(), serde_json::json!(ties))));
+    memory
+}
+
+fn new_path(tie: &Tie, top: &Path) -> Option<String> {
+    let tracked = Checkout::at(top)?.tracked();
+    let name = Path::new(&tie.path).file_name();
+    let is_alike =
+        |path: &str| sketch(&top.join(path)).is_some_and(|lines| !has_changed_a_lot(&tie.lines, &lines));
+    let kin = tracked.into_iter().filter(|(path, blob)| {
+        Path::new(path).file_name() == name || tie.blob.as_deref().is_some_and(|old| blob == old)
+    });
+    kin.map(|(path, _)| path).take(20).find(|path| is_alike(path))
+}
+
+/// Each of its files with what has become of it, which is `None` if it is much as it was.
+pub fn changes(memory: &Memory, place: &Place) -> Vec<(String, Option<String>)> {
+    let change = |tie: &Tie| match sketch(&place.top.join(&tie.path)) {
+        Some(lines) => has_changed_a_lot(&tie.lines, &lines).then(|| "has changed a lot".to_owned()),
+        None => Some(
+            new_path(tie, &place.top).map_or("is gone".to_owned(), |path| format!("has moved to {path}")),
+        ),
+    };
+    let is_here = memory.project == place.project_id() && place.top.is_absolute();
+    ties(memory).iter().filter(|_| is_here).map(|tie| (tie.path.clone(), change(tie))).collect()
+}
+
+/// Such as "src/pay.rs is gone".
+pub fn staleness(memory: &Memory, place: &Place) -> Option<String> {
+    let changed: Vec<_> = changes(memory, place)
+        .into_iter()
+        .filter_map(|(path, change)| Some(format!("{path} {}", change?)))
+        .take(3)
+        .collect();
+    (!changed.is_empty()).then(|| changed.join("; "))
+}

@@ -1,0 +1,250 @@
+//! A session's summary. It is a memory whose metadata holds the parts, and it grows turn by turn.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::topics;
+use super::turns::Turn;
+use super::work::{Work, quoted, relative};
+use crate::engine::{Engine, Place};
+use crate::model::journal::{ActionClass, Event, Happening};
+use crate::model::{Kind, Memory, Origin, Provenance, Time, named_enum};
+use crate::record::{Checked, Saved};
+use crate::text::{safe, shorten};
+
+pub const SOURCE: &str = "session";
+const MAX_ITEMS: usize = 12;
+const MAX_SNIPPETS: usize = 4;
+const SNIPPET_CHARS: usize = 500;
+
+named_enum! {
+    #[derive(Default)]
+    Ending "outcome" {
+        Success = "success",
+        /// A test, build or deploy still fails.
+        Partial = "partial",
+        /// Its last turn was never finished.
+        #[default]
+        Abandoned = "abandoned",
+    }
+}
+
+#[derive(Clone, PartialEq, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Snippet {
+    pub language: String,
+    pub path: String,
+    pub code: String,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Summary {
+    pub request: String,
+    pub result: String,
+    pub decisions: Vec<String>,
+    pub problems_solved: Vec<String>,
+    pub still_failing: Vec<String>,
+    pub files: Vec<String>,
+    pub technologies: Vec<String>,
+    pub topics: Vec<String>,
+    pub snippets: Vec<Snippet>,
+    pub outcome: Ending,
+    pub ended_at: Option<Time>,
+    /// From when on the hooks saw the session, so that a backfill leaves that part alone.
+    pub hooked_from: Option<Time>,
+}
+
+pub fn reference(session: &str) -> String {
+    format!("{SOURCE}:{session}")
+}
+
+/// Keeps the latest.
+fn add<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>, most: usize) {
+    for item in items {
+        list.retain(|known| *known != item);
+        list.push(item);
+    }
+    list.drain(..list.len().saturating_sub(most));
+}
+
+impl Summary {
+    pub fn of(memory: &Memory) -> Self {
+        serde_json::from_value(Value::Object(memory.metadata.clone())).unwrap_or_default()
+    }
+
+    pub fn add_request(&mut self, request: &str) {
+        if self.request.is_empty() {
+            self.request = shorten(&safe::one_line(request), 300);
+        }
+        let fresh = topics::of(request).into_iter().filter(|topic| !self.topics.contains(topic));
+        let room = MAX_ITEMS.saturating_sub(self.topics.len());
+        self.topics.extend(fresh.take(room).collect::<Vec<_>>());
+    }
+
+    pub fn add_answer(&mut self, answer: &str) {
+        add(&mut self.decisions, topics::decisions(answer), MAX_ITEMS);
+        // An answer such as "Done." adds nothing.
+        if answer.chars().count() > 20 {
+            self.result = shorten(&safe::one_line(answer), 240);
+        }
+    }
+
+    pub fn add_turn(&mut self, turn: &Turn, top: &Path) {
+        let work = Work::of(turn.events());
+        self.add_request(&turn.request);
+        self.add_answer(turn.answer());
+        for check in &work.checks {
+            let command = quoted(check.last);
+            let had_failed = self.still_failing.iter().position(|failing| failing.starts_with(&command));
+            let earlier = had_failed.map(|at| self.still_failing.remove(at).replace("still fails", "failed"));
+            match check.is_failing() {
+                true => add(&mut self.still_failing, [check.sentence()], MAX_ITEMS),
+                false if check.was_fixed => add(&mut self.problems_solved, [check.sentence()], MAX_ITEMS),
+                false => add(
+                    &mut self.problems_solved,
+                    earlier.map(|failed| format!("{failed} It passes now.")),
+                    MAX_ITEMS,
+                ),
+            }
+        }
+        add(&mut self.files, work.files.iter().map(|file| relative(file, top)), 2 * MAX_ITEMS);
+        for action in turn.events().flat_map(Event::actions) {
+            add(&mut self.technologies, topics::technology(action).map(str::to_owned), MAX_ITEMS);
+            if let Some(language) = topics::language(&action.subject)
+                .filter(|_| action.class == ActionClass::Edit && !action.detail.is_empty())
+            {
+                let snippet = Snippet {
+                    language: language.to_owned(),
+                    path: relative(&action.subject, top),
+                    code: shorten(&action.detail, SNIPPET_CHARS),
+                };
+                self.snippets.retain(|known| known.path != snippet.path);
+                add(&mut self.snippets, [snippet], MAX_SNIPPETS);
+            }
+        }
+        let is_finished = matches!(turn.last().what, Happening::Stop { .. });
+        self.outcome = match (is_finished, self.still_failing.is_empty()) {
+            (false, _) => Ending::Abandoned,
+            (true, true) => Ending::Success,
+            (true, false) => Ending::Partial,
+        };
+        self.ended_at = self.ended_at.max(Some(turn.last().at));
+    }
+
+    fn text(&self) -> String {
+        let last = |items: &[String], most: usize, between: &str| {
+            items[items.len().saturating_sub(most)..].join(between)
+        };
+        let parts = [
+            ("Request", self.request.clone()),
+            ("Decided", last(&self.decisions, 3, " ")),
+            ("Solved", last(&self.problems_solved, 3, " ")),
+            ("Open", last(&self.still_failing, 2, " ")),
+            ("Files", last(&self.files, 8, ", ")),
+            ("Result", self.result.clone()),
+            ("Outcome", self.outcome.to_string()),
+        ];
+        let lines =
+            parts.iter().filter(|(_, text)| !text.is_empty()).map(|(label, text)| format!("{label}: {text}"));
+        lines.collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// A summary on its way to being stored again.
+pub struct Draft {
+    pub summary: Summary,
+    memory: Memory,
+    old: Option<Memory>,
+}
+
+impl Draft {
+    /// `first` is the earliest event that is known of the session.
+    pub fn open(engine: &Engine, first: &Event, place: &Place) -> Result<Self> {
+        let old = engine.store()?.memory_by_ref(&reference(&first.session))?;
+        let new = || Memory {
+            reference: Some(reference(&first.session)),
+            project: place.project_id(),
+            provenance: Provenance { source: Some(SOURCE.to_owned()), turn: None, ..first.provenance(None) },
+            ..Memory::new(Kind::Session, "", Origin::Agent)
+        };
+        let mut memory = old.clone().unwrap_or_else(new);
+        memory.created_at = memory.created_at.min(first.at);
+        memory.provenance.branch = place.branch.clone().or(memory.provenance.branch);
+        Ok(Self { summary: Summary::of(&memory), memory, old })
+    }
+
+    /// What the agent or the user wrote stays as it is. `None` if there is nothing to say.
+    pub fn save(self, engine: &Engine) -> Result<Option<Saved>> {
+        let Self { summary, mut memory, old } = self;
+        let Value::Object(mut parts) = json!(summary) else { return Ok(None) };
+        if memory.provenance.source.as_deref() != Some(SOURCE) {
+            let is_blank =
+                |value: &Value| value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty);
+            parts.retain(|name, _| name == "ended_at" || memory.metadata.get(name).is_none_or(is_blank));
+        } else if summary.request.is_empty() && summary.files.is_empty() && summary.technologies.is_empty() {
+            return Ok(None);
+        } else {
+            memory.text = summary.text();
+        }
+        memory.metadata.extend(parts);
+        Checked::new(engine, memory)?.replace(engine, old.as_ref()).map(Some)
+    }
+}
+
+/// Adds turns that the hooks have seen, with the decisions that the agent stored in them.
+pub fn add_turns(engine: &Engine, turns: &[Turn]) -> Result<()> {
+    let Some(turn) = turns.first() else { return Ok(()) };
+    let (first, place) = (turn.first(), engine.place(turn.folder())?);
+    let mut draft = Draft::open(engine, first, &place)?;
+    draft.summary.hooked_from.get_or_insert(first.at);
+    turns.iter().for_each(|turn| draft.summary.add_turn(turn, &place.top));
+    let decided = crate::store::Filter {
+        session: Some(first.session.clone()),
+        ..crate::store::Filter::new(&place.scope(), &[Kind::Decision])
+    };
+    let decided = engine.store()?.list(&decided, MAX_ITEMS)?;
+    add(
+        &mut draft.summary.decisions,
+        decided.iter().rev().map(|decision| shorten(&decision.text, 200)),
+        MAX_ITEMS,
+    );
+    draft.save(engine).map(drop)
+}
+
+/// Adds what the journal lacks: a first request from before the hooks ran, and the whole of the last answers.
+pub fn add_transcript(engine: &Engine, last: &Event, file: &Path) -> Result<()> {
+    use crate::hosts::transcript::{Said, Transcript};
+    const EDGE_BYTES: u64 = 256 << 10;
+
+    // The host may not have written it yet.
+    let Ok(transcript) = Transcript::open_ends(last.host, file, EDGE_BYTES) else { return Ok(()) };
+    let (said, redactor) = (transcript.collect::<Vec<_>>(), engine.redactor()?);
+    engine.store()?.write(|| {
+        let mut draft = Draft::open(engine, last, &engine.place(&last.folder)?)?;
+        let mut requests = said.iter().filter_map(|said| match said {
+            Said::Prompt(text)
+                if crate::text::intent::classify(text) != crate::text::intent::Intent::Trivial =>
+            {
+                Some(text)
+            }
+            _ => None,
+        });
+        if let Some(request) = requests.next() {
+            draft.summary.request.clear();
+            draft.summary.add_request(&redactor.clean_and_shorten(request, 1000));
+        }
+        for said in &said {
+            if let Said::Answer(answer) = said {
+                draft.summary.add_answer(&redactor.clean_and_shorten(answer, 4000));
+            }
+        }
+        if draft.summary.ended_at.is_none() && matches!(said.last(), Some(Said::Answer(_))) {
+            (draft.summary.outcome, draft.summary.ended_at) = (Ending::Success, Some(last.at));
+        }
+        draft.save(engine).map(drop)
+    })
+}

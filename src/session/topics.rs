@@ -1,0 +1,50 @@
+//! The languages, technologies, topics and decisions of a session, by rule.
+
+use crate::model::journal::{Action, ActionClass};
+use crate::text::analyze::{fold, has_phrase, is_stop_word, is_unspaced, padded_words, stem, words};
+use crate::text::{rule_section, rule_section_lines, safe, shorten};
+
+const RULES: &str = include_str!("../../rules/sessions.txt");
+
+pub fn language(file: &str) -> Option<&'static str> {
+    let ending = file.rsplit(['.', '/', '\\']).next()?.to_lowercase();
+    let mut languages = rule_section_lines(RULES, "languages").filter_map(|line| line.split_once(' '));
+    languages.find(|(_, endings)| endings.split(' ').any(|known| known == ending)).map(|(name, _)| name)
+}
+
+pub fn technology(action: &Action) -> Option<&'static str> {
+    if action.class == ActionClass::Edit {
+        return language(&action.subject)
+            .filter(|language| !["json", "yaml", "toml", "markdown"].contains(language));
+    }
+    let mut given = action.subject.split(' ').take(5).map(|word| word.replace("python3", "python"));
+    given.find_map(|word| rule_section(RULES, "programs").find(|known| *known == word))
+}
+
+/// The first few telling words of a request.
+pub fn of(request: &str) -> Vec<String> {
+    let is_telling = |word: &String| {
+        (3..25).contains(&word.chars().count())
+            && word.chars().all(|c| c.is_alphabetic() && !is_unspaced(c))
+            && !is_stop_word(&fold(word))
+            && !rule_section(RULES, "plain").any(|plain| plain == word || plain == stem(word))
+    };
+    let mut topics = Vec::new();
+    for word in words(crate::text::head(request, 300)).map(str::to_lowercase).filter(is_telling) {
+        topics.extend((topics.len() < 4 && !topics.contains(&word)).then_some(word));
+    }
+    topics
+}
+
+pub fn decisions(answer: &str) -> Vec<String> {
+    let tells = |sentence: &&str| {
+        let padded = padded_words(sentence);
+        !sentence.trim().ends_with('?')
+            && rule_section(RULES, "decided").any(|phrase| has_phrase(&padded, phrase))
+    };
+    let sentences = answer
+        .lines()
+        .flat_map(|line| line.split_inclusive(". "))
+        .flat_map(|part| part.split_inclusive('。'));
+    sentences.filter(tells).take(3).map(|sentence| shorten(&safe::one_line(sentence), 200)).collect()
+}

@@ -1,0 +1,39 @@
+//! Lessons and decisions by the words in them, with no index that could lag.
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use anyhow::Result;
+
+use super::Store;
+use crate::model::memory::MemoryId;
+use crate::model::{Memory, Scope};
+
+const MAX_NEEDLES: usize = 128;
+
+impl Store {
+    /// The `most` that contain most of the needles, and every enforced one that contains any.
+    pub fn rules_with(&self, scope: &Scope, needles: &[String], most: usize) -> Result<Vec<Memory>> {
+        let mut needles: Vec<&String> =
+            needles.iter().filter(|needle| (2..100).contains(&needle.len())).collect();
+        needles.sort();
+        needles.dedup();
+        needles.truncate(MAX_NEEDLES);
+        let finder = AhoCorasick::builder()
+            .ascii_case_insensitive(true)
+            .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+            .build(needles)?;
+        let sql = "SELECT id, enforced, text FROM memories INDEXED BY memories_rules WHERE project IN (?, '') \
+                   AND kind IN ('lesson', 'failure', 'decision') AND archived_at IS NULL AND NOT draft";
+        let mut found: Vec<(bool, u32, MemoryId)> =
+            self.all(sql, [scope.project().unwrap_or_default()], |row| {
+                let text = crate::text::head(row.get_ref(2)?.as_str()?, 2000);
+                let lowered = (!text.is_ascii()).then(|| crate::text::analyze::fold(text));
+                let matches = finder.find_overlapping_iter(lowered.as_deref().unwrap_or(text));
+                let distinct = matches.fold(0u128, |seen, found| seen | 1 << found.pattern().as_usize());
+                Ok((row.get(1)?, distinct.count_ones(), row.get(0)?))
+            })?;
+        found.retain(|(_, matches, _)| *matches > 0);
+        found.sort_unstable_by(|a, b| b.cmp(a));
+        found.truncate(most + found.iter().filter(|(is_enforced, ..)| *is_enforced).count());
+        found.into_iter().filter_map(|(.., id)| self.memory(id).transpose()).collect()
+    }
+}

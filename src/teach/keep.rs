@@ -1,0 +1,107 @@
+//! Stores what a prompt taught, or strengthens the lesson that it repeats.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::cues::{EMPHASIS, has_cue};
+use crate::engine::Engine;
+use crate::model::journal::{Event, Happening, Taught};
+use crate::model::{Kind, Memory, Origin, Provenance, Scope, Time};
+use crate::record;
+use crate::text::analyze::words;
+use crate::text::rule::{Rule, tokens};
+
+const SOURCE: &str = "prompt";
+const STRENGTHENING: f64 = 0.05;
+const MAX_COMPARED: usize = 20;
+
+pub enum Kept {
+    New(Memory),
+    Strengthened(Memory),
+}
+
+/// The rule without the words that only say it again.
+fn gist(text: &str) -> Rule {
+    let emphasis: Vec<&str> = words(text).filter(|word| has_cue(word, EMPHASIS)).collect();
+    let (mut rule, emphasis) = (Rule::read(text), tokens(&emphasis.join(" ")));
+    rule.asked.retain(|token| !emphasis.contains(token));
+    rule
+}
+
+/// The stored lesson that asks and forbids all that this does.
+fn repeated(engine: &Engine, text: &str, scope: &Scope) -> Result<Option<Memory>> {
+    let said = gist(text);
+    let tokens: Vec<String> = said.asked.iter().chain(said.forbidden.iter().flatten()).cloned().collect();
+    let starts: Vec<String> =
+        tokens.iter().map(|token| crate::text::head(token, token.len().max(4) - 1).to_owned()).collect();
+    let covers = |lesson: &Memory| {
+        let known = Rule::read(&lesson.text);
+        let size = known.asked.len() + known.forbidden.iter().flatten().count();
+        lesson.kind.is_rule()
+            && 3 * tokens.len() >= size.min(9)
+            && said.asked.is_subset(&known.asked)
+            && said.forbidden.iter().all(|ban| {
+                known.forbidden.iter().any(|other| other.is_subset(ban) && ban.len() <= other.len() + 1)
+            })
+    };
+    Ok(engine.store()?.rules_with(scope, &starts, MAX_COMPARED)?.into_iter().find(covers))
+}
+
+pub fn keep_all(engine: &Engine, event: &Event) -> Result<Vec<Kept>> {
+    let Happening::Teaching(all) = &event.what else { return Ok(Vec::new()) };
+    all.iter().filter_map(|taught| keep(engine, event, taught).transpose()).collect()
+}
+
+/// `None` if this prompt was dealt with before, or what it says was forgotten since.
+fn keep(engine: &Engine, event: &Event, taught: &Taught) -> Result<Option<Kept>> {
+    let (store, place) = (engine.store()?, engine.place(&event.folder)?);
+    let blank =
+        Memory::new(if taught.is_rule { Kind::Lesson } else { Kind::Fact }, &taught.text, Origin::User);
+    let keyed = taught.keyed.clone().filter(|_| taught.is_sure);
+    let memory = Memory {
+        project: place.project_id().filter(|_| keyed.is_none()),
+        created_at: event.at,
+        draft: !taught.is_sure,
+        keyed,
+        provenance: Provenance { source: Some(SOURCE.to_owned()), ..event.provenance(place.branch.clone()) },
+        ..blank
+    };
+    let same = store.same_text(&memory)?;
+    let last_said =
+        |old: &Memory| old.metadata.get("last_said").and_then(|at| at.as_str()?.parse::<Time>().ok());
+    let is_known = |old: &Memory| {
+        old.created_at == event.at || last_said(old) >= Some(event.at) || old.archived_at > Some(event.at)
+    };
+    if same.iter().any(is_known) || store.was_erased_after(&memory, event.at)? {
+        return Ok(None);
+    }
+    let twin = same.into_iter().find(|old| old.archived_at.is_none());
+    let is_twin = twin.is_some();
+    let old = match twin {
+        None if taught.is_rule => repeated(engine, &taught.text, &place.scope())?,
+        twin => twin,
+    };
+    match old {
+        Some(old) if is_known(&old) => Ok(None),
+        Some(old) => {
+            let saved = record::update(engine, &old, |lesson| {
+                let times = lesson.metadata.get("repeated").and_then(|times| times.as_u64()).unwrap_or(0);
+                lesson.metadata.extend([
+                    ("repeated".to_owned(), json!(times + 1)),
+                    ("last_said".to_owned(), json!(event.at)),
+                ]);
+                lesson.importance = ((lesson.importance + STRENGTHENING).min(1.0) * 100.0).round() / 100.0;
+                // Only the very same words are the user's own.
+                if is_twin && taught.is_sure {
+                    (lesson.draft, lesson.origin, lesson.unvouched) = (false, Origin::User, false);
+                }
+            })?;
+            Ok(Some(Kept::Strengthened(saved.memory)))
+        }
+        // The files of an old conversation are no longer as they were then.
+        None if event.at < Time::minutes_ago(10) => Ok(Some(Kept::New(record::save(engine, memory)?.memory))),
+        None => Ok(Some(Kept::New(
+            record::save(engine, crate::recall::freshness::tied(memory, &place, &[]))?.memory,
+        ))),
+    }
+}

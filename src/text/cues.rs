@@ -1,0 +1,60 @@
+//! Word lists in many languages, by which a text's words are marked with their roles.
+
+use std::collections::HashMap;
+
+use super::analyze::is_unspaced;
+
+/// A bit for each section of a rules file.
+pub type Roles = u32;
+
+const MAX_PHRASE_WORDS: usize = 4;
+
+/// An entry is a word, a word's start (`start*`), a phrase (`two_words`), or in a script without
+/// spaces any run of characters.
+pub struct Cues {
+    entries: HashMap<&'static str, Roles>,
+    unspaced: Vec<(&'static str, Roles)>,
+}
+
+impl Cues {
+    pub fn new(file: &'static str, sections: &[&'static str]) -> Self {
+        let mut cues = Self { entries: HashMap::with_capacity(1024), unspaced: Vec::new() };
+        for (bit, section) in sections.iter().enumerate() {
+            for entry in super::rule_section(file, section) {
+                if entry.starts_with(is_unspaced) {
+                    cues.unspaced.push((entry, 1 << bit));
+                } else {
+                    *cues.entries.entry(entry).or_default() |= 1 << bit;
+                }
+            }
+        }
+        cues
+    }
+
+    /// The roles of each of the folded words. Those of a phrase go to all of its words.
+    pub fn mark(&self, words: &[impl AsRef<str>]) -> Vec<Roles> {
+        let (mut roles, mut key) = (vec![0; words.len()], String::new());
+        let known = |key: &str| self.entries.get(key).copied().unwrap_or(0);
+        for (at, word) in words.iter().map(AsRef::as_ref).enumerate() {
+            if word.contains(is_unspaced) {
+                let inside = self.unspaced.iter().filter(|(entry, _)| word.contains(entry));
+                roles[at] = inside.fold(0, |all, (_, role)| all | role);
+                continue;
+            }
+            key.clear();
+            for letter in word.chars().take(16) {
+                key.extend([letter, '*']);
+                roles[at] |= known(&key);
+                key.pop();
+            }
+            key.clear();
+            for (length, next) in words[at..].iter().take(MAX_PHRASE_WORDS).enumerate() {
+                key.push_str(next.as_ref());
+                let found = known(&key);
+                roles[at..=at + length].iter_mut().for_each(|role| *role |= found);
+                key.push('_');
+            }
+        }
+        roles
+    }
+}
