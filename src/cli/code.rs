@@ -68,11 +68,27 @@ pub struct Guard {
     /// A file that is to be changed
     #[arg(long, value_name = "FILE", conflicts_with = "command")]
     edit: Option<PathBuf>,
+    /// For benches/guard.py: the signs of every candidate.
+    #[arg(long, hide = true)]
+    signs: bool,
 }
 
 impl Guard {
     pub fn run(self, app: &App) -> Result<()> {
         let act = self.command.map_or_else(|| Act::edit(self.edit), |line| Act::shell(&line));
+        if self.signs {
+            let context = app.context(crate::store::Access::Read)?;
+            let found =
+                crate::guard::candidates(&context.engine, &context.place("")?, &context.folder, &act)?;
+            return print::json(
+                &found
+                    .iter()
+                    .map(|(rule, pairs)| {
+                        (&rule.reference, pairs.iter().map(|pair| &pair.signs.0).collect::<Vec<_>>())
+                    })
+                    .collect::<Vec<_>>(),
+            );
+        }
         app.call(ops::Check(act), |rules| {
             print::memories(rules, "No rule concerns that.", |rule| {
                 vec![if rule.fields["denies"] == true { "denies" } else { "advises" }.to_owned()]

@@ -9,15 +9,15 @@ use crate::text::shell::Command;
 pub const GIT_VERBS: [(&str, Roles); 5] =
     [("rebase", REBASE), ("commit", COMMIT), ("push", PUSH), ("merge", MERGE), ("tag", TAG)];
 
+const ADDS: [&str; 5] = ["add", "install", "i", "get", "require"];
+
 pub struct Call {
     /// Folded, without flags and quoted prose; a program is without its folder.
     pub words: Vec<String>,
     pub flags: Vec<String>,
     /// The places in `words` at which a program stands: one may run another.
     pub programs: Vec<usize>,
-    pub installs: bool,
-    /// How many of `words` can name a task, as in `artisan migrate:fresh`.
-    pub named: usize,
+    installs: bool,
 }
 
 pub fn program_name(word: &str) -> String {
@@ -33,8 +33,7 @@ pub fn lines_of(section: &'static str, word: &str) -> std::str::Split<'static, c
 
 impl Call {
     pub fn new(command: &Command) -> Self {
-        let mut call =
-            Self { words: Vec::new(), flags: Vec::new(), programs: Vec::new(), installs: false, named: 0 };
+        let mut call = Self { words: Vec::new(), flags: Vec::new(), programs: Vec::new(), installs: false };
         let typed = command.unquoted();
         let main = typed.len() - command.words().len();
         for (n, word) in typed.iter().enumerate().take(100) {
@@ -57,12 +56,7 @@ impl Call {
                 }
             }
         }
-        call.named = call.words.len().min(call.programs.last().map_or(0, |at| at + 3));
-        let adds = call
-            .words
-            .iter()
-            .take(5)
-            .any(|word| ["add", "install", "i", "get", "require"].contains(&&**word));
+        let adds = call.words.iter().take(5).any(|word| ADDS.contains(&&**word));
         call.installs = adds
             && call.words[0] != "git"
             && matches!(command.class(), ActionClass::Install | ActionClass::Other);
@@ -91,6 +85,28 @@ impl Call {
         })
     }
 
+    pub fn has(&self, word: &Word) -> bool {
+        let mut parts =
+            self.words.iter().chain(&self.flags).flat_map(|own| own.split(['/', '=', '.']).chain([&**own]));
+        (word.is_flag() && self.has_flag(&word.text))
+            || (word.is(FORCE) && self.has_flag("--force"))
+            || parts.any(|part| part == word.text)
+    }
+
+    /// What it installs, without versions, and also without a scope or host.
+    pub fn packages(&self) -> Vec<&str> {
+        let given =
+            self.words.iter().skip_while(|word| !ADDS.contains(&&***word)).skip(1).filter(|_| self.installs);
+        let names = given.flat_map(|word| {
+            let name = word
+                .get(1..)
+                .and_then(|rest| rest.find(['@', '[', '<', '>', '~', '=']))
+                .map_or(&**word, |at| &word[..=at]);
+            [name, name.rsplit('/').next().unwrap_or(name)]
+        });
+        names.filter(|name| name.len() > 2 && *name != "package").collect()
+    }
+
     pub fn git_verb(&self) -> Option<&str> {
         self.words.get(1).filter(|_| self.words[0] == "git").map(String::as_str)
     }
@@ -104,6 +120,8 @@ impl Call {
             .map(|word| word.trim_end_matches('*'));
         let own =
             self.words.iter().chain(&self.flags).flat_map(|word| word.split(['/', '@', '=', '[', '>', '<']));
-        own.map(str::to_owned).chain(rivals.chain(in_prose).map(str::to_owned)).collect()
+        own.map(|word| word.strip_suffix(".sh").unwrap_or(word).to_owned())
+            .chain(rivals.chain(in_prose).map(str::to_owned))
+            .collect()
     }
 }

@@ -9,23 +9,50 @@ use crate::text::cues::{Cues, Roles};
 pub const RULES: &str = include_str!("../../rules/guard.txt");
 const MAX_RULE_BYTES: usize = 1500;
 
-macro_rules! roles {
-    ($($constant:ident $section:literal)+) => {
-        const SECTIONS: &[&str] = &[$($section),+];
-        roles!(@ 1; $($constant)+);
-    };
-    (@ $bit:expr; $first:ident $($rest:ident)*) => {
-        pub const $first: Roles = $bit;
-        roles!(@ $first << 1; $($rest)*);
-    };
-    (@ $bit:expr;) => {};
-}
-
-roles! {
-    BAN "ban" HARM "harm" PREFER "prefer" WITH "with" ASIDE "aside" NEEDS "needs" BEFORE "before" CONDITION "condition"
-    ALTERNATIVE "alternative" FROZEN "frozen" FOLDER "folder" HUB "hub" LAUNCHER "launcher" VERB "verb"
-    TARGET "target" COMMIT "commit" PUSH "push" MERGE "merge" TAG "tag" REBASE "rebase" FORCE "force"
-}
+pub const SECTIONS: &[&str] = &[
+    "ban",
+    "harm",
+    "prefer",
+    "with",
+    "needs",
+    "before",
+    "condition",
+    "alternative",
+    "frozen",
+    "hub",
+    "launcher",
+    "verb",
+    "target",
+    "commit",
+    "push",
+    "merge",
+    "tag",
+    "rebase",
+    "force",
+    "aside",
+    "folder",
+    "bare",
+    "edit",
+];
+pub const BAN: Roles = 1;
+pub const HARM: Roles = 1 << 1;
+pub const PREFER: Roles = 1 << 2;
+pub const WITH: Roles = 1 << 3;
+pub const NEEDS: Roles = 1 << 4;
+pub const BEFORE: Roles = 1 << 5;
+pub const CONDITION: Roles = 1 << 6;
+pub const ALTERNATIVE: Roles = 1 << 7;
+pub const FROZEN: Roles = 1 << 8;
+pub const HUB: Roles = 1 << 9;
+pub const LAUNCHER: Roles = 1 << 10;
+pub const VERB: Roles = 1 << 11;
+pub const TARGET: Roles = 1 << 12;
+pub const COMMIT: Roles = 1 << 13;
+pub const PUSH: Roles = 1 << 14;
+pub const MERGE: Roles = 1 << 15;
+pub const TAG: Roles = 1 << 16;
+pub const REBASE: Roles = 1 << 17;
+pub const FORCE: Roles = 1 << 18;
 
 static CUES: LazyLock<Cues> = LazyLock::new(|| Cues::new(RULES, SECTIONS));
 
@@ -33,11 +60,12 @@ pub fn has_role(word: &str, roles: Roles) -> bool {
     CUES.mark(&[word])[0] & roles != 0
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Stance {
-    For,
-    Against,
-    Neutral,
+crate::model::named_enum! {
+    Stance "stance" {
+        For = "for",
+        Against = "against",
+        Neutral = "neutral",
+    }
 }
 
 pub struct Word {
@@ -54,6 +82,13 @@ impl Word {
 
     pub fn is_flag(&self) -> bool {
         is_flag(&self.text)
+    }
+
+    pub fn is_code(&self) -> bool {
+        self.is_flag()
+            || self.is_path()
+            || self.is(HUB | LAUNCHER) && !self.is(VERB)
+            || self.text.contains(['_', ':'])
     }
 
     pub fn is_path(&self) -> bool {
@@ -137,6 +172,33 @@ impl Reading {
     /// The word at `at`, if it is in the clause of the one at `of`.
     pub fn beside(&self, of: usize, at: usize) -> Option<&Word> {
         self.words.get(at).filter(|word| word.clause == self.words[of].clause)
+    }
+
+    /// The place of each flag's first mention.
+    pub fn flags(&self) -> Vec<usize> {
+        let name = |at: usize| self.words[at].text.split('=').next();
+        (0..self.words.len())
+            .filter(|at| self.words[*at].is_flag() && (0..*at).all(|earlier| name(earlier) != name(*at)))
+            .collect()
+    }
+
+    /// Whether the rule asks for the flag at `at`, as against warning of it.
+    pub fn needs(&self, at: usize) -> bool {
+        let clause = self.clause(at);
+        let (earlier, before, after) =
+            (&self.words[..clause.start], &self.words[clause.start..at], &self.words[at + 1..clause.end]);
+        let any = |words: &[Word], roles| words.iter().any(|word| word.is(roles));
+        match before.iter().rev().find(|word| word.is(NEEDS | BAN)) {
+            Some(cue) => !cue.is(BAN) && (cue.is(CONDITION) || !any(before, BAN)),
+            None if any(after, BAN | HARM) || any(before, HARM) => false,
+            // What comes first is the trouble, and what comes later the cure.
+            None => {
+                any(before, PREFER)
+                    || any(&after[..after.len().min(3)], NEEDS | PREFER)
+                    || any(earlier, BAN | HARM | NEEDS)
+                    || earlier.iter().any(Word::is_flag)
+            }
+        }
     }
 
     /// What the rule makes of the words in `span`.

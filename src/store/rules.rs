@@ -1,6 +1,6 @@
 //! Lessons and decisions by the words in them, with no index that could lag.
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, Match};
 use anyhow::Result;
 
 use super::Store;
@@ -10,7 +10,7 @@ use crate::model::{Memory, Scope};
 const MAX_NEEDLES: usize = 128;
 
 impl Store {
-    /// The `most` that contain most of the needles, and every enforced one that contains any.
+    /// The `most` with most of the needles at the start of a word, and every enforced one with any.
     pub fn rules_with(&self, scope: &Scope, needles: &[String], most: usize) -> Result<Vec<Memory>> {
         let mut needles: Vec<&String> =
             needles.iter().filter(|needle| (2..100).contains(&needle.len())).collect();
@@ -27,7 +27,11 @@ impl Store {
             self.all(sql, [scope.project().unwrap_or_default()], |row| {
                 let text = crate::text::head(row.get_ref(2)?.as_str()?, 2000);
                 let lowered = (!text.is_ascii()).then(|| crate::text::analyze::fold(text));
-                let matches = finder.find_overlapping_iter(lowered.as_deref().unwrap_or(text));
+                let text = lowered.as_deref().unwrap_or(text);
+                let starts_word = |found: &Match| {
+                    !text.as_bytes()[..found.start()].last().is_some_and(u8::is_ascii_alphanumeric)
+                };
+                let matches = finder.find_overlapping_iter(text).filter(starts_word);
                 let distinct = matches.fold(0u128, |seen, found| seen | 1 << found.pattern().as_usize());
                 Ok((row.get(1)?, distinct.count_ones(), row.get(0)?))
             })?;
