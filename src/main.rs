@@ -30,6 +30,8 @@ mod teach;
 
 mod hosts;
 
+mod memd;
+
 mod session;
 
 mod ingest;

@@ -21,7 +21,7 @@ pub struct Filters {
     /// Look in every project
     #[arg(short, long, visible_alias = "all", conflicts_with = "project")]
     all_projects: bool,
-    /// fact, lesson, failure, decision, goal, activity, message, exploration, fix or session; several with commas
+    /// fact, lesson, failure, decision, goal, activity, message, exploration, fix, session, code or document; several with commas
     #[arg(long = "kind", visible_alias = "type", value_name = "KIND", value_delimiter = ',')]
     kinds: Vec<Kind>,
     /// knowledge, decisions, preferences, project, or one given when storing

@@ -16,6 +16,15 @@ pub enum Config {
         /// List the advanced ones too
         #[arg(long, visible_alias = "all")]
         pro: bool,
+        /// Only those that a file sets
+        #[arg(long)]
+        only_overridden: bool,
+    },
+    /// Open the settings in $EDITOR
+    Edit {
+        /// Those of every workspace
+        #[arg(long)]
+        global: bool,
     },
     /// Print one setting
     Get { key: String },
@@ -50,11 +59,18 @@ fn show(app: &App, spec: &Spec, label: &str) -> Result<()> {
 impl Config {
     pub fn run(self, app: &App) -> Result<()> {
         match self {
-            Self::List { pro } => {
+            Self::Edit { global } => {
+                let file = app.paths.settings_file(global);
+                files::open_private(&file)?;
+                super::change::open_editor(&file)?;
+                config::Config::load(&app.paths).map(drop)
+            }
+            Self::List { pro, only_overridden } => {
                 let config = config::Config::load(&app.paths)?;
-                let listed = keys::ALL
-                    .iter()
-                    .filter(|spec| pro || spec.tier == Tier::Everyday || config.source(spec).is_some());
+                let listed = keys::ALL.iter().filter(|spec| {
+                    (!only_overridden && (pro || spec.tier == Tier::Everyday))
+                        || config.source(spec).is_some()
+                });
                 app.print(&listed.map(|spec| describe(&config, spec)).collect::<Vec<_>>(), |settings| {
                     print::table(settings.iter().map(|setting| {
                         ["key", "value", "help"].map(|name| print::plain(&setting[name])).to_vec()

@@ -8,7 +8,7 @@ use crate::text::count;
 use crate::upkeep::health::{self, Level};
 
 pub fn run(app: &App) -> Result<()> {
-    let findings = health::examine(&app.paths);
+    let findings = health::examine(&app.paths, super::agents::project_folder(app).as_deref());
     let broken = findings.iter().filter(|finding| finding.level == Level::Broken).count();
     app.print(&json!({"ok": broken == 0, "findings": findings}), |_| {
         print::table(

@@ -4,8 +4,10 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{App, print};
-use crate::ops::forget as ops;
+use crate::ops::browse::Selection;
 use crate::ops::view::MemoryView;
+use crate::ops::{Operation, forget as ops};
+use crate::store::Access;
 use crate::text::count;
 
 fn report(verb: &str, memories: &[MemoryView], hint: &str) -> String {
@@ -19,15 +21,57 @@ const UNDO: &str = " `pmb restore ID` undoes that.";
 #[derive(Args)]
 pub struct Forget {
     /// Ids, refs or keys
-    #[arg(required_unless_present = "hard")]
+    #[arg(required_unless_present_any = ["hard", "topic", "project", "from", "to", "tag"], conflicts_with_all = ["topic", "project", "from", "to", "tag"])]
     ids: Vec<String>,
     /// Erase them for good from the store, its WAL, the journal and the indexes
     #[arg(long)]
     hard: bool,
+    /// Those of this project that have all of these words, or mean much the same
+    #[arg(long)]
+    topic: Option<String>,
+    /// Those of a project, given by name or folder
+    #[arg(long)]
+    project: Option<String>,
+    /// Those created on or after this date
+    #[arg(long, value_name = "DATE", visible_alias = "since")]
+    from: Option<String>,
+    /// Those created on or before this date
+    #[arg(long, value_name = "DATE", visible_alias = "before")]
+    to: Option<String>,
+    #[arg(long)]
+    tag: Option<String>,
+    /// Choose among every project's and the global ones
+    #[arg(short, long, visible_alias = "all", conflicts_with_all = ["project", "ids"])]
+    all_projects: bool,
+    /// Do not ask; without it, what is chosen by these flags is only listed
+    #[arg(short, long)]
+    yes: bool,
+    /// List them and change nothing
+    #[arg(long, conflicts_with = "ids")]
+    dry_run: bool,
 }
 
 impl Forget {
-    pub fn run(self, app: &App) -> Result<()> {
+    pub fn run(mut self, app: &App) -> Result<()> {
+        if [&self.topic, &self.project, &self.from, &self.to, &self.tag].iter().any(|flag| flag.is_some()) {
+            let selection = Selection {
+                all_projects: self.all_projects,
+                tag: self.tag,
+                from: self.from,
+                to: self.to,
+                ..Selection::default()
+            };
+            let found = ops::Matching { topic: self.topic, project: self.project, selection }
+                .run(&app.context(Access::Read)?)?;
+            if !self.yes || self.dry_run || found.is_empty() {
+                let verb = if self.hard { "Would erase for good" } else { "Would archive" };
+                app.print(&found, |found| report(verb, found, " --yes does it."))?;
+                if self.dry_run || found.is_empty() || app.json || !print::confirm("Do it now?") {
+                    return Ok(());
+                }
+            }
+            self.ids = found.into_iter().map(|view| view.memory.ulid).collect();
+        }
         if !self.hard {
             return app.call(ops::Forget(self.ids), |memories| report("Archived", memories, UNDO));
         }

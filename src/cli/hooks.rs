@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Subcommand;
 use serde_json::{Value, json};
 
-use super::setup::{Outcome, chosen};
+use super::agents::{Editor, chosen};
 use super::{App, print};
 use crate::hosts::{self, Hook, Wanted};
 use crate::model::journal::Host;
@@ -14,7 +14,7 @@ use crate::upkeep::health;
 pub enum Hooks {
     /// Add pmb's hooks to an agent's settings, or bring them up to date
     Install {
-        /// claude-code or codex [default: those found on this machine]
+        /// `pmb connect --list` names them [default: those found on this machine]
         agents: Vec<Host>,
         /// Record your consent for Codex to run them
         #[arg(long)]
@@ -25,7 +25,7 @@ pub enum Hooks {
     },
     /// Take pmb's hooks out of an agent's settings. The memories stay
     Uninstall {
-        /// claude-code or codex [default: those found on this machine]
+        /// `pmb connect --list` names them [default: those found on this machine]
         agents: Vec<Host>,
         /// Also remove the rest of what `pmb setup` added: the MCP entry and the marked block
         #[arg(long)]
@@ -51,26 +51,22 @@ impl Hooks {
                 (agents, Wanted { hooks: Some(false), mcp: rest, instructions: rest, trust: false }, dry_run)
             }
             Self::List => {
-                return print_rows(app, &installed(app)?, &["agent", "event", "state", "last_seen"]);
+                return print::rows(app.json, &installed(app)?, &["agent", "event", "state", "last_seen"]);
             }
             Self::Capabilities => {
-                return print_rows(app, &capabilities(), &["agent", "event", "hook", "does"]);
+                return print::rows(app.json, &capabilities(), &["agent", "run_for_real", "event", "does"]);
             }
         };
-        Outcome::configure(app, &chosen(app, &agents), wanted, dry_run)?.finish(app, dry_run)
+        let mut editor = Editor::new(app, dry_run)?;
+        editor.configure(&chosen(app, &agents), wanted, |_| vec![None]);
+        editor.finish()
     }
-}
-
-fn print_rows(app: &App, rows: &Vec<Value>, columns: &[&str]) -> Result<()> {
-    app.print(rows, |rows| {
-        print::table(rows.iter().map(|row| columns.iter().map(|name| print::plain(&row[name])).collect()))
-    })
 }
 
 fn installed(app: &App) -> Result<Vec<Value>> {
     let mut rows = Vec::new();
-    for &host in Host::ALL {
-        let status = hosts::agent(host).status(&app.paths)?;
+    for host in chosen(app, &[]) {
+        let status = hosts::status(host, &app.paths, None)?;
         for (event, hook) in hosts::agent(host).events() {
             let ours = status.hooks.iter().find(|ours| ours.event == event);
             let state = match ours.map(|ours| ours.is_trusted) {
@@ -100,13 +96,38 @@ fn capabilities() -> Vec<Value> {
         Hook::SessionEnd => "finishes the session's summary",
         Hook::Stop => "checks that lessons were followed, and sums up the turn",
     };
-    let events = Host::ALL
-        .iter()
-        .flat_map(|&host| hosts::agent(host).events().into_iter().map(move |event| (host, event)));
-    let rows = events.map(
-        |(host, (event, hook))| json!({"agent": host, "event": event, "hook": hook, "does": does(hook)}),
-    );
-    let notify = "journals and sums up the turn while the hooks are not trusted";
-    rows.chain([json!({"agent": Host::Codex, "event": "notify", "hook": "codex-notify", "does": notify})])
-        .collect()
+    let mut rows = Vec::new();
+    for &host in Host::ALL {
+        let agent = hosts::agent(host);
+        let tested = agent.tested_with.map_or("not run".to_owned(), |version| format!("run with {version}"));
+        let mut add = |event: &str, hook: Option<&str>, does: &str| {
+            rows.push(
+                json!({"agent": host, "run_for_real": tested, "event": event, "hook": hook, "does": does}),
+            )
+        };
+        for (event, hook) in agent.events() {
+            let is_late = hook == Hook::Guard && !hosts::dialect::hears_before_tools(host);
+            add(
+                &event,
+                Some(hook.name()),
+                if is_late {
+                    "denies what breaks an enforced rule; its advice comes with the call's result"
+                } else {
+                    does(hook)
+                },
+            );
+        }
+        match host {
+            Host::Codex => add(
+                "notify",
+                Some("codex-notify"),
+                "journals and sums up the turn while the hooks are not trusted",
+            ),
+            _ if agent.events().is_empty() => {
+                add("no hooks", None, "MCP tools only; `pmb ambient-watch` journals edits and commits")
+            }
+            _ => {}
+        }
+    }
+    rows
 }

@@ -26,6 +26,8 @@ pub struct Lessons {
 enum Action {
     /// Go through the drafts, the rules that keep being broken and those that could be global
     Review,
+    /// Show how the last 30 days' sessions ended in which each lesson was shown
+    Impact,
     /// Make a draft, or what an agent or import wrote, your own
     Approve { id: String },
     /// Archive a lesson or a draft
@@ -130,6 +132,26 @@ impl Lessons {
         match self.action {
             None => list(app, self.all_projects, self.limit),
             Some(Action::Review) => review(app, self.all_projects),
+            Some(Action::Impact) => app.call_plain(
+                ops::Effect::Read,
+                |context| ops::research::lesson_impact(context, 30),
+                |impact| {
+                    let rows = impact["lessons"].as_array().into_iter().flatten().map(|lesson| {
+                        vec![
+                            format!("{} sessions", lesson["n"]),
+                            format!("success {}", lesson["success_rate"]),
+                            print::plain(&lesson["content"]),
+                        ]
+                    });
+                    format!(
+                        "{}\nAll {} sessions: success {}. {}",
+                        print::table(rows),
+                        impact["n_outcome_turns"],
+                        impact["baseline_success_rate"],
+                        print::plain(&impact["caveat"])
+                    )
+                },
+            ),
             Some(Action::Approve { id }) => decide(app, id, Ruling::Approve),
             Some(Action::Retire { id }) => decide(app, id, Ruling::Retire),
             Some(Action::Reword { id, text }) => decide(app, id, Ruling::Reword(text.join(" "))),

@@ -1,9 +1,12 @@
 //! The commands, a file a family. Each file has its arguments, help and handler together.
 
+mod agents;
 mod backfill;
 mod browse;
+mod change;
 mod code;
 mod config;
+mod connect;
 mod dedupe;
 mod doctor;
 mod forget;
@@ -11,13 +14,18 @@ mod goals;
 mod graph;
 mod hooks;
 mod lessons;
+mod memd;
+mod older;
 mod preview;
 mod print;
 mod sessions;
 mod setup;
+mod sources;
 mod transfer;
 mod tuning;
 mod warmup;
+mod watch;
+mod workspace;
 mod write;
 
 use std::path::PathBuf;
@@ -25,6 +33,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
 use clap::{Parser, Subcommand};
+use serde_json::Value;
 
 use crate::config::{Paths, Places};
 use crate::engine::Engine;
@@ -50,8 +59,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Connect Claude Code and Codex, and get the models
+    /// Connect every agent on this machine, get the models, and offer to import the past
     Setup(setup::Setup),
+    /// Connect some agents, for this project or for all
+    Connect(connect::Connect),
+    /// Take all that pmb added out of agents' settings. The memories stay
+    Disconnect(connect::Targets),
     /// Search by words and meaning
     Recall(browse::Recall),
     /// Store a lesson: something to do or to avoid
@@ -86,7 +99,25 @@ enum Command {
     ForgetAuto(forget::ForgetAuto),
     /// Bring archived memories back
     Restore(forget::Restore),
+    #[command(flatten)]
+    Change(change::Change),
+    /// List, choose, archive and restore separate stores
+    Workspace {
+        #[command(subcommand)]
+        action: Option<workspace::Workspace>,
+    },
+    /// Keep this project's memory in a readable file, MEMD.md
+    #[command(subcommand)]
+    Memd(memd::Memd),
+    /// Store source files, PDFs or commits
+    #[command(subcommand)]
+    Index(sources::Index),
+    /// Journal edits and commits from the repository, for agents without hooks
+    AmbientWatch(watch::AmbientWatch),
+    /// Archive what has expired, delete the old journal and checkpoints, and shrink the store
+    Compact(sources::Compact),
     /// Show counts, tags and sizes
+    #[command(alias = "tags")]
     Stats,
     /// Check the store, the models and the hooks; exits 1 if something is broken
     Doctor,
@@ -134,7 +165,12 @@ enum Command {
     /// Write the entries of turns that have had no Stop yet
     Autowrite(preview::OpenTurns),
     /// Serve the memory to an agent over MCP, on stdio
-    Mcp,
+    Mcp {
+        #[arg(long, hide = true)]
+        plugin: bool,
+    },
+    #[command(hide = true)]
+    PdfWorker { file: PathBuf },
     /// Run a hook, with its JSON on stdin; `pmb hooks capabilities` names them
     Hook,
     /// Journal a tool call, given as JSON on stdin
@@ -188,6 +224,19 @@ impl App {
         if O::EFFECT != Effect::Read {
             index_after_write(&context.engine);
         }
+        printed
+    }
+
+    /// As [`Self::call`], for an operation that is a plain function.
+    fn call_plain(
+        &self,
+        effect: Effect,
+        run: impl FnOnce(&Context) -> Result<Value>,
+        render: impl FnOnce(&Value) -> String,
+    ) -> Result<()> {
+        let context = self.context(effect.access())?;
+        let printed = self.print(&run(&context)?, render);
+        (effect != Effect::Read).then(|| index_after_write(&context.engine));
         printed
     }
 
@@ -250,7 +299,18 @@ fn dispatch(command: Command, app: &App) -> Result<()> {
         Command::SessionRestore(preview) => preview.run(app),
         Command::LessonFollowcheck(turns) => turns.followcheck(app),
         Command::Autowrite(turns) => turns.autowrite(app),
-        Command::Mcp => crate::serve::mcp::serve(app.paths.clone()),
+        Command::Mcp { plugin } => crate::serve::mcp::serve(app.paths.clone(), plugin),
+        Command::PdfWorker { file } => {
+            print::text(&format!("\n{}", crate::ingest::pdf::pages_as_json(&file)?))
+        }
+        Command::Connect(connect) => connect.run(app),
+        Command::Disconnect(targets) => targets.disconnect(app),
+        Command::Change(change) => change.run(app),
+        Command::Workspace { action } => action.unwrap_or(workspace::Workspace::List).run(app),
+        Command::Memd(memd) => memd.run(app),
+        Command::Index(index) => index.run(app),
+        Command::AmbientWatch(watch) => watch.run(app),
+        Command::Compact(compact) => compact.run(app),
         Command::Hook | Command::TrackAction | Command::CodexNotify => {
             anyhow::bail!("a hook's name comes first, before any flag")
         }
@@ -269,8 +329,11 @@ fn dispatch(command: Command, app: &App) -> Result<()> {
 
 pub fn run() -> ExitCode {
     crate::sys::process::keep_files_private();
-    let Cli { command, json, places } = Cli::parse();
-    match Paths::new(&places).and_then(|paths| dispatch(command, &App { paths, json })) {
+    let run = |arguments: Vec<std::ffi::OsString>| {
+        let Cli { command, json, places } = Cli::parse_from(["pmb".into()].into_iter().chain(arguments));
+        dispatch(command, &App { paths: Paths::new(&places)?, json })
+    };
+    match older::arguments().and_then(run) {
         Err(error) if !print::is_closed_pipe(&error) => {
             print::warn(&format!("{error:#}"));
             ExitCode::FAILURE

@@ -103,3 +103,12 @@ pub fn usual_columns(view: &MemoryView) -> Vec<String> {
 pub fn plain(value: &serde_json::Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), safe::one_line)
 }
+
+/// Objects as JSON, or some of their keys as a table.
+pub fn rows(as_json: bool, rows: &[serde_json::Value], columns: &[&str]) -> Result<()> {
+    if as_json {
+        json(&rows)
+    } else {
+        text(&table(rows.iter().map(|row| columns.iter().map(|name| plain(&row[name])).collect())))
+    }
+}

@@ -9,6 +9,7 @@ use clap::{Args, Subcommand};
 use super::backfill::Backfill;
 use super::{App, index_after_write, print};
 use crate::ingest::jsonl::{self, Options};
+use crate::ingest::{pmb_ai, sink::Report};
 use crate::model::Kind;
 use crate::model::journal::Host;
 use crate::store::Access;
@@ -21,6 +22,8 @@ pub enum Import {
     ClaudeCode(Backfill),
     /// Codex's rollouts and memory files
     Codex(Backfill),
+    /// The Python package pmb-ai's workspaces and settings, or its JSON export
+    PmbAi(FromPmbAi),
     /// One JSON object a line, as `pmb export --format jsonl` writes
     Jsonl {
         /// - for stdin
@@ -39,6 +42,9 @@ impl Import {
         let (file, trust, dry_run) = match self {
             Self::ClaudeCode(backfill) => return backfill.run(app, Host::ClaudeCode),
             Self::Codex(backfill) => return backfill.run(app, Host::Codex),
+            Self::PmbAi(source) => {
+                return source.import(app).and_then(|(report, line)| app.print(&report, |_| line));
+            }
             Self::Jsonl { file, trust, dry_run } => (file, trust, dry_run),
         };
         let failed = || format!("cannot import {}", file.display());
@@ -56,25 +62,57 @@ impl Import {
         if !dry_run {
             index_after_write(&context.engine);
         }
-        report
-            .problems
-            .iter()
-            .filter(|_| !app.json)
-            .for_each(|problem| print::warn(&format!("skipped {problem}")));
-        app.print(&report, |report| {
-            let rare =
-                [(report.skipped, "skipped"), (report.erased, "left out because they were erased before")];
-            let rare: String = rare
-                .iter()
-                .filter(|(count, _)| *count > 0)
-                .map(|(count, what)| format!(", {count} {what}"))
-                .collect();
-            let mood = if dry_run { "Dry run: " } else { "" };
-            format!(
-                "{mood}{} added, {} updated, {} unchanged{rare}.",
-                report.added, report.updated, report.unchanged
-            )
-        })
+        app.print(&report, |report| describe(report, dry_run))
+    }
+}
+
+/// Also warns of what was skipped.
+fn describe(report: &Report, dry_run: bool) -> String {
+    report.problems.iter().for_each(|problem| print::warn(&format!("skipped {problem}")));
+    let rare = [(report.skipped, "skipped"), (report.erased, "left out because they were erased before")];
+    let rare: String = rare
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, what)| format!(", {count} {what}"))
+        .collect();
+    let mood = if dry_run { "Dry run: " } else { "" };
+    format!("{mood}{} added, {} updated, {} unchanged{rare}.", report.added, report.updated, report.unchanged)
+}
+
+#[derive(Args, Default)]
+pub struct FromPmbAi {
+    /// Its home, one of its workspaces, or a file from its `export --format json` [default: PMB_HOME, or ~/.pmb]
+    path: Option<PathBuf>,
+    /// The exported file is your own: its lessons count as rules, not as imported notes
+    #[arg(long)]
+    trust: bool,
+    /// Count what would change and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl FromPmbAi {
+    /// The report for a program, and for a person.
+    pub fn import(self, app: &App) -> Result<(Report, String)> {
+        let context = app.context(if self.dry_run { Access::Read } else { Access::Write })?;
+        let (report, left) = match self.path.unwrap_or_else(|| pmb_ai::home(&app.paths)) {
+            file if file.is_file() => (
+                pmb_ai::import_export(&context.engine, &file, &context.place("")?, self.trust, self.dry_run)?,
+                Vec::new(),
+            ),
+            home => pmb_ai::import_home(&context.engine, &home, self.dry_run)?,
+        };
+        ensure!(
+            report.skipped == 0 || report.added + report.updated + report.unchanged + report.erased > 0,
+            "nothing could be imported ({})",
+            report.problems.join("; ")
+        );
+        (!self.dry_run).then(|| index_after_write(&context.engine));
+        let left = (!left.is_empty())
+            .then(|| format!(" Settings not taken: {}.", left.join(", ")))
+            .unwrap_or_default();
+        let line = format!("From pmb-ai: {}{left}", describe(&report, self.dry_run));
+        Ok((report, line))
     }
 }
 

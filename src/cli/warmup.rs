@@ -71,7 +71,9 @@ impl Warmup {
     fn install_all(&self, engine: &Engine) -> Result<Vec<String>> {
         let (encoders, mut names) = (engine.encoders(), Vec::new());
         encoders.check_settings()?;
-        let reranker = (self.rerank || engine.config.get(keys::RERANK)).then_some(&Model::Reranker);
+        let reranker =
+            (self.rerank || engine.config.get(keys::RERANK) || engine.config.get(keys::RERANK_WHEN_CLOSE))
+                .then_some(&Model::Reranker);
         for &model in encoders.chosen().iter().rev().chain(reranker) {
             match install(engine, model, self.from.as_deref()) {
                 Ok(()) => names.push(encoders.name(model).to_owned()),

@@ -29,6 +29,9 @@ pub struct Common {
     /// A file that it rests on; may be repeated. Files that the text names count anyway
     #[arg(long = "file", value_name = "FILE")]
     files: Vec<String>,
+    /// Let it expire, after such as 12h, 30d or 6mo, or on a date
+    #[arg(long)]
+    ttl: Option<String>,
     /// Show it at the start of every session
     #[arg(long)]
     pin: bool,
@@ -75,7 +78,8 @@ impl Common {
         let importance = self.importance.unwrap_or(if self.pin { 1.0 } else { memory.importance });
         let metadata =
             self.category.map(|category| ("category".to_owned(), category.into())).into_iter().collect();
-        let memory = Memory { importance, tags: self.tags, pinned: self.pin, metadata, ..memory };
+        let expires_at = self.ttl.map(|ttl| crate::model::Time::expiry(&ttl)).transpose()?.flatten();
+        let memory = Memory { expires_at, importance, tags: self.tags, pinned: self.pin, metadata, ..memory };
         app.call(
             Record {
                 memory,

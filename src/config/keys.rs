@@ -93,6 +93,10 @@ keys! {
         "Follow the entity graph for questions that describe one thing by another";
     RERANK: bool = "recall.rerank", Everyday, Switch(false),
         "Rerank the best English results of `recall` with a cross-encoder";
+    RERANK_WHEN_CLOSE: bool = "recall.rerank_when_close", Pro, Switch(false),
+        "Rerank only when the best two results are close";
+    HALF_LIFE: f32 = "recall.recency_half_life_days", Pro, Number { default: 0.0, min: 0.0, max: 36_500.0 },
+        "Days in which recency halves; 0 leaves that to decay.factor_per_day";
     SIGNALS_OFF: Vec<String> = "recall.signals_off", Pro, List(check_signal),
         "Ranking signals to leave out, for measuring";
     DECAY: f32 = "decay.factor_per_day", Everyday, Number { default: 0.985, min: 0.5, max: 1.0 },
@@ -112,6 +116,36 @@ keys! {
         "For fastembed, a Hugging Face repository or a folder";
     ONNX_RUNTIME: String = "embedding.onnx_runtime", Pro, Text("", check_optional_path),
         "ONNX Runtime's library file; empty for ORT_DYLIB_PATH or the system's";
+    ACTIVE_MODE: bool = "agent.active_mode", Everyday, Switch(false),
+        "Ask agents to do the following unasked; `pmb connect --rules-only` writes it out";
+    AGENT_LOG_DECISIONS: bool = "agent.log_decisions", Pro, Switch(true),
+        "In active mode, record decisions";
+    AGENT_LOG_COMPLETED: bool = "agent.log_completed", Pro, Switch(true),
+        "In active mode, record finished work";
+    AGENT_LOG_LESSONS: bool = "agent.log_lessons", Pro, Switch(true),
+        "In active mode, record lessons";
+    AGENT_LOG_FAILURES: bool = "agent.log_failures", Pro, Switch(true),
+        "In active mode, record failed approaches";
+    AGENT_LOG_GOALS: bool = "agent.log_goals", Pro, Switch(true),
+        "In active mode, record goals";
+    AGENT_APPLY_LESSONS: bool = "agent.apply_lessons", Pro, Switch(true),
+        "In active mode, look lessons up and report on them";
+    AGENT_CONTEXT_CONTINUITY: bool = "agent.context_continuity", Pro, Switch(true),
+        "In active mode, call `session_brief` when lost";
+    WATCH_PATHS: Vec<String> = "ambient.watch_paths", Everyday, List(check_folder),
+        "Repositories that `pmb ambient-watch` watches when given none";
+    MEMD_SECTIONS: String = "memd.sections", Pro, Text("Decisions, Active Context, Bugs & Fixes, Changelog, Patterns", check_names),
+        "The sections of a new MEMD.md, with commas";
+    MEMD_DATED: String = "memd.dated_sections", Pro, Text("Decisions, Bugs & Fixes, Changelog", check_names),
+        "The sections whose entries get a date";
+    MEMD_MAX_BYTES: usize = "memd.max_bytes", Pro, Whole { default: 65_536, min: 256, max: 4 << 20 },
+        "The size to which `pmb memd clean` cuts MEMD.md";
+    MEMD_MAX_AGE: i64 = "memd.max_age_days", Pro, Whole { default: 90, min: 1, max: 36_500 },
+        "The age at which it removes a dated entry";
+    MEMD_INJECT: usize = "memd.inject_bytes", Pro, Whole { default: 5000, min: 400, max: 8000 },
+        "A larger MEMD.md is injected as an outline";
+    MEMD_AUTO_CREATE: bool = "memd.auto_create", Pro, Switch(false),
+        "Create MEMD.md on the first write to it";
     EXCLUDED_FOLDERS: Vec<String> = "privacy.excluded_folders", Everyday, List(check_folder),
         "Folders in which nothing is captured or injected";
     REDACT_PATTERNS: Vec<String> = "privacy.redact_patterns", Everyday, List(check_pattern),
@@ -132,7 +166,16 @@ fn check_signal(name: &str) -> Result<()> {
 }
 
 fn check_backend(name: &str) -> Result<()> {
-    one_of(name, "builtin, fastembed")
+    // pmb-ai's name for the built-in model's back end.
+    if name == "sentence-transformers" { Ok(()) } else { one_of(name, "builtin, fastembed") }
+}
+
+fn check_names(list: &str) -> Result<()> {
+    ensure!(
+        list.len() <= 2000 && !list.contains(char::is_control),
+        "it takes names with commas, on one line of at most 2000 bytes"
+    );
+    Ok(())
 }
 
 fn check_zone(name: &str) -> Result<()> {
@@ -176,6 +219,12 @@ pub fn find(name: &str) -> Result<&'static Spec> {
     let name = name.trim().to_lowercase();
     if let Some(spec) = ALL.iter().find(|spec| spec.name == name) {
         return Ok(spec);
+    }
+    let older = include_str!("../../rules/pmb-ai.txt").lines().filter_map(|line| line.split_once(" -> "));
+    if let Some((_, reason)) =
+        older.into_iter().find(|(names, _)| name.contains('.') && names.split('|').any(|old| old == name))
+    {
+        bail!("{name} is a setting of pmb-ai, and has no meaning here: {reason}");
     }
     match ALL.iter().find(|spec| strsim::levenshtein(spec.name, &name) <= 3) {
         Some(near) => bail!("there is no setting {name:?}: did you mean {}?", near.name),

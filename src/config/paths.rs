@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::sys::files;
 
+const CHOSEN_WORKSPACE: &str = ".workspace";
 const DEFAULT_WORKSPACE: &str = "default";
 
 /// The flags that every command and hook takes.
@@ -45,6 +46,8 @@ pub struct Paths {
     pub home: PathBuf,
     pub workspace_name: String,
     pub workspace: PathBuf,
+    /// By a flag or the environment, and not by `pmb workspace use`.
+    is_workspace_named: bool,
     pub models: PathBuf,
     pub config_override: Option<PathBuf>,
 }
@@ -65,19 +68,24 @@ impl Paths {
         let models = chosen("PMB_MODEL_DIR", &places.fallback_models)
             .or_else(|| Some(Path::new(&variable("XDG_CACHE_HOME")?).join("pmb/models")))
             .unwrap_or_else(|| default_models(&user_home));
-        let workspace_name = (places.workspace.clone())
-            .or_else(|| Some(variable("PMB_WORKSPACE")?.to_string_lossy().into_owned()))
-            .unwrap_or_else(|| DEFAULT_WORKSPACE.to_owned());
+        let named = (places.workspace.clone())
+            .or_else(|| Some(variable("PMB_WORKSPACE")?.to_string_lossy().into_owned()));
+        let chosen = || {
+            Some(files::read_text(&home.join(CHOSEN_WORKSPACE)).ok()??.trim().to_owned())
+                .filter(|name| !name.is_empty())
+        };
+        let workspace_name = named.clone().or_else(chosen).unwrap_or_else(|| DEFAULT_WORKSPACE.to_owned());
         let plain = |c: char| c.is_alphanumeric() || "-_.".contains(c);
         ensure!(
             workspace_name.len() <= 100
                 && workspace_name.starts_with(char::is_alphanumeric)
                 && workspace_name.chars().all(plain)
-                && workspace_name != "config.toml",
+                && !["config.toml", "config.yaml", "workspaces"].contains(&&*workspace_name),
             "{workspace_name:?} cannot name a workspace: use up to 100 letters, digits, - and _"
         );
         Ok(Self {
             workspace: home.join(&workspace_name),
+            is_workspace_named: named.is_some(),
             config_override: places.config.as_deref().map(files::resolve),
             user_home,
             home,
@@ -92,7 +100,13 @@ impl Paths {
             (files::resolve(path) != files::resolve(&usual)).then(|| path.display().to_string())
         };
         let flags = [
-            ("--workspace", Some(self.workspace_name.clone()).filter(|name| name != DEFAULT_WORKSPACE)),
+            (
+                "--workspace",
+                Some(self.workspace_name.clone()).filter(|name| {
+                    self.is_workspace_named
+                        && (name != DEFAULT_WORKSPACE || self.chosen_workspace_file().exists())
+                }),
+            ),
             ("--config", self.config_override.as_ref().map(|path| path.display().to_string())),
             ("--fallback-home", unusual(&self.home, self.user_home.join(".pmb"))),
             ("--fallback-models", unusual(&self.models, default_models(&self.user_home))),
@@ -102,6 +116,14 @@ impl Paths {
 
     pub fn expand(&self, path: &str) -> PathBuf {
         files::resolve(&expand_tilde(Path::new(path), &self.user_home))
+    }
+
+    pub fn chosen_workspace_file(&self) -> PathBuf {
+        self.home.join(CHOSEN_WORKSPACE)
+    }
+
+    pub fn archived_workspaces(&self) -> PathBuf {
+        self.home.join(".archived")
     }
 
     pub fn store(&self) -> PathBuf {
@@ -130,6 +152,8 @@ impl Paths {
         let is_no = |value: &OsString| ["0", "false", "no"].iter().any(|no| value.eq_ignore_ascii_case(no));
         if variable("PMB_DISABLE").is_some_and(|value| !is_no(&value)) {
             return Some("PMB_DISABLE is set");
+        } else if variable("PMB_INTERNAL_LLM").is_some() {
+            return Some("PMB_INTERNAL_LLM is set");
         }
         self.pause_mark().exists().then_some("it is paused until `pmb resume`")
     }

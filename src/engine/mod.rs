@@ -27,6 +27,7 @@ pub struct Engine {
     redactor: OnceCell<Redactor>,
     encoders: OnceCell<Arc<Encoders>>,
     zone: OnceCell<TimeZone>,
+    impatient: OnceCell<Box<Engine>>,
 }
 
 fn once<T>(cell: &OnceCell<T>, open: impl FnOnce() -> Result<T>) -> Result<&T> {
@@ -47,12 +48,19 @@ impl Engine {
             redactor: OnceCell::new(),
             encoders: OnceCell::new(),
             zone: OnceCell::new(),
+            impatient: OnceCell::new(),
         })
     }
 
     pub fn store(&self) -> Result<&Store> {
         let hook_deadline = || std::time::Duration::from_millis(self.config.get(keys::DEADLINE_MS));
         once(&self.store, || Store::open(&self.paths, self.access, hook_deadline()))
+    }
+
+    /// For the notes that a read takes, which must never keep it waiting for the lock.
+    pub fn without_waiting(&self) -> Result<&Self> {
+        once(&self.impatient, || Self::new(self.paths.clone(), Access::Hook).map(Box::new))
+            .map(|engine| &**engine)
     }
 
     pub fn redactor(&self) -> Result<&Redactor> {

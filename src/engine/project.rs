@@ -182,6 +182,16 @@ impl Engine {
         }
     }
 
+    /// A folder of the project that still exists.
+    pub fn folder_of(&self, project: &str) -> Result<Option<PathBuf>> {
+        let keys = self.store()?.project_keys(project)?;
+        Ok(keys
+            .iter()
+            .filter_map(|key| key.strip_prefix("path:"))
+            .map(PathBuf::from)
+            .find(|folder| folder.is_dir()))
+    }
+
     /// What another machine can find the project by.
     pub fn identity(&self, project: &str) -> Result<String> {
         let keys = self.store()?.project_keys(project)?;

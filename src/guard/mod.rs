@@ -24,7 +24,7 @@ use signs::Signs;
 const MAX_READ: usize = 30;
 /// The least chance at which a rule is shown, and at which an enforced one denies. Chosen by
 /// cross-validation on fixtures/guard/training.jsonl.
-const LIKELY: f32 = 0.5;
+const LIKELY: f32 = 0.55;
 const SURE: f32 = 0.7;
 const MAX_COMMANDS: usize = 50;
 

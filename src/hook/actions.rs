@@ -8,6 +8,7 @@ use super::events::{inject, write};
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::guard::{self, Act, Concern};
+use crate::hosts::dialect;
 use crate::hosts::payload::{Payload, ToolCall};
 use crate::model::journal::{ActionClass, Outcome};
 use crate::recall::block::Block;
@@ -20,7 +21,8 @@ const BUDGET_CHARS: usize = 3000;
 const MAX_RULES: usize = 3;
 const MAX_FIXES: usize = 2;
 
-pub fn guard(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
+/// `is_afterwards` for a host that passes advice on only with the call's result.
+pub fn guard(engine: &Engine, source: &Source, payload: &Payload, is_afterwards: bool) -> Result<()> {
     let act = match payload.intended_call().filter(|_| engine.config.get(keys::GUARD)) {
         Some(ToolCall::Shell { command, .. }) => Act::shell(&command),
         Some(ToolCall::Edit(files)) => Act::edit(files.into_iter().map(|(file, _)| file)),
@@ -37,8 +39,9 @@ pub fn guard(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> 
         let reminded = engine.store()?.shown_by_guard(&source.session)?;
         found.retain(|(rule, concern)| *concern == Concern::Broken || !reminded.contains(&rule.ulid));
     }
-    let denies = found.iter().any(|(rule, concern)| guard::denies(rule, *concern));
-    found.retain(|(rule, concern)| guard::denies(rule, *concern) == denies);
+    let denies = !is_afterwards && found.iter().any(|(rule, concern)| guard::denies(rule, *concern));
+    let is_heard = is_afterwards || dialect::hears_before_tools(source.host);
+    found.retain(|(rule, concern)| if denies { guard::denies(rule, *concern) } else { is_heard });
     let mut block = Block::new(engine, &place, BUDGET_CHARS, Some(&source.session), HashSet::new());
     let title = if denies {
         "The user enforces this rule, so the call was denied:"
@@ -69,6 +72,9 @@ fn recall_fixes(engine: &Engine, source: &Source, event: &str, output: &str) -> 
 }
 
 pub fn track(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
+    if !dialect::hears_before_tools(source.host) {
+        guard(engine, source, payload, true)?;
+    }
     let Some(call) = payload.tool_call(source.host) else { return Ok(()) };
     let Some(event) = source.tool_call(engine, payload.id("tool_use_id"), &call)? else { return Ok(()) };
     let has = |outcome| {

@@ -11,6 +11,7 @@ use crate::config::keys;
 use crate::engine::Engine;
 use crate::hosts::Hook;
 use crate::hosts::payload::Payload;
+use crate::memd;
 use crate::model::Time;
 use crate::model::journal::{Host, Surface};
 use crate::recall::block::Injection;
@@ -26,8 +27,7 @@ use crate::teach::{self, Kept};
 use crate::text::intent::{self, Intent};
 use crate::upkeep::catch_up;
 
-pub fn handle(engine: &Engine, hook: Hook, host: Option<Host>, payload: &Payload) -> Result<()> {
-    let host = host.unwrap_or_else(|| payload.likely_host());
+pub fn handle(engine: &Engine, hook: Hook, host: Host, payload: &Payload) -> Result<()> {
     let Some(folder) = payload.text("cwd").map(PathBuf::from).or_else(|| std::env::current_dir().ok()) else {
         return Ok(());
     };
@@ -51,10 +51,15 @@ pub fn handle(engine: &Engine, hook: Hook, host: Option<Host>, payload: &Payload
     let session = payload.id("session_id").unwrap_or_else(crate::model::new_ulid);
     let source = Source { host, session, turn: payload.turn(), folder };
     let may_inject = !payload.is_from_subagent() || engine.config.get(keys::AUTO_RECALL_SUBAGENTS);
+    // A MEMD.md that cannot be read or stored now is tried again next time.
+    let has_memd = || source.folder.ancestors().any(|folder| folder.join(memd::NAME).is_file());
+    if matches!(hook, Hook::SessionRestore | Hook::AutoRecall) && has_memd() {
+        let _ = engine.place(&source.folder).and_then(|place| memd::sync(engine, &place));
+    }
     match hook {
         Hook::AutoRecall if may_inject => auto_recall(engine, &source, payload),
         Hook::SessionRestore if may_inject => session_restore(engine, &source, payload),
-        Hook::Guard => actions::guard(engine, &source, payload),
+        Hook::Guard => actions::guard(engine, &source, payload, false),
         Hook::TrackAction => actions::track(engine, &source, payload),
         Hook::Checkpoint if !payload.is_from_subagent() => save_checkpoint(engine, &source, payload),
         Hook::SessionEnd if !payload.is_from_subagent() => session_end(engine, &source, payload),

@@ -18,7 +18,7 @@ use reply::finish;
 
 use crate::config::{Paths, Places, keys};
 use crate::engine::Engine;
-use crate::hosts::Hook;
+use crate::hosts::{self, Hook, OLDER_HOOKS};
 use crate::model::journal::Host;
 use crate::store::{self, Access};
 use crate::sys::{deadline::Deadline, faults::FaultLog, process};
@@ -34,6 +34,7 @@ static PANIC: Mutex<String> = Mutex::new(String::new());
 struct Arguments {
     places: Places,
     host: Option<Host>,
+    is_plugin: bool,
     /// The hook's name, or the payload of `codex-notify`.
     words: Vec<String>,
     /// What follows `--then`.
@@ -49,6 +50,7 @@ impl Arguments {
             let (flag, inline) =
                 text.split_once('=').map_or((&*text, None), |(flag, value)| (flag, Some(value.into())));
             match flag {
+                "--plugin" => parsed.is_plugin = true,
                 "--then" => parsed.chained.extend(&mut given),
                 "--host" | "--workspace" | "-w" | "--config" | "--fallback-home" | "--fallback-models" => {
                     let value: OsString = inline.or_else(|| given.next()).unwrap_or_default();
@@ -70,7 +72,21 @@ pub fn run_if_named() {
     let started = Instant::now();
     let mut given = std::env::args_os().skip(1);
     let first = given.next().unwrap_or_default();
-    let Some(command @ ("hook" | "track-action" | "codex-notify")) = first.to_str() else { return };
+    // pmb-ai's hook lines work until `pmb setup` replaces them.
+    let has_message =
+        || std::env::args_os().nth(2).is_some_and(|word| !word.to_string_lossy().starts_with('-'));
+    let is_older = |name: &str| {
+        process::own_name() == "pmb-hook"
+            || name == "pretool"
+            || (name == "prepare-context" && !has_message())
+    };
+    let older = OLDER_HOOKS.iter().find(|(name, _)| first == *name && is_older(name));
+    let command = match (older, first.to_str()) {
+        (Some((_, Some(hook))), _) => hook.name(),
+        (Some((_, None)), _) => finish(),
+        (None, Some(command @ ("hook" | "track-action" | "codex-notify"))) => command,
+        _ => return,
+    };
     let mut arguments = Arguments::parse(given);
     if std::env::args_os().len() == 3 && std::env::args_os().any(|argument| argument == "--help") {
         return;
@@ -108,7 +124,16 @@ fn run(name: &str, arguments: &Arguments, paths: &Paths, started: Instant) -> Re
     let payload = input::read();
     let (mut engine, hook) = (engine?, name.parse::<Hook>()?);
     engine.deadline = Deadline::at(started + allowed.mul_f32(RECALL_SHARE));
-    let outcome = payload.map_or(Ok(()), |payload| events::handle(&engine, hook, arguments.host, &payload));
+    let outcome = payload.map_or(Ok(()), |mut payload| {
+        let host = payload.settle_host(arguments.host);
+        reply::address(host);
+        // The plugin, or an editor that reads Claude Code's settings, gives way to the host's own hooks.
+        let is_borrowed =
+            arguments.is_plugin || arguments.host.is_some_and(|installed_for| installed_for != host);
+        let is_double =
+            is_borrowed && hosts::agent(host).installed_hooks(paths).is_ok_and(|own| !own.is_empty());
+        if is_double { Ok(()) } else { events::handle(&engine, hook, host, &payload) }
+    });
     // The process is about to end, and closing the store and the mappings would only take time.
     std::mem::forget(engine);
     outcome

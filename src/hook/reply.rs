@@ -1,14 +1,23 @@
 //! The one JSON object that a hook prints. Whoever answers first takes it: the hook, or its watchdog.
 
 use std::io::Write;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use serde_json::{Map, Value, json};
 
+use crate::hosts::dialect;
+use crate::model::journal::Host;
 use crate::sys::process;
 use crate::text::safe;
 
 static REPLY: Mutex<Option<Map<String, Value>>> = Mutex::new(None);
+
+static HOST: OnceLock<Host> = OnceLock::new();
+
+/// Says whose dialect the reply is in.
+pub fn address(host: Host) {
+    let _ = HOST.set(host);
+}
 
 fn change(change: impl FnOnce(&mut Map<String, Value>)) {
     if let Ok(mut reply) = REPLY.lock() {
@@ -19,10 +28,12 @@ fn change(change: impl FnOnce(&mut Map<String, Value>)) {
 pub fn add_context(event: &str, text: &str) {
     if !text.is_empty() {
         change(|reply| {
-            drop(reply.insert(
+            let earlier = reply.get("hookSpecificOutput").and_then(|said| said["additionalContext"].as_str());
+            let text = earlier.map_or(text.to_owned(), |earlier| format!("{earlier}\n{text}"));
+            reply.insert(
                 "hookSpecificOutput".to_owned(),
                 json!({"hookEventName": event, "additionalContext": text}),
-            ))
+            );
         });
     }
 }
@@ -48,7 +59,11 @@ pub fn tell(line: &str) {
 pub fn finish() -> ! {
     let mut reply = REPLY.lock();
     if let Ok(Some(reply)) = reply.as_deref_mut().map(Option::take) {
-        let _ = writeln!(std::io::stdout(), "{}", Value::Object(reply));
+        let _ = writeln!(
+            std::io::stdout(),
+            "{}",
+            dialect::reply(HOST.get().copied().unwrap_or(Host::ClaudeCode), reply)
+        );
     }
     process::exit_now()
 }

@@ -7,52 +7,32 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::codex_config::CodexConfig;
-use super::{Agent, Edit, Installed, Launcher, Status, Wanted, handlers, json};
+use super::plan::Plan;
+use super::{Installed, Request, Status, agent, handlers, json};
 use crate::config::Paths;
 use crate::model::journal::Host;
 use crate::sys::files;
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 600;
 
-pub static AGENT: Agent = Agent {
-    title: "Codex",
-    program: "codex",
-    folder: ("CODEX_HOME", ".codex"),
-    template: include_str!("../../hooks/codex.json"),
-    hooks_file: "hooks.json",
-    instructions_file: "AGENTS.md",
-    commands_folder: "prompts",
-    edits,
-    status,
-};
-
-fn config_file(paths: &Paths) -> PathBuf {
-    AGENT.folder(paths).join("config.toml")
+/// Its hooks, and its settings.
+fn settings_files(paths: &Paths) -> (PathBuf, PathBuf) {
+    let folder = agent(Host::Codex).folder(paths);
+    (folder.join("hooks.json"), folder.join("config.toml"))
 }
 
-fn edits(paths: &Paths, launcher: &Launcher, wanted: Wanted) -> Vec<Result<Edit>> {
-    let file = AGENT.hooks_file(paths);
-    let hooks = wanted.hooks.map(|present| {
-        Edit::plan(file.clone(), |text| {
-            json::edit(text, |root| handlers::set(root, Host::Codex, launcher, present))
-        })
-    });
-    let config = Edit::plan(config_file(paths), |text| {
+/// Follows the planned change of the hooks, and sets `notify`.
+pub fn plan_trust(plan: &mut Plan, request: &Request, present: bool) {
+    let (file, config_file) = settings_files(request.paths);
+    let hooks = plan.edit_of(&file).map(|edit| (json::read(&edit.before), json::read(&edit.after)));
+    plan.change(config_file, |text| {
         let mut config = CodexConfig::parse(text)?;
-        if let Some(Ok(edit)) = &hooks {
-            update_trust(
-                &mut config,
-                &file,
-                &json::read_file(&file)?,
-                &json::read(&edit.after)?,
-                wanted.trust,
-            )?;
+        if let Some((before, after)) = hooks {
+            update_trust(&mut config, &file, &before?, &after?, request.wanted.trust)?;
         }
-        wanted.hooks.map(|present| config.set_notify(launcher, present)).transpose()?;
-        wanted.mcp.map(|present| config.set_server(launcher, present)).transpose()?;
+        config.set_notify(request.launcher, present)?;
         Ok(config.into_text())
     });
-    hooks.into_iter().chain([config]).collect()
 }
 
 fn snake_case(event: &str) -> String {
@@ -103,13 +83,13 @@ fn update_trust(
     Ok(())
 }
 
-fn status(paths: &Paths) -> Result<Status> {
-    let file = AGENT.hooks_file(paths);
-    let config = CodexConfig::parse(&files::read_text(&config_file(paths))?.unwrap_or_default())?;
-    let mut hooks = handlers::installed(&json::read_file(&file)?);
-    for ours in &mut hooks {
+pub fn add_trust(paths: &Paths, status: &mut Status) -> Result<()> {
+    let (file, config_file) = settings_files(paths);
+    let config = CodexConfig::parse(&files::read_text(&config_file)?.unwrap_or_default())?;
+    for ours in &mut status.hooks {
         let hash = config.trusted_hash(&trust_key(&file, &ours.event, ours.position));
         ours.is_trusted = Some(hash == Some(&trust_hash(ours)));
     }
-    Ok(Status { hooks, has_mcp: config.has_server(), has_notify: config.has_notify() })
+    status.has_notify = config.has_notify();
+    Ok(())
 }

@@ -8,7 +8,8 @@ use super::{Launcher, handlers};
 /// In our `notify` command, what follows this is the program that was there before.
 const THEN: &str = "--then";
 /// Codex passes an MCP server only the variables that its entry names.
-const PASSED_VARIABLES: [&str; 4] = ["PMB_HOME", "PMB_WORKSPACE", "PMB_MODEL_DIR", "PMB_DISABLE"];
+const PASSED_VARIABLES: [&str; 5] =
+    ["PMB_TOOL_PROFILE", "PMB_HOME", "PMB_WORKSPACE", "PMB_MODEL_DIR", "PMB_DISABLE"];
 
 pub struct CodexConfig(DocumentMut);
 
@@ -129,6 +130,14 @@ impl CodexConfig {
             set_strings(server, "args", launcher.arguments(&["mcp"]));
             set_strings(server, "env_vars", variables);
             server.remove("url");
+            if let Some(variables) = server
+                .get_mut("env")
+                .and_then(Item::as_table_like_mut)
+                .filter(|variables| variables.contains_key("PMB_CWD"))
+            {
+                super::servers::OLDER_VARIABLES.iter().for_each(|name| drop(variables.remove(name)));
+                variables.is_empty().then(|| server.remove("env"));
+            }
         })
     }
 

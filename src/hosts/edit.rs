@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
+use super::layout;
+use crate::config::Paths;
 use crate::sys::files;
 
 const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
@@ -11,20 +13,30 @@ const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
 pub struct Edit {
     pub path: PathBuf,
     /// Empty for a file that does not exist.
-    before: String,
+    pub(super) before: String,
     pub after: String,
 }
 
 impl Edit {
-    /// `change` sees and returns plain line feeds; a file that has CRLF keeps it.
-    pub fn plan(path: PathBuf, change: impl FnOnce(&str) -> Result<String>) -> Result<Self> {
+    pub fn open(path: PathBuf) -> Result<Self> {
         let before = files::read_text(&path)?.unwrap_or_default();
-        let is_crlf =
-            before.contains("\r\n") && before.matches("\r\n").count() == before.matches('\n').count();
-        let plain = if is_crlf { before.replace("\r\n", "\n") } else { before.clone() };
+        Ok(Self { after: before.clone(), path, before })
+    }
+
+    /// `change` sees and returns plain line feeds; a file that has CRLF keeps it.
+    pub fn then(self, change: impl FnOnce(&str) -> Result<String>) -> Result<Self> {
+        let is_crlf = self.before.contains("\r\n")
+            && self.before.matches("\r\n").count() == self.before.matches('\n').count();
+        let plain = if is_crlf { self.after.replace("\r\n", "\n") } else { self.after };
         let after = change(&plain)
-            .with_context(|| format!("left {} alone; mend it and run this again", path.display()))?;
-        Ok(Self { after: if is_crlf { after.replace('\n', "\r\n") } else { after }, path, before })
+            .with_context(|| format!("left {} alone; mend it and run this again", self.path.display()))?;
+        Ok(Self { after: if is_crlf { after.replace('\n', "\r\n") } else { after }, ..self })
+    }
+
+    pub fn replaces_pmb_ai(&self) -> bool {
+        let has_it =
+            |text: &str| super::servers::is_pmb_ais(text) || text.contains(super::instructions::OLDER_START);
+        has_it(&self.before) && !has_it(&self.after)
     }
 
     pub fn changes_anything(&self) -> bool {
@@ -39,13 +51,31 @@ impl Edit {
             .to_string()
     }
 
-    /// A file with nothing left in it is removed, unless it is a link.
-    pub fn apply(&self) -> Result<()> {
+    /// Once all that pmb added is gone again, the file is as it first was, or is not there.
+    pub fn apply(&self, paths: &Paths) -> Result<()> {
+        let original = layout::original(paths, &self.path, &self.before);
+        let mentions = |text: &str| text.to_lowercase().matches("pmb").count();
+        let is_all_out = mentions(&self.after) < mentions(&self.before)
+            && mentions(&self.after) == mentions(&original.text);
+        let after = if is_all_out { &original.text } else { &self.after };
+        if after.is_empty() && !self.path.is_symlink() && !(is_all_out && original.existed) {
+            files::remove_if_present(&self.path)?;
+            self.path
+                .ancestors()
+                .skip(1)
+                .take(original.new_folders)
+                .for_each(|folder| drop(std::fs::remove_dir(folder)));
+        } else {
+            Self { path: self.path.clone(), before: self.before.clone(), after: after.clone() }.write()?;
+        }
+        layout::remember(paths, &self.path, &original, after);
+        Ok(())
+    }
+
+    /// In the encoding that the file has.
+    pub fn write(&self) -> Result<()> {
         let now = files::read_text(&self.path)?.unwrap_or_default();
         ensure!(now == self.before, "{} changed just now; run this again", self.path.display());
-        if self.after.is_empty() && !self.path.is_symlink() {
-            return files::remove_if_present(&self.path);
-        }
         let utf16 = |bytes: fn(u16) -> [u8; 2]| {
             format!("\u{feff}{}", self.after).encode_utf16().flat_map(bytes).collect()
         };

@@ -1,4 +1,4 @@
-//! Our entries in the `hooks` object, which has the same shape in both hosts.
+//! Our entries in the `hooks` object, whose handlers stand in groups or, for Cursor, by themselves.
 
 use std::path::{Path, PathBuf};
 
@@ -39,6 +39,10 @@ impl Launcher {
         words.iter().map(|word| (*word).to_owned()).chain(self.flags.clone()).collect()
     }
 
+    pub fn command(&self, words: &[&str]) -> Vec<String> {
+        [vec![self.program.clone()], self.arguments(words)].concat()
+    }
+
     fn hook_command(&self, host: Host, hook: Hook) -> Result<String> {
         let arguments = self.arguments(&["hook", hook.name(), "--host", host.name()]);
         Ok(shlex::try_join([&self.program].into_iter().chain(&arguments).map(String::as_str))?)
@@ -57,27 +61,60 @@ pub struct Installed {
     pub is_trusted: Option<bool>,
 }
 
+impl Installed {
+    pub(super) fn in_script(event: String, program: &str) -> Self {
+        Self {
+            event,
+            program: program.into(),
+            position: (0, 0),
+            matcher: None,
+            handler: Value::Null,
+            is_trusted: None,
+        }
+    }
+}
+
+/// The hook that does the work of one of pmb-ai's, or `None` where another has taken that over.
+pub const OLDER_HOOKS: [(&str, Option<Hook>); 7] = [
+    ("prepare-context", Some(Hook::AutoRecall)),
+    ("session-restore", Some(Hook::SessionRestore)),
+    ("pretool", Some(Hook::Guard)),
+    ("track-action", Some(Hook::TrackAction)),
+    ("autowrite", Some(Hook::Stop)),
+    ("lesson-followcheck", None),
+    ("capture-exploration", None),
+];
+
+fn command_pointer(group: &Value) -> &'static str {
+    if group.get("hooks").is_some() { "/hooks/0/command" } else { "/command" }
+}
+
 /// Each event with its hook and its group.
 pub fn template(text: &str) -> Vec<(String, Hook, Value)> {
     let groups: Map<String, Value> = serde_json::from_str(text).unwrap_or_default();
     let entries = groups.into_iter().filter_map(|(event, group)| {
-        Some((event, group["hooks"][0]["command"].as_str()?.parse().ok()?, group))
+        Some((event, group.pointer(command_pointer(&group))?.as_str()?.parse().ok()?, group))
     });
     entries.collect()
 }
 
 pub fn is_pmb(program: &str) -> bool {
     let is_this = || std::env::current_exe().is_ok_and(|this| this == Path::new(program));
-    Path::new(program).file_stem().is_some_and(|name| name == "pmb") || is_this()
+    Path::new(program)
+        .file_stem()
+        .is_some_and(|name| ["pmb", "pmb-ai", "pmb-hook"].iter().any(|ours| name == *ours))
+        || is_this()
 }
 
-/// The program of a handler that runs `pmb hook …` or `pmb <hook's name>`, and nothing else.
+/// The program of a handler that runs one of our hooks or of pmb-ai's, and nothing else.
 fn our_program(handler: &Value) -> Option<PathBuf> {
     let words = shlex::split(handler["command"].as_str()?)?;
     let [program, first, rest @ ..] = words.as_slice() else { return None };
-    let is_hook = first == "hook" || first.parse::<Hook>().is_ok();
+    let is_hook =
+        first == "hook" || first.parse::<Hook>().is_ok() || OLDER_HOOKS.iter().any(|(name, _)| name == first);
+    let is_python = first == "-m" && rest.first().is_some_and(|module| module == "pmb.hookclient");
     let is_alone = !rest.iter().any(|word| word.contains([';', '|']) || word == "&&");
-    (is_pmb(program) && is_hook && is_alone).then(|| program.into())
+    ((is_python || (is_pmb(program) && is_hook)) && is_alone).then(|| program.into())
 }
 
 /// Every handler in the settings, with its event, position and group.
@@ -88,6 +125,7 @@ pub fn all(settings: &Value) -> Vec<(&str, (usize, usize), &Value, &Value)> {
     let mut all = Vec::new();
     for (event, groups) in settings["hooks"].as_object().into_iter().flatten() {
         for (g, group) in items(groups) {
+            all.extend(group.get("command").map(|_| (event.as_str(), (g, 0), group, group)));
             all.extend(items(&group["hooks"]).map(|(h, handler)| (event.as_str(), (g, h), group, handler)));
         }
     }
@@ -109,26 +147,44 @@ pub fn installed(settings: &Value) -> Vec<Installed> {
 }
 
 /// Leaves exactly our current handlers in the settings, or with `present` false none of ours.
-pub fn set(settings: &CstObject, host: Host, launcher: &Launcher, present: bool) -> Result<()> {
+pub fn set(
+    settings: &CstObject,
+    host: Host,
+    entries: &str,
+    launcher: &Launcher,
+    present: bool,
+) -> Result<()> {
     let mut wanted = Map::new();
-    for (event, hook, mut group) in template(super::agent(host).template).into_iter().filter(|_| present) {
-        group["hooks"][0]["command"] = launcher.hook_command(host, hook)?.into();
+    for (event, hook, mut group) in template(entries).into_iter().filter(|_| present) {
+        *group.pointer_mut(command_pointer(&group)).context("a template has commands")? =
+            launcher.hook_command(host, hook)?.into();
         wanted.insert(event, group);
     }
     let mut events: Vec<String> = wanted.keys().cloned().collect();
     events
         .extend(installed(&settings.to_serde_value().unwrap_or_default()).into_iter().map(|ours| ours.event));
+    if host == Host::Cursor && present && settings.get("version").is_none() {
+        json::set(settings, "version", &1.into());
+    }
     json::in_object(settings, "hooks", |hooks| {
         events
             .iter()
             .try_for_each(|event| json::in_array(hooks, event, |groups| set_group(groups, wanted.get(event))))
-    })
+    })?;
+    json::remove_if(
+        settings,
+        "version",
+        host == Host::Cursor && !events.is_empty() && settings.properties().len() == 1,
+    );
+    Ok(())
 }
 
 /// Ours is updated in place or appended, since Codex ties trust to each handler's position.
 fn set_group(groups: &CstArray, mut wanted: Option<&Value>) {
     for group in groups.elements().into_iter().filter_map(|group| group.as_object()) {
-        let handlers = group.array_value("hooks").map(|handlers| handlers.elements()).unwrap_or_default();
+        let handlers = group
+            .array_value("hooks")
+            .map_or_else(|| vec![group.clone().into()], |handlers| handlers.elements());
         let total = handlers.len();
         let is_ours = |handler: &jsonc_parser::cst::CstNode| {
             handler.to_serde_value().as_ref().and_then(our_program).is_some()

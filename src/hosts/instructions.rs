@@ -2,19 +2,24 @@
 
 use anyhow::{Context, Result};
 
+use crate::config::{Config, keys};
+
 const START: &str = "<!-- pmb:start (managed by `pmb setup`) -->";
 const END: &str = "<!-- pmb:end -->";
 
+pub(super) const OLDER_START: &str = "<!-- PMB-RULES-START";
+const OLDER_END: &str = "<!-- PMB-RULES-END -->";
 const OWN_MARK: &str = "Managed by pmb.";
 
-pub const FILES: [(&str, &str); 3] = [
-    ("commands/remember.md", include_str!("../../hooks/commands/remember.md")),
-    ("commands/recall.md", include_str!("../../hooks/commands/recall.md")),
-    ("skills/pmb/SKILL.md", include_str!("../../hooks/skills/pmb/SKILL.md")),
+pub(super) const FILES: [(&str, &str); 4] = [
+    ("commands/memd.md", include_str!("../../hooks/plugin/commands/memd.md")),
+    ("commands/remember.md", include_str!("../../hooks/plugin/commands/remember.md")),
+    ("commands/recall.md", include_str!("../../hooks/plugin/commands/recall.md")),
+    ("skills/pmb/SKILL.md", include_str!("../../hooks/plugin/skills/pmb/SKILL.md")),
 ];
 
 /// A file of the same name that the user wrote stays as it is.
-pub fn own_file(text: &str, content: &str, present: bool) -> String {
+pub(super) fn own_file(text: &str, content: &str, present: bool) -> String {
     let is_ours = text.is_empty() || text.contains(OWN_MARK);
     if !is_ours {
         text
@@ -26,8 +31,46 @@ pub fn own_file(text: &str, content: &str, present: bool) -> String {
     .to_owned()
 }
 
-pub fn set(text: &str, present: bool) -> Result<String> {
-    let block = format!("{START}\n{}{END}", include_str!("../../rules/instructions.md"));
+/// The lines of `rules/instructions.md` whose condition, if they have one, holds.
+pub fn text(config: &Config, has_hooks: bool) -> String {
+    let holds = |condition: &str| match condition {
+        "hooks" => has_hooks,
+        "no-hooks" => !has_hooks,
+        setting => {
+            config.get(keys::ACTIVE_MODE) && keys::find(setting).is_ok_and(|spec| config.value(spec) == true)
+        }
+    };
+    let lines = include_str!("../../rules/instructions.md").split_inclusive('\n');
+    lines
+        .filter_map(|line| {
+            line.strip_prefix('[')
+                .and_then(|rest| rest.split_once("] "))
+                .map_or(Some(line), |(condition, rest)| holds(condition).then_some(rest))
+        })
+        .collect()
+}
+
+/// Its front matter makes it apply always, in the words of each editor.
+pub(super) fn rules_file(words: &str) -> String {
+    format!(
+        "---\nname: pmb\nalwaysApply: true\ntrigger: always_on\napplyTo: \"**\"\n---\n<!-- {OWN_MARK} -->\n{words}"
+    )
+}
+
+pub(super) fn has_block(text: &str) -> bool {
+    text.contains(OLDER_START) || text.contains("<!-- pmb:start")
+}
+
+/// pmb-ai's block gives its place to ours.
+pub(super) fn set(text: &str, words: &str, present: bool) -> Result<String> {
+    let block = format!("{START}\n{words}{END}");
+    if let Some((before, rest)) = text.split_once(OLDER_START) {
+        let (_, after) = rest
+            .split_once(OLDER_END)
+            .with_context(|| format!("pmb-ai's block has lost its {OLDER_END} line"))?;
+        let place = if has_block(before) || has_block(after) { "" } else { &block };
+        return set(&format!("{before}{place}{after}"), words, present);
+    }
     let Some(start) = text.find("<!-- pmb:start") else {
         // Text without a final line break gets none after the block, so that removal can restore it.
         return Ok(match text {

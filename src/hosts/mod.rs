@@ -1,34 +1,33 @@
 //! What differs between agents: their payloads, transcripts and settings files.
 
-mod claude;
 mod codex;
 mod codex_config;
+pub mod dialect;
 mod edit;
 mod handlers;
-mod instructions;
+pub mod instructions;
 mod json;
+mod layout;
 pub mod payload;
+mod plan;
+mod servers;
+mod table;
 pub mod transcript;
+mod yaml;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 pub use edit::Edit;
-pub use handlers::{Hook, Installed, Launcher};
+pub use handlers::{Hook, Installed, Launcher, OLDER_HOOKS};
+pub use plan::{Request, Wanted, plan};
+pub use table::{Agent, agent};
 
 use crate::config::Paths;
 use crate::model::journal::Host;
-
-/// What a host's settings should hold. `None` leaves that part as it is.
-#[derive(Clone, Copy, Default)]
-pub struct Wanted {
-    pub hooks: Option<bool>,
-    pub mcp: Option<bool>,
-    pub instructions: Option<bool>,
-    /// The user has agreed that Codex may run our hooks.
-    pub trust: bool,
-}
+use crate::sys::files;
+use table::{Base, Hooks};
 
 pub struct Status {
     pub hooks: Vec<Installed>,
@@ -36,73 +35,104 @@ pub struct Status {
     pub has_notify: bool,
 }
 
-/// One row of the table of agents.
-pub struct Agent {
-    pub title: &'static str,
-    program: &'static str,
-    /// The variable that moves its folder, and that folder's usual name.
-    folder: (&'static str, &'static str),
-    /// Its hook settings, with a hook's name where the command goes.
-    template: &'static str,
-    hooks_file: &'static str,
-    instructions_file: &'static str,
-    /// Where its slash commands go.
-    commands_folder: &'static str,
-    edits: fn(&Paths, &Launcher, Wanted) -> Vec<Result<Edit>>,
-    status: fn(&Paths) -> Result<Status>,
-}
-
-pub fn agent(host: Host) -> &'static Agent {
-    match host {
-        Host::ClaudeCode => &claude::AGENT,
-        Host::Codex => &codex::AGENT,
-    }
+fn variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|folder| !folder.is_empty()).map(PathBuf::from)
 }
 
 impl Agent {
-    fn moved_folder(&self) -> Option<PathBuf> {
-        std::env::var_os(self.folder.0).filter(|folder| !folder.is_empty()).map(PathBuf::from)
-    }
-
     pub fn folder(&self, paths: &Paths) -> PathBuf {
-        self.moved_folder().unwrap_or_else(|| paths.user_home.join(self.folder.1))
+        let base = match (&self.folder.0, std::env::consts::OS) {
+            (Base::Home, _) => paths.user_home.clone(),
+            (Base::Applications, "macos") => paths.user_home.join("Library/Application Support"),
+            (Base::Applications, "windows") => paths.user_home.join("AppData/Roaming"),
+            _ => variable("XDG_CONFIG_HOME").unwrap_or_else(|| paths.user_home.join(".config")),
+        };
+        self.variable.and_then(variable).unwrap_or_else(|| base.join(self.folder.1))
     }
 
-    pub fn hooks_file(&self, paths: &Paths) -> PathBuf {
-        self.folder(paths).join(self.hooks_file)
+    /// The project's own file, where one is given and the agent reads such.
+    pub fn servers_file(&self, paths: &Paths, project: Option<&Path>) -> PathBuf {
+        let file = match (project, self.servers) {
+            (Some(project), [_, name]) if !name.is_empty() => project.join(name),
+            (_, [name @ ".claude.json", _]) if self.variable.and_then(variable).is_none() => {
+                paths.user_home.join(name)
+            }
+            (_, [name, _]) => self.folder(paths).join(name),
+        };
+        match self.style {
+            servers::Style::Opencode if file.with_extension("jsonc").exists() => file.with_extension("jsonc"),
+            // A new config.yaml would take the place of Continue's defaults.
+            servers::Style::Continue if !file.exists() && project.is_none() => {
+                file.with_file_name("mcpServers/pmb.yaml")
+            }
+            _ => file,
+        }
     }
 
     pub fn is_present(&self, paths: &Paths) -> bool {
         let search_path = std::env::var_os("PATH").unwrap_or_default();
-        self.folder(paths).is_dir()
-            || std::env::split_paths(&search_path).any(|folder| folder.join(self.program).is_file())
-    }
-
-    /// A planned edit for each file, or the reason why that file must be left alone.
-    pub fn plan(&self, paths: &Paths, launcher: &Launcher, wanted: Wanted) -> Vec<Result<Edit>> {
-        let mut edits = (self.edits)(paths, launcher, wanted);
-        edits.extend(wanted.instructions.map(|present| {
-            Edit::plan(self.folder(paths).join(self.instructions_file), |text| {
-                instructions::set(text, present)
-            })
-        }));
-        for (name, content) in instructions::FILES {
-            let file = self.folder(paths).join(name.replace("commands", self.commands_folder));
-            edits.extend(
-                wanted.instructions.map(|present| {
-                    Edit::plan(file, |text| Ok(instructions::own_file(text, content, present)))
-                }),
-            );
-        }
-        edits
-    }
-
-    pub fn status(&self, paths: &Paths) -> Result<Status> {
-        (self.status)(paths)
+        // Other programs have such short names too.
+        let is_on_path = || {
+            self.program.len() > 2
+                && std::env::split_paths(&search_path).any(|folder| folder.join(self.program).is_file())
+        };
+        self.folder(paths).is_dir() || is_on_path()
     }
 
     /// The events that it calls pmb on, each with its hook.
     pub fn events(&self) -> Vec<(String, Hook)> {
-        handlers::template(self.template).into_iter().map(|(event, hook, _)| (event, hook)).collect()
+        match self.hooks {
+            Hooks::None => Vec::new(),
+            Hooks::Settings(_, entries) => {
+                handlers::template(entries).into_iter().map(|(event, hook, _)| (event, hook)).collect()
+            }
+            Hooks::Script(_, code) => Hook::ALL
+                .iter()
+                .filter(|hook| code.contains(&format!("\"{hook}\"")))
+                .map(|hook| (hook.to_string(), *hook))
+                .collect(),
+        }
     }
+
+    pub fn installed_hooks(&self, paths: &Paths) -> Result<Vec<Installed>> {
+        match self.hooks {
+            Hooks::None => Ok(Vec::new()),
+            Hooks::Settings(file, _) => {
+                Ok(handlers::installed(&json::read_file(&self.folder(paths).join(file))?))
+            }
+            Hooks::Script(file, _) => {
+                let code = files::read_text(&self.folder(paths).join(file))?.unwrap_or_default();
+                let words = code.lines().find_map(|line| {
+                    serde_json::from_str::<Vec<String>>(line.strip_prefix("const PMB = ")?.strip_suffix(';')?)
+                        .ok()
+                });
+                let program = words.and_then(|words| words.into_iter().next());
+                Ok(program
+                    .iter()
+                    .flat_map(|program| {
+                        self.events().into_iter().map(move |(event, _)| Installed::in_script(event, program))
+                    })
+                    .collect())
+            }
+        }
+    }
+
+    /// For the user, or in the project.
+    pub fn has_server(&self, paths: &Paths, project: Option<&Path>) -> Result<bool> {
+        let has = |project| servers::is_in(self.style, &self.servers_file(paths, project));
+        Ok(has(None)? || (project.is_some() && has(project)?))
+    }
+}
+
+pub fn status(host: Host, paths: &Paths, project: Option<&Path>) -> Result<Status> {
+    let agent = agent(host);
+    let mut status = Status {
+        hooks: agent.installed_hooks(paths)?,
+        has_mcp: agent.has_server(paths, project)?,
+        has_notify: false,
+    };
+    if host == Host::Codex {
+        codex::add_trust(paths, &mut status)?;
+    }
+    Ok(status)
 }

@@ -69,8 +69,17 @@ impl Payload {
         self.id("prompt_id").or_else(|| self.id("turn_id")).filter(|_| !self.is_from_subagent())
     }
 
+    /// Who sent it, given the host that the hook was installed for. It is put into the common shape.
+    pub fn settle_host(&mut self, installed_for: Option<Host>) -> Host {
+        let editor = super::dialect::editor_of(&self.0)
+            .filter(|_| installed_for.is_none_or(|host| host == Host::ClaudeCode));
+        let host = editor.or(installed_for).unwrap_or_else(|| self.likely_host());
+        super::dialect::to_common(host, &mut self.0);
+        host
+    }
+
     /// For a hook that was installed without `--host`.
-    pub fn likely_host(&self) -> Host {
+    fn likely_host(&self) -> Host {
         if self.text("turn_id").is_some() { Host::Codex } else { Host::ClaudeCode }
     }
 
@@ -120,6 +129,7 @@ impl Payload {
             Host::ClaudeCode => Outcome::Passed,
             Host::Codex => (self.text("transcript_path").zip(self.text("tool_use_id")))
                 .map_or(Outcome::Unknown, |(file, call)| codex::outcome(Path::new(file), call)),
+            _ => Outcome::Unknown,
         }
     }
 }
@@ -135,7 +145,7 @@ fn mended(bytes: &[u8]) -> String {
 
 /// The lines that an edit brought in.
 fn added_text(edit: &Value) -> String {
-    let new = ["new_string", "content", "new_source"].iter().find_map(|name| edit[name].as_str());
+    let new = ["new_string", "content", "new_source", "newText"].iter().find_map(|name| edit[name].as_str());
     let old: std::collections::HashSet<&str> =
         edit["old_string"].as_str().unwrap_or_default().lines().collect();
     // A tag must stay even on an unchanged line, or what it hides would show.

@@ -104,6 +104,7 @@ impl Line {
             reference: fields.text(&["ref"])?,
             created_at: created_at.unwrap_or(blank.created_at),
             archived_at: fields.take("archived_at")?,
+            expires_at: fields.take("expires_at")?,
             superseded_by: fields
                 .take::<String>("superseded_by")?
                 .filter(|ulid| ulid::Ulid::from_string(ulid).is_ok()),
@@ -160,6 +161,7 @@ pub fn write(
         "project_name": project.map(|(_, name)| name),
         "created_at": memory.created_at,
         "archived_at": memory.archived_at,
+        "expires_at": memory.expires_at,
         "superseded_by": memory.superseded_by,
         "importance": memory.importance,
         "pinned": some(memory.pinned, true),

@@ -10,6 +10,14 @@ named_enum! {
     Host "agent" {
         ClaudeCode = "claude-code",
         Codex = "codex",
+        Cursor = "cursor",
+        Windsurf = "windsurf",
+        Gemini = "gemini",
+        Vscode = "vscode",
+        Zed = "zed",
+        Opencode = "opencode",
+        Continue = "continue",
+        Pi = "pi",
     }
 }
 

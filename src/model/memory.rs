@@ -20,13 +20,20 @@ named_enum! {
         Fix = "fix",
         /// A session's summary.
         Session = "session",
+        /// A source file, or a piece of code.
+        Code = "code",
+        /// A passage of a PDF.
+        Document = "document",
     }
 }
 
 impl Kind {
     /// Written by the thousand, so searched apart from what someone chose to note down.
     pub fn is_bulk(self) -> bool {
-        matches!(self, Self::Activity | Self::Message | Self::Fix | Self::Session)
+        matches!(
+            self,
+            Self::Activity | Self::Message | Self::Fix | Self::Session | Self::Code | Self::Document
+        )
     }
 
     /// Tells the agent what to do or avoid, so its follow-through is tracked.
@@ -39,7 +46,8 @@ impl Kind {
             Self::Lesson | Self::Failure => 0.85,
             Self::Decision => 0.8,
             Self::Fact | Self::Goal | Self::Exploration => 0.7,
-            Self::Fix => 0.6,
+            Self::Fix | Self::Document => 0.6,
+            Self::Code => 0.55,
             Self::Activity | Self::Message | Self::Session => 0.4,
         }
     }
@@ -142,6 +150,7 @@ pub struct Memory {
     pub project: Option<String>,
     pub created_at: Time,
     pub archived_at: Option<Time>,
+    pub expires_at: Option<Time>,
     pub superseded_by: Option<String>,
     pub importance: f64,
     pub pinned: bool,
@@ -171,6 +180,7 @@ impl Memory {
             project: None,
             created_at: Time::now(),
             archived_at: None,
+            expires_at: None,
             superseded_by: None,
             importance: kind.default_importance(),
             pinned: false,
@@ -202,7 +212,7 @@ impl Memory {
     }
 
     pub fn is_searchable(&self) -> bool {
-        self.archived_at.is_none() && !self.draft
+        self.archived_at.is_none() && !self.draft && self.expires_at.is_none_or(|end| end > Time::now())
     }
 
     /// What the indexes read.

@@ -74,6 +74,31 @@ impl Time {
         Ok((start, if is_day { next_day()?.minus(1) } else { start }))
     }
 
+    /// From `30d`, `12 h`, a number of days, or a date. `None` for never.
+    pub fn expiry(text: &str) -> Result<Option<Self>> {
+        let text = text.trim().to_lowercase();
+        let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+        let units = [
+            ("s", 1000),
+            ("m", MINUTE),
+            ("h", HOUR),
+            ("", DAY),
+            ("d", DAY),
+            ("w", 7 * DAY),
+            ("mo", 30 * DAY),
+            ("y", 365 * DAY),
+        ];
+        match (number.parse::<u32>(), units.iter().find(|(name, _)| *name == unit.trim())) {
+            _ if ["never", "none", "off", "clear"].contains(&&*text) => Ok(None),
+            (Ok(number), Some((_, millis))) => {
+                Ok(Some(Self::now().minus(-(i64::from(number).saturating_mul(*millis)).min(365_000 * DAY))))
+            }
+            _ => text.parse().map(Some).ok().with_context(|| {
+                format!("cannot read {text:?} as an expiry: write it like 12h, 30d, 6mo, 2027-03-01 or never")
+            }),
+        }
+    }
+
     /// Reads the spellings that cannot be mistaken. One without an offset is in `zone`.
     fn parse(text: &str, zone: impl FnOnce() -> TimeZone) -> Result<Self> {
         let text = text.trim();

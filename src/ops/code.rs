@@ -160,7 +160,9 @@ impl Operation for RecordExploration {
                     .any(|tied| tied.ends_with(file.trim_start_matches("./")) || file.ends_with(tied))
             })
             .collect();
-        Ok(json!({"ulid": saved.ulid, "files": files, "not_found": missing, "project": place.project_name()}))
+        Ok(
+            json!({"recorded": true, "intent": self.intent, "n_sources": files.len(), "ulid": saved.ulid, "files": files, "not_found": missing, "project": place.project_name()}),
+        )
     }
 }
 
@@ -186,14 +188,15 @@ impl Operation for RecallExploration {
             &Filter::new(&place.scope(), &[Kind::Exploration]),
             check_limit("top_k", self.top_k)?,
         )?;
+        let changed_at = crate::sys::files::modified(&place.top.join(".git/logs/HEAD"));
         let matches = hits.iter().map(|hit| {
             let (intent, conclusion) = hit.memory.text.split_once('\n').unwrap_or(("", &hit.memory.text));
             let changes = freshness::changes(&hit.memory, &place);
-            let files: Vec<_> = changes.iter().map(|(path, change)| json!({"path": path, "state": change.as_deref().unwrap_or("fresh")})).collect();
+            let files: Vec<_> = changes.iter().map(|(path, change)| json!({"file": path, "fresh": change.is_none(), "state": change.as_deref().unwrap_or("fresh")})).collect();
             let stale: Vec<_> = changes.iter().filter(|(_, change)| change.is_some()).map(|(path, _)| path).collect();
-            json!({"ulid": hit.memory.ulid, "intent": intent, "conclusion": conclusion, "score": rounded(hit.score), "fresh": stale.is_empty(), "stale_files": stale, "files": files})
+            json!({"ulid": hit.memory.ulid, "intent": intent, "conclusion": conclusion, "score": rounded(hit.score), "fresh": stale.is_empty(), "repo_changed_since": changed_at > Some(hit.memory.created_at), "stale_files": stale, "sources": files})
         });
-        Ok(json!({"intent": self.intent, "matches": matches.collect::<Vec<_>>()}))
+        Ok(json!({"intent": self.intent, "n": hits.len(), "matches": matches.collect::<Vec<_>>()}))
     }
 }
 

@@ -21,7 +21,7 @@ pub struct PairView {
 }
 
 /// The pairs that pass `test`, as they are now. One that waits but has lost a member is moot.
-fn views(context: &Context, scope: &Scope, test: impl Fn(&Pair) -> bool) -> Result<Vec<PairView>> {
+pub(super) fn views(context: &Context, scope: &Scope, test: impl Fn(&Pair) -> bool) -> Result<Vec<PairView>> {
     let mut views = Vec::new();
     for pair in context.engine.store()?.pairs()?.into_iter().filter(test) {
         let (kept, other) = dedupe::members(&context.engine, &pair)?;

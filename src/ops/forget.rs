@@ -2,24 +2,29 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use super::view::MemoryView;
 use super::{Context, Effect, Operation};
 use crate::model::memory::AUTOWRITE;
-use crate::model::{Memory, Time};
+use crate::model::{Memory, Origin, Time};
 use crate::record::{self, Saved};
 use crate::store::Filter;
+use crate::text::analyze::terms;
 
 /// Fails before anything is changed if one of the ids is wrong.
-fn named(context: &Context, ids: &[String]) -> Result<Vec<Memory>> {
+pub(super) fn named(context: &Context, ids: &[String]) -> Result<Vec<Memory>> {
     let (store, scope) = (context.engine.store()?, context.place("")?.scope());
     let find =
         |id: &String| record::history(store, id, &scope)?.pop().map_or_else(|| store.memory_named(id), Ok);
     let mut memories = ids.iter().map(find).collect::<Result<Vec<_>>>()?;
     memories.sort_by_key(|memory| memory.id);
     memories.dedup();
+    ensure!(
+        context.origin == Origin::User || !memories.iter().any(Memory::is_enforced),
+        "the user enforces that rule, so only they can change it"
+    );
     Ok(memories)
 }
 
@@ -78,6 +83,51 @@ impl Operation for ForgetAuto {
         } else {
             change_all(context, &entries, record::archive)
         }
+    }
+}
+
+/// What a topic, a project or a span of time would take with it.
+pub struct Matching {
+    pub topic: Option<String>,
+    pub project: Option<String>,
+    pub selection: super::browse::Selection,
+}
+
+impl Operation for Matching {
+    const EFFECT: Effect = Effect::Read;
+    type Output = Vec<MemoryView>;
+
+    fn run(self, context: &Context) -> Result<Self::Output> {
+        /// The nearest memories always exist, so being near is not enough.
+        const MIN_COSINE: f32 = 0.5;
+
+        self.project.as_ref().map(|name| super::change::existing(context, name)).transpose()?;
+        let (place, is_everywhere) =
+            (context.place(self.project.as_deref().unwrap_or_default())?, self.selection.all_projects);
+        let filter = Filter {
+            without_global: place.project.is_some() && !is_everywhere,
+            ..self.selection.filter(context, &place)?
+        };
+        let mut memories = context.engine.store()?.list(&filter, usize::MAX)?;
+        if let Some(topic) = &self.topic {
+            let (hits, wanted) = (super::search::search(context, topic, &filter, 200)?, terms(topic));
+            let is_near = |memory: &Memory| {
+                hits.iter().any(|hit| {
+                    hit.memory.id == memory.id
+                        && hit
+                            .signals
+                            .iter()
+                            .any(|(name, value)| *name == "raw_cosine" && *value >= MIN_COSINE)
+                })
+            };
+            let has_words =
+                |held: Vec<String>| !wanted.is_empty() && wanted.iter().all(|term| held.contains(term));
+            memories.retain(|memory| {
+                is_near(memory)
+                    || has_words(terms(&format!("{} {}", memory.search_text(), memory.tags.join(" "))))
+            });
+        }
+        Ok(MemoryView::all(context, &memories))
     }
 }
 

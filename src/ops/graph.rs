@@ -148,6 +148,8 @@ impl Arcs {
             .take(self.limit)
             .map(|arc| {
                 json!({
+                    "id": arc.steps.first().map(|step| step.id),
+                    "status": if arc.is_active() { "active" } else { "closed" },
                     "title": arc.topics.join(", "),
                     "active": arc.is_active(),
                     "from": day(arc.span().0),

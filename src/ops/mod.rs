@@ -1,18 +1,26 @@
 //! The operation table. MCP's tools and the commands' `--json` both come from it.
 
 pub mod browse;
+pub mod change;
 pub mod code;
 pub mod digest;
 pub mod duplicates;
+mod entries;
 pub mod explain;
 pub mod forget;
 pub mod goals;
 pub mod graph;
+mod insight;
 pub mod lessons;
+pub mod memd;
+pub mod research;
 pub mod review;
 pub mod search;
 pub mod sessions;
+pub mod sources;
+pub mod table;
 pub mod view;
+pub mod workspace;
 pub mod write;
 
 use std::path::PathBuf;
@@ -70,7 +78,11 @@ impl Context {
         }
         ensure!(project.len() <= 4096, "the project's name is over the limit of 4096 bytes");
         let project = self.engine.project_named(&self.engine.redactor()?.clean(project), &here)?;
-        Ok(if project == here.project { here } else { Place { project, ..Place::default() } })
+        if project == here.project {
+            return Ok(here);
+        }
+        let top = project.as_ref().map(|project| self.engine.folder_of(&project.id)).transpose()?.flatten();
+        Ok(Place { project, top: top.unwrap_or_default(), branch: None })
     }
 
     /// As [`Self::place`], for a write.
@@ -112,8 +124,7 @@ impl Context {
         let views = views.collect();
         if !lessons.is_empty() {
             let writes: Vec<_> = surfaces.into_iter().map(Pending::Shown).collect();
-            let _ = Engine::new(self.engine.paths.clone(), Access::Hook)
-                .and_then(|quick| quick.write_or_spool(&writes, || Ok(())));
+            let _ = self.engine.without_waiting().and_then(|quick| quick.write_or_spool(&writes, || Ok(())));
         }
         views
     }
@@ -129,59 +140,20 @@ pub struct Tool {
     pub name: &'static str,
     pub help: &'static str,
     pub effect: Effect,
+    /// The smallest that list it.
+    profiles: &'static [table::Profile],
     pub schema: fn() -> Map<String, Value>,
     run: fn(&Context, Value) -> Result<Value>,
 }
 
-pub const TOOLS: &[Tool] = &[
-    tool::<search::Recall>(
-        "recall",
-        "Search this project's and the global memories by words and meaning, in any language.",
-    ),
-    tool::<digest::ProjectOverview>(
-        "project_overview",
-        "A project's facts, lessons, decisions, goals and recent work.",
-    ),
-    tool::<digest::Prepare>("prepare", "The lessons, open goals and recent work that bear on a message."),
-    tool::<write::RecordKeyedFact>(
-        "record_keyed_fact",
-        "Set a value that can change, such as user.city. The old value becomes history.",
-    ),
-    tool::<lessons::FindLessons>(
-        "find_lessons",
-        "Search lessons and failures only. Without a query, list the main ones.",
-    ),
-    tool::<lessons::MarkLessonFollowed>(
-        "mark_lesson_followed",
-        "Report whether you followed a lesson that you were shown.",
-    ),
-    tool::<digest::SessionBrief>(
-        "session_brief",
-        "What this session, or the last minutes, decided, finished and learned.",
-    ),
-    tool::<write::RecordBatch>(
-        "record_batch",
-        "Store memories, each one self-contained sentence. Reports every item that it rejects.",
-    ),
-    tool::<goals::UpdateGoal>("update_goal", "Change a goal's status or progress."),
-    tool::<goals::ListGoals>("list_goals", "List this project's goals."),
-    tool::<sessions::LoadCheckpoint>(
-        "load_checkpoint",
-        "Read the conversation from before a compaction, a page at a time.",
-    ),
-    tool::<code::RecordExploration>(
-        "record_exploration",
-        "Keep a conclusion with the files that it rests on.",
-    ),
-    tool::<code::RecallExploration>(
-        "recall_exploration",
-        "Find earlier conclusions, and whether their files have changed since.",
-    ),
-];
-
-const fn tool<O: Operation + DeserializeOwned + JsonSchema>(name: &'static str, help: &'static str) -> Tool {
+const fn tool<O: Operation + DeserializeOwned + JsonSchema>(
+    name: &'static str,
+    profiles: &'static [table::Profile],
+    help: &'static str,
+) -> Tool {
     Tool {
         name,
+        profiles,
         help,
         effect: O::EFFECT,
         schema: || {
@@ -194,6 +166,7 @@ const fn tool<O: Operation + DeserializeOwned + JsonSchema>(name: &'static str, 
                 .cloned()
                 .unwrap_or_default();
             schema.retain(|key, _| key != "title" && key != "description");
+            schema.entry("properties").or_insert(Map::new().into());
             for property in schema
                 .get_mut("properties")
                 .and_then(Value::as_object_mut)
@@ -202,6 +175,9 @@ const fn tool<O: Operation + DeserializeOwned + JsonSchema>(name: &'static str, 
             {
                 // Rust's number types mean nothing to a model, and some clients refuse them.
                 property.as_object_mut().map(|property| property.shift_remove("format"));
+                if property["type"][1] == "null" && !property["default"].is_null() {
+                    property["type"] = property["type"][0].take();
+                }
             }
             schema
         },

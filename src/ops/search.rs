@@ -73,9 +73,15 @@ impl Operation for Recall {
     fn run(self, context: &Context) -> Result<Recalled> {
         let (started, store) = (Instant::now(), context.engine.store()?);
         let place = context.place(&self.project)?;
+        if crate::memd::file(&place).is_file() {
+            let _ = context.engine.without_waiting().and_then(|quick| crate::memd::sync(quick, &place));
+        }
         let filter = self.filter.filter(context, &place)?;
         let named = store
             .memory_by_ulid(self.query.trim())?
+            .or(store
+                .memory_by_ref(self.query.trim())?
+                .filter(|old| old.provenance.source.as_deref() == Some("pmb-ai")))
             .filter(|memory| filter.scope.sees(memory) && memory.is_searchable());
         let is_full = self.full || named.is_some();
         let hits = match named {

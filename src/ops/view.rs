@@ -48,6 +48,7 @@ impl MemoryView {
             .with_some("draft", memory.draft.then_some(true))
             .with_some("enforced", memory.is_enforced().then_some(true))
             .with_some("pinned", memory.pinned.then_some(true))
+            .with_some("expires_at", memory.expires_at)
             .with_some("archived_at", memory.archived_at);
         match &memory.goal {
             Some(goal) => view

@@ -148,14 +148,16 @@ fn read_item(context: &Context, here: &Place, item: Value) -> Result<Vec<Checked
             .then(|| type_name.clone()),
     );
     memory.goal = (kind == Kind::Goal).then(|| fields.goal()).transpose()?;
-    memory.parent = fields.text(&["parent_goal_ulid"])?;
+    let parent = fields.text(&["parent_goal_ulid"])?.map(|id| context.engine.store()?.memory_named(&id));
+    memory.parent = parent.transpose()?.map(|parent| parent.ulid);
+    memory.expires_at = fields.text(&["ttl"])?.map(|ttl| Time::expiry(&ttl)).transpose()?.flatten();
     memory.metadata = fields.take("metadata")?.unwrap_or_default();
     let subfacts: Vec<String> = fields.take("subfacts")?.unwrap_or_default();
     ensure!(subfacts.len() <= MAX_ITEMS, "a fact takes at most {MAX_ITEMS} subfacts");
     if kind != Kind::Activity {
         memory = freshness::tied(memory, &place, &fields.list("files")?);
     }
-    memory.metadata.extend(fields.0);
+    memory.metadata.extend(fields.0.into_iter().filter(|(_, value)| !value.is_null()));
     if ["summary", "session"].contains(&&*type_name)
         && let Some(summary) = super::sessions::agents_summary(context, &place, &memory)?
     {
@@ -163,6 +165,33 @@ fn read_item(context: &Context, here: &Place, item: Value) -> Result<Vec<Checked
     }
     let subfacts = subfacts.into_iter().map(|text| context.new_memory(Kind::Fact, text, &place));
     [memory].into_iter().chain(subfacts).map(|memory| Checked::new(&context.engine, memory)).collect()
+}
+
+/// Saves an item's memory, then its subfacts under it.
+fn save_item(engine: &crate::engine::Engine, memories: Vec<Checked>) -> Result<Vec<record::Saved>> {
+    let mut saved: Vec<record::Saved> = Vec::new();
+    for memory in memories {
+        saved.push(match saved.first() {
+            Some(main) => record::save(
+                engine,
+                Memory { parent: Some(main.memory.ulid.clone()), ..memory.memory().clone() },
+            )?,
+            None => memory.save(engine)?,
+        });
+    }
+    Ok(saved)
+}
+
+/// One item as `record_batch` takes them. The result is never empty.
+pub(super) fn store_item(context: &Context, item: Value) -> Result<Vec<Memory>> {
+    let memories = read_item(context, &context.place("")?, item)?;
+    Ok(context
+        .engine
+        .store()?
+        .write(|| save_item(&context.engine, memories))?
+        .into_iter()
+        .map(|saved| saved.memory)
+        .collect())
 }
 
 impl Operation for RecordBatch {
@@ -183,12 +212,8 @@ impl Operation for RecordBatch {
         let results = store.write(|| {
             let mut results = Vec::new();
             for (index, memories) in accepted {
-                let mut memories = memories.into_iter();
-                let Some(saved) = memories.next().map(|main| main.save(engine)).transpose()? else { continue };
-                for subfact in memories {
-                    record::save(engine, Memory { parent: Some(saved.memory.ulid.clone()), ..subfact.memory().clone() })?;
-                }
-                results.push(json!({"index": index, "ulid": saved.memory.ulid, "kind": saved.memory.kind, "effect": saved.effect}));
+                let saved = save_item(engine, memories)?.swap_remove(0);
+results.push(json!({"index": index, "ulid": saved.memory.ulid, "kind": saved.memory.kind, "effect": saved.effect}));
             }
             Ok(results)
         })?;

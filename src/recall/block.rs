@@ -83,6 +83,16 @@ impl<'a> Block<'a> {
         self.push(title, format!("- {}", shorten(&safe::for_context(text), self.item_chars)));
     }
 
+    pub fn widen(&mut self, chars: usize) {
+        self.chars_left += chars;
+    }
+
+    /// Its text is in the block in another form.
+    pub fn count_as_shown(&mut self, memory: &Memory) {
+        self.surfaces
+            .extend(self.shown.insert(memory.ulid.clone()).then(|| Surface::new(&memory.ulid, self.session)));
+    }
+
     pub fn leave_out(&mut self, count: usize) {
         self.left_out += count;
     }

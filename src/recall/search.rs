@@ -28,6 +28,7 @@ const DATE_WEIGHTS: (f32, f32) = (0.7, 0.6);
 /// How much of a score importance and recency can move.
 const IMPORTANCE_SHARE: f32 = 0.3;
 const RECENCY_SHARE: f32 = 0.03;
+const CLOSE: f32 = 0.05;
 /// Brings a strong match to about 1.
 const SCALE: f32 = 0.4;
 
@@ -80,6 +81,9 @@ pub fn search(engine: &Engine, text: &str, filter: &Filter, limit: usize) -> Res
         relevance: &relevance,
         threads,
         in_use: store.lessons_in_use()?,
+        daily_factor: Some(engine.config.get(keys::HALF_LIFE))
+            .filter(|days| *days > 0.0)
+            .map_or(engine.config.get(keys::DECAY), |days| 0.5f32.powf(days.recip())),
     };
     let mut hits: Vec<Hit> = memories.into_iter().map(|memory| ranker.hit(memory)).collect();
     sort(&mut hits);
@@ -93,7 +97,11 @@ pub fn search(engine: &Engine, text: &str, filter: &Filter, limit: usize) -> Res
         hits.extend(new.into_iter().map(|memory| ranker.hit(memory)));
         hops::lift(&mut hits, &reached);
     }
-    if engine.config.get(keys::RERANK) {
+    let is_close = matches!(&*hits, [first, second, ..] if first.score - second.score < CLOSE)
+        && engine.config.get(keys::RERANK_WHEN_CLOSE);
+    if engine.config.get(keys::RERANK)
+        || (is_close && engine.encoders().get(crate::embed::Model::Reranker).is_some())
+    {
         rerank::apply(engine, text, &mut hits)?;
     }
     // A query with a date asks what happened then.
@@ -117,6 +125,7 @@ struct Ranker<'a> {
     threads: Threads,
     /// The ULIDs of the lessons that agents follow.
     in_use: HashSet<String>,
+    daily_factor: f32,
 }
 
 impl Ranker<'_> {
@@ -157,6 +166,6 @@ impl Ranker<'_> {
     fn recency(&self, memory: &Memory) -> f32 {
         let days = (Time::now().0 - memory.created_at.0).max(0) as f32 / DAY as f32;
         let fades = !memory.pinned && !self.in_use.contains(&memory.ulid);
-        if fades { self.corpus.engine.config.get(keys::DECAY).powf(days) } else { 1.0 }
+        if fades { self.daily_factor.powf(days) } else { 1.0 }
     }
 }

@@ -18,9 +18,22 @@ pub fn archive(engine: &Engine, memory: &Memory) -> Result<Saved> {
     update(engine, memory, |memory| memory.archived_at = memory.archived_at.or(Some(Time::now())))
 }
 
+/// Archives what its source no longer has. It gives up its ref, so that it can come in again.
+pub fn retire(engine: &Engine, memory: &Memory) -> Result<()> {
+    update(engine, memory, |gone| {
+        (gone.reference, gone.archived_at) = (None, gone.archived_at.or(Some(Time::now())))
+    })
+    .map(drop)
+}
+
 /// A keyed fact's old value comes back as its newest, so that the history stays true.
 pub fn restore(engine: &Engine, memory: &Memory) -> Result<Saved> {
-    let live = Memory { archived_at: None, superseded_by: None, ..memory.clone() };
+    let live = Memory {
+        expires_at: memory.expires_at.filter(|end| *end > Time::now()),
+        archived_at: None,
+        superseded_by: None,
+        ..memory.clone()
+    };
     if memory.keyed.is_some() && memory.superseded_by.is_some() {
         return save(
             engine,

@@ -43,3 +43,13 @@ pub fn history(store: &Store, key: &str, scope: &Scope) -> Result<Vec<Memory>> {
     values.sort_by_key(|value| (value.created_at, value.id));
     Ok(values)
 }
+
+/// Where both have a key, its values become one history.
+pub fn merge_projects(store: &Store, from: &str, into: &str) -> Result<()> {
+    store.merge_projects(from, into)?;
+    let facts = store.list(
+        &crate::store::Filter::new(&Scope::Project(Some(into.to_owned())), &[crate::model::Kind::Fact]),
+        usize::MAX,
+    )?;
+    facts.iter().try_for_each(|fact| supersede(store, fact).map(drop))
+}

@@ -6,8 +6,8 @@ mod keyed;
 
 use anyhow::Result;
 
-pub use forget::{archive, copies_of, erase, restore};
-pub use keyed::history;
+pub use forget::{archive, copies_of, erase, restore, retire};
+pub use keyed::{history, merge_projects};
 
 use crate::engine::Engine;
 use crate::model::{Kind, Memory};
@@ -121,6 +121,9 @@ fn twin(engine: &Engine, memory: &Memory) -> Result<Option<Memory>> {
         other.archived_at.is_none()
             && other.keyed.as_ref().map(|keyed| keyed.key()) == memory.keyed.as_ref().map(|keyed| keyed.key())
             && other.goal.as_ref().is_none_or(|goal| goal.status.is_open())
+            && ["chain_name", "state"]
+                .iter()
+                .all(|name| other.metadata.get(*name) == memory.metadata.get(*name))
             && (!memory.kind.is_bulk() || (memory.created_at.0 - other.created_at.0).abs() < RETRY_WINDOW)
     };
     Ok(engine.store()?.same_text(memory)?.into_iter().find(is_twin))
@@ -141,6 +144,7 @@ fn merged(mut kept: Memory, again: Memory) -> Memory {
     }
     absorb(&mut kept, &again);
     kept.draft &= again.draft;
+    kept.expires_at = again.expires_at;
     if let (Some(goal), Some(again)) = (&mut kept.goal, again.goal) {
         goal.status = goal.status.max(again.status);
         goal.progress = goal.progress.max(again.progress);

@@ -2,33 +2,47 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
 
 use anyhow::{Result, anyhow};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
 };
-use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::service::{NotificationContext, RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
 
+use super::handles::Handles;
 use crate::config::Paths;
 use crate::engine::Engine;
+use crate::hosts;
 use crate::model::journal::Host;
-use crate::model::{Origin, Provenance};
+use crate::model::{Origin, Provenance, Time};
+use crate::ops::table::{Profile, TOOLS};
 use crate::ops::{self, Context, Effect};
-use crate::store::Access;
-use crate::upkeep::catch_up;
 
 struct Server {
     paths: Paths,
+    tools: Vec<&'static ops::Tool>,
+    handles: Mutex<Handles>,
+    /// The client's answer, until it says that its roots have changed.
+    root: Mutex<Option<Option<PathBuf>>>,
 }
 
-pub fn serve(paths: Paths) -> Result<()> {
+/// As a plugin's server, it offers nothing where the settings have a server too.
+pub fn serve(paths: Paths, is_plugin: bool) -> Result<()> {
+    let (profile, here) = (Profile::chosen()?, std::env::current_dir().ok());
+    let is_double =
+        is_plugin && hosts::agent(Host::ClaudeCode).has_server(&paths, here.as_deref()).unwrap_or(false);
+    let tools = TOOLS.iter().filter(|tool| profile.lists(tool) && !is_double).collect();
+    let server =
+        Server { handles: Mutex::new(Handles::new(paths.clone())), paths, tools, root: Mutex::new(None) };
     crate::sys::process::exit_with_parent();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let outcome = runtime.block_on(async {
-        match (Server { paths }).serve(rmcp::transport::stdio()).await {
+        match server.serve(rmcp::transport::stdio()).await {
             Ok(running) => Ok(running.waiting().await.map(drop)?),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(error.into()),
@@ -38,47 +52,56 @@ pub fn serve(paths: Paths) -> Result<()> {
     outcome
 }
 
-impl Server {
-    /// Each call opens the store anew, so it sees changed settings and a pause at once.
-    fn context(&self, effect: Effect, meta: &Value, root: Option<PathBuf>) -> Result<Context> {
-        let engine = Engine::new(self.paths.clone(), effect.access())?;
-        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-        let codex = |name: &str| meta["x-codex-turn-metadata"][name].as_str().map(str::to_owned);
-        let (host, session) = match (codex("session_id"), variable("CLAUDE_CODE_SESSION_ID")) {
-            (Some(session), _) => (Some(Host::Codex), Some(session)),
-            (None, session) => (session.as_ref().map(|_| Host::ClaudeCode), session),
-        };
-        // The hooks know where the session is, wherever this process was started.
-        let events =
-            session.as_ref().map(|session| engine.store()?.session_events(session, 200)).transpose()?;
-        let last_word = events
-            .unwrap_or_default()
+/// Who calls and from where. The hooks know where the session is, wherever this process was started.
+fn caller(engine: &Engine, meta: &Value, root: Option<PathBuf>) -> Result<(PathBuf, Provenance)> {
+    let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+    let codex = |name: &str| meta["x-codex-turn-metadata"][name].as_str().map(str::to_owned);
+    let (mut host, mut session) = match (codex("session_id"), variable("CLAUDE_CODE_SESSION_ID")) {
+        (Some(session), _) => (Some(Host::Codex), Some(session)),
+        (None, session) => (session.as_ref().map(|_| Host::ClaudeCode), session),
+    };
+    let mut last_word =
+        session.as_ref().map(|session| engine.store()?.last_word(session)).transpose()?.flatten();
+    let named =
+        variable("CLAUDE_PROJECT_DIR").map(PathBuf::from).or(root).or(variable("PMB_CWD").map(PathBuf::from));
+    let own = named.map_or_else(std::env::current_dir, Ok)?;
+    // An editor may start its servers in the home folder, and name no session.
+    if last_word.is_none()
+        && (own.parent().is_none() || crate::sys::files::resolve(&own) == engine.paths.user_home)
+    {
+        last_word = engine
+            .store()?
+            .events_since(Time::minutes_ago(30), 50)?
             .into_iter()
             .map(|row| row.event)
             .rfind(|event| event.actions().is_empty());
-        let turn = codex("turn_id").or_else(|| last_word.as_ref()?.turn.clone());
-        let folder = last_word
-            .map(|event| event.folder)
-            .or_else(|| variable("CLAUDE_PROJECT_DIR").map(PathBuf::from))
-            .or(root);
-        let (source, host) = (Some("mcp".to_owned()), host.map(|host| host.to_string()));
-        Ok(Context {
-            folder: folder.map_or_else(std::env::current_dir, Ok)?,
-            origin: Origin::Agent,
-            provenance: Provenance { source, host, session, turn, ..Provenance::default() },
-            engine,
-        })
+        (host, session) = last_word
+            .as_ref()
+            .map_or((host, session), |event| (Some(event.host), Some(event.session.clone())));
+    }
+    let turn = codex("turn_id").or_else(|| last_word.as_ref()?.turn.clone());
+    let (source, host) = (Some("mcp".to_owned()), host.map(|host| host.to_string()));
+    Ok((
+        last_word.map_or(own, |event| event.folder),
+        Provenance { source, host, session, turn, ..Provenance::default() },
+    ))
+}
+
+impl Server {
+    fn call(&self, tool: &ops::Tool, arguments: Value, meta: &Value, root: Option<PathBuf>) -> Result<Value> {
+        let mut handles = self.handles.lock().unwrap_or_else(PoisonError::into_inner);
+        let result = handles.with_engine(tool.effect.access(), |engine| {
+            let (folder, provenance) = caller(&engine, meta, root)?;
+            let context = Context { engine, folder, origin: Origin::Agent, provenance };
+            let result = tool.call(&context, arguments)?;
+            Ok((context.engine, result))
+        })?;
+        (tool.effect != Effect::Read).then(|| handles.note_write());
+        Ok(result)
     }
 
-    fn call(&self, tool: &ops::Tool, arguments: Value, meta: &Value, root: Option<PathBuf>) -> Result<Value> {
-        let result = tool.call(&self.context(tool.effect, meta, root)?, arguments)?;
-        if tool.effect != Effect::Read {
-            let paths = self.paths.clone();
-            std::thread::spawn(move || {
-                Engine::new(paths, Access::Write).and_then(|engine| catch_up::run_if_free(&engine))
-            });
-        }
-        Ok(result)
+    fn known_root(&self) -> MutexGuard<'_, Option<Option<PathBuf>>> {
+        self.root.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -96,9 +119,18 @@ async fn first_root(context: &RequestContext<RoleServer>) -> Option<PathBuf> {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("pmb", env!("CARGO_PKG_VERSION")))
-            .with_instructions(include_str!("../../rules/instructions.md"))
+        let config = crate::config::Config::load(&self.paths).unwrap_or_default();
+        let info = ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("pmb", env!("CARGO_PKG_VERSION")));
+        if self.tools.is_empty() {
+            info
+        } else {
+            info.with_instructions(hosts::instructions::text(&config, true))
+        }
+    }
+
+    async fn on_roots_list_changed(&self, _: NotificationContext<RoleServer>) {
+        *self.known_root() = None;
     }
 
     async fn list_tools(
@@ -106,7 +138,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = ops::TOOLS.iter().map(|tool| {
+        let tools = self.tools.iter().map(|tool| {
             // Codex asks before each call of a tool that lacks these.
             let hints = ToolAnnotations::new().read_only(tool.effect == Effect::Read);
             let hints = hints.destructive(tool.effect == Effect::Destructive).open_world(false);
@@ -120,13 +152,19 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Some(tool) = ops::TOOLS.iter().find(|tool| tool.name == request.name) else {
+        let Some(tool) = TOOLS.iter().find(|tool| tool.name == request.name) else {
             return Err(ErrorData::invalid_params(format!("pmb has no tool {:?}", request.name), None));
         };
         let (arguments, meta) = (Value::Object(request.arguments.unwrap_or_default()), json!(context.meta));
-        let root = first_root(&context).await;
+        let known = self.known_root().clone();
+        let root = match known {
+            Some(root) => root,
+            None => first_root(&context).await,
+        };
+        *self.known_root() = Some(root.clone());
+        let started = Instant::now();
         let outcome = catch_unwind(AssertUnwindSafe(|| self.call(tool, arguments, &meta, root)));
-        let result = match outcome.unwrap_or_else(|_| Err(anyhow!("pmb failed; run `pmb doctor`"))) {
+        let mut result = match outcome.unwrap_or_else(|_| Err(anyhow!("pmb failed; run `pmb doctor`"))) {
             Ok(value) => {
                 let mut result = CallToolResult::success(vec![ContentBlock::text(value.to_string())]);
                 result.structured_content =
@@ -135,6 +173,8 @@ impl ServerHandler for Server {
             }
             Err(error) => CallToolResult::error(vec![ContentBlock::text(format!("{error:#}"))]),
         };
+        result.meta =
+            serde_json::from_value(json!({"pmb/elapsed_ms": started.elapsed().as_secs_f64() * 1000.0})).ok();
         Ok(result.into())
     }
 }

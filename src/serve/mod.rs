@@ -1,3 +1,4 @@
 //! Servers, the only asynchronous code.
 
+mod handles;
 pub mod mcp;

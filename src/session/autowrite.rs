@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::turns::Turn;
 use super::work::{Work, quoted};
 use crate::config::keys;
-use crate::engine::Engine;
+use crate::engine::{Engine, Place};
 use crate::model::journal::{ActionClass, Outcome};
 use crate::model::memory::AUTOWRITE;
 use crate::model::{Kind, Memory, Origin, Provenance};
@@ -49,8 +49,8 @@ fn sentence(label: &str, text: &str, max: usize) -> Option<String> {
     (!text.is_empty()).then(|| format!("{label} {text}{stop}"))
 }
 
-fn text(turn: &Turn, work: &Work, top: &std::path::Path) -> String {
-    let mut parts = Vec::from_iter(sentence("Asked:", &turn.request, 200));
+fn text((request, answer): (&str, &str), work: &Work, top: &std::path::Path) -> String {
+    let mut parts = Vec::from_iter(sentence("Asked:", request, 200));
     for commit in work.commits.iter().take(5) {
         parts.push(sentence("Committed:", &commit.detail, 140).unwrap_or_else(|| "Committed.".to_owned()));
     }
@@ -61,13 +61,13 @@ fn text(turn: &Turn, work: &Work, top: &std::path::Path) -> String {
     parts.extend(checks.iter().take(4).map(|check| check.sentence()));
     parts.extend(work.has_pushed.then(|| "Pushed.".to_owned()));
     // An answer such as "Done." adds nothing.
-    parts.extend(sentence("Result:", turn.answer(), 240).filter(|_| turn.answer().chars().count() > 20));
+    parts.extend(sentence("Result:", answer, 240).filter(|_| answer.chars().count() > 20));
     parts.join(" ")
 }
 
-pub fn decide(engine: &Engine, turn: &Turn) -> Result<Decision> {
-    let work = Work::of(turn.events());
-    let (score, bar) = (score(&work), engine.config.get(keys::AUTOWRITE_MIN));
+/// The entry for some work, if that clears the bar. `said` is the request and the answer.
+pub fn entry(engine: &Engine, work: &Work, place: &Place, said: (&str, &str)) -> Result<Decision> {
+    let (score, bar) = (score(work), engine.config.get(keys::AUTOWRITE_MIN));
     if !engine.config.get(keys::AUTOWRITE) {
         return Ok(Decision::Skip("autowrite.enabled is false".to_owned()));
     } else if work.has_recorded {
@@ -77,20 +77,27 @@ pub fn decide(engine: &Engine, turn: &Turn) -> Result<Decision> {
             "its outcome scores {score}, below autowrite.min_importance ({bar})"
         )));
     }
-    let last = turn.last();
-    let place = engine.place(turn.folder())?;
+    let entry = Memory::new(Kind::Activity, text(said, work, &place.top), Origin::Agent);
     Ok(Decision::Write(Box::new(Memory {
-        reference: Some(format!("{AUTOWRITE}:{}:{}", last.session, turn.key)),
         project: place.project_id(),
-        created_at: last.at,
         importance: score.min(MAX_IMPORTANCE),
-        provenance: Provenance {
+        ..entry
+    })))
+}
+
+pub fn decide(engine: &Engine, turn: &Turn) -> Result<Decision> {
+    let (last, place) = (turn.last(), engine.place(turn.folder())?);
+    let mut decision = entry(engine, &Work::of(turn.events()), &place, (&turn.request, turn.answer()))?;
+    if let Decision::Write(entry) = &mut decision {
+        (entry.reference, entry.created_at) =
+            (Some(format!("{AUTOWRITE}:{}:{}", last.session, turn.key)), last.at);
+        entry.provenance = Provenance {
             source: Some(AUTOWRITE.to_owned()),
             turn: Some(turn.key.clone()),
-            ..last.provenance(place.branch.clone())
-        },
-        ..Memory::new(Kind::Activity, text(turn, &work, &place.top), Origin::Agent)
-    })))
+            ..last.provenance(place.branch)
+        };
+    }
+    Ok(decision)
 }
 
 /// A turn has one entry: if it went on after its Stop, that entry is rewritten.

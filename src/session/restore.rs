@@ -111,6 +111,9 @@ pub fn restore(
         work.checks.iter().rev().filter(|check| !check.is_failing()).take(2).map(|check| check.sentence());
     passing.filter(|sentence| !is_told(sentence)).for_each(|sentence| block.add_line(LEFT_OFF, &sentence));
 
+    if let Err(error) = crate::memd::inject(engine, place, &mut block) {
+        block.add_line("", &format!("{error:#}"));
+    }
     standing::add(engine, place, &mut block)?;
     Ok(block.finish())
 }

@@ -47,8 +47,12 @@ pub fn is_rerun(earlier: &Action, run: &Action) -> bool {
 
 impl<'a> Work<'a> {
     pub fn of(events: impl IntoIterator<Item = &'a Event>) -> Self {
+        Self::of_actions(events.into_iter().flat_map(Event::actions))
+    }
+
+    pub fn of_actions(actions: impl IntoIterator<Item = &'a Action>) -> Self {
         let mut work = Self::default();
-        for action in events.into_iter().flat_map(Event::actions) {
+        for action in actions {
             let went_through = action.outcome != Outcome::Failed;
             match action.class {
                 ActionClass::Edit => {

@@ -56,6 +56,12 @@ impl Store {
         self.events(newest, params![session, limit])
     }
 
+    /// The session's last prompt or stop, which tells where it stands.
+    pub fn last_word(&self, session: &str) -> Result<Option<Event>> {
+        let condition = r#"WHERE id = (SELECT max(id) FROM journal WHERE session = ? AND (call GLOB 'prompt:*' OR call GLOB 'stop:*' OR what NOT GLOB '{"actions"*'))"#;
+        Ok(self.events(condition, [session])?.pop().map(|row| row.event))
+    }
+
     /// The last `limit` events of all sessions, if they came after `start`; oldest first.
     pub fn events_since(&self, start: Time, limit: u32) -> Result<Vec<JournalRow>> {
         self.events("WHERE id > (SELECT max(id) FROM journal) - ? AND at >= ?", params![limit, start])

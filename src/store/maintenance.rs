@@ -50,6 +50,12 @@ impl Store {
         Ok(())
     }
 
+    /// Gives the free pages back to the system.
+    pub fn shrink(&self) -> Result<()> {
+        self.db.execute_batch("VACUUM").map_err(|error| super::explain(error.into(), &self.path))?;
+        self.checkpoint()
+    }
+
     pub fn check_integrity(&self) -> Result<()> {
         let verdict: String = self.value("PRAGMA quick_check(1)", [])?.unwrap_or_default();
         ensure!(

@@ -10,7 +10,7 @@ use crate::model::{Goal, Keyed, Memory, Provenance, Scope, Time, stable_hash};
 
 pub(super) const COLUMNS: &str = "id, ulid, ref, kind, text, project, created_at, archived_at, superseded_by, \
     importance, pinned, draft, origin, unvouched, source, host, session, turn, branch, author, \
-    subject, attribute, value, status, progress, due_at, parent, tags, metadata, enforced";
+    subject, attribute, value, status, progress, due_at, parent, tags, metadata, enforced, expires_at";
 
 const NEXT_SEQ: &str = "SELECT 1 + max((SELECT coalesce(max(seq), 0) FROM memories), \
     (SELECT coalesce(max(seq), 0) FROM tombstones))";
@@ -38,6 +38,7 @@ pub(super) fn read(row: &Row) -> rusqlite::Result<Memory> {
         pinned: row.get(10)?,
         draft: row.get(11)?,
         enforced: row.get(29)?,
+        expires_at: row.get(30)?,
         origin: row.get(12)?,
         unvouched: row.get(13)?,
         provenance: Provenance {
@@ -91,7 +92,7 @@ impl Store {
         let Memory { provenance: from, keyed, goal, .. } = &*memory;
         let sql = format!(
             "INSERT OR REPLACE INTO memories ({COLUMNS}, key, text_hash, seq) VALUES ({}({NEXT_SEQ}))",
-            "?, ".repeat(32)
+            "?, ".repeat(33)
         );
         self.run(
             &sql,
@@ -126,6 +127,7 @@ impl Store {
                 (!memory.tags.is_empty()).then_some(Json(&memory.tags)),
                 (!memory.metadata.is_empty()).then_some(Json(&memory.metadata)),
                 memory.enforced,
+                memory.expires_at,
                 keyed.as_ref().map(Keyed::key),
                 text_hash(&memory.text),
             ],
@@ -152,6 +154,15 @@ impl Store {
 
     pub fn memories_with_ref_start(&self, start: &str) -> Result<Vec<Memory>> {
         self.memories("ref >= ?1 AND ref < ?1 || char(1114111)", [start])
+    }
+
+    pub fn children(&self, parent: &str) -> Result<Vec<Memory>> {
+        self.memories("parent = ? AND archived_at IS NULL ORDER BY id", [parent])
+    }
+
+    /// Those that are not archived yet.
+    pub fn expired(&self) -> Result<Vec<Memory>> {
+        self.memories("expires_at <= ? AND +archived_at IS NULL", [Time::now()])
     }
 
     /// By ULID, by ref, or by the end of a ULID as lists print it.
@@ -210,7 +221,7 @@ impl Store {
             self.all(&format!("SELECT {COLUMNS}, seq FROM memories WHERE {range}"), bounds, |row| {
                 let memory = read(row)?;
                 Ok(Change {
-                    seq: row.get(30)?,
+                    seq: row.get(31)?,
                     id: memory.id,
                     memory: Some(memory).filter(Memory::is_searchable),
                 })

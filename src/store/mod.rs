@@ -3,6 +3,7 @@
 mod checkpoints;
 mod duplicates;
 mod feedback;
+mod foreign;
 mod journal;
 mod maintenance;
 mod memories;
@@ -22,6 +23,7 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row, Transactio
 pub use checkpoints::Checkpoint;
 pub use duplicates::{Pair, PairState};
 pub use feedback::Feedback;
+pub use foreign::Foreign;
 pub use journal::JournalRow;
 pub use maintenance::last_write;
 pub use memories::{Change, erasure_digest};

@@ -79,7 +79,9 @@ impl Filter {
 
     fn condition(&self) -> (String, Vec<Value>) {
         let mut sql = String::from(match self.shelf {
-            Shelf::Live => "archived_at IS NULL AND NOT draft",
+            Shelf::Live => {
+                "archived_at IS NULL AND NOT draft AND (expires_at IS NULL OR expires_at > 1000 * unixepoch('subsec'))"
+            }
             Shelf::Archived => "archived_at IS NOT NULL",
             Shelf::Drafts => "archived_at IS NULL AND draft",
             Shelf::Any => "1",
@@ -124,7 +126,7 @@ impl Store {
     pub fn list(&self, filter: &Filter, limit: usize) -> Result<Vec<Memory>> {
         let (condition, values) = filter.condition();
         let order = match filter.order {
-            Order::Newest => "created_at DESC",
+            Order::Newest => "created_at DESC, id DESC",
             Order::Standing => {
                 "pinned DESC, origin = 'user' AND NOT unvouched DESC, kind = 'decision', importance DESC, \
                  created_at DESC"

@@ -38,6 +38,9 @@ impl Store {
         found.retain(|(_, matches, _)| *matches > 0);
         found.sort_unstable_by(|a, b| b.cmp(a));
         found.truncate(most + found.iter().filter(|(is_enforced, ..)| *is_enforced).count());
-        found.into_iter().filter_map(|(.., id)| self.memory(id).transpose()).collect()
+        found
+            .into_iter()
+            .filter_map(|(.., id)| self.memory(id).map(|rule| rule.filter(Memory::is_searchable)).transpose())
+            .collect()
     }
 }

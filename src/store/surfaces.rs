@@ -64,6 +64,15 @@ impl Store {
         Ok(rules)
     }
 
+    /// Each memory with each session that it was shown in.
+    pub fn shown_since(&self, start: Time) -> Result<Vec<(String, String)>> {
+        self.all(
+            "SELECT DISTINCT ulid, session FROM surfaces WHERE at >= ? AND session IS NOT NULL",
+            [start],
+            |row| Ok((row.get(0)?, row.get(1)?)),
+        )
+    }
+
     pub fn note_asked(&self, ulid: &str) -> Result<()> {
         self.run("UPDATE follow_through SET asked_at = ignored WHERE ulid = ?", [ulid]).map(drop)
     }

@@ -12,7 +12,7 @@ const ROOT_SEARCH: Duration = Duration::from_millis(100);
 /// A working tree. Finding one takes a few `stat` calls; only [`Self::identity`] opens it.
 pub struct Checkout {
     pub top: PathBuf,
-    git_dir: PathBuf,
+    pub(super) git_dir: PathBuf,
     /// What all worktrees of one clone share.
     common_dir: PathBuf,
 }
@@ -75,13 +75,13 @@ impl Checkout {
         Some(head.trim().strip_prefix("ref: refs/heads/")?.to_owned())
     }
 
+    pub(super) fn index(&self) -> Option<gix::index::File> {
+        gix::index::File::at(self.git_dir.join("index"), gix::hash::Kind::Sha1, true, Default::default()).ok()
+    }
+
     /// Each path in git's index, with the id of its content.
     pub fn tracked(&self) -> Vec<(String, gix::ObjectId)> {
-        let Ok(index) =
-            gix::index::File::at(self.git_dir.join("index"), gix::hash::Kind::Sha1, true, Default::default())
-        else {
-            return Vec::new();
-        };
+        let Some(index) = self.index() else { return Vec::new() };
         index.entries().iter().map(|entry| (entry.path(&index).to_string(), entry.id)).collect()
     }
 

@@ -6,4 +6,5 @@ pub mod files;
 pub mod git;
 pub mod lock;
 pub mod process;
+pub mod tree;
 pub mod zone;

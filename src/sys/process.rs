@@ -74,3 +74,9 @@ pub fn exit_with_parent() {
         });
     }
 }
+
+/// The name by which this program was started, which may be a link's.
+pub fn own_name() -> String {
+    let program = std::path::PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    program.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}

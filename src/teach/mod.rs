@@ -17,7 +17,7 @@ use classifier::{Chances, chances};
 use cues::{POINTS_BACK, REMEMBER, RULES, has_cue};
 
 /// The least chance of a rule or fact, and of a draft. Chosen on the tuning half of fixtures/capture.
-const SURE: f32 = 0.75;
+const SURE: f32 = 0.82;
 const DOUBTFUL: f32 = 0.4;
 const MAX_SENTENCES: usize = 12;
 

@@ -35,6 +35,7 @@ fn tend_journal(engine: &Engine) -> Result<()> {
     let store = engine.store()?;
     store.drain_spool()?;
     turns::settle_overdue(engine)?;
+    store.expired()?.iter().try_for_each(|memory| crate::record::archive(engine, memory).map(drop))?;
     let oldest = Time::now().minus(engine.config.get(keys::JOURNAL_DAYS) * DAY);
     while store.write(|| store.expire_journal(oldest))? {}
     if store.has_long_wal() { store.checkpoint() } else { Ok(()) }

@@ -49,7 +49,7 @@ pub fn ago(time: Time) -> String {
     }
 }
 
-pub fn examine(paths: &Paths) -> Vec<Finding> {
+pub fn examine(paths: &Paths, project: Option<&std::path::Path>) -> Vec<Finding> {
     let mut findings = Findings::default();
     if let Some(reason) = paths.switched_off() {
         findings.add("capture", Level::Warning, format!("off, because {reason}"));
@@ -74,7 +74,7 @@ pub fn examine(paths: &Paths) -> Vec<Finding> {
         }
     }
     for &host in Host::ALL {
-        if let Err(error) = check_host(paths, host, &mut findings) {
+        if let Err(error) = check_host(paths, project, host, &mut findings) {
             findings.add(host.name(), Level::Broken, format!("{error:#}"));
         }
     }
@@ -180,13 +180,25 @@ pub fn last_seen(paths: &Paths, host: Host, hook: &str) -> String {
         .map_or("never seen running".to_owned(), |time| format!("last seen running {}", ago(time)))
 }
 
-fn check_host(paths: &Paths, host: Host, findings: &mut Findings) -> Result<()> {
+fn check_host(
+    paths: &Paths,
+    project: Option<&std::path::Path>,
+    host: Host,
+    findings: &mut Findings,
+) -> Result<()> {
     let agent = hosts::agent(host);
     if !agent.is_present(paths) {
         return Ok(());
     }
-    let (status, name) = (agent.status(paths)?, host.name());
-    if status.hooks.is_empty() {
+    let (status, name) = (hosts::status(host, paths, project)?, host.name());
+    if status
+        .hooks
+        .iter()
+        .any(|hook| hook.handler["command"].as_str().is_some_and(|command| !command.contains(" hook ")))
+    {
+        findings.add(name, Level::Warning, "it still has pmb-ai's hooks; run `pmb setup`".to_owned());
+        return Ok(());
+    } else if status.hooks.is_empty() && !agent.events().is_empty() {
         findings.add(name, Level::Warning, "hooks are not installed; run `pmb setup`".to_owned());
         return Ok(());
     }

@@ -63,7 +63,7 @@ fn setup_keeps_everything_else_is_idempotent_and_can_be_undone() {
 #[test]
 fn each_part_of_setup_can_be_skipped() {
     let home = Home::new();
-    assert_has(&home.run(&["setup", "--no-model"]), &["Found neither"]);
+    assert_has(&home.run(&["setup", "--no-model"]), &["Found no agent"]);
     home.run(&["setup", "claude-code", "--no-model", "--no-hooks", "--no-rules"]);
     assert_lacks(&home.read(".claude/settings.json"), &["hooks"]);
     home.run(&["setup", "codex", "--no-model", "--no-mcp"]);

@@ -1,14 +1,20 @@
 //! Tests through the real binary, a module a user journey.
 
+mod arranging;
 mod backfill;
 mod commands;
+mod connect;
 mod duplicates;
 mod faults;
 mod fixes;
 mod guard;
 mod install;
 mod mcp;
+mod memd;
 mod models;
+mod moving;
+mod observer;
+mod other_hosts;
 mod privacy;
 mod projects;
 mod prompts;
@@ -19,5 +25,6 @@ mod staleness;
 mod summaries;
 mod support;
 mod teaching;
+mod tools;
 mod transfer;
 mod tuning;

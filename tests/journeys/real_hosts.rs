@@ -1,67 +1,14 @@
 //! The real Claude Code and Codex, after `pmb setup`, against a scripted model on loopback.
 
-use std::path::PathBuf;
-use std::process::Command;
-use std::sync::LazyLock;
-
 use serde_json::{Value, json};
 
-use crate::support::{Home, assert_has, eventually, in_repository, succeed};
-
-const PACKAGES: [&str; 2] = ["@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3"];
-
-static PROGRAMS: LazyLock<PathBuf> = LazyLock::new(|| {
-    let folder = in_repository("target/test-cache/hosts");
-    std::fs::create_dir_all(&folder).unwrap();
-    let mark = std::fs::File::options().create(true).append(true).open(folder.join("installed")).unwrap();
-    mark.lock().unwrap();
-    if std::fs::read_to_string(folder.join("installed")).unwrap() != PACKAGES.join(" ") {
-        succeed(
-            Command::new("npm")
-                .args(["install", "--no-audit", "--no-fund", "--prefix"])
-                .arg(&folder)
-                .args(PACKAGES),
-        );
-        std::fs::write(folder.join("installed"), PACKAGES.join(" ")).unwrap();
-    }
-    folder.join("node_modules/.bin")
-});
-
-/// Where the system allows it, the hosts get a network with nothing but loopback.
-static CAN_ISOLATE: LazyLock<bool> = LazyLock::new(|| {
-    Command::new("unshare")
-        .args(["-rn", "ip", "link", "set", "lo", "up"])
-        .output()
-        .is_ok_and(|probe| probe.status.success())
-});
-
-static PYTHON: LazyLock<String> = LazyLock::new(|| {
-    succeed(Command::new("python3").args(["-c", "import sys; print(sys.executable, end='')"]))
-});
+use crate::support::hosts::{claude, drive};
+use crate::support::{Home, PMB, assert_has, eventually, in_repository, succeed};
 
 fn set_up(flags: &[&str]) -> Home {
     let home = Home::with_models();
     home.run(&[&["setup", "claude-code", "codex"], flags].concat());
     home
-}
-
-fn drive(home: &Home, host: &str, prompt: &str, steps: Value, flags: &[&str]) {
-    let script = home.write("steps.json", steps.to_string());
-    let mut command = home.program(if *CAN_ISOLATE { "unshare" } else { "env" });
-    if *CAN_ISOLATE {
-        command.args(["-rn", "sh", "-c", "ip link set lo up && exec \"$@\"", "sh"]);
-    }
-    command
-        .arg(&*PYTHON)
-        .arg(in_repository("tests/drive_host.py"))
-        .args([host, "--prompt", prompt])
-        .args(flags);
-    command.arg("--home").arg(&home.root).arg("--cwd").arg(&home.cwd).arg("--script").arg(script);
-    command
-        .env_remove("TMPDIR")
-        .env("CLAUDE_BIN", PROGRAMS.join("claude"))
-        .env("CODEX_BIN", PROGRAMS.join("codex"));
-    succeed(&mut command);
 }
 
 /// Claude Code is given no approval by the rig here, so the installed allow rule is what counts.
@@ -251,4 +198,29 @@ fn the_remember_command_reaches_claude_with_its_note() {
         json!([record("claude", items, &["Note: the port is 8443", "record_batch"]), {"say": "Stored."}]);
     drive(&home, "claude", "/remember the port is 8443", steps, &[]);
     assert_eq!(home.texts("session"), ["Agreed on the port."]);
+}
+
+#[test]
+fn the_plugin_works_alone_and_doubles_nothing_beside_the_settings() {
+    let home = Home::with_models();
+    std::os::unix::fs::symlink(PMB, home.folder(".local/bin").join("pmb")).unwrap();
+    let market = home.folder("market");
+    for part in [".claude-plugin", "hooks"] {
+        succeed(home.program("cp").arg("-r").arg(in_repository(part)).arg(&market));
+    }
+    claude(&home, &["plugin", "marketplace", "add", market.to_str().unwrap()]);
+    claude(&home, &["plugin", "install", "pmb@pmb"]);
+    let lesson = "Money amounts are stored as integer cents.";
+    home.run(&["learn", lesson]);
+    home.run(&["config", "set", "auto_recall.repeat_guard", "false"]);
+    let counts = |log: &str| {
+        let flags = ["--log", &format!("{}/{log}", home.root.display())];
+        drive(&home, "claude", "hello", json!([{"say": "Hi.", "expect": [lesson]}]), &flags);
+        let requests = home.read(log);
+        let request = requests.lines().rfind(|request| request.contains(lesson)).unwrap();
+        [lesson, "mcp__plugin_pmb_pmb__recall\"", "mcp__pmb__recall\""].map(|text| request.matches(text).count())
+    };
+    assert_eq!(counts("alone.jsonl"), [1, 1, 0]);
+    home.run(&["setup", "claude-code"]);
+    assert_eq!(counts("both.jsonl"), [1, 0, 1]);
 }

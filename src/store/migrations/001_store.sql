@@ -21,6 +21,7 @@ CREATE TABLE memories (
     project TEXT NOT NULL,
     created_at INTEGER NOT NULL,
     archived_at INTEGER,
+    expires_at INTEGER,
     superseded_by TEXT,
     importance REAL NOT NULL,
     pinned INTEGER NOT NULL,
@@ -49,7 +50,7 @@ CREATE TABLE memories (
 );
 -- Wide enough to rank the standing rules without reading their rows.
 CREATE INDEX memories_live
-    ON memories (project, kind, created_at, importance, pinned, origin, unvouched, draft, archived_at)
+    ON memories (project, kind, created_at, importance, pinned, origin, unvouched, draft, archived_at, expires_at)
     WHERE archived_at IS NULL;
 -- Lets the guard read every rule in one sweep.
 CREATE INDEX memories_rules ON memories (project, enforced, text, kind, archived_at, draft)
@@ -57,6 +58,7 @@ CREATE INDEX memories_rules ON memories (project, enforced, text, kind, archived
 CREATE UNIQUE INDEX memories_ref ON memories (ref) WHERE ref IS NOT NULL;
 CREATE INDEX memories_key ON memories (key, project, created_at) WHERE key IS NOT NULL;
 CREATE INDEX memories_session ON memories (session, created_at) WHERE session IS NOT NULL;
+CREATE INDEX memories_expiring ON memories (expires_at) WHERE expires_at IS NOT NULL;
 CREATE INDEX memories_text ON memories (text_hash);
 
 -- The digest lets an import recognise what was erased.

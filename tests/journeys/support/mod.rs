@@ -2,6 +2,7 @@
 
 pub mod agent;
 pub mod client;
+pub mod hosts;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

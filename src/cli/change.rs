@@ -1,0 +1,136 @@
+//! `edit`, `move`, `pin`, `tag`, `ttl` and `projects`.
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, Subcommand};
+
+use super::{App, print};
+use crate::model::{Kind, Time};
+use crate::ops::change::{self as ops, Update};
+use crate::store::Access;
+
+#[derive(Subcommand)]
+pub enum Change {
+    /// Change a memory's text, kind or importance; with none of these, in $EDITOR
+    Edit {
+        id: String,
+        text: Option<String>,
+        #[arg(long)]
+        kind: Option<Kind>,
+        /// From 0 to 1
+        #[arg(short, long)]
+        importance: Option<f64>,
+    },
+    /// Move memories to another project, or make them global
+    Move {
+        #[arg(required = true)]
+        ids: Vec<String>,
+        /// Its name or folder
+        #[arg(long, visible_alias = "to", required_unless_present = "global")]
+        project: Option<String>,
+        #[arg(short, long, conflicts_with = "project")]
+        global: bool,
+    },
+    /// Show memories at the start of every session, and keep them from fading
+    Pin(Ids),
+    /// Undo `pin`
+    Unpin(Ids),
+    /// Add tags to a memory
+    Tag(Tags),
+    /// Take tags off a memory
+    Untag(Tags),
+    /// Let a memory expire
+    Ttl {
+        id: String,
+        /// Such as 12h, 30d, 6mo or 2027-03-01; or never
+        after: String,
+    },
+    /// List, rename and merge projects
+    Projects {
+        #[command(subcommand)]
+        action: Option<Projects>,
+    },
+}
+
+#[derive(Args)]
+pub struct Ids {
+    #[arg(required = true)]
+    ids: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Tags {
+    id: String,
+    #[arg(required = true, value_delimiter = ',')]
+    tags: Vec<String>,
+}
+
+#[derive(Subcommand)]
+pub enum Projects {
+    /// List them (the default)
+    List,
+    /// Give a project another name
+    Rename { project: String, name: String },
+    /// Move all of a project into another, with the folders that belong to it
+    Merge { from: String, into: String },
+}
+
+pub fn open_editor(file: &std::path::Path) -> Result<()> {
+    let editor = ["VISUAL", "EDITOR"]
+        .iter()
+        .find_map(|name| shlex::split(&std::env::var(name).ok()?).filter(|words| !words.is_empty()));
+    let editor = editor.context("no editor is set; set EDITOR")?;
+    let status = std::process::Command::new(&editor[0])
+        .args(&editor[1..])
+        .arg(file)
+        .status()
+        .with_context(|| format!("cannot start {}", editor[0]))?;
+    ensure!(status.success(), "the editor failed");
+    Ok(())
+}
+
+fn edited_text(app: &App, id: &str) -> Result<String> {
+    let file = tempfile::Builder::new().suffix(".md").tempfile()?;
+    std::fs::write(&file, app.context(Access::Read)?.engine.store()?.memory_named(id)?.text + "\n")?;
+    open_editor(file.path())?;
+    Ok(crate::sys::files::read_text(file.path())?.unwrap_or_default().trim().to_owned())
+}
+
+fn projects(app: &App, action: Option<Projects>) -> Result<()> {
+    let operation = match action {
+        None | Some(Projects::List) => ops::Projects::List,
+        Some(Projects::Rename { project, name }) => ops::Projects::Rename { project, name },
+        Some(Projects::Merge { from, into }) => ops::Projects::Merge { from, into },
+    };
+    app.call(operation, |projects| match projects.as_slice() {
+        [] => "No projects yet.".to_owned(),
+        _ => print::table(projects.iter().map(|project| {
+            ["name", "memories", "identity"].map(|name| print::plain(&project[name])).to_vec()
+        })),
+    })
+}
+
+impl Change {
+    pub fn run(self, app: &App) -> Result<()> {
+        let of = |ids| Update { ids, ..Update::default() };
+        let (verb, update) = match self {
+            Self::Projects { action } => return projects(app, action),
+            Self::Edit { id, text: None, kind: None, importance: None } => {
+                ("Changed", Update { text: Some(edited_text(app, &id)?), ..of(vec![id]) })
+            }
+            Self::Edit { id, text, kind, importance } => {
+                ("Changed", Update { text, kind, importance, ..of(vec![id]) })
+            }
+            Self::Move { ids, project, .. } => ("Moved", Update { project: Some(project), ..of(ids) }),
+            Self::Pin(Ids { ids }) => ("Pinned", Update { pinned: Some(true), ..of(ids) }),
+            Self::Unpin(Ids { ids }) => ("Unpinned", Update { pinned: Some(false), ..of(ids) }),
+            Self::Tag(Tags { id, tags }) => ("Tagged", Update { add_tags: tags, ..of(vec![id]) }),
+            Self::Untag(Tags { id, tags }) => ("Untagged", Update { remove_tags: tags, ..of(vec![id]) }),
+            Self::Ttl { id, after } => {
+                ("Set the expiry of", Update { expires_at: Some(Time::expiry(&after)?), ..of(vec![id]) })
+            }
+        };
+        app.call(update, |memories| {
+            format!("{verb}:\n{}", print::memories(memories, "", print::usual_columns))
+        })
+    }
+}

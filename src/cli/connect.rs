@@ -1,0 +1,120 @@
+//! `connect` and `disconnect`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use serde_json::{Value, json};
+
+use super::agents::{Editor, chosen, project_folder};
+use super::{App, print};
+use crate::hosts::{self, Wanted};
+use crate::model::journal::Host;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Scope {
+    Project,
+    #[value(alias = "user")]
+    Global,
+}
+
+#[derive(Args)]
+pub struct Targets {
+    /// claude-code, codex, cursor, windsurf, gemini, vscode, zed, opencode, continue or pi [default: those found]
+    agents: Vec<Host>,
+    /// Where the MCP entry and the instructions go; hooks are always the user's [default for connect: the
+    /// project for claude-code, cursor and vscode, else global; for disconnect: both]
+    #[arg(long)]
+    scope: Option<Scope>,
+    /// The agent's file for MCP servers, if it is not the usual one
+    #[arg(long, value_name = "FILE")]
+    config_path: Option<PathBuf>,
+    /// Print the changes as a diff and make none
+    #[arg(long)]
+    dry_run: bool,
+}
+
+#[derive(Args)]
+pub struct Connect {
+    #[command(flatten)]
+    targets: Targets,
+    /// Ask the agent to record its work unasked, as the agent.* settings say
+    #[arg(long)]
+    active: bool,
+    /// Only write the instructions
+    #[arg(long, visible_alias = "update")]
+    rules_only: bool,
+    /// Leave the hooks as they are
+    #[arg(long)]
+    no_hooks: bool,
+    /// Record your consent for Codex to run pmb's hooks
+    #[arg(long)]
+    trust: bool,
+    /// Show each agent, and whether it is connected
+    #[arg(long)]
+    list: bool,
+}
+
+fn list(app: &App) -> Result<()> {
+    let project = project_folder(app);
+    let row = |&host: &Host| {
+        let (agent, status) = (hosts::agent(host), hosts::status(host, &app.paths, project.as_deref()));
+        let state = match &status {
+            Err(_) => "its settings cannot be read",
+            Ok(status) if status.has_mcp && !status.hooks.is_empty() => "connected: hooks and MCP",
+            Ok(status) if status.has_mcp => "connected: MCP",
+            Ok(status) if !status.hooks.is_empty() => "connected: hooks",
+            Ok(_) if agent.is_present(&app.paths) => "found",
+            Ok(_) => "not found",
+        };
+        json!({"agent": host, "state": state, "file": agent.servers_file(&app.paths, project.as_deref().filter(|_| agent.is_per_project))})
+    };
+    print::rows(app.json, &Host::ALL.iter().map(row).collect::<Vec<Value>>(), &["agent", "state", "file"])
+}
+
+impl Targets {
+    fn editor<'a>(&self, app: &'a App) -> Result<Editor<'a>> {
+        let mut editor = Editor::new(app, self.dry_run)?;
+        anyhow::ensure!(
+            self.config_path.is_none() || self.agents.len() == 1,
+            "--config-path needs exactly one agent"
+        );
+        editor.servers_file = self.config_path.as_deref().map(std::path::absolute).transpose()?;
+        Ok(editor)
+    }
+
+    pub fn disconnect(self, app: &App) -> Result<()> {
+        let (mut editor, project) = (self.editor(app)?, project_folder(app));
+        let wanted = Wanted { hooks: Some(false), mcp: Some(false), instructions: Some(false), trust: false };
+        editor.configure(&chosen(app, &self.agents), wanted, |_| match self.scope {
+            Some(Scope::Project) => vec![project.clone()],
+            Some(Scope::Global) => vec![None],
+            None => vec![project.clone(), None],
+        });
+        editor.finish()
+    }
+}
+
+impl Connect {
+    pub fn run(self, app: &App) -> Result<()> {
+        if self.list {
+            return list(app);
+        }
+        let (mut editor, project) = (self.targets.editor(app)?, project_folder(app));
+        self.active.then(|| editor.make_agents_active()).transpose()?;
+        let rest = (!self.rules_only).then_some(true);
+        let wanted = Wanted {
+            hooks: rest.filter(|_| !self.no_hooks),
+            mcp: rest,
+            instructions: Some(true),
+            trust: self.trust,
+        };
+        let is_in_project = |host| {
+            self.targets.scope.map_or(hosts::agent(host).is_per_project, |scope| scope == Scope::Project)
+        };
+        editor.configure(&chosen(app, &self.targets.agents), wanted, |host| {
+            vec![project.clone().filter(|_| is_in_project(host))]
+        });
+        editor.finish()
+    }
+}

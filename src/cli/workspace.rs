@@ -1,0 +1,104 @@
+//! `workspace`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::Subcommand;
+use serde_json::json;
+
+use super::{App, print};
+use crate::config::{Paths, Places};
+use crate::sys::{deadline::Deadline, files, lock};
+
+#[derive(Subcommand)]
+pub enum Workspace {
+    /// List the workspaces (the default)
+    List,
+    /// Print the name of the one in use
+    Current,
+    /// Use this one wherever no other is named, in hooks too
+    Use { name: String },
+    /// Put a workspace aside, with all that it holds
+    Archive { name: String },
+    /// Bring an archived workspace back
+    Restore { name: String },
+}
+
+fn names(folder: &Path) -> Vec<String> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut names: Vec<_> = entries
+        .filter(|entry| entry.path().join("memory.db").exists())
+        .map(|entry| entry.file_name().to_string_lossy().into_owned())
+        .collect();
+    names.sort();
+    names
+}
+
+/// Its folder when in use, and when archived.
+fn folders(app: &App, name: &str) -> Result<(PathBuf, PathBuf)> {
+    Paths::new(&Places { workspace: Some(name.to_owned()), ..Places::default() })?;
+    Ok((app.paths.home.join(name), app.paths.archived_workspaces().join(name)))
+}
+
+fn shift(from: &Path, to: &Path) -> Result<()> {
+    ensure!(from.join("memory.db").exists(), "there is no such workspace; `pmb workspace list` shows them");
+    ensure!(!to.exists(), "{} is in the way; move it aside first", to.display());
+    let _indexer = lock::acquire(&from.join("index.lock"), Deadline::NONE)?;
+    to.parent().map(files::create_private_dir).transpose()?;
+    std::fs::rename(from, to).with_context(|| format!("cannot move {}", from.display()))
+}
+
+fn list(app: &App) -> Result<()> {
+    let (paths, archive) = (&app.paths, app.paths.archived_workspaces());
+    let mut live = names(&paths.home);
+    live.extend((!live.contains(&paths.workspace_name)).then(|| paths.workspace_name.clone()));
+    let row = |name: &String, folder: &Path, state: &str| {
+        let bytes = files::size(&folder.join(name));
+        json!({"name": name, "state": state, "bytes": bytes, "size": indicatif::HumanBytes(bytes).to_string()})
+    };
+    let mut rows: Vec<_> = live
+        .iter()
+        .map(|name| row(name, &paths.home, if *name == paths.workspace_name { "current" } else { "" }))
+        .collect();
+    rows.extend(names(&archive).iter().map(|name| row(name, &archive, "archived")));
+    print::rows(app.json, &rows, &["name", "size", "state"])
+}
+
+impl Workspace {
+    pub fn run(self, app: &App) -> Result<()> {
+        let (name, line) = match self {
+            Self::List => return list(app),
+            Self::Current => (app.paths.workspace_name.clone(), app.paths.workspace_name.clone()),
+            Self::Use { name } => {
+                let (live, archived) = folders(app, &name)?;
+                ensure!(
+                    live.exists() || !archived.exists(),
+                    "it is archived; run `pmb workspace restore {name}` first"
+                );
+                files::write_atomic(&app.paths.chosen_workspace_file(), name.as_bytes())?;
+                (
+                    name.clone(),
+                    format!(
+                        "Using {name}{}. Restart your agent for its MCP server to follow.",
+                        if live.exists() { "" } else { ", which is new" }
+                    ),
+                )
+            }
+            Self::Archive { name } => {
+                ensure!(
+                    name != app.paths.workspace_name,
+                    "{name} is in use; choose another with `pmb workspace use` first"
+                );
+                let (live, archived) = folders(app, &name)?;
+                shift(&live, &archived)?;
+                (name.clone(), format!("Archived. `pmb workspace restore {name}` brings it back."))
+            }
+            Self::Restore { name } => {
+                let (live, archived) = folders(app, &name)?;
+                shift(&archived, &live)?;
+                (name, "Restored.".to_owned())
+            }
+        };
+        app.print(&json!({"name": name}), |_| line)
+    }
+}

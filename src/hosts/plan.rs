@@ -1,0 +1,124 @@
+//! The edits that connect an agent, or disconnect it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use super::table::Hooks;
+use super::{Edit, Launcher, agent, codex, handlers, instructions, json, servers};
+use crate::config::{Config, Paths};
+use crate::model::journal::Host;
+
+/// What a host's settings should hold. `None` leaves that part as it is.
+#[derive(Clone, Copy, Default)]
+pub struct Wanted {
+    pub hooks: Option<bool>,
+    pub mcp: Option<bool>,
+    pub instructions: Option<bool>,
+    /// The user has agreed that Codex may run our hooks.
+    pub trust: bool,
+}
+
+pub struct Request<'a> {
+    pub paths: &'a Paths,
+    pub config: &'a Config,
+    pub launcher: &'a Launcher,
+    pub wanted: Wanted,
+    /// The server and the instructions go here, where the agent reads a project's own.
+    pub project: Option<&'a Path>,
+    /// In place of the agent's usual file for servers.
+    pub servers_file: Option<&'a Path>,
+}
+
+/// For each file its edit, or the reason why it must be left alone.
+#[derive(Default)]
+pub struct Plan(Vec<(PathBuf, Result<Edit>)>);
+
+impl Plan {
+    /// Builds on what is planned for that file already.
+    pub fn change(&mut self, path: PathBuf, change: impl FnOnce(&str) -> Result<String>) {
+        let earlier = self.0.iter().position(|(known, _)| *known == path).map(|at| self.0.remove(at).1);
+        let edit = earlier.unwrap_or_else(|| Edit::open(path.clone())).and_then(|edit| edit.then(change));
+        self.0.push((path, edit));
+    }
+
+    pub fn edit_of(&self, path: &Path) -> Option<&Edit> {
+        self.0.iter().find(|(known, _)| known == path)?.1.as_ref().ok()
+    }
+}
+
+fn plan_hooks(plan: &mut Plan, host: Host, request: &Request, present: bool) {
+    let folder = agent(host).folder(request.paths);
+    match agent(host).hooks {
+        Hooks::None => {}
+        Hooks::Settings(file, entries) => {
+            plan.change(folder.join(file), |text| {
+                json::edit(text, |root| handlers::set(root, host, entries, request.launcher, present))
+            });
+        }
+        Hooks::Script(file, code) => plan.change(folder.join(file), |text| {
+            let code = code.replace("__PMB__", &serde_json::to_string(&request.launcher.command(&[]))?);
+            let after = instructions::own_file(text, &code, present);
+            ensure!(!present || after == code, "it is not pmb's own file");
+            Ok(after)
+        }),
+    }
+}
+
+fn plan_instructions(plan: &mut Plan, host: Host, request: &Request, present: bool) {
+    let (agent, paths) = (agent(host), request.paths);
+    let (folder, words) =
+        (agent.folder(paths), instructions::text(request.config, !agent.events().is_empty()));
+    let older = request.project.zip(agent.older_rules).map(|(project, name)| project.join(name));
+    let older =
+        older.filter(|file| std::fs::read_to_string(file).is_ok_and(|text| instructions::has_block(&text)));
+    let own = request.project.zip(agent.rules[1]).map(|(project, name)| project.join(name));
+    // These two read CLAUDE.md only while there is no AGENTS.md.
+    let would_hide = |file: &PathBuf| {
+        let others = [
+            file.with_file_name("CLAUDE.md"),
+            super::agent(Host::ClaudeCode).folder(paths).join("CLAUDE.md"),
+        ];
+        matches!(host, Host::Opencode | Host::Pi)
+            && !file.exists()
+            && (others[0].exists()
+                || (host == Host::Opencode && request.project.is_none() && others[1].exists()))
+    };
+    if let Some(file) =
+        older.or(own).or(agent.rules[0].map(|name| folder.join(name))).filter(|file| !would_hide(file))
+    {
+        let is_ours = file.file_name().is_some_and(|name| name.to_string_lossy().starts_with("pmb."));
+        plan.change(file, |text| match is_ours {
+            true => Ok(instructions::own_file(text, &instructions::rules_file(&words), present)),
+            false => instructions::set(text, &words, present),
+        });
+    }
+    for (commands, (name, content)) in
+        agent.commands_folder.iter().flat_map(|commands| instructions::FILES.map(|file| (commands, file)))
+    {
+        plan.change(folder.join(name.replace("commands", commands)), |text| {
+            Ok(instructions::own_file(text, content, present))
+        });
+    }
+}
+
+pub fn plan(host: Host, request: &Request) -> Vec<Result<Edit>> {
+    let (agent, wanted, mut plan) = (agent(host), request.wanted, Plan::default());
+    if let Some(present) = wanted.hooks {
+        plan_hooks(&mut plan, host, request, present);
+        (host == Host::Codex).then(|| codex::plan_trust(&mut plan, request, present));
+    }
+    if let Some(present) = wanted.mcp {
+        let file = request
+            .servers_file
+            .map_or_else(|| agent.servers_file(request.paths, request.project), Path::to_owned);
+        plan.change(file, |text| servers::set(agent.style, text, request.launcher, present));
+        if host == Host::ClaudeCode {
+            plan.change(agent.folder(request.paths).join("settings.json"), |text| {
+                servers::set_allow_rule(text, present)
+            });
+        }
+    }
+    wanted.instructions.inspect(|present| plan_instructions(&mut plan, host, request, *present));
+    plan.0.into_iter().map(|(_, edit)| edit).collect()
+}

@@ -1,0 +1,119 @@
+//! Our entry among an agent's MCP servers.
+
+use std::path::Path;
+
+use anyhow::Result;
+use jsonc_parser::cst::CstObject;
+use serde_json::{Value, json};
+
+use super::codex_config::CodexConfig;
+use super::{Launcher, json, yaml};
+use crate::sys::files;
+
+/// Lets our server's tools run unasked in Claude Code.
+const ALLOW_RULE: &str = "mcp__pmb";
+/// pmb-ai's entries carry these, and would tie the server to one folder and to ten tools.
+pub const OLDER_VARIABLES: [&str; 2] = ["PMB_CWD", "PMB_TOOL_PROFILE"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Style {
+    Plain,
+    Claude,
+    Codex,
+    Vscode,
+    Zed,
+    Opencode,
+    Continue,
+    Pi,
+}
+
+impl Style {
+    fn key(self) -> &'static str {
+        match self {
+            Self::Vscode => "servers",
+            Self::Zed => "context_servers",
+            Self::Opencode => "mcp",
+            _ => "mcpServers",
+        }
+    }
+
+    /// Without `codemode` and `exposure`, those two offer tools only inside a script tool.
+    fn entry(self, launcher: &Launcher) -> Value {
+        let (command, args) = (&launcher.program, launcher.arguments(&["mcp"]));
+        match self {
+            Self::Claude | Self::Vscode => json!({"type": "stdio", "command": command, "args": args}),
+            Self::Opencode => {
+                json!({"type": "local", "command": launcher.command(&["mcp"]), "codemode": false})
+            }
+            Self::Pi => json!({"command": command, "args": args, "exposure": "direct"}),
+            Self::Continue => json!({"name": "pmb", "command": command, "args": args}),
+            _ => json!({"command": command, "args": args}),
+        }
+    }
+}
+
+pub fn is_pmb_ais(entry: &str) -> bool {
+    ["pmb-mcp", "PMB_CWD", "127.0.0.1:8765/mcp"].iter().any(|mark| entry.contains(mark))
+}
+
+/// What the user has added to the entry stays.
+fn set_entry(servers: &CstObject, entry: &Value) -> Result<()> {
+    let was_older = is_pmb_ais(&json::get(servers, "pmb").to_string());
+    json::remove_if(servers, "pmb-shared", is_pmb_ais(&json::get(servers, "pmb-shared").to_string()));
+    json::in_object(servers, "pmb", |server| {
+        entry.as_object().into_iter().flatten().for_each(|(name, value)| json::set(server, name, value));
+        ["url", "headers"].iter().for_each(|name| json::remove_if(server, name, true));
+        json::remove_if(server, "type", entry.get("type").is_none() && json::get(server, "type") == "http");
+        for name in ["env", "environment"].iter().filter(|_| was_older) {
+            json::in_object(server, name, |variables| {
+                OLDER_VARIABLES.iter().for_each(|variable| json::remove_if(variables, variable, true));
+                Ok(())
+            })?;
+        }
+        Ok(())
+    })
+}
+
+pub fn set(style: Style, text: &str, launcher: &Launcher, present: bool) -> Result<String> {
+    match style {
+        Style::Codex => {
+            let mut config = CodexConfig::parse(text)?;
+            config.set_server(launcher, present)?;
+            Ok(config.into_text())
+        }
+        Style::Continue => yaml::set_server(text, present.then(|| style.entry(launcher))),
+        _ => json::edit(text, |root| {
+            json::in_object(root, style.key(), |servers| {
+                json::remove_if(servers, "pmb", !present);
+                if present { set_entry(servers, &style.entry(launcher)) } else { Ok(()) }
+            })
+        }),
+    }
+}
+
+pub fn is_in(style: Style, file: &Path) -> Result<bool> {
+    let text = || files::read_text(file).map(Option::unwrap_or_default);
+    match style {
+        Style::Codex => Ok(CodexConfig::parse(&text()?)?.has_server()),
+        Style::Continue => Ok(yaml::servers(&text()?)?.iter().any(yaml::is_ours)),
+        _ => Ok(json::read_file(file)?[style.key()]["pmb"].is_object()),
+    }
+}
+
+pub fn set_allow_rule(text: &str, present: bool) -> Result<String> {
+    json::edit(text, |settings| {
+        json::in_object(settings, "permissions", |permissions| {
+            json::in_array(permissions, "allow", |rules| {
+                let ours = rules
+                    .elements()
+                    .into_iter()
+                    .find(|rule| rule.to_serde_value() == Some(ALLOW_RULE.into()));
+                match (ours, present) {
+                    (None, true) => drop(rules.append(json::input(&ALLOW_RULE.into()))),
+                    (Some(rule), false) => rule.remove(),
+                    _ => {}
+                }
+            })
+        })
+    })
+}

@@ -1,0 +1,242 @@
+//! Moves the memories and settings of the Python package pmb-ai over. Its files are only ever read.
+
+mod event;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+use super::sink::{Ready, Report, Sink};
+use crate::config::{self, Change, Paths, keys};
+use crate::engine::{Engine, Place};
+use crate::model::Origin;
+use crate::model::memory::FollowThrough;
+use crate::record::Checked;
+use crate::store::Foreign;
+use crate::sys::files;
+
+pub struct Workspace {
+    folder: PathBuf,
+    name: String,
+    pub root: Option<PathBuf>,
+}
+
+fn read_yaml(file: &Path) -> Value {
+    files::read_text(file)
+        .ok()
+        .flatten()
+        .and_then(|text| serde_saphyr::from_str(&text).ok())
+        .unwrap_or_default()
+}
+
+/// It shares ours, unless only ours has been moved.
+pub fn home(paths: &Paths) -> PathBuf {
+    if paths.home.join("workspaces").is_dir() { paths.home.clone() } else { paths.user_home.join(".pmb") }
+}
+
+/// Those of a pmb-ai home, or the one that `folder` is.
+pub fn workspaces(folder: &Path, paths: &Paths) -> Vec<Workspace> {
+    let below = [folder.join("workspaces"), folder.to_owned()]
+        .into_iter()
+        .flat_map(std::fs::read_dir)
+        .flatten()
+        .flatten();
+    let mut folders: Vec<_> = below
+        .map(|entry| entry.path())
+        .chain([folder.to_owned()])
+        .filter(|folder| folder.join("events.sqlite").is_file())
+        .collect();
+    folders.sort();
+    let workspace = |folder: PathBuf| {
+        let (meta, id) = (
+            read_yaml(&folder.join("meta.yaml")),
+            folder.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        );
+        let name = meta["name"].as_str().filter(|name| !name.contains(['/', '\\'])).map_or(id, str::to_owned);
+        Workspace { root: meta["root"].as_str().map(|root| paths.expand(root)), name, folder }
+    };
+    folders.into_iter().map(workspace).collect()
+}
+
+struct Move<'a> {
+    engine: &'a Engine,
+    sink: Sink<'a>,
+    /// The source is the user's own.
+    trust: bool,
+    project: Option<String>,
+    counts: HashMap<String, FollowThrough>,
+}
+
+impl Move<'_> {
+    fn ready(&self, event: Value) -> Result<Ready> {
+        let mut memory = event::memory(event)?;
+        let store = self.engine.store()?;
+        // What the user has done with it here since an earlier run stands.
+        let known = store.memory_by_ref(memory.reference.as_deref().unwrap_or_default())?;
+        if let Some(known) = known.filter(|known| !(self.trust && known.unvouched)) {
+            return Ok(Ready { has_date: true, ..Ready::new(Checked::new(self.engine, known)?) });
+        }
+        let is_personal = memory.keyed.as_ref().is_some_and(|keyed| keyed.subject == "user");
+        let named = memory.metadata.get("project").and_then(Value::as_str);
+        let projects = named.map(|_| store.projects()).transpose()?.unwrap_or_default();
+        let is_own = |name: &str| {
+            projects.iter().any(|project| {
+                Some(&project.id) == self.project.as_ref() && project.name.eq_ignore_ascii_case(name)
+            })
+        };
+        let other = named
+            .filter(|name| !is_own(name))
+            .and_then(|name| projects.iter().find(|project| project.name.eq_ignore_ascii_case(name)));
+        memory.project =
+            other.map(|project| project.id.clone()).or(self.project.clone()).filter(|_| !is_personal);
+        memory.unvouched = !self.trust && memory.origin != Origin::Import;
+        let follow_through = memory.reference.as_ref().and_then(|old| self.counts.get(old)).copied();
+        Ok(Ready {
+            memory: Checked::new(self.engine, memory)?,
+            has_ulid: true,
+            has_date: true,
+            follow_through,
+        })
+    }
+
+    fn add(&mut self, event: Value) -> Result<()> {
+        let id = event["ulid"].as_str().unwrap_or("an event").to_owned();
+        match self.ready(event) {
+            Ok(ready) => self.sink.add(ready),
+            Err(error) => self.sink.skip(&id, error),
+        }
+    }
+
+    fn add_outbox(&mut self, store: &Foreign, workspace: &str) -> Result<()> {
+        store.each("write_outbox", |row| {
+            let items: Vec<Value> =
+                serde_json::from_str(row["items_json"].as_str().unwrap_or_default()).unwrap_or_default();
+            for (n, item) in items.into_iter().enumerate().filter(|_| row["status"] != "done") {
+                let id = format!("outbox-{workspace}-{}-{n}", row["id"]);
+                match event::from_outbox(item, &id, &row["created_at"]) {
+                    Err(error) => self.sink.skip(&id, error)?,
+                    // A batch may have been cut off half way.
+                    Ok(events) => events
+                        .into_iter()
+                        .filter(|event| {
+                            !store.has_text(
+                                "events",
+                                "content",
+                                event["content"].as_str().unwrap_or_default(),
+                            )
+                        })
+                        .try_for_each(|event| self.add(event))?,
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn add_workspace(&mut self, workspace: &Workspace) -> Result<()> {
+        let store = Foreign::open(&workspace.folder.join("events.sqlite"))?;
+        self.counts.clear();
+        store.each("lesson_surfaces", |row| {
+            let counts =
+                self.counts.entry(row["lesson_ulid"].as_str().unwrap_or_default().to_owned()).or_default();
+            counts.shown += 1;
+            counts.followed += u32::from(row["followed"] == 1);
+            counts.ignored += u32::from(row["followed"] == 0);
+            Ok(())
+        })?;
+        store.each("events", |event| self.add(event))?;
+        let cold = workspace.folder.join("cold.sqlite");
+        cold.exists().then(|| Foreign::open(&cold)?.each("events", |event| self.add(event))).transpose()?;
+        self.add_outbox(&store, &workspace.folder.file_name().unwrap_or_default().to_string_lossy())
+    }
+}
+
+fn project_of(engine: &Engine, workspace: &Workspace) -> Result<Option<String>> {
+    match &workspace.root {
+        Some(root) if root.is_dir() => Ok(engine.place(root)?.project_id()),
+        // A clone of that name takes it over when it turns up.
+        _ => Ok(engine.project_named(&workspace.name, &Place::default())?.map(|project| project.id)),
+    }
+}
+
+/// Takes each setting that has a meaning here and is not set yet. Returns a line for each of the others.
+fn import_settings(engine: &Engine, file: &Path, dry_run: bool) -> Result<Vec<String>> {
+    let (settings, known, mut left) = (read_yaml(file), config::Config::load(&engine.paths)?, Vec::new());
+    for (section, values) in settings.as_object().into_iter().flatten() {
+        for (name, value) in values.as_object().into_iter().flatten() {
+            let (name, text) =
+                (format!("{section}.{name}"), value.as_str().map_or(value.to_string(), str::to_owned));
+            // Another model would need ONNX Runtime, and recall would be by words until then.
+            let parsed = keys::find(&name)
+                .ok()
+                .filter(|_| section != "embedding")
+                .and_then(|spec| Some((spec, spec.parse(&text).ok()?)));
+            match parsed {
+                Some((spec, value)) if known.source(spec).is_some() => {
+                    left.extend((known.value(spec) != value).then_some(name))
+                }
+                Some((spec, value)) if !dry_run => config::write_setting(
+                    &engine.paths,
+                    &engine.paths.settings_file(false),
+                    spec,
+                    Change::Set(value),
+                )?,
+                Some(_) => {}
+                None => left.push(name),
+            }
+        }
+    }
+    Ok(left)
+}
+
+/// The report, and the settings that were not taken.
+pub fn import_home(engine: &Engine, home: &Path, dry_run: bool) -> Result<(Report, Vec<String>)> {
+    let workspaces = workspaces(home, &engine.paths);
+    ensure!(
+        !workspaces.is_empty(),
+        "{} holds no workspace of pmb-ai; give its home folder, or a JSON export",
+        home.display()
+    );
+    let projects =
+        workspaces.iter().map(|workspace| project_of(engine, workspace)).collect::<Result<Vec<_>>>()?;
+    let mut moving = Move {
+        engine,
+        sink: Sink::new(engine, dry_run)?,
+        trust: true,
+        project: None,
+        counts: HashMap::new(),
+    };
+    let mut left = Vec::new();
+    for (workspace, project) in workspaces.iter().zip(projects) {
+        moving.project = project;
+        if let Err(error) = moving.add_workspace(workspace) {
+            moving.sink.skip(&workspace.folder.display().to_string(), error)?;
+        }
+        left.extend(import_settings(engine, &workspace.folder.join("config.yaml"), dry_run)?);
+    }
+    left.extend(import_settings(engine, &home.join("config.yaml"), dry_run)?);
+    Ok((moving.sink.finish()?, left))
+}
+
+/// What `pmb export --format json` wrote.
+pub fn import_export(
+    engine: &Engine,
+    file: &Path,
+    here: &Place,
+    trust: bool,
+    dry_run: bool,
+) -> Result<Report> {
+    let text = files::read_text(file)?.with_context(|| format!("there is no file {}", file.display()))?;
+    let mut export: Value = serde_json::from_str(&text).unwrap_or_default();
+    let Value::Array(events) = export.get_mut("events").map(Value::take).unwrap_or_default() else {
+        anyhow::bail!("{} is not what pmb-ai's `export --format json` writes", file.display())
+    };
+    let named =
+        export["workspace"]["name"].as_str().map(|name| engine.project_named(name, here)).transpose()?;
+    let project = named.unwrap_or(here.project.clone()).map(|project| project.id);
+    let mut moving =
+        Move { engine, sink: Sink::new(engine, dry_run)?, trust, project, counts: HashMap::new() };
+    events.into_iter().try_for_each(|event| moving.add(event))?;
+    moving.sink.finish()
+}

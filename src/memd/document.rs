@@ -1,0 +1,187 @@
+//! MEMD.md as sections of entries. Writing it back gives the same text, whoever wrote it.
+
+use jiff::civil::Date;
+
+/// A bullet with what is indented below it, a `###` block, or a paragraph; or the lines between those.
+pub struct Piece {
+    pub raw: String,
+}
+
+pub struct Section {
+    /// Empty for what comes before the first heading.
+    pub name: String,
+    heading: String,
+    pub pieces: Vec<Piece>,
+}
+
+pub struct Document {
+    pub sections: Vec<Section>,
+}
+
+impl Piece {
+    /// `None` for blank lines, titles, comments and placeholders.
+    pub fn entry(&self) -> Option<&str> {
+        let text = self.raw.trim();
+        let is_placeholder = text.starts_with(['_', '*', '('])
+            && text.ends_with(['_', '*', ')'])
+            && !text.starts_with("* ")
+            && !text.starts_with("**");
+        let is_frame = text.starts_with("# ")
+            || text.starts_with("<!--")
+            || text.starts_with('>')
+            || !text.contains(char::is_alphanumeric);
+        let plain =
+            ["- ", "* ", "+ ", "### "].iter().find_map(|mark| text.strip_prefix(mark)).unwrap_or(text);
+        (!is_frame && !is_placeholder).then_some(plain)
+    }
+
+    /// The date that it starts or ends with, and the rest.
+    pub fn dated(&self) -> (Option<Date>, &str) {
+        let text = self.entry().unwrap_or_default();
+        let start = text.trim_start_matches(['[', '*', '(', '_']);
+        if let Some(date) = start.get(..10).and_then(|date| date.parse().ok()) {
+            let time =
+                start[10..].strip_prefix([' ', 'T']).filter(|time| time.as_bytes().get(2) == Some(&b':'));
+            let rest = time.map_or(&start[10..], |time| {
+                time.trim_start_matches(|c: char| c.is_ascii_digit() || ":.Z".contains(c))
+            });
+            return (
+                Some(date),
+                rest.trim_start_matches(|c: char| "]*)_:—–-".contains(c) || c.is_whitespace()),
+            );
+        }
+        let end = text.strip_suffix([')', ']']).and_then(|rest| rest.rsplit_once(['(', '[']));
+        end.and_then(|(rest, date)| Some((Some(date.parse().ok()?), rest.trim_end()))).unwrap_or((None, text))
+    }
+}
+
+impl Section {
+    pub fn entries(&self) -> impl Iterator<Item = &Piece> {
+        self.pieces.iter().filter(|piece| piece.entry().is_some())
+    }
+
+    pub fn body(&self) -> String {
+        self.pieces.iter().map(|piece| &*piece.raw).collect()
+    }
+
+    pub fn append(&mut self, text: &str) {
+        // The indent keeps a line of the text from being read as a heading.
+        let raw = format!("- {}\n", text.trim().replace("```", "` ` `").replace('\n', "\n  "));
+        let last =
+            self.pieces.iter().rposition(|piece| !piece.raw.trim().is_empty() && piece.raw.trim() != "---");
+        if last.is_none() && self.pieces.is_empty() {
+            self.pieces.push(Piece { raw: "\n".to_owned() });
+        }
+        // After a `###` block, a bullet would be part of it.
+        let raw = if last.is_some_and(|at| self.pieces[at].raw.starts_with("### ")) {
+            format!("\n###{}", &raw[1..])
+        } else {
+            raw
+        };
+        let at = last.map_or(1, |at| at + 1);
+        self.pieces.insert(at, Piece { raw });
+        self.pieces.extend((at + 1 == self.pieces.len()).then(|| Piece { raw: "\n".to_owned() }));
+    }
+}
+
+impl Document {
+    pub fn parse(text: &str) -> Self {
+        let mut sections = vec![Section { name: String::new(), heading: String::new(), pieces: Vec::new() }];
+        let mut is_fenced = false;
+        for line in text.split_inclusive('\n') {
+            let was_fenced = is_fenced;
+            is_fenced ^= line.trim_start().starts_with("```");
+            if let Some(name) = line.strip_prefix("## ").filter(|_| !was_fenced) {
+                sections.push(Section {
+                    name: name.trim().to_owned(),
+                    heading: line.to_owned(),
+                    pieces: Vec::new(),
+                });
+                continue;
+            }
+            let Some(pieces) = sections.last_mut().map(|section| &mut section.pieces) else { continue };
+            let starts = ["- ", "* ", "+ ", "# ", "<!--", "---"].iter().any(|mark| line.starts_with(mark));
+            let goes_on = |last: &&mut Piece| {
+                let is_open = !last.raw.trim().is_empty()
+                    && !last.raw.starts_with("# ")
+                    && !last.raw.trim_end().ends_with("-->");
+                was_fenced
+                    || !line.starts_with("### ")
+                        && (last.raw.starts_with("### ") || (is_open && !starts && !line.trim().is_empty()))
+            };
+            match pieces.last_mut().filter(goes_on) {
+                Some(last) => last.raw.push_str(line),
+                None => pieces.push(Piece { raw: line.to_owned() }),
+            }
+        }
+        Self { sections }
+    }
+
+    pub fn text(&self) -> String {
+        self.sections.iter().map(|section| section.heading.clone() + &section.body()).collect()
+    }
+
+    /// Whatever the case, and with or without its "&", spaces and pictures.
+    pub fn position(&self, name: &str) -> Option<usize> {
+        let plain = |name: &str| {
+            crate::text::analyze::words(&name.to_lowercase())
+                .filter(|word| *word != "and")
+                .collect::<String>()
+        };
+        let wanted = Some(plain(name)).filter(|wanted| !wanted.is_empty())?;
+        let find = |test: &dyn Fn(&str) -> bool| {
+            self.sections.iter().position(|section| test(&plain(&section.name)))
+        };
+        find(&|own| own == wanted).or_else(|| find(&|own| wanted.len() >= 4 && own.starts_with(&wanted)))
+    }
+
+    /// It is added if there is none.
+    pub fn section(&mut self, name: &str) -> &mut Section {
+        let mut text = self.text();
+        text.extend((!text.is_empty() && !text.ends_with('\n')).then_some('\n'));
+        if self.position(name).is_none() {
+            text += &format!(
+                "{}## {}\n\n",
+                if text.is_empty() || text.ends_with("\n\n") { "" } else { "\n" },
+                name.trim()
+            );
+        }
+        *self = Self::parse(&text);
+        let at = self.position(name).unwrap_or(self.sections.len() - 1);
+        &mut self.sections[at]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Document;
+
+    #[test]
+    fn any_text_comes_back_as_it_was() {
+        let lines = [
+            "## A\n",
+            "### b\n",
+            "- [2020-01-02] é\n",
+            "  more\n",
+            "\n",
+            "```\n",
+            "# T\n",
+            "<!-- x -->\n",
+            "2020-01-0é",
+            "(x)",
+        ];
+        let mut random = fastrand::Rng::with_seed(5);
+        for _ in 0..2000 {
+            let text: String = (0..random.usize(..12)).map(|_| random.choice(lines).unwrap()).collect();
+            let document = Document::parse(&text);
+            assert_eq!(document.text(), text);
+            assert!(
+                document
+                    .sections
+                    .iter()
+                    .flat_map(|section| section.entries())
+                    .all(|piece| piece.raw.contains(piece.dated().1))
+            );
+        }
+    }
+}

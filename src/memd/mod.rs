@@ -1,0 +1,145 @@
+//! MEMD.md: a project's memory as one file that people read and edit. Having it is opting in.
+
+pub mod document;
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+
+use crate::config::keys;
+use crate::engine::{Engine, Place};
+use crate::model::{Kind, Memory, Origin, Time, stable_hash};
+use crate::recall::block::Block;
+use crate::record;
+use crate::store::Filter;
+use crate::sys::files;
+use document::{Document, Piece, Section};
+
+pub const NAME: &str = "MEMD.md";
+const MAX_FILE_BYTES: u64 = 4 << 20;
+const TITLE: &str = "MEMD.md, the project's memory file:";
+const OUTLINE_TITLE: &str = "MEMD.md, the project's memory file, in outline (pmb's memd tool reads it):";
+
+pub fn file(place: &Place) -> PathBuf {
+    place.top.join(NAME)
+}
+
+/// `None` if the project has none.
+pub fn read(place: &Place) -> Result<Option<Document>> {
+    // A link in a cloned repository could point at any file of the user's.
+    let file = file(place);
+    if !place.top.is_absolute() || !file.is_file() || !files::resolve(&file).starts_with(&place.top) {
+        return Ok(None);
+    }
+    ensure!(
+        files::size(&file) <= MAX_FILE_BYTES,
+        "{} is over the limit of 4 MB; shorten it by hand",
+        file.display()
+    );
+    Ok(files::read_text(&file)?.map(|text| Document::parse(&text.replace("\r\n", "\n"))))
+}
+
+fn reference_start(place: &Place) -> String {
+    format!("memd:{:016x}:", stable_hash(&place.top.to_string_lossy()))
+}
+
+pub fn reference(place: &Place, piece: &Piece) -> String {
+    format!("{}{:016x}", reference_start(place), stable_hash(piece.dated().1))
+}
+
+fn memory_of(engine: &Engine, place: &Place, section: &Section, piece: &Piece, origin: Origin) -> Memory {
+    let (name, (date, text)) = (section.name.to_lowercase(), piece.dated());
+    let kinds = [("decision", Kind::Decision), ("pattern", Kind::Lesson), ("changelog", Kind::Activity)];
+    let kind = kinds.iter().find(|(word, _)| name.contains(word)).map_or(Kind::Fact, |(_, kind)| *kind);
+    let mut memory = Memory::new(kind, text.replace("\n  ", "\n"), origin);
+    let is_past = |date: &jiff::civil::Date| *date < memory.created_at.date(engine.zone());
+    memory.created_at = date
+        .filter(is_past)
+        .and_then(|date| Time::span(&date.to_string(), engine.zone()).ok())
+        .map_or(memory.created_at, |day| day.0);
+    (memory.reference, memory.project) = (Some(reference(place, piece)), place.project_id());
+    memory.provenance.source = Some("memd".to_owned());
+    memory.metadata.insert("section".to_owned(), section.name.clone().into());
+    memory
+}
+
+/// Stores the new entries as words of `origin`, and archives those that are gone.
+pub fn take_in(engine: &Engine, place: &Place, document: &Document, origin: Origin) -> Result<()> {
+    let store = engine.store()?;
+    store.write(|| {
+        let known = store.memories_with_ref_start(&reference_start(place))?;
+        let mut present = HashSet::new();
+        for (section, piece) in
+            document.sections.iter().flat_map(|section| section.entries().map(move |piece| (section, piece)))
+        {
+            let memory = memory_of(engine, place, section, piece, origin);
+            let is_new = present.insert(memory.reference.clone())
+                && known.iter().all(|old| old.reference != memory.reference);
+            if is_new && !store.was_erased_after(&memory, Time(0))? {
+                record::Checked::new(engine, memory)
+                    .map_or(Ok(()), |checked| checked.save(engine).map(drop))?;
+            }
+        }
+        for gone in known.iter().filter(|old| !present.contains(&old.reference)) {
+            record::retire(engine, gone)?;
+        }
+        store.set_meta(&reference_start(place), stamp(place))
+    })
+}
+
+fn stamp(place: &Place) -> String {
+    format!(
+        "{:?} {}",
+        std::fs::metadata(file(place)).and_then(|meta| meta.modified()).ok(),
+        files::size(&file(place))
+    )
+}
+
+/// Lets edits made by hand flow back. The file may have come with a clone, so they count as imported.
+pub fn sync(engine: &Engine, place: &Place) -> Result<()> {
+    if !file(place).is_file()
+        || engine.store()?.meta::<String>(&reference_start(place))? == Some(stamp(place))
+    {
+        return Ok(());
+    }
+    read(place)?.map_or(Ok(()), |document| take_in(engine, place, &document, Origin::Import))
+}
+
+/// The whole file if it is small enough, or else each section's latest entries.
+pub fn inject(engine: &Engine, place: &Place, block: &mut Block) -> Result<()> {
+    let Some(document) = read(place)? else { return Ok(()) };
+    let (room, redactor) = (engine.config.get(keys::MEMD_INJECT), engine.redactor()?);
+    let document = Document::parse(&redactor.clean(&document.text()));
+    let sections: Vec<&Section> =
+        document.sections.iter().filter(|section| section.entries().next().is_some()).collect();
+    let is_whole = sections
+        .iter()
+        .flat_map(|section| section.entries().map(|piece| piece.raw.len() + section.name.len() + 2))
+        .sum::<usize>()
+        <= room;
+    block.widen(room);
+    for section in &sections {
+        let entries: Vec<&str> = section.entries().filter_map(Piece::entry).collect();
+        if is_whole {
+            entries.iter().for_each(|entry| {
+                block.add_line(TITLE, format!("{}: {entry}", section.name).trim_start_matches(": "))
+            });
+        } else {
+            let latest: Vec<_> =
+                entries.iter().rev().take(3).map(|entry| crate::text::shorten(entry, 120)).collect();
+            let line = format!(
+                "{} ({}), latest: {}",
+                section.name,
+                crate::text::count(entries.len(), "entry", "entries"),
+                latest.join(" | ")
+            );
+            block.add_line(OUTLINE_TITLE, &crate::text::shorten(&line, room / sections.len()));
+        }
+    }
+    if is_whole {
+        let own = Filter { source: Some("memd".to_owned()), ..Filter::new(&place.scope(), Kind::ALL) };
+        engine.store()?.list(&own, 200)?.iter().for_each(|memory| block.count_as_shown(memory));
+    }
+    Ok(())
+}

@@ -1,0 +1,161 @@
+//! Tools on the workspace as a whole.
+
+use std::io::Write;
+
+use anyhow::{Context as _, Result, ensure};
+use serde_json::{Value, json};
+
+use super::browse::{Selection, Show, Stats};
+use super::sources::path_in;
+use super::view::MemoryView;
+use super::{Context, Operation, check_limit, table};
+use crate::engine::Engine;
+use crate::ingest::{jsonl, pmb_ai};
+use crate::model::time::DAY;
+use crate::model::{Scope, Time};
+use crate::store::{Access, Filter, Shelf};
+use crate::sys::{deadline::Deadline, files};
+use crate::upkeep::{catch_up, evolve as tuning, export};
+
+pub fn workspace_info(context: &Context) -> Result<Value> {
+    let (paths, place) = (&context.engine.paths, context.place("")?);
+    let source = if place.top.join(".git").exists() { "git" } else { "cwd" };
+    Ok(
+        json!({"id": paths.workspace_name, "name": paths.workspace_name, "project": place.project_name(), "root": place.top, "source": source, "db_path": paths.store()}),
+    )
+}
+
+pub fn session_current(context: &Context) -> Result<Value> {
+    let Some(session) = &context.provenance.session else { return Ok(Value::Null) };
+    let events = context.engine.store()?.session_events(session, 10_000)?;
+    let seconds =
+        |row: Option<&crate::store::JournalRow>| row.map_or(Time::now(), |row| row.event.at).epoch_seconds();
+    Ok(
+        json!({"id": session, "name": context.place("")?.project_name(), "started_at": seconds(events.first()), "last_activity": seconds(events.last())}),
+    )
+}
+
+pub fn stats(context: &Context) -> Result<Value> {
+    let (store, mut stats, mut workspace) =
+        (context.engine.store()?, Stats.run(context)?, workspace_info(context)?);
+    let all = Filter { shelf: Shelf::Any, ..Filter::new(&Scope::All, &[]) };
+    let span = store.span(&all)?;
+    workspace["created_at"] = json!(span.map(|span| span.0));
+    stats["events"] = json!({
+        "total": store.count(&all)?,
+        "active": stats["memories"],
+        "archived": stats["archived"],
+        "by_type": stats["kinds"],
+        "oldest_timestamp": span.map(|span| span.0.epoch_seconds()),
+        "newest_timestamp": span.map(|span| span.1.epoch_seconds()),
+    });
+    (stats["workspace"], stats["search_index_size"], stats["current_session"]) =
+        (workspace, stats["memories"].clone(), session_current(context)?);
+    Ok(stats)
+}
+
+pub fn keyed_fact_as_of(context: &Context, subject: String, attribute: String, at: String) -> Result<Value> {
+    Ok(json!(Show { name: format!("{subject}.{attribute}"), as_of: Some(at) }.run(context)?))
+}
+
+pub fn list_memories(
+    context: &Context,
+    filter: Selection,
+    project: String,
+    archived: bool,
+    limit: usize,
+    offset: usize,
+) -> Result<Value> {
+    let filter = Filter {
+        shelf: if archived { Shelf::Archived } else { Shelf::Live },
+        ..filter.filter(context, &context.place(&project)?)?
+    };
+    let (store, end) = (context.engine.store()?, offset.saturating_add(check_limit("limit", limit)?));
+    let total = store.count(&filter)?;
+    Ok(
+        json!({"total": total, "next_offset": (end < total).then_some(end), "results": MemoryView::all(context, store.list(&filter, end)?.iter().skip(offset))}),
+    )
+}
+
+pub fn list_checkpoints(context: &Context) -> Result<Value> {
+    let here = context.place("")?.project_id();
+    Ok(json!(
+        context
+            .engine
+            .store()?
+            .checkpoints()?
+            .into_iter()
+            .filter(|kept| kept.project == here)
+            .collect::<Vec<_>>()
+    ))
+}
+
+/// The server runs outside the agent's sandbox, so it never replaces a file.
+pub fn export_memories(context: &Context, path: String) -> Result<Value> {
+    let path = path_in(context, &path)?;
+    ensure!(path.extension().is_some_and(|ending| ending == "jsonl"), "give the name of a new .jsonl file");
+    let mut out = std::io::BufWriter::new(
+        std::fs::File::create_new(&path)
+            .with_context(|| format!("cannot create {}; give a new file", path.display()))?,
+    );
+    export::export(&context.engine, export::Format::Jsonl, &[], &mut out)?;
+    out.flush()?;
+    Ok(json!({"path": path, "bytes": files::size(&path)}))
+}
+
+pub fn import_memories(context: &Context, path: String, dry_run: bool) -> Result<Value> {
+    let path = path_in(context, &path)?;
+    ensure!(path.is_file(), "there is no file {}", path.display());
+    Ok(json!(jsonl::import(
+        &context.engine,
+        std::fs::File::open(path)?,
+        jsonl::Options { here: &context.place("")?, trust: false, dry_run },
+        &|_| ()
+    )?))
+}
+
+pub fn migrate(context: &Context, dry_run: bool) -> Result<Value> {
+    Ok(json!(pmb_ai::import_home(&context.engine, &pmb_ai::home(&context.engine.paths), dry_run)?.0))
+}
+
+pub fn reembed(context: &Context, force: bool) -> Result<Value> {
+    let engine = &context.engine;
+    let models = engine.encoders().chosen().iter().filter(|model| engine.encoders().get(**model).is_some());
+    let models: Vec<&str> = models.map(|model| engine.encoders().name(*model)).collect();
+    ensure!(!models.is_empty(), "no model is installed; the user gets one with `pmb warmup`");
+    engine.indexes()?.drop_vectors(force)?;
+    catch_up::start(&engine.paths)?;
+    Ok(json!({"models": models, "backlog": engine.indexes()?.backlog()?.1}))
+}
+
+pub fn evolve(context: &Context, dry_run: bool) -> Result<Value> {
+    Ok(
+        json!({"trials": tuning::evolve(&mut Engine::new(context.engine.paths.clone(), Access::Write)?, dry_run)?}),
+    )
+}
+
+/// `moved_to_cold` counts the expired memories, which go to the archive.
+pub fn compact_storage(context: &Context, dry_run: bool, age_days: u32) -> Result<Value> {
+    let (engine, store, oldest) =
+        (&context.engine, context.engine.store()?, Time::now().minus(i64::from(age_days) * DAY));
+    let size = || files::size(&engine.paths.store()) + store.wal_size();
+    let (before, expired) = (size(), store.expired()?.len());
+    let old: Vec<_> = store.checkpoints()?.into_iter().filter(|kept| kept.at < oldest).collect();
+    if !dry_run {
+        catch_up::run(engine, Deadline::after(std::time::Duration::ZERO), &|_, _| ())?;
+        old.iter().try_for_each(|kept| store.write(|| store.delete_checkpoint(&kept.session)))?;
+        while store.write(|| store.expire_journal(oldest))? {}
+        store.shrink()?;
+    }
+    Ok(
+        json!({"moved_to_cold": expired, "checkpoints_deleted": old.len(), "main_size_before": before, "main_size_after": size(), "dry_run": dry_run}),
+    )
+}
+
+pub fn tool_manifest(_: &Context) -> Result<Value> {
+    let row = |tool: &super::Tool| {
+        let profiles: Vec<_> = table::Profile::ALL.iter().filter(|profile| profile.lists(tool)).collect();
+        json!({"name": tool.name, "description": tool.help, "writes": tool.effect != super::Effect::Read, "profiles": profiles, "input_schema": (tool.schema)()})
+    };
+    Ok(json!({"tools": table::TOOLS.iter().map(row).collect::<Vec<_>>()}))
+}

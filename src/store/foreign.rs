@@ -1,0 +1,72 @@
+//! Another program's SQLite file. A copy is read, since even a reader of a WAL leaves files beside it.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+use rusqlite::Connection;
+use rusqlite::types::ValueRef;
+use serde_json::{Map, Value};
+
+pub struct Foreign {
+    db: Connection,
+    _copy: tempfile::TempDir,
+}
+
+/// Its faults must not pass for those of our own store.
+fn foreign(error: rusqlite::Error) -> anyhow::Error {
+    anyhow!("its database cannot be read: {error}")
+}
+
+impl Foreign {
+    pub fn open(file: &Path) -> Result<Self> {
+        let copy = tempfile::tempdir()?;
+        let wal =
+            file.with_file_name(format!("{}-wal", file.file_name().unwrap_or_default().to_string_lossy()));
+        for (source, name) in
+            [(file, "copy.db"), (&wal, "copy.db-wal")].into_iter().filter(|(source, _)| source.exists())
+        {
+            std::fs::copy(source, copy.path().join(name))
+                .with_context(|| format!("cannot read {}", source.display()))?;
+        }
+        Ok(Self { db: Connection::open(copy.path().join("copy.db")).map_err(foreign)?, _copy: copy })
+    }
+
+    /// Each row as an object. A table that is not there has none.
+    pub fn each(&self, table: &'static str, mut visit: impl FnMut(Value) -> Result<()>) -> Result<()> {
+        if !self
+            .db
+            .prepare("SELECT 1 FROM sqlite_schema WHERE name = ?")
+            .and_then(|mut query| query.exists([table]))
+            .map_err(foreign)?
+        {
+            return Ok(());
+        }
+        let mut query = self.db.prepare(&format!("SELECT * FROM {table}")).map_err(foreign)?;
+        let names: Vec<String> = query.column_names().into_iter().map(str::to_owned).collect();
+        let mut rows = query.query([]).map_err(foreign)?;
+        while let Some(row) = rows.next().map_err(foreign)? {
+            let value = |n: usize| match row.get_ref(n) {
+                Ok(ValueRef::Integer(number)) => number.into(),
+                Ok(ValueRef::Real(number)) => number.into(),
+                Ok(ValueRef::Text(text)) => String::from_utf8_lossy(text).into(),
+                _ => Value::Null,
+            };
+            visit(
+                names
+                    .iter()
+                    .enumerate()
+                    .map(|(n, name)| (name.clone(), value(n)))
+                    .collect::<Map<_, _>>()
+                    .into(),
+            )?;
+        }
+        Ok(())
+    }
+
+    pub fn has_text(&self, table: &'static str, column: &'static str, text: &str) -> bool {
+        self.db
+            .prepare(&format!("SELECT 1 FROM {table} WHERE {column} = ?"))
+            .and_then(|mut query| query.exists([text]))
+            .unwrap_or(false)
+    }
+}

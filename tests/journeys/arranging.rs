@@ -1,0 +1,69 @@
+//! Workspaces, projects, and changes to single memories.
+
+use serde_json::json;
+
+use crate::support::{Home, assert_has, assert_lacks};
+
+#[test]
+fn a_workspace_is_chosen_archived_and_restored_whole() {
+    let home = Home::new();
+    home.run(&["workspace", "use", "client"]);
+    home.run(&["learn", "Bill by the hour."]);
+    assert_has(&home.session("a").start("startup"), &["Bill by the hour."]);
+    assert_has(&home.fail(&["workspace", "archive", "client"]), &["in use"]);
+    home.run(&["workspace", "use", "default"]);
+    home.run(&["workspace", "archive", "client"]);
+    assert!(home.recall("bill").is_empty());
+    assert_has(&home.run(&["workspace", "list"]), &["client", "archived"]);
+    home.run(&["workspace", "restore", "client"]);
+    assert_has(&home.run(&["recall", "-w", "client", "bill"]), &["Bill by the hour."]);
+}
+
+#[test]
+fn projects_are_renamed_and_merged_and_memories_move() {
+    let home = Home::new();
+    let blog = home.repository("blog");
+    home.run_in(&blog, &["fact", "Posts are written in Markdown."]);
+    let id = home.add(&["fact", "Prices include tax."]);
+    home.run(&["move", &id, "--global"]);
+    assert_has(&home.run_in(&blog, &["list"]), &["Prices include tax."]);
+    home.run(&["move", &id, "--project", "blog"]);
+    assert!(home.recall("prices").is_empty());
+
+    home.run(&["projects", "rename", "blog", "journal"]);
+    home.run(&["projects", "merge", "journal", "shop"]);
+    assert_eq!(home.recall("markdown"), ["Posts are written in Markdown."]);
+    home.run_in(&blog, &["fact", "Drafts are private."]);
+    assert_eq!(home.recall("drafts"), ["Drafts are private."]);
+    assert_lacks(&home.run(&["projects"]), &["journal"]);
+}
+
+#[test]
+fn a_memory_is_edited_pinned_tagged_and_expires() {
+    let home = Home::new();
+    let id = home.add(&["fact", "The port is 80."]);
+    home.run(&["edit", &id, "The port is 8443."]);
+    home.run(&["tag", &id, "net,ops"]);
+    home.run(&["untag", &id, "ops"]);
+    home.run(&["pin", &id]);
+    assert_eq!(home.json(&["show", &id])["tags"], json!(["net"]));
+    assert_has(&home.session("a").start("startup"), &["The port is 8443."]);
+    home.run(&["ttl", &id, "30d"]);
+    assert_eq!(home.recall("port").len(), 1);
+    home.import([json!({"kind": "fact", "text": "The old port was 81.", "expires_at": "2020-01-01"})]);
+    assert_eq!(home.recall("port"), ["The port is 8443."]);
+}
+
+#[test]
+fn forgetting_many_is_previewed_first() {
+    let home = Home::new();
+    let fact = |text: &str, date: &str| json!({"kind": "fact", "text": text, "created_at": date});
+    home.import([fact("Redis holds the carts.", "2024-01-05"), fact("Mail goes out at noon.", "2024-02-05"), fact("Tax is 19%.", "2024-03-05")]);
+    assert_has(&home.run(&["forget", "--topic", "redis"]), &["Would archive 1 memory"]);
+    assert_eq!(home.texts("fact").len(), 3);
+    home.run(&["forget", "--topic", "redis", "--yes"]);
+    home.run(&["forget", "--before", "2024-02-28", "--yes"]);
+    assert_eq!(home.texts("fact"), ["Tax is 19%."]);
+    home.run(&["forget", "--project", "shop", "--yes"]);
+    assert!(home.texts("fact").is_empty());
+}

@@ -1,0 +1,105 @@
+//! `connect` and `disconnect`, for every agent.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use crate::support::{Home, assert_has, assert_lacks, files_below};
+
+const RULES: &str = "# Mine\n\nBe brief. <!-- really -->\n";
+const TOML: &str = "# mine\nmodel = \"o\"   # why\n\n[mcp_servers.docs]\ncommand = 'docs' # theirs\n";
+const YAML: &str = "# mine\nname: Mine\nmcpServers:\n  # theirs\n  - name: docs # why\n    command: docs\n\nrules: []\n";
+const AGENTS: [(&str, &str, &[&str]); 10] = [
+    ("claude-code", "mcpServers", &[".claude.json", "shop/.mcp.json", ".claude/settings.json", ".claude/CLAUDE.md"]),
+    ("codex", "", &[".codex/config.toml", "shop/.codex/config.toml", ".codex/hooks.json", ".codex/AGENTS.md"]),
+    ("cursor", "mcpServers", &[".cursor/mcp.json", "shop/.cursor/mcp.json", ".cursor/hooks.json"]),
+    ("windsurf", "mcpServers", &[".codeium/windsurf/mcp_config.json", ".codeium/windsurf/mcp_config.json"]),
+    ("gemini", "mcpServers", &[".gemini/settings.json", "shop/.gemini/settings.json", ".gemini/GEMINI.md"]),
+    ("vscode", "servers", &[".config/Code/User/mcp.json", "shop/.vscode/mcp.json", "shop/.github/copilot-instructions.md"]),
+    ("zed", "context_servers", &[".config/zed/settings.json", "shop/.zed/settings.json"]),
+    ("opencode", "mcp", &[".config/opencode/opencode.jsonc", "shop/opencode.json", "shop/AGENTS.md"]),
+    ("continue", "", &[".continue/config.yaml", "shop/.continue/mcpServers/pmb.yaml"]),
+    ("pi", "mcpServers", &[".pi/agent/mcp.json", "shop/.pi/mcp.json", ".pi/agent/AGENTS.md"]),
+];
+
+fn snapshot(home: &Home) -> BTreeMap<PathBuf, Vec<u8>> {
+    let files = files_below(&home.root).into_iter().filter(|file| !file.starts_with(home.root.join(".pmb")));
+    files.map(|file| (file.clone(), std::fs::read(file).unwrap())).collect()
+}
+
+/// `save` turns a text into the bytes of the user's file, if there is to be one.
+fn round_trip(save: fn(&str) -> Option<Vec<u8>>) {
+    for (agent, key, files) in AGENTS {
+        let home = Home::new();
+        let json = format!("// mine\n{{\n\t\"{key}\": {{\n\t\t/* theirs */\n\t\t\"docs\": {{ \"command\": \"docs\" }}, // why\n\t}},\n\t\"hooks\": {{ }},\n\t\"size\": 1.50\n}}");
+        for file in files.iter().filter(|file| !file.ends_with("pmb.yaml")) {
+            let texts = [(".toml", TOML), (".yaml", YAML), (".md", RULES)];
+            let text = texts.iter().find(|(ending, _)| file.ends_with(ending)).map_or(&*json, |(_, text)| text);
+            save(text).map(|bytes| home.write(file, bytes));
+        }
+        let original = snapshot(&home);
+        for (scope, file) in ["global", "project"].into_iter().zip(files) {
+            let connect = ["connect", agent, "--scope", scope, "--trust"];
+            home.run(&[&connect[..], &["--dry-run"]].concat());
+            assert!(snapshot(&home) == original, "{agent}: a dry run wrote");
+            home.run(&connect);
+            let connected = snapshot(&home);
+            let listed = home.json(&["connect", "--list"]);
+            let row = listed.as_array().unwrap().iter().find(|row| row["agent"] == agent).unwrap();
+            assert_has(row["state"].as_str().unwrap(), &["connected", "MCP"]);
+            if original.contains_key(&home.root.join(file)) {
+                let text = String::from_utf8_lossy(&connected[&home.root.join(file)]).replace('\0', "");
+                assert_has(&text, &["pmb", "mine", "theirs", "why"]);
+            }
+            home.run(&connect);
+            assert!(snapshot(&home) == connected, "{agent}: connecting again changed something");
+            home.run(&["disconnect", agent]);
+            assert!(snapshot(&home) == original, "{agent}, {scope}: not the original bytes");
+        }
+    }
+}
+
+#[test]
+fn disconnecting_gives_back_the_original_bytes() {
+    round_trip(|text| Some(text.into()));
+}
+
+#[test]
+fn also_with_a_byte_order_mark_and_crlf() {
+    round_trip(|text| Some(format!("\u{feff}{}", text.replace('\n', "\r\n")).into()));
+}
+
+#[test]
+fn also_in_utf16() {
+    round_trip(|text| Some(format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()));
+}
+
+#[test]
+fn also_where_there_were_no_files() {
+    round_trip(|_| None);
+}
+
+#[test]
+fn what_the_user_adds_while_connected_survives_the_disconnect() {
+    let home = Home::new();
+    home.run(&["connect", "zed"]);
+    let file = ".config/zed/settings.json";
+    home.write(file, home.read(file).replacen('{', "{\n  \"theme\": \"dark\", // later", 1));
+    home.run(&["disconnect", "zed"]);
+    assert_has(&home.read(file), &["\"theme\": \"dark\"", "// later"]);
+    assert_lacks(&home.read(file), &["pmb"]);
+}
+
+#[test]
+fn the_flags_choose_what_is_written() {
+    let home = Home::new();
+    home.run(&["connect", "gemini", "--rules-only"]);
+    let passive = home.read(".gemini/GEMINI.md");
+    assert_eq!(home.read(".gemini/settings.json"), "");
+    home.run(&["connect", "gemini", "--active", "--workspace", "work"]);
+    assert!(home.read(".gemini/GEMINI.md").len() > passive.len());
+    assert_has(&home.read(".gemini/settings.json"), &["--workspace", "work"]);
+
+    home.folder(".cursor");
+    assert_has(&home.run(&["setup", "--no-model"]), &["Cursor: updated"]);
+    assert_has(&home.run(&["hooks", "capabilities"]), &["0.72.0", "ambient-watch"]);
+}
