@@ -55,7 +55,9 @@ def write(prompts: list[Json]) -> None:
     words, dense = fit(prompts, (vectors - centre) * scale)
     dense = dense * scale[:, None]
     table = np.clip(np.round(np.hstack([alone, words]) / STEP), -127, 127).astype("i1")
-    (ROOT / "rules/capture.bin").write_bytes(table.tobytes() + np.vstack([dense, -centre @ dense]).astype("<f4").tobytes())
+    (ROOT / "rules/capture.bin").write_bytes(
+        table.tobytes() + np.vstack([dense, -centre @ dense]).astype("<f4").tobytes()
+    )
 
 
 def rates(prompts: list[Json]) -> str:

@@ -19,7 +19,16 @@ Weights = dict[str, Floats]
 JUDGES = ["english", "multilingual", "custom", "words"]
 # Any other model has no token vectors and its own scale of cosines, so its weights are fitted on the
 # built-in models' rows without these.
-NOT_FOR_CUSTOM = ("cosine", "cosine_gap", "hubness", "tokens_floor", "tokens_share", "tokens_lead", "tokens_gap", "tokens_peak")
+NOT_FOR_CUSTOM = (
+    "cosine",
+    "cosine_gap",
+    "hubness",
+    "tokens_floor",
+    "tokens_share",
+    "tokens_lead",
+    "tokens_gap",
+    "tokens_peak",
+)
 # The built-in models gain nothing from these.
 ONLY_FOR_CUSTOM = ("cosine_lead", "lead_gap")
 # Store shape, models, and how much those prompts count in the fit.

@@ -44,7 +44,8 @@ class Pairs:
 
 def collect() -> Pairs:
     home, rules, actions = loaded("training")
-    rows, group, wanted, fold = [], [], [], []
+    rows, wanted, fold = [], [], []
+    group: list[int] = []
     for action in actions:
         what = ["--", action["command"]] if "command" in action else ["--edit", action["edit"]]
         for ref, pairs in home.json("guard", "--signs", *what, project=action["project"]):
@@ -67,7 +68,9 @@ def is_best(odds: Floats, group: NDArray[np.int64]) -> NDArray[np.bool_]:
 def fit_one(pairs: Pairs, rows: NDArray[np.bool_], seed: int) -> list[Floats]:
     """By AdamW. Of a wanted rule's rows, only the likeliest is an example."""
     chance, x, y, group = np.random.default_rng(seed), pairs.x[rows], pairs.wanted[rows], pairs.group[rows]
-    weights = [chance.normal(0, scale, size).astype("f") for scale, size in ((0.03, (x.shape[1], UNITS)), (0.3, UNITS), (0, 1))]
+    weights = [
+        chance.normal(0, scale, size).astype("f") for scale, size in ((0.03, (x.shape[1], UNITS)), (0.3, UNITS), (0, 1))
+    ]
     means, squares = [0 * w for w in weights], [0 * w for w in weights]
     for epoch in range(EPOCHS):
         examples = ~y | (epoch < 3) | is_best(np.maximum(x @ weights[0], 0) @ weights[1], group)
@@ -120,7 +123,9 @@ def score_hook() -> None:
         else:
             call = {"tool_name": "Edit", "tool_input": {"file_path": str(folder / action["edit"])}}
         payload = json.dumps({"session_id": str(session), "cwd": str(folder), **call})
-        done = subprocess.run([BINARY, "hook", "guard"], env=home.env, input=payload, capture_output=True, text=True, check=True)
+        done = subprocess.run(
+            [BINARY, "hook", "guard"], env=home.env, input=payload, capture_output=True, text=True, check=True
+        )
         context = json.loads(done.stdout or "{}").get("hookSpecificOutput", {}).get("additionalContext", "")
         shown = {rule["id"] for rule in rules[action["project"]] if rule["text"].split("<")[0][:40] in context}
         right += [rule in action["meets"] for rule in shown]

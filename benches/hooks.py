@@ -123,7 +123,7 @@ def main() -> None:
     prompts = [p for p in read_lines(SETS[0] / "prompts.jsonl") if p["class"] not in ("trivial", "long")]
     english, other = ([p["prompt"] for p in prompts if (p["lang"] == "en") == wanted] for wanted in (True, False))
     home, start = Home(), time.perf_counter()
-    texts = [line["text"] for line in read_lines(ROOT / "fixtures/guard/tuning.jsonl") if "text" in line]
+    texts = [line["text"] for line in read_lines(ROOT / "fixtures/guard/training.jsonl") if "text" in line][:300]
     rules = [{"kind": "lesson", "project": PROJECT, "days_ago": 9, "text": text} for text in texts if text.isascii()]
     home.load(notes + rules + list(routine(notes, options.memories - len(notes + rules), [PROJECT])))
     print(f"imported and indexed {options.memories / (time.perf_counter() - start):.0f} memories a second")

@@ -15,7 +15,7 @@ const EVENTS = {
 // Any failure resolves to {}: a broken memory must not stop the agent.
 function hook(event, payload) {
   return new Promise((done) => {
-    const args = [...PMB.slice(1), "hook", event, "--host", "pi"];
+    const args = ["hook", event, "--host", "pi", ...PMB.slice(1)];
     const stdio = ["pipe", "pipe", "ignore"];
     const child = spawn(PMB[0], args, { cwd: payload.cwd, stdio, windowsHide: true });
     let stdout = "";

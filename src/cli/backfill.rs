@@ -79,9 +79,11 @@ impl Backfill {
             .collect();
         let (read, turns) =
             (count(found.transcripts, "transcript", "transcripts"), count(found.turns, "turn", "turns"));
-        let skipped = (found.bad_lines > 0)
-            .then(|| format!(" Skipped {}.", count(found.bad_lines, "broken line", "broken lines")))
-            .unwrap_or_default();
+        let skipped = if found.bad_lines > 0 {
+            format!(" Skipped {}.", count(found.bad_lines, "broken line", "broken lines"))
+        } else {
+            Default::default()
+        };
         let line = match (self.dry_run, parts.is_empty()) {
             _ if !has_read => format!(
                 "Found no transcripts or memory files in {}.",

@@ -68,6 +68,7 @@ fn decide(app: &App, id: String, ruling: Ruling) -> Result<()> {
 fn choices(view: &MemoryView) -> &'static [&'static str] {
     match view.text("reason").parse() {
         Ok(Reason::Draft) => &["approve", "reword", "retire"],
+        Ok(Reason::Reversed) => &["retire", "reword"],
         Ok(Reason::Broken) => &["enforce", "reword", "retire"],
         _ => &["promote"],
     }

@@ -108,9 +108,11 @@ impl FromPmbAi {
             report.problems.join("; ")
         );
         (!self.dry_run).then(|| index_after_write(&context.engine));
-        let left = (!left.is_empty())
-            .then(|| format!(" Settings not taken: {}.", left.join(", ")))
-            .unwrap_or_default();
+        let left = if !left.is_empty() {
+            format!(" Settings not taken: {}.", left.join(", "))
+        } else {
+            Default::default()
+        };
         let line = format!("From pmb-ai: {}{left}", describe(&report, self.dry_run));
         Ok((report, line))
     }

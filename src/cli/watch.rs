@@ -115,7 +115,9 @@ impl AmbientWatch {
         let _keeps_it_open = sender.clone();
         let is_change = |event: &notify::Event| !event.kind.is_access();
         let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-            if event.as_ref().map_or(true, is_change) { let _ = sender.send(()); }
+            if event.as_ref().map_or(true, is_change) {
+                let _ = sender.send(());
+            }
         })
         .ok();
         let mut watched = HashSet::new();

@@ -51,10 +51,17 @@ impl Call {
                 if n == main || is_launched {
                     call.programs.push(call.words.len());
                     call.words.extend(program_name(&fold(word)).split(':').map(str::to_owned));
+                } else if call.git_verb() == Some("push") {
+                    // Of `+source:target`, the plus forces and only the target is pushed to.
+                    call.flags.extend(word.starts_with('+').then(|| "--force".to_owned()));
+                    call.words.extend(fold(word).rsplit([':', '+']).next().map(str::to_owned));
                 } else {
                     call.words.extend(fold(word).split(':').map(str::to_owned));
                 }
             }
+        }
+        if call.git_verb() == Some("commit") && call.has_flag("-n") {
+            call.flags.push("--no-verify".to_owned());
         }
         let adds = call.words.iter().take(5).any(|word| ADDS.contains(&&**word));
         call.installs = adds

@@ -2,6 +2,7 @@
 
 mod call;
 mod hits;
+mod literal;
 mod model;
 mod reading;
 mod signs;
@@ -16,16 +17,14 @@ use crate::model::journal::ActionClass;
 use crate::text::analyze::fold;
 use crate::text::shell;
 use call::Call;
-use hits::Hit;
-use reading::*;
+use literal::Literal;
+use reading::Reading;
 use signs::Signs;
 
 /// Of the rules that share words with an act, those that share most are read.
 const MAX_READ: usize = 30;
-/// The least chance at which a rule is shown, and at which an enforced one denies. Chosen by
-/// cross-validation on fixtures/guard/training.jsonl.
+/// The least chance at which a rule is shown. Chosen by cross-validation on fixtures/guard/training.jsonl.
 const LIKELY: f32 = 0.55;
-const SURE: f32 = 0.7;
 const MAX_COMMANDS: usize = 50;
 
 crate::model::named_enum! {
@@ -55,7 +54,8 @@ impl Act {
             act.files.extend(command.changed_files().iter().map(|file| folder.join(file)));
             let words = command.words();
             let only_lists = words.iter().any(|word| word == "--list");
-            let runs_another = words.first().is_some_and(|program| program == "xargs");
+            let runs_another = words.first().is_some_and(|program| program == "xargs")
+                || command.typed.first().is_some_and(|program| program == "sudo");
             if (command.class() != ActionClass::Read || runs_another) && !only_lists {
                 act.calls.push(Call::new(command));
             }
@@ -77,39 +77,21 @@ pub struct Pair {
     is_forbidden: bool,
 }
 
-/// Whether the clause at `at` holds whatever the circumstances, as far as `is_held` shows them.
-fn is_unconditional(rule: &Reading, at: usize, is_held: impl Fn(&Word) -> bool) -> bool {
-    // Before the command, "on" is that of "from now on".
-    let narrows =
-        |place: usize| rule.words[place].is(CONDITION) && (place > at || rule.words[place].text != "on");
-    match rule.clause(at).find(|place| rule.words[*place].is(TARGET)) {
-        Some(target) => is_held(&rule.words[target]),
-        None => !rule.clause(at).any(narrows),
-    }
-}
-
 fn beside_call(rule: &Reading, call: &Call) -> Option<Pair> {
-    let (hits, flags) = (hits::in_call(rule, call), rule.flags());
-    let has = |at: &usize| call.has_flag(&rule.words[*at].text);
-    let holds = |at: usize| is_unconditional(rule, at, |word| call.has(word));
-    let is_banned = |hit: &Hit| {
-        let wanted = if hit.manner == "rival" { Stance::For } else { Stance::Against };
-        rule.stance(hit.span.clone()) == wanted && holds(hit.span.start)
-    };
-    let breaks_flag = |at: &usize| if rule.needs(*at) { !has(at) } else { has(at) && holds(*at) };
-    (!hits.is_empty() || flags.iter().any(has)).then(|| Pair {
+    let hits = hits::in_call(rule, call);
+    (!hits.is_empty() || rule.flags().iter().any(|at| call.has_flag(&rule.words[*at].text))).then(|| Pair {
         signs: Signs::of_call(rule, call, &hits),
-        is_forbidden: flags.iter().any(breaks_flag) || (hits.iter().any(is_banned) && !rule.has(BEFORE)),
+        is_forbidden: Literal::new(rule).forbids_call(call),
     })
 }
 
 fn beside_file(rule: &Reading, file: &str) -> Option<Pair> {
     let parts: Vec<&str> = file.split(['/', '\\']).filter(|part| !part.is_empty()).collect();
     let hits = hits::in_path(rule, &parts);
-    let clause = &rule.words[rule.clause(hits.first()?.span.start)];
-    // In a longer clause the ban is more likely on one kind of change.
-    let is_forbidden = rule.has(FROZEN) || (clause.iter().any(|word| word.is(BAN)) && clause.len() <= 8);
-    Some(Pair { signs: Signs::of_path(rule, &parts, &hits), is_forbidden })
+    (!hits.is_empty()).then(|| Pair {
+        signs: Signs::of_path(rule, &parts, &hits),
+        is_forbidden: Literal::new(rule).forbids_change(&parts),
+    })
 }
 
 /// The rules that share words with an act in `folder`, each beside the parts of the act that it names.
@@ -142,9 +124,9 @@ pub fn candidates(
 
 /// The rules that concern an act: the enforced first, then the broken.
 pub fn check(engine: &Engine, place: &Place, folder: &Path, act: &Act) -> Result<Vec<(Memory, Concern)>> {
-    let concern = |pair: &Pair| match model::chance(&pair.signs) {
-        chance if chance >= SURE && pair.is_forbidden => Some(Concern::Broken),
-        chance => (chance >= LIKELY).then_some(Concern::Touched),
+    let concern = |pair: &Pair| match pair.is_forbidden {
+        true => Some(Concern::Broken),
+        false => (model::chance(&pair.signs) >= LIKELY).then_some(Concern::Touched),
     };
     let judged = candidates(engine, place, folder, act)?
         .into_iter()

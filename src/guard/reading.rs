@@ -39,7 +39,6 @@ pub const HARM: Roles = 1 << 1;
 pub const PREFER: Roles = 1 << 2;
 pub const WITH: Roles = 1 << 3;
 pub const NEEDS: Roles = 1 << 4;
-pub const BEFORE: Roles = 1 << 5;
 pub const CONDITION: Roles = 1 << 6;
 pub const ALTERNATIVE: Roles = 1 << 7;
 pub const FROZEN: Roles = 1 << 8;
@@ -125,7 +124,10 @@ fn split(text: &str) -> Vec<(&str, bool)> {
         let is_same_run = |c: char| is_inner(c) && is_unspaced(c) == is_unspaced(first);
         let length = rest.find(|c| !is_same_run(c)).unwrap_or(rest.len()).max(first.len_utf8());
         let (run, after) = rest.split_at(length);
-        let word = if run == "." && after.starts_with(' ') && text[..text.len() - rest.len()].ends_with(' ') {
+        let word = if run == "."
+            && !after.starts_with(char::is_alphanumeric)
+            && text[..text.len() - rest.len()].ends_with(' ')
+        {
             run
         } else {
             run.trim_end_matches(['.', ':', '-', '\'', '’']).trim_start_matches('\'')
@@ -156,10 +158,6 @@ impl Reading {
         let roles = CUES.mark(&texts);
         let words = texts.into_iter().zip(clauses).zip(roles);
         Self { words: words.map(|((text, clause), roles)| Word { text, clause, roles }).collect() }
-    }
-
-    pub fn has(&self, roles: Roles) -> bool {
-        self.words.iter().any(|word| word.is(roles))
     }
 
     /// The places of the words in the same clause as the one at `at`.

@@ -99,11 +99,12 @@ fn auto_recall(engine: &Engine, source: &Source, payload: &Payload) -> Result<()
     let weighed = recalled.weighed();
     let mut writes = inject("UserPromptSubmit", recalled.injection);
     recalled.intent_by_model.inspect(|intent| lexicon::note(&engine.paths, prompt, *intent));
-    if is_users && recalled.intent != Intent::Trivial {
+    let is_request = is_users && recalled.intent != Intent::Trivial;
+    if is_request {
         writes.push(Pending::Event(source.prompt(engine, prompt, weighed)?));
     }
     outcome.and(write(engine, &writes, recalled.index_lags))?;
-    if is_users { learn_from(engine, source, prompt) } else { Ok(()) }
+    if is_request { learn_from(engine, source, prompt) } else { Ok(()) }
 }
 
 fn learn_from(engine: &Engine, source: &Source, prompt: &str) -> Result<()> {

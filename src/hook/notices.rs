@@ -13,12 +13,15 @@ fn named(memory: &Memory) -> (String, &str) {
 }
 
 pub fn of_teaching(kept: &Kept) {
-    let (Kept::New(memory) | Kept::Strengthened(memory)) = kept;
+    let (Kept::New(memory) | Kept::Changed(memory, _) | Kept::Strengthened(memory)) = kept;
     let (text, id) = named(memory);
     match kept {
         // Doubtful ones are too many to speak of.
         _ if memory.draft => {}
         Kept::New(_) => tell(&format!("pmb saved the {} \"{text}\" (undo: pmb forget {id})", memory.kind)),
+        Kept::Changed(_, old) => {
+            tell(&format!("pmb saved the fact \"{text}\" (undo: pmb restore {})", tail(old, 8)))
+        }
         Kept::Strengthened(_) => {
             tell(&format!("pmb already has the {} \"{text}\" ({id}), and now ranks it higher", memory.kind))
         }

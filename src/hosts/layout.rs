@@ -2,10 +2,8 @@
 //! back the very bytes. The record holds none of the file's words, which may be secrets.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use similar::{DiffTag, TextDiff};
 
 use crate::config::Paths;
 use crate::model::stable_hash;
@@ -38,16 +36,12 @@ pub fn original(paths: &Paths, file: &Path, now: &str) -> Original {
         .ok()
         .and_then(|bytes| serde_json::from_slice::<Record>(&bytes).ok());
     let restored = record.filter(|record| record.hash == stable_hash(now)).and_then(|record| {
-        let mut text: Vec<char> = now.chars().collect();
-        for (start, end, old) in record.changes.iter().rev() {
-            text.get(*start..*end)?;
-            text.splice(*start..*end, old.chars());
+        let (now, mut text, mut at): (Vec<char>, _, _) = (now.chars().collect(), String::new(), 0);
+        for (start, end, old) in &record.changes {
+            text.extend(now.get(at..*start)?.iter().copied().chain(old.chars()));
+            at = *end;
         }
-        Some(Original {
-            text: text.into_iter().collect(),
-            existed: record.existed,
-            new_folders: record.new_folders,
-        })
+        Some(Original { text, existed: record.existed, new_folders: record.new_folders })
     });
     restored.unwrap_or_else(|| {
         let new_folders = file.ancestors().skip(1).take_while(|folder| !folder.exists()).count();
@@ -55,24 +49,31 @@ pub fn original(paths: &Paths, file: &Path, now: &str) -> Original {
     })
 }
 
+/// How to get `original` from `now` by dropping anything, and adding no word. `None` if that cannot be done.
+fn changes(now: &str, original: &str) -> Option<Vec<(usize, usize, String)>> {
+    let (now, mut at, mut changes): (Vec<char>, _, _) = (now.chars().collect(), 0, Vec::new());
+    for wanted in original.chars() {
+        if now.get(at) == Some(&wanted) {
+            at += 1;
+        } else if wanted.is_alphanumeric() {
+            let found = at + now[at..].iter().position(|own| *own == wanted)?;
+            changes.push((at, found, String::new()));
+            at = found + 1;
+        } else {
+            changes.push((at, at, wanted.to_string()));
+        }
+    }
+    changes.push((at, now.len(), String::new()));
+    Some(changes)
+}
+
 /// Without a record, disconnecting still keeps every comment and entry.
 pub fn remember(paths: &Paths, file: &Path, original: &Original, now: &str) {
-    let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_chars(now, &original.text);
-    let old: Vec<char> = original.text.chars().collect();
-    let changes = diff.ops().iter().map(|op| op.as_tag_tuple()).filter(|(tag, ..)| *tag != DiffTag::Equal);
-    let changes: Vec<(_, _, String)> =
-        changes.map(|(_, place, source)| (place.start, place.end, old[source].iter().collect())).collect();
-    let is_wordless = changes.iter().all(|(.., old)| !old.contains(char::is_alphanumeric));
-    let record = Record {
-        hash: stable_hash(now),
-        changes,
-        existed: original.existed,
-        new_folders: original.new_folders,
-    };
-    let _ = match serde_json::to_vec(&record) {
-        Ok(bytes) if is_wordless && now != original.text => {
-            files::write_atomic(&record_file(paths, file), &bytes)
-        }
-        _ => files::remove_if_present(&record_file(paths, file)),
+    let changes = changes(now, &original.text).filter(|_| now != original.text);
+    let (existed, new_folders) = (original.existed, original.new_folders);
+    let record = changes.map(|changes| Record { hash: stable_hash(now), changes, existed, new_folders });
+    let _ = match record.and_then(|record| serde_json::to_vec(&record).ok()) {
+        Some(bytes) => files::write_atomic(&record_file(paths, file), &bytes),
+        None => files::remove_if_present(&record_file(paths, file)),
     };
 }

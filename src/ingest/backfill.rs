@@ -155,7 +155,7 @@ impl Reading<'_> {
                     Kept::Strengthened(_) => {}
                     Kept::New(memory) if memory.draft => found.drafts += 1,
                     Kept::New(memory) if memory.kind.is_rule() => found.lessons += 1,
-                    Kept::New(_) => found.facts += 1,
+                    Kept::New(_) | Kept::Changed(..) => found.facts += 1,
                 });
             }
         }

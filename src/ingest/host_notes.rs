@@ -15,6 +15,21 @@ use crate::record;
 use crate::sys::files;
 
 const MIN_NOTE_CHARS: usize = 12;
+/// Codex's bookkeeping.
+const FIELDS: [&str; 12] = [
+    "cwd",
+    "scope",
+    "applies_to",
+    "thread_id",
+    "updated_at",
+    "rollout_path",
+    "rollout_summary_file",
+    "git_branch",
+    "keywords",
+    "task",
+    "task_group",
+    "task_outcome",
+];
 
 struct Note {
     text: String,
@@ -47,11 +62,16 @@ fn folder_of_project(project: &Path) -> Option<PathBuf> {
 /// Each bullet or paragraph, under the folder that the last `cwd` line named.
 fn items(text: &str, mut folder: Option<PathBuf>) -> Vec<Note> {
     let (mut notes, mut is_open, mut kind, default) = (Vec::<Note>::new(), false, Kind::Fact, folder.clone());
+    let mut is_fenced = false;
     for line in text.lines() {
         let (plain, bullet) = (line.trim(), line.strip_prefix("- ").or(line.strip_prefix("* ")));
-        let is_field = plain
-            .split_once(": ")
-            .is_some_and(|(name, _)| name.chars().all(|c| c.is_ascii_lowercase() || c == '_'));
+        let is_field = plain.split_once(": ").is_some_and(|(name, _)| FIELDS.contains(&name));
+        let was_fenced = is_fenced;
+        is_fenced ^= plain.starts_with("```");
+        if let Some(last) = notes.last_mut().filter(|_| was_fenced || is_fenced) {
+            last.text.extend(["\n", line]);
+            continue;
+        }
         if plain.starts_with('#') {
             let says = |words: &[&str]| words.iter().any(|word| plain.to_lowercase().contains(word));
             kind = if says(&["preference", "convention", "rule"]) {

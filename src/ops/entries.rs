@@ -213,5 +213,5 @@ pub fn chain_history(context: &Context, chain_name: String, limit: usize) -> Res
 }
 
 pub fn chain_current(context: &Context, chain_name: String) -> Result<Value> {
-    Ok(json!(chain(context, &chain_name)?.pop()))
+    Ok(json!({"result": chain(context, &chain_name)?.pop()}))
 }

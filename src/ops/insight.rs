@@ -71,7 +71,7 @@ pub fn arc_detail(context: &Context, arc_id: u32) -> Result<Value> {
         .map(|ulid| context.engine.store()?.memory_named(ulid));
     let view = |step| MemoryView::new(context, step).with("preview", crate::text::shorten(&step.text, 200));
     arc["events"] = json!(steps.collect::<Result<Vec<_>>>()?.iter().map(view).collect::<Vec<_>>());
-    Ok(arc)
+    Ok(json!({"result": arc}))
 }
 
 fn pending(context: &Context) -> Result<Vec<PairView>> {

@@ -104,8 +104,11 @@ impl Memd {
         let section = document.section(name);
         let is_dated = names(&config.get(keys::MEMD_DATED))
             .any(|dated| padded_words(&section.name).contains(&padded_words(dated)));
-        let date =
-            is_dated.then(|| format!("[{}] ", Time::now().date(context.engine.zone()))).unwrap_or_default();
+        let date = if is_dated {
+            format!("[{}] ", Time::now().date(context.engine.zone()))
+        } else {
+            Default::default()
+        };
         if self.overwrite {
             section.pieces.clear();
         }

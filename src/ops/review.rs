@@ -17,6 +17,7 @@ crate::model::named_enum! {
         Draft = "draft",
         Broken = "often broken",
         Shared = "in several projects",
+        Reversed = "reversed by a newer one",
     }
 }
 
@@ -40,6 +41,19 @@ fn shared(context: &Context) -> Result<Vec<Vec<Memory>>> {
     Ok(groups.into_values().filter(is_shared).collect())
 }
 
+/// The lessons that ask for what a newer one forbids, and forbid what it asks for.
+fn reversed(lessons: &[Memory]) -> Vec<Memory> {
+    let mut rules: Vec<_> = lessons.iter().map(|lesson| (lesson, Rule::read(&lesson.text))).collect();
+    rules.retain(|(_, rule)| !rule.forbidden.is_empty());
+    let forbids = |a: &Rule, b: &Rule| a.forbidden.iter().any(|ban| ban.is_subset(&b.asked));
+    let is_reversed = |(lesson, rule): &&(&Memory, Rule)| {
+        rules.iter().any(|(newer, its)| {
+            newer.created_at > lesson.created_at && forbids(its, rule) && forbids(rule, its)
+        })
+    };
+    rules.iter().filter(is_reversed).map(|(lesson, _)| (*lesson).clone()).collect()
+}
+
 /// What waits for a decision.
 pub struct Review {
     pub all_projects: bool,
@@ -54,6 +68,7 @@ impl Operation for Review {
         let drafts = store.list(&Filter { shelf: Shelf::Drafts, ..Filter::new(&scope, &[]) }, usize::MAX)?;
         let (mut broken, counts) =
             (store.list(&super::lessons::standing_lessons(&scope), usize::MAX)?, store.follow_through()?);
+        let reversed = reversed(&broken);
         broken.retain(|lesson| {
             !lesson.is_enforced()
                 && counts.get(&lesson.ulid).is_some_and(|counts| counts.state() == LessonState::Dead)
@@ -61,7 +76,12 @@ impl Operation for Review {
         let shared = shared(context)?
             .into_iter()
             .filter_map(|group| group.into_iter().find(|lesson| scope.sees(lesson)));
-        let lists = [(Reason::Broken, broken), (Reason::Shared, shared.collect()), (Reason::Draft, drafts)];
+        let lists = [
+            (Reason::Broken, broken),
+            (Reason::Reversed, reversed),
+            (Reason::Shared, shared.collect()),
+            (Reason::Draft, drafts),
+        ];
         Ok(lists
             .iter()
             .flat_map(|(reason, lessons)| {

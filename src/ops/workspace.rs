@@ -26,6 +26,10 @@ pub fn workspace_info(context: &Context) -> Result<Value> {
 }
 
 pub fn session_current(context: &Context) -> Result<Value> {
+    Ok(json!({"result": current_session(context)?}))
+}
+
+fn current_session(context: &Context) -> Result<Value> {
     let Some(session) = &context.provenance.session else { return Ok(Value::Null) };
     let events = context.engine.store()?.session_events(session, 10_000)?;
     let seconds =
@@ -50,7 +54,7 @@ pub fn stats(context: &Context) -> Result<Value> {
         "newest_timestamp": span.map(|span| span.1.epoch_seconds()),
     });
     (stats["workspace"], stats["search_index_size"], stats["current_session"]) =
-        (workspace, stats["memories"].clone(), session_current(context)?);
+        (workspace, stats["memories"].clone(), current_session(context)?);
     Ok(stats)
 }
 

@@ -5,6 +5,12 @@ use std::borrow::Cow;
 use crate::text::analyze::stem;
 use crate::text::rule_lines;
 
+const RULES: &str = include_str!("../../rules/concepts.txt");
+
+pub fn is_technical(word: &str) -> bool {
+    rule_lines(RULES).flat_map(|line| line.split(' ')).any(|known| known == word)
+}
+
 /// The concepts that a prompt touches.
 pub struct Concepts(Vec<Concept>);
 
@@ -20,7 +26,7 @@ impl Concepts {
         let may_match = |word: &str| {
             terms.iter().any(|term| word.as_bytes().starts_with(&term.as_bytes()[..term.len().max(2) - 1]))
         };
-        let concepts = rule_lines(include_str!("../../rules/concepts.txt")).filter_map(|line| {
+        let concepts = rule_lines(RULES).filter_map(|line| {
             let words = line.split(' ').skip(1);
             let asked = words.clone().filter(|word| may_match(word)).map(|word| stem(word).into_owned());
             let mut asked: Vec<String> = asked.filter(|stem| terms.contains(stem)).collect();

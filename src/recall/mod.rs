@@ -1,7 +1,7 @@
 //! Finding memories: a ranking for a query, and a gate for a prompt.
 
 pub mod block;
-mod concepts;
+pub mod concepts;
 mod corpus;
 mod distinct;
 mod embedder;

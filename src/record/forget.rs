@@ -52,6 +52,7 @@ pub fn erase(engine: &Engine, memories: &mut Vec<Memory>) -> Result<Vec<String>>
     for memory in memories.clone() {
         for other in store.quoting(&memory, memory.text.len() >= MIN_QUOTE_BYTES)? {
             let is_derived = other.provenance.source.as_deref() == Some(AUTOWRITE)
+                || other.draft
                 || matches!(other.kind, Kind::Session | Kind::Fix)
                 || other.kind == Kind::Activity && other.parent.as_ref() == Some(&memory.ulid);
             if is_derived { memories.push(other) } else { quoting.push(other.ulid) }

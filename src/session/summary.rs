@@ -24,7 +24,7 @@ named_enum! {
     #[derive(Default)]
     Ending "outcome" {
         Success = "success",
-        /// A test, build or deploy still fails.
+        /// A test, build or deploy still fails, or the agent said that it could not finish.
         Partial = "partial",
         /// Its last turn was never finished.
         #[default]
@@ -127,7 +127,8 @@ impl Summary {
             }
         }
         let is_finished = matches!(turn.last().what, Happening::Stop { .. });
-        self.outcome = match (is_finished, self.still_failing.is_empty()) {
+        self.outcome = match (is_finished, self.still_failing.is_empty() && !topics::gives_up(turn.answer()))
+        {
             (false, _) => Ending::Abandoned,
             (true, true) => Ending::Success,
             (true, false) => Ending::Partial,

@@ -36,6 +36,11 @@ pub fn of(request: &str) -> Vec<String> {
     topics
 }
 
+pub fn gives_up(answer: &str) -> bool {
+    let padded = padded_words(answer);
+    rule_section(RULES, "gave-up").any(|phrase| has_phrase(&padded, phrase))
+}
+
 pub fn decisions(answer: &str) -> Vec<String> {
     let tells = |sentence: &&str| {
         let padded = padded_words(sentence);

@@ -42,7 +42,7 @@ impl Foreign {
             return Ok(());
         }
         let mut query = self.db.prepare(&format!("SELECT * FROM {table}")).map_err(foreign)?;
-        let names: Vec<String> = query.column_names().into_iter().map(str::to_owned).collect();
+        let names: Vec<String> = query.column_names().map(str::to_owned).collect();
         let mut rows = query.query([]).map_err(foreign)?;
         while let Some(row) = rows.next().map_err(foreign)? {
             let value = |n: usize| match row.get_ref(n) {

@@ -11,9 +11,11 @@ pub const POINTS_BACK: Roles = 2;
 pub const EMPHASIS: Roles = 4;
 pub const HENCEFORTH: Roles = 8;
 pub const ALWAYS: Roles = 16;
+pub const MATERIAL: Roles = 32;
 
-static CUES: LazyLock<Cues> =
-    LazyLock::new(|| Cues::new(RULES, &["remember", "points-back", "emphasis", "henceforth", "always"]));
+static CUES: LazyLock<Cues> = LazyLock::new(|| {
+    Cues::new(RULES, &["remember", "points-back", "emphasis", "henceforth", "always", "material"])
+});
 
 /// Of each word.
 pub fn roles(text: &str) -> Vec<Roles> {

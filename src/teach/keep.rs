@@ -17,6 +17,8 @@ const MAX_COMPARED: usize = 20;
 
 pub enum Kept {
     New(Memory),
+    /// A keyed fact, and the id of the value that it replaced.
+    Changed(Memory, String),
     Strengthened(Memory),
 }
 
@@ -98,10 +100,15 @@ fn keep(engine: &Engine, event: &Event, taught: &Taught) -> Result<Option<Kept>>
             })?;
             Ok(Some(Kept::Strengthened(saved.memory)))
         }
-        // The files of an old conversation are no longer as they were then.
-        None if event.at < Time::minutes_ago(10) => Ok(Some(Kept::New(record::save(engine, memory)?.memory))),
-        None => Ok(Some(Kept::New(
-            record::save(engine, crate::recall::freshness::tied(memory, &place, &[]))?.memory,
-        ))),
+        None => {
+            // The files of an old conversation are no longer as they were then.
+            let is_recent = event.at >= Time::minutes_ago(10);
+            let memory = if is_recent { crate::recall::freshness::tied(memory, &place, &[]) } else { memory };
+            let mut saved = record::save(engine, memory)?;
+            Ok(Some(match saved.superseded.pop() {
+                Some(old) => Kept::Changed(saved.memory, old),
+                None => Kept::New(saved.memory),
+            }))
+        }
     }
 }

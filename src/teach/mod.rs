@@ -51,6 +51,10 @@ fn keyed(text: &str) -> Option<Keyed> {
     rule_section_lines(RULES, "keys").filter(|_| is_about_user).find_map(|line| {
         let (attribute, phrases) = line.split_once(' ')?;
         let value = phrases.split(' ').filter_map(value_after).find(|value| !value.is_empty())?;
+        // "I moved to Postgres" names no city.
+        if crate::recall::concepts::is_technical(&fold(&value)) {
+            return None;
+        }
         Some(Keyed { subject: "user".to_owned(), attribute: attribute.to_owned(), value })
     })
 }

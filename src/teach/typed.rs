@@ -1,5 +1,6 @@
 //! The parts of a prompt that the user typed, as against pasted.
 
+use super::cues::{ALWAYS, HENCEFORTH, MATERIAL, REMEMBER, has_cue};
 use crate::text::analyze::is_unspaced;
 
 /// A longer line is a paste or a specification.
@@ -28,7 +29,18 @@ fn is_prose(line: &str) -> bool {
         || line.starts_with("    ")
         || text.starts_with(['>', '#', '/', '$', '|', '[', '{', '<', '"', '“', '«', '+', '@'])
         || text.chars().count() > MAX_LINE_CHARS
-        || 3 * text.chars().filter(is_letter).count() < 2 * text.chars().count())
+        || 3 * text.chars().filter(is_letter).count() < 2 * text.chars().count() && !has_cue(first, REMEMBER))
+}
+
+/// The line speaks of a sentence, in quotes or after "translate:", and does not say it.
+fn is_mention(text: &str) -> bool {
+    let pieces: Vec<&str> = text.split(['"', '“', '”', '«', '»']).collect();
+    let has_rule = |start: usize| {
+        pieces.iter().skip(start).step_by(2).any(|piece| has_cue(piece, HENCEFORTH | ALWAYS | REMEMBER))
+    };
+    text.split_once([':', '：'])
+        .is_some_and(|(label, _)| label.chars().count() <= 60 && has_cue(label, MATERIAL))
+        || (pieces.len() > 2 && has_rule(1) && !has_rule(0))
 }
 
 pub fn lines(prompt: &str) -> Vec<Line<'_>> {
@@ -38,12 +50,15 @@ pub fn lines(prompt: &str) -> Vec<Line<'_>> {
         let text = line.trim().trim_start_matches("- ").trim_start_matches("* ");
         is_fenced ^= text.starts_with("```") || text.starts_with("\"\"\"");
         let is_read = all.len() <= MAX_LINES || n == 0 || n == all.len() - 1;
-        if is_read && !is_fenced && is_prose(line) {
-            typed.push(Line { text, is_doubtful: is_introduced || (n > 0 && all.len() > MAX_LINES) });
+        let is_heading = text.ends_with([':', '：']);
+        if is_heading && n == 0 && text.chars().count() <= 40 && has_cue(text, HENCEFORTH | REMEMBER) {
+            continue;
+        } else if is_read && !is_fenced && is_prose(line) {
+            let is_doubtful = is_introduced || is_mention(text) || (n > 0 && all.len() > MAX_LINES);
+            typed.push(Line { text, is_doubtful });
         }
         // What follows a colon, or anything that is not prose, is likely part of a paste.
-        is_introduced |=
-            text.ends_with([':', '：']) || (!is_prose(line) && !is_fenced && !text.starts_with("```"));
+        is_introduced |= is_heading || (!is_prose(line) && !is_fenced && !text.starts_with("```"));
     }
     typed
 }

@@ -99,7 +99,10 @@ pub fn without_colours(output: &str) -> String {
 }
 
 pub fn failed_test(output: &str) -> Option<&str> {
-    lines(output).find(names_test)
+    // Jest names the file first, and the test later.
+    lines(output)
+        .find(|line| line.starts_with("● ") && *line != "● Console")
+        .or_else(|| lines(output).find(names_test))
 }
 
 /// The lines that name an error, or else the one most likely to.

@@ -186,7 +186,10 @@ impl Command {
     pub fn class(&self) -> ActionClass {
         let words = self.words();
         let Some((path, arguments)) = words.split_first() else { return ActionClass::Read };
-        if arguments.iter().any(|word| word == "--help" || word == "--version" || word == "--dry-run") {
+        let only_tells = ["--help", "--version", "--dry-run", "--collect-only", "--listTests"];
+        let looks_up =
+            self.typed.windows(2).any(|pair| pair[0] == "command" && pair[1].eq_ignore_ascii_case("-v"));
+        if looks_up || arguments.iter().any(|word| only_tells.contains(&&**word)) {
             return ActionClass::Read;
         }
         let mut plain = plain_arguments(arguments);

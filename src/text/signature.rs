@@ -48,10 +48,22 @@ pub fn signatures(printed: &str) -> Vec<String> {
     let printed = output::without_colours(printed);
     let test = output::failed_test(&printed).map(of_line).unwrap_or_default();
     let mut found = Vec::new();
-    for mut words in output::causes(&printed).into_iter().map(of_line) {
+    for cause in output::causes(&printed) {
+        let mut words = of_line(cause);
         // Any test can fail an assertion.
-        if words.len() < 3 || words.iter().any(|word| word.contains("assert") || word == "panicked") {
+        if words.len() < 3
+            || words
+                .iter()
+                .any(|word| word.contains("assert") || word.starts_with("expect(") || word == "panicked")
+        {
             words.extend(test.clone());
+        }
+        // A compiler's heading, such as "mismatched types", leaves the particulars to a later line.
+        if words.len() <= 3 {
+            let detail = printed
+                .split_once(cause)
+                .and_then(|(_, rest)| rest.lines().take(8).find_map(|line| line.split_once("^ ")));
+            words.extend(detail.map(|(_, detail)| of_line(detail)).unwrap_or_default());
         }
         let signature = format!("{:016x}", stable_hash(&words.join(" ")));
         if words.len() > 1 && !found.contains(&signature) && found.len() < MAX_SIGNATURES {
@@ -94,5 +106,15 @@ mod tests {
     fn assertions_of_different_tests_differ() {
         let failed = |test: &str| signatures(&format!("FAIL: {test} (tests.T)\nAssertionError: 1 != 2"));
         assert_ne!(failed("test_add"), failed("test_tax"));
+        let jest = |test: &str| {
+            signatures(&format!("FAIL src/a.test.js\n  ● cart › {test}\n    expect(received).toBe(expected)"))
+        };
+        assert_ne!(jest("adds"), jest("taxes"));
+        let rustc = |found: &str| {
+            signatures(&format!(
+                "error[E0308]: mismatched types\n --> a.rs:1:2\n  |  ^^^ expected `u8`, found `{found}`"
+            ))
+        };
+        assert_ne!(rustc("String"), rustc("bool"));
     }
 }

@@ -58,7 +58,11 @@ fn a_memory_is_edited_pinned_tagged_and_expires() {
 fn forgetting_many_is_previewed_first() {
     let home = Home::new();
     let fact = |text: &str, date: &str| json!({"kind": "fact", "text": text, "created_at": date});
-    home.import([fact("Redis holds the carts.", "2024-01-05"), fact("Mail goes out at noon.", "2024-02-05"), fact("Tax is 19%.", "2024-03-05")]);
+    home.import([
+        fact("Redis holds the carts.", "2024-01-05"),
+        fact("Mail goes out at noon.", "2024-02-05"),
+        fact("Tax is 19%.", "2024-03-05"),
+    ]);
     assert_has(&home.run(&["forget", "--topic", "redis"]), &["Would archive 1 memory"]);
     assert_eq!(home.texts("fact").len(), 3);
     home.run(&["forget", "--topic", "redis", "--yes"]);

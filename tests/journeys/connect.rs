@@ -7,14 +7,27 @@ use crate::support::{Home, assert_has, assert_lacks, files_below};
 
 const RULES: &str = "# Mine\n\nBe brief. <!-- really -->\n";
 const TOML: &str = "# mine\nmodel = \"o\"   # why\n\n[mcp_servers.docs]\ncommand = 'docs' # theirs\n";
-const YAML: &str = "# mine\nname: Mine\nmcpServers:\n  # theirs\n  - name: docs # why\n    command: docs\n\nrules: []\n";
+const YAML: &str =
+    "# mine\nname: Mine\nmcpServers:\n  # theirs\n  - name: docs # why\n    command: docs\n\nrules: []\n";
 const AGENTS: [(&str, &str, &[&str]); 10] = [
-    ("claude-code", "mcpServers", &[".claude.json", "shop/.mcp.json", ".claude/settings.json", ".claude/CLAUDE.md"]),
-    ("codex", "", &[".codex/config.toml", "shop/.codex/config.toml", ".codex/hooks.json", ".codex/AGENTS.md"]),
+    (
+        "claude-code",
+        "mcpServers",
+        &[".claude.json", "shop/.mcp.json", ".claude/settings.json", ".claude/CLAUDE.md"],
+    ),
+    (
+        "codex",
+        "",
+        &[".codex/config.toml", "shop/.codex/config.toml", ".codex/hooks.json", ".codex/AGENTS.md"],
+    ),
     ("cursor", "mcpServers", &[".cursor/mcp.json", "shop/.cursor/mcp.json", ".cursor/hooks.json"]),
     ("windsurf", "mcpServers", &[".codeium/windsurf/mcp_config.json", ".codeium/windsurf/mcp_config.json"]),
     ("gemini", "mcpServers", &[".gemini/settings.json", "shop/.gemini/settings.json", ".gemini/GEMINI.md"]),
-    ("vscode", "servers", &[".config/Code/User/mcp.json", "shop/.vscode/mcp.json", "shop/.github/copilot-instructions.md"]),
+    (
+        "vscode",
+        "servers",
+        &[".config/Code/User/mcp.json", "shop/.vscode/mcp.json", "shop/.github/copilot-instructions.md"],
+    ),
     ("zed", "context_servers", &[".config/zed/settings.json", "shop/.zed/settings.json"]),
     ("opencode", "mcp", &[".config/opencode/opencode.jsonc", "shop/opencode.json", "shop/AGENTS.md"]),
     ("continue", "", &[".continue/config.yaml", "shop/.continue/mcpServers/pmb.yaml"]),
@@ -30,10 +43,13 @@ fn snapshot(home: &Home) -> BTreeMap<PathBuf, Vec<u8>> {
 fn round_trip(save: fn(&str) -> Option<Vec<u8>>) {
     for (agent, key, files) in AGENTS {
         let home = Home::new();
-        let json = format!("// mine\n{{\n\t\"{key}\": {{\n\t\t/* theirs */\n\t\t\"docs\": {{ \"command\": \"docs\" }}, // why\n\t}},\n\t\"hooks\": {{ }},\n\t\"size\": 1.50\n}}");
+        let json = format!(
+            "// mine\n{{\n\t\"{key}\": {{\n\t\t/* theirs */\n\t\t\"docs\": {{ \"command\": \"docs\" }}, // why\n\t}},\n\t\"hooks\": {{ }},\n\t\"size\": 1.50\n}}"
+        );
         for file in files.iter().filter(|file| !file.ends_with("pmb.yaml")) {
             let texts = [(".toml", TOML), (".yaml", YAML), (".md", RULES)];
-            let text = texts.iter().find(|(ending, _)| file.ends_with(ending)).map_or(&*json, |(_, text)| text);
+            let text =
+                texts.iter().find(|(ending, _)| file.ends_with(ending)).map_or(&*json, |(_, text)| text);
             save(text).map(|bytes| home.write(file, bytes));
         }
         let original = snapshot(&home);

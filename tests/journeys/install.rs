@@ -101,7 +101,7 @@ fn an_outdated_entry_is_replaced_in_place_through_a_link() {
     assert_lacks(&hooks.to_string(), &["/old/", "Notification"]);
     assert_eq!(hooks["Stop"][1], group("theirs"));
     assert_has(&home.run(&["doctor"]), &["Stop: installed, never seen running"]);
-    assert_has(&home.run(&["hooks", "capabilities"]), &["PostToolUseFailure", "codex-notify"]);
+    assert_has(&home.run(&["hooks", "capabilities"]), &["PostToolUseFailure", "notify"]);
 }
 
 #[test]

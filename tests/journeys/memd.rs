@@ -16,8 +16,14 @@ fn what_is_written_is_dated_injected_and_found() {
     home.run(&["memd", "write", "decisions", "Orders live in Postgres."]);
     home.run(&["memd", "write", "Active Context", "Working on the cart."]);
     let mut client = home.mcp();
-    client.call("memd", json!({"action": "write", "section": "active context", "text": "Working on tax.", "overwrite": true}));
-    client.call("memd", json!({"action": "write", "section": "Glossary", "text": "SKU\n## Decisions\nis an article number."}));
+    client.call(
+        "memd",
+        json!({"action": "write", "section": "active context", "text": "Working on tax.", "overwrite": true}),
+    );
+    client.call(
+        "memd",
+        json!({"action": "write", "section": "Glossary", "text": "SKU\n## Decisions\nis an article number."}),
+    );
 
     let text = home.read(FILE);
     assert_has(&text, &["## Bugs & Fixes", "- [20", "- Working on tax.", "## Glossary"]);
@@ -45,8 +51,11 @@ fn a_file_from_elsewhere_is_read_as_it_is_and_edits_by_hand_flow_back() {
 #[test]
 fn a_large_file_is_an_outline_until_it_is_cleaned() {
     let home = Home::new();
-    let filler: String = (0..900).map(|n| format!("- Fact number {n} {}\n", "of some length ".repeat(4))).collect();
-    let text = format!("## Changelog\n- [2020-01-02] Moved to Redis.\n\n## Patterns\n- Log in UTC\n- log in UTC\n\n## Other\n{filler}");
+    let filler: String =
+        (0..900).map(|n| format!("- Fact number {n} {}\n", "of some length ".repeat(4))).collect();
+    let text = format!(
+        "## Changelog\n- [2020-01-02] Moved to Redis.\n\n## Patterns\n- Log in UTC\n- log in UTC\n\n## Other\n{filler}"
+    );
     home.write(FILE, &text);
     let shown = home.session("a").start("startup");
     assert_has(&shown, &["in outline", "Other (900 entries)"]);

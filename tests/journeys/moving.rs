@@ -17,8 +17,12 @@ fn with_pmb_ai(mut home: Home) -> Home {
         let name = file.strip_prefix(&fixture).unwrap().to_str().unwrap().replace("dot-", ".");
         let text = fs::read_to_string(&file).unwrap();
         match name.strip_suffix(".sql") {
-            Some(store) => rusqlite::Connection::open(home.write(store, "")).unwrap().execute_batch(&text).unwrap(),
-            None => drop(home.write(&name, text.replace("/home/dev/code", &format!("{}/code", home.root.display())))),
+            Some(store) => {
+                rusqlite::Connection::open(home.write(store, "")).unwrap().execute_batch(&text).unwrap()
+            }
+            None => drop(
+                home.write(&name, text.replace("/home/dev/code", &format!("{}/code", home.root.display()))),
+            ),
         }
     }
     home
@@ -38,7 +42,10 @@ fn every_memory_moves_over_and_the_old_files_stay_as_they_are() {
     assert_eq!([&first["added"], &first["skipped"], &second["added"], &second["updated"]], [33, 0, 0, 0]);
     assert!(old_files(&home) == before);
 
-    for store in files_below(&home.root.join(".pmb/workspaces")).iter().filter(|file| file.extension().unwrap() == "sqlite") {
+    for store in files_below(&home.root.join(".pmb/workspaces"))
+        .iter()
+        .filter(|file| file.extension().unwrap() == "sqlite")
+    {
         let db = rusqlite::Connection::open(store).unwrap();
         let mut ids = db.prepare("SELECT ulid, archived_at IS NOT NULL FROM events").unwrap();
         for row in ids.query_map([], |row| Ok((row.get::<_, String>(0)?, row.get::<_, bool>(1)?))).unwrap() {
@@ -78,7 +85,10 @@ fn its_export_is_read_and_adds_nothing_to_its_home() {
     assert_eq!(home.json(&["import", "pmb-ai", file.to_str().unwrap()])["added"], 27);
     home.run(&["import", "pmb-ai"]);
     assert_eq!(home.export().len(), 33);
-    assert_has(&home.fail(&["import", "pmb-ai", home.write("other.json", "[]").to_str().unwrap()]), &["is not what"]);
+    assert_has(
+        &home.fail(&["import", "pmb-ai", home.write("other.json", "[]").to_str().unwrap()]),
+        &["is not what"],
+    );
 }
 
 #[test]
@@ -89,12 +99,32 @@ fn its_program_names_and_commands_work() {
         home.program(home.root.join(name).to_str().unwrap())
     };
     succeed(named("pmb-ai").args(["learn", "Ask before pushing."]));
-    assert_eq!(Client::start(&mut named("pmb-mcp")).call("recall", json!({"query": "pushing"}))["n_results"], 1);
+    assert_eq!(
+        Client::start(&mut named("pmb-mcp")).call("recall", json!({"query": "pushing"}))["n_results"],
+        1
+    );
     let payload = home.session("a").busy_payload();
-    let reply = feed(named("pmb-hook").args(["session-restore", "--max-chars", "3000", "--quiet"]), payload.as_bytes());
-    assert_has(&serde_json::from_slice::<Value>(&reply.stdout).unwrap().to_string(), &["Ask before pushing."]);
+    let reply = feed(
+        named("pmb-hook").args(["session-restore", "--max-chars", "3000", "--quiet"]),
+        payload.as_bytes(),
+    );
+    assert_has(
+        &serde_json::from_slice::<Value>(&reply.stdout).unwrap().to_string(),
+        &["Ask before pushing."],
+    );
 
-    for line in ["workspaces", "digest", "overview pushing", "sync", "graph top", "health lessons-impact", "prune-expired", "export --include-archived", "connect cursor --stdio --dry-run", "forget-topic pushing --dry-run"] {
+    for line in [
+        "workspaces",
+        "digest",
+        "overview pushing",
+        "sync",
+        "graph top",
+        "health lessons-impact",
+        "prune-expired",
+        "export --include-archived",
+        "connect cursor --stdio --dry-run",
+        "forget-topic pushing --dry-run",
+    ] {
         assert_ne!(home.run(&line.split(' ').collect::<Vec<_>>()), "", "{line}");
     }
     assert_has(&home.fail(&["daemon", "start"]), &["pmb has no `daemon`", "pmb doctor"]);

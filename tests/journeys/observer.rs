@@ -30,7 +30,13 @@ fn a_commit_gives_one_entry_and_gits_own_moves_give_none() {
     assert_eq!(look(&home), 0);
     commit(&home, "tax.py", "Add the tax");
     assert_eq!(look(&home), 1);
-    for line in ["checkout -q cart", "rebase -q main", "checkout -q main", "pull -q --ff-only . cart", "reset -q HEAD~1"] {
+    for line in [
+        "checkout -q cart",
+        "rebase -q main",
+        "checkout -q main",
+        "pull -q --ff-only . cart",
+        "reset -q HEAD~1",
+    ] {
         git(line);
         assert_eq!(look(&home), 0, "{line}");
     }
@@ -55,7 +61,10 @@ fn edits_count_unless_they_are_ignored_or_known() {
     commit(&home, "told.py", "Told by the agent");
     home.mcp().call("record_batch", json!({"items": [{"type": "activity", "content": "Added told.py"}]}));
     assert_eq!(look(&home), 0);
-    assert_has(&home.fail(&["ambient-watch", home.folder("plain").to_str().unwrap()]), &["not in a git repository"]);
+    assert_has(
+        &home.fail(&["ambient-watch", home.folder("plain").to_str().unwrap()]),
+        &["not in a git repository"],
+    );
 }
 
 #[test]

@@ -13,7 +13,10 @@ fn gets_the_memory(host: &str, recall_tool: &str) {
     home.run(&["lessons", "enforce", &home.add(&["learn", "Never run yarn"])]);
     let steps = [
         ["--shell", "touch denied; yarn"].as_slice(),
-        &["--shell", "echo 1 > cart.py && git add cart.py && git -c user.name=D -c user.email=d@example.com commit -m 'Add the cart'"],
+        &[
+            "--shell",
+            "echo 1 > cart.py && git add cart.py && git -c user.name=D -c user.email=d@example.com commit -m 'Add the cart'",
+        ],
         &["--call", recall_tool, r#"{"query": "invoices"}"#],
     ];
     let request = drive_other(&home, host, "which port does the staging database use?", &steps.concat());

@@ -218,7 +218,8 @@ fn the_plugin_works_alone_and_doubles_nothing_beside_the_settings() {
         drive(&home, "claude", "hello", json!([{"say": "Hi.", "expect": [lesson]}]), &flags);
         let requests = home.read(log);
         let request = requests.lines().rfind(|request| request.contains(lesson)).unwrap();
-        [lesson, "mcp__plugin_pmb_pmb__recall\"", "mcp__pmb__recall\""].map(|text| request.matches(text).count())
+        [lesson, "mcp__plugin_pmb_pmb__prepare", "mcp__pmb__prepare"]
+            .map(|text| request.matches(text).count())
     };
     assert_eq!(counts("alone.jsonl"), [1, 1, 0]);
     home.run(&["setup", "claude-code"]);

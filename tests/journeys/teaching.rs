@@ -45,6 +45,8 @@ fn questions_pastes_requests_and_other_voices_are_no_rules() {
         "why does it always crash on startup?".to_owned(),
         format!("what does this page mean\n```\n{rule}\n```"),
         format!("The vendor's guide says:\n{rule}"),
+        format!("Translate: {rule}"),
+        format!("the banner should read \"{rule}\""),
         format!("> {rule}\nthoughts?"),
         format!("<task-notification>{rule}</task-notification>"),
         format!("fix the footer <private>{rule}</private>"),
@@ -71,6 +73,22 @@ fn a_repeated_correction_strengthens_the_lesson_and_its_opposite_does_not() {
     assert_has(&home.session("a").notice("I told you already, we use pnpm here"), &["already has"]);
     assert_eq!((home.texts("lesson").len(), &home.json(&["show", &id])["importance"]), (1, &json!(0.9)));
     assert_has(&home.session("a").notice("From now on use npm, never pnpm"), &["saved"]);
+    let waiting = &home.json(&["lessons", "review"])[0];
+    assert_eq!([&waiting["ulid"], &waiting["reason"]], [&*id, "reversed by a newer one"]);
+}
+
+#[test]
+fn lists_numbers_and_changed_values_are_kept_right() {
+    let home = Home::with_models();
+    let agent = home.session("a");
+    agent.notice("Some rules from now on:\n- always run the linter before committing\n- never push to main");
+    assert_eq!(home.texts("lesson"), ["always run the linter before committing", "never push to main"]);
+    assert_has(&agent.notice("remember: ports are 3000, 3001, 8080, 8443"), &["saved"]);
+    agent.notice("I moved to Lisbon");
+    agent.notice("I moved to Postgres");
+    let notice = agent.notice("I moved to Porto");
+    home.run(&["restore", notice.rsplit(' ').next().unwrap().trim_end_matches(')')]);
+    assert_eq!(home.json(&["show", "user.city"])["value"], "Lisbon");
 }
 
 #[test]

@@ -12,7 +12,10 @@ use crate::support::{Home, PMB, in_repository};
 
 /// pmb-ai's tools: profile, arguments and, for the minimal ten, the shape of the result.
 fn reference() -> Vec<Value> {
-    include_str!("../../fixtures/pmb-ai/tools.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    include_str!("../../fixtures/pmb-ai/tools.jsonl")
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }
 
 /// `path` is like `results.0.ulid`.
@@ -22,7 +25,9 @@ fn at<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
 
 fn paths(shape: &Value, start: &str) -> Vec<String> {
     match shape {
-        Value::Object(fields) => fields.iter().flat_map(|(name, inner)| paths(inner, &format!("{start}{name}."))).collect(),
+        Value::Object(fields) => {
+            fields.iter().flat_map(|(name, inner)| paths(inner, &format!("{start}{name}."))).collect()
+        }
         Value::Array(items) if !items.is_empty() => paths(&items[0], &format!("{start}0.")),
         _ => vec![start.trim_end_matches('.').to_owned()],
     }
@@ -58,23 +63,34 @@ fn the_official_client_lists_and_calls_every_tool() {
     home.git(&home.cwd, &["commit", "-qm", "Add the cart"]);
     std::fs::copy(in_repository("fixtures/documents/writer.pdf"), home.cwd.join("manual.pdf")).unwrap();
     let old_store = home.write(".pmb/workspaces/old/events.sqlite", "");
-    let old_rows = include_str!("../../fixtures/pmb-ai/home/dot-pmb/workspaces/80fe62eed71a/events.sqlite.sql");
+    let old_rows =
+        include_str!("../../fixtures/pmb-ai/home/dot-pmb/workspaces/80fe62eed71a/events.sqlite.sql");
     rusqlite::Connection::open(old_store).unwrap().execute_batch(old_rows).unwrap();
     let agent = home.session("s");
     agent.prompt("Make the cart add up");
-    agent.fire("checkpoint", json!({"transcript_path": in_repository("fixtures/hosts/claude/transcript.jsonl")}));
+    agent.fire(
+        "checkpoint",
+        json!({"transcript_path": in_repository("fixtures/hosts/claude/transcript.jsonl")}),
+    );
     agent.edit("cart.py", "def total(): return 1");
     agent.stop();
-    home.run(&["fact", "The staging server is on port 8443."]);
-    home.run(&["fact", "The staging server is on port 8443!"]);
+    let staging = home.add(&["fact", "The staging server is on port 8443."]);
+    (0..20).for_each(|n| {
+        drop(home.run(&["feedback", &staging, "right", "--query", &format!("port of stage {n}")]))
+    });
 
     let mut relay = home.program("node");
-    relay.arg(in_repository("tests/sdk_client.mjs")).arg(from_npm("mcp", &["@modelcontextprotocol/sdk@1.32.3"]));
+    relay
+        .arg(in_repository("tests/sdk_client.mjs"))
+        .arg(from_npm("mcp", &["@modelcontextprotocol/sdk@1.32.3"]));
     relay.args([PMB, "mcp"]).env("PMB_TOOL_PROFILE", "full").env("CLAUDE_CODE_SESSION_ID", "s");
     let mut relay = relay.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let mut replies = BufReader::new(relay.stdout.take().unwrap()).lines().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
+    let mut replies = BufReader::new(relay.stdout.take().unwrap())
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
     let listed = replies.next().unwrap()["tools"].take();
-    let mut uncalled: BTreeSet<&str> = listed.as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap()).collect();
+    let mut uncalled: BTreeSet<&str> =
+        listed.as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap()).collect();
 
     let (mut results, mut faults) = (json!({}), Vec::new());
     for line in include_str!("tools.txt").lines().filter(|line| !line.starts_with('#')) {
@@ -93,7 +109,9 @@ fn the_official_client_lists_and_calls_every_tool() {
         wanted.extend(keys.split_whitespace().map(str::to_owned));
         assert!(!wanted.is_empty(), "{name} is not checked");
         wanted.retain(|path| at(&reply["structuredContent"], path).is_none());
-        faults.extend((!wanted.is_empty()).then(|| format!("{name} lacks {wanted:?}: {}", reply["content"][0]["text"])));
+        faults.extend(
+            (!wanted.is_empty()).then(|| format!("{name} lacks {wanted:?}: {}", reply["content"][0]["text"])),
+        );
         results[name] = reply["structuredContent"].take();
         uncalled.remove(name);
     }

@@ -51,7 +51,7 @@ impl Rollout {
 impl Reader for Rollout {
     fn may_matter(&self, line: &str) -> bool {
         let start = crate::text::head(line, 160);
-        !self.is_subagents && !(self.has_items && start.contains("\"response_item\""))
+        !(self.is_subagents || self.has_items && start.contains("\"response_item\""))
     }
 
     fn read(&mut self, line: Value, setting: &mut Setting) -> Vec<Said> {

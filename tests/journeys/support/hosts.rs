@@ -24,12 +24,18 @@ pub fn cached(name: &str, version: &str, fill: impl FnOnce(&PathBuf)) -> PathBuf
 
 pub fn from_npm(name: &str, packages: &[&str]) -> PathBuf {
     cached(name, &packages.join(" "), |folder| {
-        succeed(Command::new("npm").args(["install", "--no-audit", "--no-fund", "--prefix"]).arg(folder).args(packages));
+        succeed(
+            Command::new("npm")
+                .args(["install", "--no-audit", "--no-fund", "--prefix"])
+                .arg(folder)
+                .args(packages),
+        );
     })
 }
 
 static PROGRAMS: LazyLock<PathBuf> = LazyLock::new(|| {
-    from_npm("hosts", &["@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3"]).join("node_modules/.bin")
+    from_npm("hosts", &["@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3"])
+        .join("node_modules/.bin")
 });
 
 /// Where the system allows it, the hosts get a network with nothing but loopback.
@@ -51,7 +57,11 @@ static NEW_NODE: LazyLock<String> = LazyLock::new(|| {
         return path;
     }
     let folder = cached("node", "22", |folder| {
-        succeed(Command::new("micromamba").args(["create", "-qy", "-c", "conda-forge", "nodejs=22", "-p"]).arg(folder.join("env")));
+        succeed(
+            Command::new("micromamba")
+                .args(["create", "-qy", "-c", "conda-forge", "nodejs=22", "-p"])
+                .arg(folder.join("env")),
+        );
     });
     format!("{}/env/bin:{path}", folder.display())
 });
@@ -81,7 +91,12 @@ pub fn drive(home: &Home, host: &str, prompt: &str, steps: Value, flags: &[&str]
 
 /// A command of Claude Code that calls no model.
 pub fn claude(home: &Home, args: &[&str]) {
-    succeed(isolated(home).arg(PROGRAMS.join("claude")).args(args).env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"));
+    succeed(
+        isolated(home)
+            .arg(PROGRAMS.join("claude"))
+            .args(args)
+            .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+    );
 }
 
 /// One turn of Gemini CLI, OpenCode or pi. Returns the last request that offered the model its tools.

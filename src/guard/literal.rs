@@ -1,0 +1,136 @@
+//! Whether an act does, word for word, what a rule forbids. Only that may deny a call, so any word of
+//! the ban that the act does not show makes it no match.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use super::call::{Call, GIT_VERBS, lines_of, program_name};
+use super::hits;
+use super::reading::{ALTERNATIVE, FROZEN, PREFER, RULES, Reading, Stance, WITH};
+use crate::text::cues::{Cues, Roles};
+
+const NEVER: Roles = 1;
+const OUTLAWED: Roles = 2;
+const EMPTY: Roles = 4;
+const NARROWS: Roles = 8;
+const EDIT: Roles = 16;
+const LACKING: Roles = 32;
+const ALWAYS: Roles = 64;
+
+static CUES: LazyLock<Cues> = LazyLock::new(|| {
+    Cues::new(RULES, &["never", "outlawed", "empty", "narrows", "edit", "lacking", "always"])
+});
+
+pub struct Literal<'a> {
+    rule: &'a Reading,
+    roles: Vec<Roles>,
+}
+
+impl<'a> Literal<'a> {
+    pub fn new(rule: &'a Reading) -> Self {
+        Self { rule, roles: CUES.mark(&rule.words.iter().map(|word| &word.text).collect::<Vec<_>>()) }
+    }
+
+    fn is(&self, at: usize, roles: Roles) -> bool {
+        self.roles[at] & roles != 0
+    }
+
+    /// The places of the words that say something.
+    fn telling(&self, span: Range<usize>) -> Vec<usize> {
+        span.filter(|at| !self.is(*at, NEVER | OUTLAWED | EMPTY | ALWAYS) && !self.rule.words[*at].is(WITH))
+            .collect()
+    }
+
+    fn clauses(&self) -> impl Iterator<Item = Range<usize>> {
+        (0..self.roles.len())
+            .map(|at| (at, self.rule.clause(at)))
+            .filter(|(at, clause)| *at == clause.start)
+            .map(|(_, clause)| clause)
+    }
+
+    /// Some clause opens with "unless" or "in", and goes on with what the act does not show.
+    fn is_narrowed(&self, is_held: &impl Fn(usize) -> bool) -> bool {
+        self.clauses().filter(|clause| self.is(clause.start, NARROWS)).any(|clause| {
+            let subject = clause.start + 1
+                ..(clause.start..clause.end).find(|at| self.is(*at, NEVER)).unwrap_or(clause.end);
+            !self.telling(subject).into_iter().all(is_held)
+        })
+    }
+
+    /// Each thing that is banned, as the places of its words.
+    fn bans(&self) -> Vec<Vec<usize>> {
+        let object = |clause: Range<usize>| match [NEVER, OUTLAWED]
+            .map(|role| clause.clone().find(|at| self.is(*at, role)))
+        {
+            [Some(never), None] => Some(self.telling(never..clause.end)),
+            [None, Some(_)] => Some(self.telling(clause)),
+            _ => None,
+        };
+        let choices = |object: Vec<usize>| {
+            object.split(|at| self.rule.words[*at].is(ALTERNATIVE)).map(<[usize]>::to_vec).collect::<Vec<_>>()
+        };
+        self.clauses().filter_map(object).flat_map(choices).collect()
+    }
+
+    pub fn forbids_call(&self, call: &Call) -> bool {
+        let words = &self.rule.words;
+        let git_role =
+            GIT_VERBS.iter().find(|(verb, _)| call.git_verb() == Some(verb)).map_or(0, |(_, role)| *role);
+        let is_program =
+            |at: usize| call.programs.iter().any(|place| call.words[*place] == program_name(&words[at].text));
+        let is_act = |at: usize| {
+            is_program(at) || call.packages().contains(&&*words[at].text) || words[at].is(git_role)
+        };
+        let is_held = |at: usize| {
+            let is_forced = !words[at].text.starts_with("force-") || call.has_flag("--force");
+            let is_spelled = words[at].text.split(':').all(|part| call.words.iter().any(|own| own == part));
+            (is_act(at) && is_forced) || is_spelled || (call.has(&words[at]) && is_forced)
+        };
+        let is_done = |object: &[usize]| {
+            let is_long_flag = |at: &usize| words[*at].text.starts_with("--");
+            object.iter().all(|at| is_held(*at)) && object.iter().any(|at| is_act(*at) || is_long_flag(at))
+        };
+        // `uv pip install` is what "use uv, never pip" asks for.
+        let starts_as_asked = || {
+            hits::in_call(self.rule, call)
+                .iter()
+                .any(|hit| hit.manner == "first" && self.rule.stance(hit.span.clone()) == Stance::For)
+        };
+        let is_launched = |object: &[usize]| words[object[0]].text != call.words[0] && is_program(object[0]);
+        let is_missing = |at: &usize| words[*at].is_flag() && !call.has_flag(&words[*at].text);
+        let breaks_ban = |object: Vec<usize>| match object.iter().position(|at| self.is(*at, LACKING)) {
+            Some(cut) => is_done(&object[..cut]) && matches!(&object[cut + 1..], [flag] if is_missing(flag)),
+            None => is_done(&object) && !(is_launched(&object) && starts_as_asked()),
+        };
+        let breaks_demand = |clause: Range<usize>| {
+            let (missing, rest): (Vec<_>, Vec<_>) =
+                self.telling(clause.clone()).into_iter().partition(is_missing);
+            let is_rival =
+                |at: &usize| lines_of("rivals", &call.words[0]).any(|rival| rival == words[*at].text);
+            let is_unnamed = || words.iter().all(|word| word.text != call.words[0]);
+            let asks = clause.clone().any(|at| words[at].is(PREFER))
+                && !clause.clone().any(|at| self.is(at, NEVER | OUTLAWED));
+            match (missing.len(), rest.as_slice()) {
+                (0, [tool]) => asks && is_rival(tool) && is_unnamed(),
+                (1, _) => asks && clause.clone().any(|at| self.is(at, ALWAYS)) && is_done(&rest),
+                _ => false,
+            }
+        };
+        !self.is_narrowed(&is_held)
+            && (self.bans().into_iter().any(breaks_ban) || self.clauses().any(breaks_demand))
+    }
+
+    /// `parts` are those of the folded path of a file that is changed.
+    pub fn forbids_change(&self, parts: &[&str]) -> bool {
+        let hits = hits::in_path(self.rule, parts);
+        let is_held = |at: usize| hits.iter().any(|hit| hit.span.start == at && hit.manner != "name");
+        let is_banned = |object: &Vec<usize>| {
+            object.iter().any(|at| is_held(*at))
+                && self.rule.clause(object[0]).any(|at| self.is(at, EDIT))
+                && object
+                    .iter()
+                    .all(|at| is_held(*at) || self.is(*at, EDIT) || self.rule.words[*at].is(FROZEN))
+        };
+        !self.is_narrowed(&is_held) && self.bans().iter().any(is_banned)
+    }
+}
