@@ -89,7 +89,7 @@ impl Targets {
         editor.configure(&chosen(app, &self.agents), wanted, |_| match self.scope {
             Some(Scope::Project) => vec![project.clone()],
             Some(Scope::Global) => vec![None],
-            None => vec![project.clone(), None],
+            None => vec![None, project.clone()],
         });
         editor.finish()
     }

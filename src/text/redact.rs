@@ -41,7 +41,7 @@ struct Shape {
 
 struct Shapes {
     shapes: Vec<Shape>,
-    triggers: Vec<&'static str>,
+    triggers: Vec<Cow<'static, str>>,
     shape_of_trigger: Vec<usize>,
     automaton: OnceLock<AhoCorasick>,
 }
@@ -51,9 +51,13 @@ impl Shapes {
     fn triggered(&self, text: &str) -> Vec<&Shape> {
         let mut hits: Vec<usize> = if text.len() < AUTOMATON_FROM_BYTES {
             let lower = text.to_ascii_lowercase();
-            (0..self.triggers.len()).filter(|n| lower.contains(self.triggers[*n])).collect()
+            (0..self.triggers.len()).filter(|n| lower.contains(&*self.triggers[*n])).collect()
         } else {
-            let build = || AhoCorasick::builder().ascii_case_insensitive(true).build(&self.triggers);
+            let build = || {
+                AhoCorasick::builder()
+                    .ascii_case_insensitive(true)
+                    .build(self.triggers.iter().map(|trigger| &**trigger))
+            };
             let automaton = self.automaton.get_or_init(|| build().expect("the triggers are few and short"));
             automaton.find_overlapping_iter(text).map(|hit| hit.pattern().as_usize()).collect()
         };
@@ -66,7 +70,10 @@ static SHAPES: LazyLock<Shapes> = LazyLock::new(|| {
     let (mut shapes, mut triggers, mut shape_of_trigger) = (Vec::new(), Vec::new(), Vec::new());
     for line in super::rule_lines(include_str!("../../rules/secrets.txt")) {
         let fields: Vec<&str> = line.splitn(4, " ;; ").collect();
-        triggers.extend(fields[2].split(' '));
+        let spaced = |trigger: &'static str| {
+            if trigger.contains('·') { trigger.replace('·', " ").into() } else { trigger.into() }
+        };
+        triggers.extend(fields[2].split(' ').map(spaced));
         shape_of_trigger.resize(triggers.len(), shapes.len());
         shapes.push(Shape { name: fields[0], check: fields[1], pattern: fields[3], regex: OnceLock::new() });
     }

@@ -50,7 +50,7 @@ CREATE TABLE memories (
 );
 -- Wide enough to rank the standing rules without reading their rows.
 CREATE INDEX memories_live
-    ON memories (project, kind, created_at, importance, pinned, origin, unvouched, draft, archived_at, expires_at)
+    ON memories (project, kind, created_at, id, importance, pinned, origin, unvouched, draft, archived_at, expires_at)
     WHERE archived_at IS NULL;
 -- Lets the guard read every rule in one sweep.
 CREATE INDEX memories_rules ON memories (project, enforced, text, kind, archived_at, draft)
