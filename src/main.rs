@@ -20,6 +20,8 @@ mod index;
 
 mod engine;
 
+mod llm;
+
 mod recall;
 
 mod record;

@@ -133,7 +133,15 @@ impl<'a> Editor<'a> {
             self.lines.push(edit.diff());
         } else {
             edit.apply(&self.app.paths)?;
-            self.lines.push(format!("{}: updated {}", hosts::agent(host).title, edit.path.display()));
+            let (title, verb) =
+                (hosts::agent(host).title, if edit.path.exists() { "updated" } else { "removed" });
+            self.lines.push(format!("{title}: {verb} {}", edit.path.display()));
+            let name = &self.app.paths.workspace_name;
+            self.lines.extend(
+                edit.moves_hooks().then(|| {
+                    format!("{title}'s hooks serve every project, and now use the workspace {name}.")
+                }),
+            );
         }
         self.files.push(json!({"agent": host, "path": edit.path, "diff": self.dry_run.then(|| edit.diff())}));
         Ok(())

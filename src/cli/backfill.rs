@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use clap::Args;
 use serde_json::{Value, json};
 
 use super::{App, index_after_write, print};
@@ -14,21 +13,13 @@ use crate::store::Access;
 use crate::sys::files;
 use crate::text::count;
 
-#[derive(Args, Default)]
 pub struct Backfill {
-    /// A transcript or a folder of them [default: all that the agent has, and its memory files]
-    path: Option<PathBuf>,
-    /// Count what would be read and change nothing
-    #[arg(long)]
-    dry_run: bool,
+    /// A transcript or a folder of them. `None` is all that the agent has, and its memory files.
+    pub path: Option<PathBuf>,
+    pub dry_run: bool,
 }
 
 impl Backfill {
-    pub fn run(self, app: &App, host: Host) -> Result<()> {
-        let (report, line) = self.import(app, host)?;
-        app.print(&report, |_| line)
-    }
-
     /// The report for a program, and for a person.
     pub fn import(self, app: &App, host: Host) -> Result<(Value, String)> {
         let transcripts = match &self.path {
@@ -61,7 +52,6 @@ impl Backfill {
             "no transcript could be read; give a .jsonl file of {host}, or their folder"
         );
         if !self.dry_run {
-            engine.indexes()?.catch_up_words()?;
             index_after_write(&engine);
         }
         let added = [

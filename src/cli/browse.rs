@@ -21,12 +21,15 @@ pub struct Filters {
     /// Look in every project
     #[arg(short, long, visible_alias = "all", conflicts_with = "project")]
     all_projects: bool,
-    /// fact, lesson, failure, decision, goal, activity, message, exploration, fix, session, code or document; several with commas
+    /// fact, lesson, failure, decision, goal, activity, message, exploration, fix, session, code, document, evidence or reminder; several with commas
     #[arg(long = "kind", visible_alias = "type", value_name = "KIND", value_delimiter = ',')]
     kinds: Vec<Kind>,
-    /// knowledge, decisions, preferences, project, or one given when storing
+    /// knowledge, decisions, preferences, project, people, evidence, or one of your own
     #[arg(long)]
     category: Option<String>,
+    /// inbox, processed or organized
+    #[arg(long)]
+    phase: Option<crate::model::memory::Phase>,
     #[arg(long)]
     tag: Option<String>,
     /// Such as autowrite, mcp or cli
@@ -42,8 +45,11 @@ pub struct Filters {
 
 impl Filters {
     fn split(self) -> (String, Selection) {
-        let Self { project, all_projects, kinds, category, tag, source, from, to } = self;
-        (project.unwrap_or_default(), Selection { all_projects, kinds, category, tag, source, from, to })
+        let Self { project, all_projects, kinds, category, phase, tag, source, from, to } = self;
+        (
+            project.unwrap_or_default(),
+            Selection { all_projects, kinds, category, phase, tag, source, from, to },
+        )
     }
 }
 
@@ -77,7 +83,10 @@ impl Recall {
             &context,
             ops::search::Recall { query: self.query.join(" "), top_k, project, filter, full: true },
             |found| {
-                let nothing = format!("Nothing found in {}. --all-projects looks everywhere.", found.project);
+                let nothing = match &*found.project {
+                    "(all)" => "Nothing found.".to_owned(),
+                    project => format!("Nothing found in {project}. --all-projects looks everywhere."),
+                };
                 let columns = |view: &MemoryView| {
                     [
                         vec![format!("{:.2}", view.fields["score"].as_f64().unwrap_or(0.0))],
@@ -86,7 +95,13 @@ impl Recall {
                     .concat()
                 };
                 let whole = |view: &MemoryView| {
-                    format!("{}  {}\n{}\n\n", view.memory.ulid, columns(view).join("  "), view.memory.text)
+                    format!(
+                        "{}  {}\n{}{}\n\n",
+                        view.memory.ulid,
+                        columns(view).join("  "),
+                        print::cite(view),
+                        view.memory.text
+                    )
                 };
                 let is_full = self.full && !found.results.is_empty();
                 format!(

@@ -89,6 +89,9 @@ impl Guard {
                     .collect::<Vec<_>>(),
             );
         }
+        if !app.context(crate::store::Access::Read)?.engine.config.get(crate::config::keys::GUARD) {
+            print::warn("hooks.pretool_guard is off, so the agent is told none of this");
+        }
         app.call(ops::Check(act), |rules| {
             print::memories(rules, "No rule concerns that.", |rule| {
                 vec![if rule.fields["denies"] == true { "denies" } else { "advises" }.to_owned()]

@@ -1,5 +1,6 @@
 //! `connect` and `disconnect`.
 
+use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -55,6 +56,15 @@ pub struct Connect {
     list: bool,
 }
 
+fn projects_file(app: &App) -> PathBuf {
+    app.paths.home.join(".connected")
+}
+
+/// Hooks are the user's, so they stay as long as any of these needs them.
+fn connected_projects(app: &App) -> Vec<PathBuf> {
+    std::fs::read_to_string(projects_file(app)).unwrap_or_default().lines().map(PathBuf::from).collect()
+}
+
 fn list(app: &App) -> Result<()> {
     let project = project_folder(app);
     let row = |&host: &Host| {
@@ -86,11 +96,23 @@ impl Targets {
     pub fn disconnect(self, app: &App) -> Result<()> {
         let (mut editor, project) = (self.editor(app)?, project_folder(app));
         let wanted = Wanted { hooks: Some(false), mcp: Some(false), instructions: Some(false), trust: false };
-        editor.configure(&chosen(app, &self.agents), wanted, |_| match self.scope {
+        let mut others = connected_projects(app);
+        others.retain(|other| Some(other) != project.as_ref());
+        let is_needed_elsewhere = |host: &Host| {
+            let has_server = |other: Option<&PathBuf>| {
+                hosts::agent(*host).has_server(&app.paths, other.map(|other| &**other)).unwrap_or(false)
+            };
+            self.scope == Some(Scope::Project) && others.iter().map(Some).chain([None]).any(has_server)
+        };
+        let (needed, rest): (Vec<Host>, Vec<Host>) =
+            chosen(app, &self.agents).into_iter().partition(is_needed_elsewhere);
+        let places = |_| match self.scope {
             Some(Scope::Project) => vec![project.clone()],
             Some(Scope::Global) => vec![None],
             None => vec![None, project.clone()],
-        });
+        };
+        (!needed.is_empty()).then(|| editor.configure(&needed, Wanted { hooks: None, ..wanted }, places));
+        (needed.is_empty() || !rest.is_empty()).then(|| editor.configure(&rest, wanted, places));
         editor.finish()
     }
 }
@@ -115,6 +137,11 @@ impl Connect {
         editor.configure(&chosen(app, &self.targets.agents), wanted, |host| {
             vec![project.clone().filter(|_| is_in_project(host))]
         });
+        if let Some(project) =
+            project.filter(|project| !self.targets.dry_run && !connected_projects(app).contains(project))
+        {
+            writeln!(crate::sys::files::append_private(&projects_file(app))?, "{}", project.display())?;
+        }
         editor.finish()
     }
 }

@@ -21,7 +21,7 @@ const UNDO: &str = " `pmb restore ID` undoes that.";
 #[derive(Args)]
 pub struct Forget {
     /// Ids, refs or keys
-    #[arg(required_unless_present_any = ["hard", "topic", "project", "from", "to", "tag"], conflicts_with_all = ["topic", "project", "from", "to", "tag"])]
+    #[arg(required_unless_present_any = ["hard", "topic", "project", "from", "to", "before", "tag"], conflicts_with_all = ["topic", "project", "from", "to", "before", "tag"])]
     ids: Vec<String>,
     /// Erase them for good from the store, its WAL, the journal and the indexes
     #[arg(long)]
@@ -36,8 +36,11 @@ pub struct Forget {
     #[arg(long, value_name = "DATE", visible_alias = "since")]
     from: Option<String>,
     /// Those created on or before this date
-    #[arg(long, value_name = "DATE", visible_alias = "before")]
+    #[arg(long, value_name = "DATE")]
     to: Option<String>,
+    /// Those created before this date
+    #[arg(long, value_name = "DATE", conflicts_with = "to")]
+    before: Option<String>,
     #[arg(long)]
     tag: Option<String>,
     /// Choose among every project's and the global ones
@@ -53,6 +56,14 @@ pub struct Forget {
 
 impl Forget {
     pub fn run(mut self, app: &App) -> Result<()> {
+        if let Some(before) = &self.before {
+            self.to = Some(
+                crate::model::Time::span(before, app.context(Access::Read)?.engine.zone())?
+                    .0
+                    .minus(1)
+                    .to_string(),
+            );
+        }
         if [&self.topic, &self.project, &self.from, &self.to, &self.tag].iter().any(|flag| flag.is_some()) {
             let selection = Selection {
                 all_projects: self.all_projects,

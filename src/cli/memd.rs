@@ -17,8 +17,8 @@ pub enum Memd {
     /// Add an entry to a section, which is made if it is new
     Write {
         section: String,
-        #[arg(required = true)]
-        text: Vec<String>,
+        #[arg(allow_hyphen_values = true)]
+        text: String,
         /// Replace what the section holds
         #[arg(long)]
         overwrite: bool,
@@ -54,7 +54,7 @@ impl Memd {
             Self::Init => only(Action::Init),
             Self::Read { section } => ops::Memd { section, ..only(Action::Read) },
             Self::Write { section, text, overwrite } => {
-                ops::Memd { section: Some(section), text: text.join(" "), overwrite, ..only(Action::Write) }
+                ops::Memd { section: Some(section), text, overwrite, ..only(Action::Write) }
             }
             Self::Search { query } => ops::Memd { text: query.join(" "), ..only(Action::Search) },
             Self::Clean { dry_run } => ops::Memd { dry_run, ..only(Action::Clean) },

@@ -4,24 +4,28 @@ mod agents;
 mod backfill;
 mod browse;
 mod change;
+mod chat;
 mod code;
 mod config;
 mod connect;
 mod dedupe;
 mod doctor;
+mod export;
 mod forget;
 mod goals;
 mod graph;
 mod hooks;
+mod import;
 mod lessons;
 mod memd;
 mod older;
 mod preview;
 mod print;
+mod serve;
 mod sessions;
 mod setup;
 mod sources;
-mod transfer;
+mod tidy;
 mod tuning;
 mod warmup;
 mod watch;
@@ -110,12 +114,20 @@ enum Command {
     #[command(subcommand)]
     Memd(memd::Memd),
     /// Store source files, PDFs or commits
-    #[command(subcommand)]
     Index(sources::Index),
     /// Journal edits and commits from the repository, for agents without hooks
     AmbientWatch(watch::AmbientWatch),
-    /// Archive what has expired, delete the old journal and checkpoints, and shrink the store
-    Compact(sources::Compact),
+    #[command(flatten)]
+    Tidy(tidy::Tidy),
+    /// Answer a question from the memories, with citations; chat.backend names the LLM
+    Ask {
+        #[arg(required = true)]
+        question: Vec<String>,
+    },
+    /// The same, a question a line
+    Chat,
+    /// Optional: do the upkeep on a schedule, and answer JSON-RPC on a private socket
+    Serve(serve::Serve),
     /// Show counts, tags and sizes
     #[command(alias = "tags")]
     Stats,
@@ -124,11 +136,10 @@ enum Command {
     /// Read and change settings
     #[command(subcommand)]
     Config(config::Config),
-    /// Bring in your agents' past sessions, or memories from a file
-    #[command(subcommand)]
-    Import(transfer::Import),
+    /// Bring in past sessions, chat exports, notes and other tools' memories
+    Import(import::Import),
     /// Write out the whole workspace
-    Export(transfer::Export),
+    Export(export::Export),
     /// Turn all capture and injection off
     Pause,
     /// Turn capture and injection back on
@@ -310,7 +321,10 @@ fn dispatch(command: Command, app: &App) -> Result<()> {
         Command::Memd(memd) => memd.run(app),
         Command::Index(index) => index.run(app),
         Command::AmbientWatch(watch) => watch.run(app),
-        Command::Compact(compact) => compact.run(app),
+        Command::Tidy(tidy) => tidy.run(app),
+        Command::Ask { question } => chat::ask(app, question.join(" "), Vec::new()).map(drop),
+        Command::Chat => chat::chat(app),
+        Command::Serve(serve) => serve.run(app),
         Command::Hook | Command::TrackAction | Command::CodexNotify => {
             anyhow::bail!("a hook's name comes first, before any flag")
         }

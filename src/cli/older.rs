@@ -39,10 +39,20 @@ fn starts_with(words: &[OsString], left: &[&str]) -> bool {
 /// The arguments, without the program's name.
 pub fn arguments() -> Result<Vec<OsString>> {
     let mut words: Vec<OsString> = std::env::args_os().skip(1).collect();
-    if crate::sys::process::own_name() == "pmb-mcp"
-        && !words.iter().any(|word| word == "catch-up" || word.to_string_lossy().ends_with("-worker"))
+    let own_name = crate::sys::process::own_name();
+    let is_child = words.iter().any(|word| word == "catch-up" || word.to_string_lossy().ends_with("-worker"));
+    if let Some(command @ ("mcp" | "chat")) = own_name.strip_prefix("pmb-").filter(|_| !is_child) {
+        words.insert(0, command.into());
+    }
+    // Global flags may come before the command.
+    let mut leading = Vec::new();
+    while let Some(flag) =
+        words.first().map(|word| word.to_string_lossy()).filter(|word| word.starts_with('-'))
     {
-        words.insert(0, "mcp".into());
+        let length = 1 + usize::from(
+            ["-w", "--workspace", "--config", "--fallback-home", "--fallback-models"].contains(&&*flag),
+        );
+        leading.extend(words.drain(..length.min(words.len())).collect::<Vec<_>>());
     }
     if let Some((left, advice)) = lines("gone", &words).find(|(left, _)| starts_with(&words, left)) {
         bail!(
@@ -64,5 +74,5 @@ pub fn arguments() -> Result<Vec<OsString>> {
             );
         }
     }
-    Ok(words)
+    Ok([leading, words].concat())
 }

@@ -76,6 +76,10 @@ pub fn excerpt(text: &str) -> String {
     shorten(&safe::one_line(text), TEXT_CHARS)
 }
 
+pub fn cite(view: &MemoryView) -> String {
+    view.memory.metadata_text("cite").map(|cite| format!("[{}] ", safe::one_line(cite))).unwrap_or_default()
+}
+
 /// One line a memory, with `middle` between its id and its text.
 pub fn memories(views: &[MemoryView], if_none: &str, middle: impl Fn(&MemoryView) -> Vec<String>) -> String {
     let row = |view: &MemoryView| {
@@ -84,7 +88,7 @@ pub fn memories(views: &[MemoryView], if_none: &str, middle: impl Fn(&MemoryView
         [
             vec![short_id(&view.memory.ulid).to_owned()],
             middle(view),
-            vec![excerpt(&view.memory.text) + &stale],
+            vec![cite(view) + &excerpt(&view.memory.text) + &stale],
         ]
         .concat()
     };

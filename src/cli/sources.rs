@@ -1,124 +1,92 @@
-//! `index` and `compact`.
+//! `index`.
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use indicatif::HumanBytes;
+use serde_json::Value;
 
-use super::{App, print};
-use crate::ingest::code::Options;
-use crate::ops::{Effect, sources, workspace};
+use super::{App, import, print};
+use crate::ingest::tracker::Options;
+use crate::ops::{Effect, sources};
 
 #[derive(Args)]
-pub struct Common {
+pub struct Index {
+    #[command(subcommand)]
+    source: Source,
     /// Read what has not changed too
-    #[arg(long)]
+    #[arg(long, global = true)]
     force: bool,
     /// Count and change nothing
-    #[arg(long)]
+    #[arg(long, global = true)]
     dry_run: bool,
-    #[arg(long, default_value_t = 5000, value_name = "N")]
-    max_files: usize,
-    /// From 0 to 1
-    #[arg(long, default_value_t = 0.55)]
-    importance: f64,
-}
-
-impl Common {
-    fn split(self) -> (Effect, Options) {
-        let Self { force, dry_run, max_files, importance } = self;
-        (
-            if dry_run { Effect::Read } else { Effect::Write },
-            Options { force, dry_run, max_files, importance },
-        )
-    }
+    /// From 0 to 1 [default: 0.55 for code, 0.6 for documents]
+    #[arg(long, global = true)]
+    importance: Option<f64>,
 }
 
 #[derive(Subcommand)]
-pub enum Index {
-    /// Each source file with its symbols and imports, honouring ignore files
+enum Source {
+    /// Files, symbols, imports, doc comments and commits, honouring ignore files
     Project {
         #[arg(default_value = ".")]
         path: String,
-        #[command(flatten)]
-        common: Common,
+        #[arg(long, default_value_t = 20_000, value_name = "N")]
+        max_files: usize,
+        #[arg(long, default_value_t = sources::MAX_COMMITS, value_name = "N")]
+        commits: usize,
     },
-    /// The text of a PDF, or of those in a folder, by page
+    /// The text of a PDF or picture, or of those in a folder, by page
     Pdf {
         path: String,
         /// In subfolders too
         #[arg(short, long)]
         recurse: bool,
-        #[command(flatten)]
-        common: Common,
     },
-    /// The latest 100 commits
-    History,
+    /// The latest commits alone
+    History {
+        #[arg(long, default_value_t = sources::MAX_COMMITS, value_name = "N")]
+        commits: usize,
+    },
 }
 
 impl Index {
     pub fn run(self, app: &App) -> Result<()> {
-        match self {
-            Self::Project { path, common } => {
-                let (effect, options) = common.split();
-                app.call_plain(
-                    effect,
-                    |context| sources::index_project_with(context, &path, &options),
-                    |done| {
-                        format!(
-                            "Files: {} read, {} unchanged, {} left out, {} gone.",
-                            done["n_indexed"],
-                            done["n_skipped"],
-                            done["n_low_signal_skipped"],
-                            done["n_retired"]
-                        )
-                    },
-                )
-            }
-            Self::Pdf { path, recurse, common } => {
-                let (effect, options) = common.split();
-                app.call_plain(
-                    effect,
-                    |context| sources::index_pdf_with(context, &path, recurse, &options),
-                    |done| {
-                        done["errors"]
-                            .as_array()
-                            .into_iter()
-                            .flatten()
-                            .for_each(|error| print::warn(&print::plain(error)));
-                        if done["skipped"] == true {
-                            "It has not changed.".to_owned()
-                        } else {
-                            format!("Passages read: {}.", done["n_chunks"])
-                        }
-                    },
-                )
-            }
-            Self::History => app.call_plain(
-                Effect::Write,
-                |context| sources::sync_git(context, None),
-                |done| format!("Commits: {} new, {} known.", done["captured"], done["skipped_existing"]),
-            ),
-        }
-    }
-}
-
-#[derive(Args)]
-pub struct Compact {
-    /// Delete the journal events and checkpoints that are older than this
-    #[arg(long, default_value_t = 30, value_name = "DAYS")]
-    age: u32,
-    /// Count and change nothing
-    #[arg(long)]
-    dry_run: bool,
-}
-
-impl Compact {
-    pub fn run(self, app: &App) -> Result<()> {
-        let effect = if self.dry_run { Effect::Read } else { Effect::Destructive };
-        app.call_plain(effect, |context| workspace::compact_storage(context, self.dry_run, self.age), |done| {
-            let [before, after] = ["main_size_before", "main_size_after"].map(|name| HumanBytes(done[name].as_u64().unwrap_or(0)));
-            let mood = if self.dry_run { "Dry run. " } else { "" };
-            format!("{mood}Expired memories: {}. Old checkpoints: {}. The store was {before}, and is {after}.", done["moved_to_cold"], done["checkpoints_deleted"])
-        })
+        let Self { source, force, dry_run, importance } = self;
+        let bar = print::progress(String::new(), "{human_pos} files, {wide_msg}");
+        let progress = &|name: &str| {
+            bar.set_message(print::excerpt(name));
+            bar.inc(1);
+        };
+        let options = &Options { force, dry_run, importance, progress, project: None };
+        let memories = |done: &Value| {
+            bar.finish_and_clear();
+            import::describe(&serde_json::from_value(done["memories"].clone()).unwrap_or_default(), dry_run)
+        };
+        app.call_plain(
+            if dry_run { Effect::Read } else { Effect::Write },
+            |context| match &source {
+                Source::Project { path, max_files, commits } => {
+                    sources::index_project_with(context, path, (*max_files, *commits), options)
+                }
+                Source::Pdf { path, recurse } => sources::index_pdf_with(context, path, *recurse, options),
+                Source::History { commits } => sources::index_history(context, None, *commits, dry_run),
+            },
+            |done| match source {
+                Source::Project { .. } => format!(
+                    "Files: {} read, {} unchanged, {} left out, {} gone. New commits: {}. Memories: {}",
+                    done["n_indexed"],
+                    done["n_skipped"],
+                    done["n_low_signal_skipped"],
+                    done["n_retired"],
+                    done["n_commits"],
+                    memories(done)
+                ),
+                Source::Pdf { .. } => {
+                    format!("Unchanged files: {}. Passages: {}", done["n_unchanged"], memories(done))
+                }
+                Source::History { .. } => {
+                    format!("Commits: {} new, {} known.", done["captured"], done["skipped_existing"])
+                }
+            },
+        )
     }
 }

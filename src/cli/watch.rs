@@ -71,7 +71,14 @@ impl AmbientWatch {
             folders.extend(known.filter(|folder| folder.join(".git").exists()));
         }
         if self.paths.is_empty() {
-            folders.extend(engine.config.get(keys::WATCH_PATHS).iter().map(|path| app.paths.expand(path)));
+            folders.extend(
+                engine
+                    .config
+                    .get(keys::WATCH_PATHS)
+                    .iter()
+                    .map(|path| app.paths.expand(path))
+                    .filter(|folder| folder.exists()),
+            );
         }
         folders.extend(folders.is_empty().then(|| ".".into()));
         let mut tops =

@@ -42,8 +42,11 @@ fn folders(app: &App, name: &str) -> Result<(PathBuf, PathBuf)> {
 
 fn shift(from: &Path, to: &Path) -> Result<()> {
     ensure!(from.join("memory.db").exists(), "there is no such workspace; `pmb workspace list` shows them");
+    // A hook may have left its notes there, but no store.
+    (!to.join("memory.db").exists()).then(|| files::remove_if_present(to)).transpose()?;
     ensure!(!to.exists(), "{} is in the way; move it aside first", to.display());
-    let _indexer = lock::acquire(&from.join("index.lock"), Deadline::NONE)?;
+    let _indexers =
+        ["vectors.lock", "words.lock"].map(|name| lock::acquire(&from.join(name), Deadline::NONE));
     to.parent().map(files::create_private_dir).transpose()?;
     std::fs::rename(from, to).with_context(|| format!("cannot move {}", from.display()))
 }

@@ -2,8 +2,10 @@
 
 use std::marker::PhantomData;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use serde_json::Value;
+
+use super::checks::*;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Tier {
@@ -146,6 +148,47 @@ keys! {
         "A larger MEMD.md is injected as an outline";
     MEMD_AUTO_CREATE: bool = "memd.auto_create", Pro, Switch(false),
         "Create MEMD.md on the first write to it";
+    OCR_LANGUAGES: String = "ocr.languages", Everyday, Text("", check_names),
+        "Tesseract's languages, such as eng+rus; empty for those installed if at most four, or else eng";
+    PDF_SECONDS: u64 = "pdf.timeout_seconds", Pro, Whole { default: 120, min: 1, max: 3600 },
+        "The time after which a PDF is given up";
+    AUTO_CONSOLIDATE: bool = "consolidate.auto_trigger", Everyday, Switch(false),
+        "Consolidate in the background when it is due";
+    CONSOLIDATE_HOURS: i64 = "consolidate.interval_hours", Pro, Whole { default: 24, min: 1, max: 8760 },
+        "Hours after which it is due again";
+    CONSOLIDATE_COSINE: f32 = "consolidate.threshold", Pro, Number { default: 0.7, min: 0.3, max: 1.0 },
+        "Least cosine at which related facts or decisions are joined";
+    INBOX_DAYS: i64 = "consolidate.inbox_days", Pro, Whole { default: 30, min: 1, max: 3650 },
+        "Days after which an unreviewed draft is archived";
+    CATEGORIES: Vec<String> = "consolidate.categories", Pro, List(check_category),
+        "More categories, each like \"billing: invoice refund\"";
+    ARCHIVE_DAYS: i64 = "compact.archive_days", Pro, Whole { default: 365, min: 1, max: 36_500 },
+        "Age at which `pmb compact` archives an entry of routine work";
+    NOTIFY_COMMAND: String = "notify.command", Pro, Text("", check_command),
+        "A program that gets a due reminder as its last argument; empty for the desktop's";
+    CONSOLIDATE_BACKEND: String = "consolidate.backend", Everyday, Text("rules", check_llm),
+        "rules, or an LLM for merges, tags, the profile and reflections";
+    SYNTHESIZER: String = "autowrite.synthesizer", Everyday, Text("template", check_llm),
+        "template, or an LLM that rewords a turn's entry afterwards";
+    EXTRACTOR: String = "graph.extractor", Everyday, Text("regex", check_llm),
+        "regex, or an LLM that finds more entities in new notes";
+    VERIFIER: String = "dedup.verifier", Pro, Text("none", check_llm),
+        "none, or an LLM that decides borderline duplicates";
+    CHAT_BACKEND: String = "chat.backend", Everyday, Text("none", check_llm),
+        "none, or the LLM of `pmb ask` and `pmb chat`";
+    CHAT_MODEL: String = "chat.model", Everyday, Text("", check_names), "Its model; empty for llm.model";
+    LLM_MODEL: String = "llm.model", Everyday, Text("", check_names),
+        "The LLM's model; empty for haiku under llm:claude, and Codex's own under llm:codex";
+    LLM_URL: String = "llm.url", Everyday, Text("", check_url),
+        "The server of llm:ollama or llm:openai; empty for the usual one";
+    LLM_KEY_VARIABLE: String = "llm.api_key_env", Pro, Text("OPENAI_API_KEY", check_variable),
+        "The environment variable with the key of llm:openai";
+    LLM_COMMAND: String = "llm.command", Pro, Text("", check_command),
+        "The program of llm:claude or llm:codex; empty for that on the PATH";
+    LLM_SECONDS: u64 = "llm.timeout_seconds", Pro, Whole { default: 60, min: 1, max: 3600 },
+        "The time after which a call is given up";
+    LLM_MAX_CALLS: u32 = "llm.max_calls_per_day", Everyday, Whole { default: 200, min: 0, max: 1_000_000 },
+        "The most calls in a day";
     EXCLUDED_FOLDERS: Vec<String> = "privacy.excluded_folders", Everyday, List(check_folder),
         "Folders in which nothing is captured or injected";
     REDACT_PATTERNS: Vec<String> = "privacy.redact_patterns", Everyday, List(check_pattern),
@@ -154,65 +197,6 @@ keys! {
         "Milliseconds after which a hook gives what it has";
     JOURNAL_DAYS: i64 = "journal.keep_days", Pro, Whole { default: 30, min: 1, max: 3650 },
         "Days for which prompts and tool calls are kept";
-}
-
-fn one_of(text: &str, choices: &str) -> Result<()> {
-    ensure!(choices.split(", ").any(|choice| choice == text), "it takes one of {choices}, not {text:?}");
-    Ok(())
-}
-
-fn check_signal(name: &str) -> Result<()> {
-    one_of(name, "typos, tokens, neighbours, session, author, date, importance, recency, crowding, distinct")
-}
-
-fn check_backend(name: &str) -> Result<()> {
-    // pmb-ai's name for the built-in model's back end.
-    if name == "sentence-transformers" { Ok(()) } else { one_of(name, "builtin, fastembed") }
-}
-
-fn check_names(list: &str) -> Result<()> {
-    ensure!(
-        list.len() <= 2000 && !list.contains(char::is_control),
-        "it takes names with commas, on one line of at most 2000 bytes"
-    );
-    Ok(())
-}
-
-fn check_zone(name: &str) -> Result<()> {
-    ensure!(
-        name.is_empty() || crate::sys::zone::named(name).is_some(),
-        "{name:?} is not a time zone such as Europe/Warsaw"
-    );
-    Ok(())
-}
-
-fn check_model(name: &str) -> Result<()> {
-    let is_plain = |part: &str| {
-        part.starts_with(char::is_alphanumeric)
-            && part.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
-    };
-    let is_repository = name.split_once('/').is_some_and(|(owner, model)| is_plain(owner) && is_plain(model));
-    ensure!(
-        is_repository || check_folder(name).is_ok(),
-        "{name:?} is neither OWNER/MODEL nor an absolute path"
-    );
-    Ok(())
-}
-
-fn check_optional_path(path: &str) -> Result<()> {
-    if path.is_empty() { Ok(()) } else { check_folder(path) }
-}
-
-fn check_folder(folder: &str) -> Result<()> {
-    let is_absolute = folder.starts_with('~') || std::path::Path::new(folder).is_absolute();
-    ensure!(is_absolute, "{folder:?} must be an absolute path or start with ~");
-    Ok(())
-}
-
-fn check_pattern(pattern: &str) -> Result<()> {
-    let regex = regex::Regex::new(pattern)?;
-    ensure!(!regex.is_match(""), "{pattern:?} matches empty text");
-    Ok(())
 }
 
 pub fn find(name: &str) -> Result<&'static Spec> {

@@ -74,15 +74,26 @@ impl Paths {
             Some(files::read_text(&home.join(CHOSEN_WORKSPACE)).ok()??.trim().to_owned())
                 .filter(|name| !name.is_empty())
         };
-        let workspace_name = named.clone().or_else(chosen).unwrap_or_else(|| DEFAULT_WORKSPACE.to_owned());
+        let mut workspace_name =
+            named.clone().or_else(chosen).unwrap_or_else(|| DEFAULT_WORKSPACE.to_owned());
         let plain = |c: char| c.is_alphanumeric() || "-_.".contains(c);
         ensure!(
             workspace_name.len() <= 100
                 && workspace_name.starts_with(char::is_alphanumeric)
-                && workspace_name.chars().all(plain)
-                && !["config.toml", "config.yaml", "workspaces"].contains(&&*workspace_name),
+                && workspace_name.chars().all(plain),
             "{workspace_name:?} cannot name a workspace: use up to 100 letters, digits, - and _"
         );
+        ensure!(
+            !["config.toml", "config.yaml", "workspaces"].contains(&&*workspace_name),
+            "the name {workspace_name:?} is reserved; choose another"
+        );
+        // pmb-ai's workspaces are imported as projects of the default one.
+        if named.is_some()
+            && !home.join(&workspace_name).exists()
+            && home.join("workspaces").join(&workspace_name).join("events.sqlite").exists()
+        {
+            workspace_name = DEFAULT_WORKSPACE.to_owned();
+        }
         Ok(Self {
             workspace: home.join(&workspace_name),
             is_workspace_named: named.is_some(),

@@ -51,6 +51,10 @@ impl Entity {
 
 pub fn of(memory: &Memory) -> Vec<Entity> {
     let mut entities = extract(&memory.text);
+    // A page's other names, or what a model found.
+    let named = memory.metadata_list("entities").map(|name| Entity::new(EntityKind::Name, name));
+    entities
+        .extend(named.filter(|new| entities.iter().all(|known| known.name != new.name)).collect::<Vec<_>>());
     let author = memory.provenance.author.as_ref().map(|author| Entity::new(EntityKind::Person, author));
     entities.extend(author.filter(|author| entities.iter().all(|known| known.name != author.name)));
     entities

@@ -39,6 +39,15 @@ impl Edit {
         has_it(&self.before) && !has_it(&self.after)
     }
 
+    /// Hooks that were there already get another workspace.
+    pub fn moves_hooks(&self) -> bool {
+        let workspace = |text: &str| {
+            let hook = text.lines().find(|line| line.contains(" hook ") && line.contains("--host"))?;
+            Some(hook.split([' ', '"']).skip_while(|word| *word != "--workspace").nth(1).map(str::to_owned))
+        };
+        workspace(&self.before).zip(workspace(&self.after)).is_some_and(|(before, after)| before != after)
+    }
+
     pub fn changes_anything(&self) -> bool {
         self.before != self.after
     }

@@ -76,7 +76,10 @@ impl Agent {
             self.program.len() > 2
                 && std::env::split_paths(&search_path).any(|folder| folder.join(self.program).is_file())
         };
-        self.folder(paths).is_dir() || is_on_path()
+        let here = std::env::current_dir().unwrap_or_default();
+        let is_connected =
+            || here.ancestors().any(|project| self.has_server(paths, Some(project)).unwrap_or(false));
+        self.folder(paths).is_dir() || is_on_path() || is_connected()
     }
 
     /// The events that it calls pmb on, each with its hook.

@@ -10,37 +10,50 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 pub use vectors::Vectors;
-pub use words::{Words, author_term};
+pub use words::{Words, author_term, definition_term};
 
 use crate::config::Paths;
 use crate::embed::{Encoders, Model};
-use crate::model::{Memory, Scope, stable_hash};
+use crate::model::{Kind, Memory, Scope, stable_hash};
 use crate::store::Store;
 use crate::sys::{deadline::Deadline, files, lock};
 
-/// The part of an index that holds one project's notes, or its bulk. Two projects could share a
+/// The part of an index that holds one project's notes, bulk or code. Two projects could share a
 /// number, so every hit is still checked against the store.
 #[derive(Clone, Copy, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(transparent)]
 pub struct Section(u32);
 
 impl Section {
-    fn new(project: Option<&str>, is_bulk: bool) -> Self {
-        Self((stable_hash(project.unwrap_or_default()) as u32) << 2 | 2 | u32::from(is_bulk))
+    fn new(project: Option<&str>, part: Part) -> Self {
+        Self((stable_hash(project.unwrap_or_default()) as u32) << 2 | part as u32)
     }
 
     pub fn of(memory: &Memory) -> Self {
-        Self::new(memory.project.as_deref(), memory.kind.is_bulk())
+        let part = match memory.kind {
+            Kind::Code => Part::Code,
+            kind if kind.is_bulk() => Part::Bulk,
+            _ => Part::Notes,
+        };
+        Self::new(memory.project.as_deref(), part)
     }
 
-    pub fn in_scope(store: &Store, scope: &Scope, is_bulk: bool) -> Result<Vec<Self>> {
+    pub fn in_scope(store: &Store, scope: &Scope, parts: &[Part]) -> Result<Vec<Self>> {
         let projects = match scope {
             Scope::All => store.projects()?.into_iter().map(|project| project.id).collect(),
             Scope::Project(project) => Vec::from_iter(project.clone()),
         };
         let projects = projects.iter().map(|project| Some(project.as_str())).chain([None]);
-        Ok(projects.map(|project| Self::new(project, is_bulk)).collect())
+        Ok(projects.flat_map(|project| parts.iter().map(move |part| Self::new(project, *part))).collect())
     }
+}
+
+#[derive(Clone, Copy)]
+pub enum Part {
+    /// Apart from other bulk, so that the prompt hook never pays for it.
+    Code = 1,
+    Notes = 2,
+    Bulk = 3,
 }
 
 /// Told how many changes have been indexed, and how many there were.
@@ -89,13 +102,17 @@ impl<'a> Indexes<'a> {
         Ok((last - words::mark(&self.words_folder(), last), vectors.max().unwrap_or(0)))
     }
 
-    /// Brings every index up to date, unless someone else holds the lock until `patience` ends.
+    /// Words have their own, so that they never wait for hours of embedding.
+    fn lock(&self, index: &str, patience: Deadline) -> Result<Option<lock::Lock>> {
+        lock::acquire(&self.root.with_file_name(format!("{index}.lock")), patience)
+    }
+
+    /// Brings every index up to date, unless someone else holds its lock until `patience` ends.
     pub fn catch_up(&self, patience: Deadline, progress: Progress) -> Result<()> {
+        self.catch_up_words(patience)?;
         // Looking again after the lock is released serves a writer who found it taken.
-        while self.backlog()? != (0, 0) {
-            let Some(_lock) = lock::acquire(&self.root.with_extension("lock"), patience)? else { break };
-            self.remove_all_but(|path| path.starts_with(&self.folder))?;
-            word_writer::catch_up(&self.words_folder(), self.store, false)?;
+        while self.backlog()?.1 != 0 {
+            let Some(_lock) = self.lock("vectors", patience)? else { break };
             for (model, encoder) in self.models() {
                 vector_writer::catch_up(&self.vectors_stem(model), self.store, model, encoder, progress)?;
             }
@@ -103,19 +120,19 @@ impl<'a> Indexes<'a> {
         Ok(())
     }
 
-    /// Words alone, which is quick. If someone is indexing already, it is left to them.
-    pub fn catch_up_words(&self) -> Result<()> {
-        let lock = lock::acquire(
-            &self.root.with_extension("lock"),
-            Deadline::after(std::time::Duration::from_secs(2)),
-        )?;
-        lock.map_or(Ok(()), |_held| word_writer::catch_up(&self.words_folder(), self.store, false))
+    pub fn catch_up_words(&self, patience: Deadline) -> Result<()> {
+        while self.backlog()?.0 != 0 {
+            let Some(_lock) = self.lock("words", patience)? else { break };
+            self.remove_all_but(|path| path.starts_with(&self.folder))?;
+            word_writer::catch_up(&self.words_folder(), self.store, false)?;
+        }
+        Ok(())
     }
 
     /// Rewrites the indexes so that they keep nothing of what the store no longer has.
     pub fn purge(&self) -> Result<()> {
         self.drop_vectors(false)?;
-        let _lock = lock::acquire(&self.root.with_extension("lock"), Deadline::NONE)?;
+        let _locks = (self.lock("vectors", Deadline::NONE)?, self.lock("words", Deadline::NONE)?);
         word_writer::catch_up(&self.words_folder(), self.store, true)?;
         self.models().try_for_each(|(model, encoder)| {
             vector_writer::catch_up(&self.vectors_stem(model), self.store, model, encoder, &|_, _| ())
@@ -143,7 +160,7 @@ impl<'a> Indexes<'a> {
     }
 
     fn drop_where(&self, is_unwanted: impl Fn(&PathBuf) -> bool) -> Result<()> {
-        let _lock = lock::acquire(&self.root.with_extension("lock"), Deadline::NONE)?;
+        let _locks = (self.lock("vectors", Deadline::NONE)?, self.lock("words", Deadline::NONE)?);
         self.remove_all_but(|path| !is_unwanted(path))
     }
 

@@ -74,22 +74,28 @@ pub struct Vectors {
     /// Changed after the mark, and so not to be taken from the files.
     backlog: Vec<(MemoryId, Option<Memory>)>,
     fresh: HashMap<MemoryId, (Section, Option<Encoded>)>,
+    lags: bool,
 }
 
 impl Vectors {
     pub(super) fn open(stem: &Path, store: &Store) -> Result<Self> {
         let mapped = map(stem, store.last_seq()?);
-        let changes = store
-            .changes_after(mapped.as_ref().map_or(0, |(header, ..)| header.mark), MAX_BACKLOG_TO_EMBED)?;
+        let mark = mapped.as_ref().map_or(0, |(header, ..)| header.mark);
+        let lag = store.last_seq()? - mark;
+        let changes = match lag < MAX_BACKLOG_TO_EMBED as i64 {
+            true => store.changes_after(mark, MAX_BACKLOG_TO_EMBED)?,
+            false => store.note_changes_after(mark, EMBED_AT_MOST)?,
+        };
         Ok(Self {
             files: mapped.map(|(_, slots, data)| (slots, data)),
             backlog: changes.into_iter().map(|change| (change.id, change.memory)).collect(),
             fresh: HashMap::new(),
+            lags: lag > 0,
         })
     }
 
     pub fn lags(&self) -> bool {
-        !self.backlog.is_empty()
+        self.lags
     }
 
     /// Embeds the newest notes that the indexer has not reached, so that they are found at once.
@@ -100,9 +106,8 @@ impl Vectors {
         sections: &[Section],
         deadline: Deadline,
     ) -> Result<()> {
-        let is_short = self.backlog.len() < MAX_BACKLOG_TO_EMBED && encoder.is_quick();
         let memories = self.backlog.iter().rev().filter_map(|(_, memory)| memory.as_ref());
-        let wanted = memories.filter(|memory| is_short && sections.contains(&Section::of(memory)));
+        let wanted = memories.filter(|memory| encoder.is_quick() && sections.contains(&Section::of(memory)));
         for memory in wanted.take(EMBED_AT_MOST).take_while(|_| !deadline.has_passed()) {
             let encoded =
                 can_read(model, memory).then(|| encoder.embed(&memory.search_text())).transpose()?;

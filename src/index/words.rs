@@ -18,9 +18,12 @@ use super::Section;
 use crate::graph::entities;
 use crate::model::memory::MemoryId;
 use crate::model::{Memory, Scope};
-use crate::store::Store;
+use crate::store::{Change, Store};
 use crate::sys::deadline::Deadline;
 use crate::text::analyze;
+
+/// Past this, as during an import, a hook reads only the notes that the index lacks.
+const MAX_HURRIED_BACKLOG: i64 = 2000;
 
 pub(super) const ID: Field = Field::from_field_id(0);
 pub(super) const TERMS: Field = Field::from_field_id(1);
@@ -34,11 +37,17 @@ pub fn author_term(word: &str) -> String {
     format!("@{}", analyze::fold(word))
 }
 
+/// The term under which the definitions of a name are found, in its own case.
+pub fn definition_term(name: &str) -> String {
+    format!("={name}")
+}
+
 /// The empty term comes once in every memory, so that its frequency counts a section.
 pub(super) fn keys(memory: &Memory) -> Vec<String> {
     let mut terms = analyze::terms(&format!("{} {}", memory.search_text(), memory.tags.join(" ")));
     terms.extend(entities::of(memory).iter().map(entities::Entity::term));
     terms.extend(memory.provenance.author.iter().flat_map(|author| analyze::words(author)).map(author_term));
+    terms.extend(memory.metadata_text("symbol").map(definition_term));
     terms.iter().map(String::as_str).chain([""]).map(|term| key(Section::of(memory), term)).collect()
 }
 
@@ -61,6 +70,7 @@ pub struct Words {
     segments: Vec<Segment>,
     /// The present keys of memories that changed after the index's mark.
     recent: HashMap<MemoryId, Vec<String>>,
+    is_far_behind: bool,
 }
 
 /// Goes without an `IndexReader`, whose lock would block and needs a writable folder.
@@ -88,22 +98,30 @@ pub(super) fn mark(folder: &Path, last_seq: i64) -> i64 {
 
 impl Words {
     pub(super) fn open(folder: &Path, store: &Store, scope: &Scope, deadline: Deadline) -> Result<Self> {
-        let (segments, mut seq) = read_usable(folder, store.last_seq()?);
+        let last_seq = store.last_seq()?;
+        let (segments, mut seq) = read_usable(folder, last_seq);
         let (mut recent, stop) = (HashMap::new(), deadline.halved());
-        while !stop.has_passed() {
+        let mut take = |changes: Vec<Change>| {
+            let keys = |memory: Option<Memory>| memory.filter(|memory| scope.sees(memory)).as_ref().map(keys);
+            recent.extend(
+                changes.into_iter().map(|change| (change.id, keys(change.memory).unwrap_or_default())),
+            );
+        };
+        let is_far_behind = last_seq - seq > MAX_HURRIED_BACKLOG && deadline.is_set();
+        if is_far_behind {
+            take(store.note_changes_after(seq, MAX_HURRIED_BACKLOG as usize)?);
+        }
+        while !is_far_behind && !stop.has_passed() {
             let changes = store.changes_after(seq, 256)?;
             let Some(last) = changes.last() else { break };
             seq = last.seq;
-            for change in changes {
-                let memory = change.memory.filter(|memory| scope.sees(memory));
-                recent.insert(change.id, memory.as_ref().map(keys).unwrap_or_default());
-            }
+            take(changes);
         }
-        Ok(Self { segments, recent })
+        Ok(Self { segments, recent, is_far_behind })
     }
 
     pub fn lags(&self) -> bool {
-        !self.recent.is_empty()
+        self.is_far_behind || !self.recent.is_empty()
     }
 
     pub fn postings(&self, sections: &[Section], term: &str) -> Result<Vec<Posting>> {

@@ -66,6 +66,23 @@ impl Fields {
         }
     }
 
+    /// An entity or a relation, as MCP's reference memory server stores them.
+    fn graph_sentence(&mut self) -> Option<String> {
+        let part = |name: &str| self.0.get(name)?.as_str().map(str::to_owned);
+        match &*part("type")? {
+            "relation" => Some(format!(
+                "[[{}]] {} [[{}]]",
+                part("from")?,
+                part("relationType")?.replace('_', " "),
+                part("to")?
+            )),
+            "entity" => {
+                Some(format!("[[{}]]: {}", part("name")?, self.list("observations").ok()?.join("; ")))
+            }
+            _ => None,
+        }
+    }
+
     pub fn goal(&mut self) -> Result<Goal> {
         let status = self.take("status")?.unwrap_or(GoalStatus::Pending);
         let progress = self.take("progress")?.unwrap_or(if status == GoalStatus::Done { 100 } else { 0 });
@@ -87,7 +104,10 @@ impl Line {
             }
             _ => bail!("a keyed fact needs a subject, an attribute and a value"),
         };
-        let text = fields.text(&["text", "content"])?.or_else(|| keyed.as_ref().map(Keyed::to_string));
+        let text = fields
+            .text(&["text", "content", "memory", "body", "message"])?
+            .or_else(|| keyed.as_ref().map(Keyed::to_string));
+        let text = text.or_else(|| fields.graph_sentence());
         let kind = fields.take("kind")?.unwrap_or(Kind::Fact);
         let blank = Memory::new(
             kind,
@@ -95,6 +115,10 @@ impl Line {
             fields.take("origin")?.unwrap_or(Origin::Import),
         );
         let (ulid, created_at) = (fields.text(&["ulid"])?, fields.take::<Time>("created_at")?);
+        let other_date = ["createdAt", "timestamp", "date"]
+            .iter()
+            .find_map(|name| serde::Deserialize::deserialize(fields.0.get(*name)?).ok());
+        let created_at = created_at.or(other_date.filter(|_| ulid.is_none()));
         ensure!(
             ulid.as_ref().is_none_or(|ulid| ulid::Ulid::from_string(ulid).is_ok()),
             "ulid is not a ULID; a source's own id goes in ref"

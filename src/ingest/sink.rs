@@ -16,13 +16,15 @@ const BATCH_MEMORIES: usize = 200;
 const BATCH_BYTES: usize = 4 << 20;
 const MAX_PROBLEMS: usize = 20;
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, serde::Deserialize)]
 pub struct Report {
     pub added: usize,
     pub updated: usize,
     pub unchanged: usize,
     /// Left out because `forget --hard` removed them before.
     pub erased: usize,
+    /// Archived because their source no longer has them.
+    pub retired: usize,
     pub skipped: usize,
     /// Why the first few were skipped.
     pub problems: Vec<String>,
@@ -42,12 +44,23 @@ impl Ready {
     }
 }
 
+enum Step {
+    Store(Box<Ready>),
+    /// Comes after the part's memories, so that an interrupted import reads that part again.
+    EndPart {
+        source: String,
+        part: String,
+        stamp: Option<String>,
+        gone: Vec<Memory>,
+    },
+}
+
 pub struct Sink<'a> {
     engine: &'a Engine,
     pub dry_run: bool,
     started: Time,
     erased: HashSet<String>,
-    batch: Vec<Ready>,
+    batch: Vec<Step>,
     batch_bytes: usize,
     report: Report,
 }
@@ -69,7 +82,22 @@ impl<'a> Sink<'a> {
     pub fn add(&mut self, ready: Ready) -> Result<()> {
         let memory = ready.memory.memory();
         self.batch_bytes += memory.text.len() + serde_json::to_vec(&memory.metadata)?.len();
-        self.batch.push(ready);
+        self.push(Step::Store(ready.into()))
+    }
+
+    /// Retires what a part of a source no longer has, and notes which version of it is stored.
+    pub fn end_part(
+        &mut self,
+        source: &str,
+        part: &str,
+        stamp: Option<String>,
+        gone: Vec<Memory>,
+    ) -> Result<()> {
+        self.push(Step::EndPart { source: source.to_owned(), part: part.to_owned(), stamp, gone })
+    }
+
+    fn push(&mut self, step: Step) -> Result<()> {
+        self.batch.push(step);
         if self.batch.len() >= BATCH_MEMORIES || self.batch_bytes >= BATCH_BYTES {
             self.flush()
         } else {
@@ -98,13 +126,27 @@ impl<'a> Sink<'a> {
     fn flush(&mut self) -> Result<()> {
         let (store, batch) = (self.engine.store()?, std::mem::take(&mut self.batch));
         self.batch_bytes = 0;
-        if self.dry_run {
-            return batch.into_iter().try_for_each(|ready| self.store_one(ready));
+        if self.dry_run || batch.is_empty() {
+            return batch.into_iter().try_for_each(|step| self.take(step));
         }
-        store.write(|| batch.into_iter().try_for_each(|ready| self.store_one(ready)))?;
+        store.write(|| batch.into_iter().try_for_each(|step| self.take(step)))?;
         // SQLite's lock is not fair: without a pause, others could wait for the whole import.
         std::thread::sleep(Duration::from_millis(3));
         Ok(())
+    }
+
+    fn take(&mut self, step: Step) -> Result<()> {
+        match step {
+            Step::Store(ready) => self.store_one(*ready),
+            Step::EndPart { source, part, stamp, gone } => {
+                self.report.retired += gone.len();
+                if self.dry_run {
+                    return Ok(());
+                }
+                gone.iter().try_for_each(|memory| crate::record::retire(self.engine, memory))?;
+                self.engine.store()?.set_source_part(&source, &part, stamp.as_deref())
+            }
+        }
     }
 
     /// The memory that an earlier import made of this line.

@@ -132,7 +132,9 @@ impl Document {
         let find = |test: &dyn Fn(&str) -> bool| {
             self.sections.iter().position(|section| test(&plain(&section.name)))
         };
-        find(&|own| own == wanted).or_else(|| find(&|own| wanted.len() >= 4 && own.starts_with(&wanted)))
+        find(&|own| own == wanted).or_else(|| {
+            find(&|own| wanted.len() >= 4 && (own.starts_with(&wanted) || own.ends_with(&wanted)))
+        })
     }
 
     /// It is added if there is none.

@@ -40,8 +40,32 @@ pub fn read(place: &Place) -> Result<Option<Document>> {
     Ok(files::read_text(&file)?.map(|text| Document::parse(&text.replace("\r\n", "\n"))))
 }
 
+fn project_start(place: &Place) -> String {
+    format!("memd:{:08x}:", stable_hash(&place.project_id().unwrap_or_default()) >> 32)
+}
+
+/// Each checkout of a project has a file of its own.
 fn reference_start(place: &Place) -> String {
-    format!("memd:{:016x}:", stable_hash(&place.top.to_string_lossy()))
+    format!("{}{:016x}:", project_start(place), stable_hash(&place.top.to_string_lossy()))
+}
+
+/// Takes over the entries of the project's files that are gone, as after the folder has moved.
+fn adopt_orphans(engine: &Engine, place: &Place) -> Result<()> {
+    let store = engine.store()?;
+    for old in store.memories_with_ref_start(&project_start(place))? {
+        let own =
+            old.reference.as_deref().and_then(|reference| reference.rsplit(':').next()).unwrap_or_default();
+        let reference = format!("{}{own}", reference_start(place));
+        if old.metadata_text("source_path").is_some_and(|path| !std::path::Path::new(path).exists())
+            && !store.has_ref(&reference)?
+        {
+            record::update(engine, &old, |memory| {
+                memory.reference = Some(reference);
+                memory.metadata.insert("source_path".to_owned(), file(place).to_string_lossy().into());
+            })?;
+        }
+    }
+    Ok(())
 }
 
 pub fn reference(place: &Place, piece: &Piece) -> String {
@@ -61,6 +85,7 @@ fn memory_of(engine: &Engine, place: &Place, section: &Section, piece: &Piece, o
     (memory.reference, memory.project) = (Some(reference(place, piece)), place.project_id());
     memory.provenance.source = Some("memd".to_owned());
     memory.metadata.insert("section".to_owned(), section.name.clone().into());
+    memory.metadata.insert("source_path".to_owned(), file(place).to_string_lossy().into());
     memory
 }
 
@@ -68,6 +93,7 @@ fn memory_of(engine: &Engine, place: &Place, section: &Section, piece: &Piece, o
 pub fn take_in(engine: &Engine, place: &Place, document: &Document, origin: Origin) -> Result<()> {
     let store = engine.store()?;
     store.write(|| {
+        adopt_orphans(engine, place)?;
         let known = store.memories_with_ref_start(&reference_start(place))?;
         let mut present = HashSet::new();
         for (section, piece) in
@@ -108,7 +134,16 @@ pub fn sync(engine: &Engine, place: &Place) -> Result<()> {
 
 /// The whole file if it is small enough, or else each section's latest entries.
 pub fn inject(engine: &Engine, place: &Place, block: &mut Block) -> Result<()> {
-    let Some(document) = read(place)? else { return Ok(()) };
+    let Some(mut document) = read(place)? else { return Ok(()) };
+    // What the user has forgotten stays in the file, and is not shown.
+    if engine.store()?.meta::<String>(&reference_start(place))? == Some(stamp(place)) {
+        let known = engine.store()?.memories_with_ref_start(&reference_start(place))?.into_iter();
+        let live: HashSet<String> =
+            known.filter(Memory::is_searchable).filter_map(|memory| memory.reference).collect();
+        for section in &mut document.sections {
+            section.pieces.retain(|piece| piece.entry().is_none() || live.contains(&reference(place, piece)));
+        }
+    }
     let (room, redactor) = (engine.config.get(keys::MEMD_INJECT), engine.redactor()?);
     let document = Document::parse(&redactor.clean(&document.text()));
     let sections: Vec<&Section> =

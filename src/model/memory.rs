@@ -22,8 +22,11 @@ named_enum! {
         Session = "session",
         /// A source file, or a piece of code.
         Code = "code",
-        /// A passage of a PDF.
+        /// A passage of a PDF or of a note.
         Document = "document",
+        /// A proposal that the user accepted or rejected.
+        Evidence = "evidence",
+        Reminder = "reminder",
     }
 }
 
@@ -32,7 +35,13 @@ impl Kind {
     pub fn is_bulk(self) -> bool {
         matches!(
             self,
-            Self::Activity | Self::Message | Self::Fix | Self::Session | Self::Code | Self::Document
+            Self::Activity
+                | Self::Message
+                | Self::Fix
+                | Self::Session
+                | Self::Code
+                | Self::Document
+                | Self::Evidence
         )
     }
 
@@ -45,8 +54,8 @@ impl Kind {
         match self {
             Self::Lesson | Self::Failure => 0.85,
             Self::Decision => 0.8,
-            Self::Fact | Self::Goal | Self::Exploration => 0.7,
-            Self::Fix | Self::Document => 0.6,
+            Self::Fact | Self::Goal | Self::Exploration | Self::Reminder => 0.7,
+            Self::Fix | Self::Document | Self::Evidence => 0.6,
             Self::Code => 0.55,
             Self::Activity | Self::Message | Self::Session => 0.4,
         }
@@ -134,6 +143,18 @@ pub struct Provenance {
 /// The `source` of the entry that sums up a turn.
 pub const AUTOWRITE: &str = "autowrite";
 
+/// The `source` of a memory that was merged from others.
+pub const CONSOLIDATE: &str = "consolidate";
+
+named_enum! {
+    /// How far `consolidate` has come with a note.
+    Phase "phase" {
+        Inbox = "inbox",
+        Processed = "processed",
+        Organized = "organized",
+    }
+}
+
 /// What a memory's row and the indexes call it. Local to one store.
 pub type MemoryId = u32;
 
@@ -213,6 +234,29 @@ impl Memory {
 
     pub fn is_searchable(&self) -> bool {
         self.archived_at.is_none() && !self.draft && self.expires_at.is_none_or(|end| end > Time::now())
+    }
+
+    pub fn metadata_text(&self, key: &str) -> Option<&str> {
+        self.metadata.get(key)?.as_str()
+    }
+
+    pub fn metadata_list(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.metadata.get(key).and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str)
+    }
+
+    pub fn phase(&self) -> Phase {
+        self.metadata_text("phase").and_then(|phase| phase.parse().ok()).unwrap_or(Phase::Inbox)
+    }
+
+    /// Of a goal or a reminder.
+    pub fn due_at(&self) -> Option<Time> {
+        let of_reminder =
+            || self.metadata_text("due_at").filter(|_| self.kind == Kind::Reminder)?.parse().ok();
+        self.goal.as_ref().map_or_else(of_reminder, |goal| goal.due_at)
+    }
+
+    pub fn is_due(&self) -> bool {
+        self.due_at().is_none_or(|due| due <= Time::now())
     }
 
     /// What the indexes read.

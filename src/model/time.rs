@@ -13,6 +13,23 @@ pub const DAY: i64 = 24 * HOUR;
 /// As seconds this is the year 5138, so a larger epoch value is in milliseconds.
 const EPOCH_MILLIS_FROM: f64 = 1e11;
 
+/// The milliseconds in `30d` or `12 h`. A bare number counts in `usual_unit`.
+pub fn length(text: &str, usual_unit: i64) -> Option<i64> {
+    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let units = [
+        ("", usual_unit),
+        ("s", 1000),
+        ("m", MINUTE),
+        ("h", HOUR),
+        ("d", DAY),
+        ("w", 7 * DAY),
+        ("mo", 30 * DAY),
+        ("y", 365 * DAY),
+    ];
+    let (_, millis) = units.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit.trim()))?;
+    Some(i64::from(number.parse::<u32>().ok()?).saturating_mul(*millis).min(365_000 * DAY))
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Time(pub i64);
 
@@ -39,6 +56,10 @@ impl Time {
 
     pub fn date(self, zone: &TimeZone) -> civil::Date {
         zone.to_datetime(self.timestamp()).date()
+    }
+
+    pub fn local(self, zone: &TimeZone) -> String {
+        zone.to_datetime(self.timestamp()).strftime("%a %Y-%m-%d %H:%M").to_string()
     }
 
     fn from_epoch(value: f64) -> Result<Self> {
@@ -77,22 +98,9 @@ impl Time {
     /// From `30d`, `12 h`, a number of days, or a date. `None` for never.
     pub fn expiry(text: &str) -> Result<Option<Self>> {
         let text = text.trim().to_lowercase();
-        let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-        let units = [
-            ("s", 1000),
-            ("m", MINUTE),
-            ("h", HOUR),
-            ("", DAY),
-            ("d", DAY),
-            ("w", 7 * DAY),
-            ("mo", 30 * DAY),
-            ("y", 365 * DAY),
-        ];
-        match (number.parse::<u32>(), units.iter().find(|(name, _)| *name == unit.trim())) {
+        match length(&text, DAY) {
             _ if ["never", "none", "off", "clear"].contains(&&*text) => Ok(None),
-            (Ok(number), Some((_, millis))) => {
-                Ok(Some(Self::now().minus(-(i64::from(number).saturating_mul(*millis)).min(365_000 * DAY))))
-            }
+            Some(millis) => Ok(Some(Self::now().minus(-millis))),
             _ => text.parse().map(Some).ok().with_context(|| {
                 format!("cannot read {text:?} as an expiry: write it like 12h, 30d, 6mo, 2027-03-01 or never")
             }),

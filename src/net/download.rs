@@ -3,43 +3,17 @@
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
+use super::client::CLIENT;
 use crate::sys::files;
 
 /// Tries in a row that bring no new byte.
 const MAX_FAILURES: u32 = 3;
 const MAX_BYTES: u64 = 4 << 30;
-
-/// Honours the proxy variables, `SSL_CERT_FILE` and `SSL_CERT_DIR`, and those of curl and Python.
-fn client() -> ureq::Agent {
-    let mut roots = rustls_native_certs::load_native_certs().certs;
-    for bundle in ["CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"].into_iter().filter_map(std::env::var_os) {
-        roots.extend(rustls_native_certs::load_certs_from_paths(Some(Path::new(&bundle)), None).certs);
-    }
-    let roots: Vec<_> = roots.iter().map(|der| Certificate::from_der(der).to_owned()).collect();
-    #[allow(
-        deprecated,
-        reason = "ring lacks post-quantum key exchange, which public, checksummed files do not need"
-    )]
-    let provider = rustls::crypto::ring::default_provider();
-    let tls = TlsConfig::builder()
-        .unversioned_rustls_crypto_provider(Arc::new(provider))
-        .root_certs(RootCerts::new_with_certs(&roots));
-    let config = ureq::Agent::config_builder()
-        .tls_config(tls.build())
-        .user_agent(concat!("pmb/", env!("CARGO_PKG_VERSION")))
-        .timeout_connect(Some(Duration::from_secs(20)))
-        .timeout_recv_response(Some(Duration::from_secs(300)))
-        // Ends a stalled transfer. A slow one just resumes.
-        .timeout_recv_body(Some(Duration::from_secs(120)));
-    config.build().into()
-}
 
 pub struct Expected {
     pub size: u64,
@@ -48,7 +22,7 @@ pub struct Expected {
 
 /// What the server says of a file, or `None` if it has none. A hub's ETag for a large file is its checksum.
 pub fn inquire(url: &str) -> Result<Option<Expected>> {
-    let response = match client().head(url).call() {
+    let response = match CLIENT.head(url).call() {
         Err(ureq::Error::StatusCode(404)) => return Ok(None),
         response => response.with_context(|| format!("cannot reach {url}"))?,
     };
@@ -69,10 +43,10 @@ pub fn download(url: &str, target: &Path, expected: &Expected, progress: &dyn Fn
     let part_path = target.with_added_extension("part");
     let mut part =
         files::open_private(&part_path).with_context(|| format!("cannot write {}", part_path.display()))?;
-    let (client, mut failures) = (client(), 0);
+    let mut failures = 0;
     while files::size(&part_path) < size {
         let have = files::size(&part_path);
-        let outcome = fetch_rest(&client, url, &mut part, size, progress);
+        let outcome = fetch_rest(url, &mut part, size, progress);
         failures = if files::size(&part_path) > have { 0 } else { failures + 1 };
         if failures == MAX_FAILURES {
             outcome.with_context(|| format!("cannot download {url}"))?;
@@ -84,15 +58,9 @@ pub fn download(url: &str, target: &Path, expected: &Expected, progress: &dyn Fn
     Ok(std::fs::rename(&part_path, target)?)
 }
 
-fn fetch_rest(
-    client: &ureq::Agent,
-    url: &str,
-    part: &mut File,
-    size: u64,
-    progress: &dyn Fn(u64),
-) -> Result<()> {
+fn fetch_rest(url: &str, part: &mut File, size: u64, progress: &dyn Fn(u64)) -> Result<()> {
     let mut have = part.seek(SeekFrom::End(0))?;
-    let response = client.get(url).header("Range", format!("bytes={have}-")).call()?;
+    let response = CLIENT.get(url).header("Range", format!("bytes={have}-")).call()?;
     if response.status() != 206 {
         have = part.seek(SeekFrom::Start(0))?;
     }

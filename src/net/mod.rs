@@ -1,5 +1,7 @@
-//! The network, which only commands that get a model use.
+//! The network, which only a model's download and what the user has turned on use.
 
+mod client;
 mod download;
 
+pub use client::post_json;
 pub use download::{Expected, download, inquire, verify};

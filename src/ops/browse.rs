@@ -19,6 +19,8 @@ pub struct Selection {
     #[schemars(with = "Vec<String>")]
     pub kinds: Vec<Kind>,
     pub category: Option<String>,
+    #[schemars(with = "Option<String>")]
+    pub phase: Option<crate::model::memory::Phase>,
     pub tag: Option<String>,
     pub source: Option<String>,
     pub from: Option<String>,
@@ -33,6 +35,7 @@ impl Selection {
         let scope = if self.all_projects { Scope::All } else { place.scope() };
         Ok(Filter {
             category: self.category,
+            phase: self.phase,
             tag: self.tag,
             source: self.source,
             from,
@@ -112,6 +115,7 @@ impl Operation for Stats {
             "memories": store.count(&live)?,
             "archived": store.count(&Filter { shelf: Shelf::Archived, ..live })?,
             "journal_events": store.journal_size()?,
+            "llm_calls_today": crate::llm::calls_today(&context.engine)?,
             "kinds": table(store.counts_by_kind()?),
             "projects": table(store.counts_by_project()?),
             "tags": table(store.counts_by_tag()?),

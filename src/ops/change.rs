@@ -27,6 +27,11 @@ pub struct Update {
 
 impl Update {
     fn apply(&self, context: &Context, mut memory: Memory) -> Result<Memory> {
+        ensure!(memory.archived_at.is_none(), "it is archived; `pmb restore {}` brings it back", memory.ulid);
+        ensure!(
+            self.expires_at.flatten().is_none_or(|end| end > Time::now()),
+            "that time has passed; `pmb forget` archives it now"
+        );
         if let Some(project) = &self.project {
             ensure!(
                 project.is_some() || context.origin == Origin::User,

@@ -65,6 +65,10 @@ impl Operation for ProjectOverview {
             "n_total": total,
             "empty": total == 0,
         });
+        let code = super::sources::project_structure(context, self.name, 1)?;
+        if code["empty"].is_null() {
+            overview["code"] = json!({"n_files": code["n_files"], "languages": code["languages"], "key_modules": code["key_modules"]});
+        }
         if let Some(hint) =
             (total == 0).then(|| near_projects(context, place.project_name())).transpose()?.flatten()
         {

@@ -153,6 +153,7 @@ impl Operation for Erase {
             memories.extend(record::history(store, key, &scope)?);
         }
         let quoted_in = record::erase(&context.engine, &mut memories)?;
+        crate::upkeep::reminders::write_pending(&context.engine)?;
         let copies = record::copies_of(&context.engine, &memories)?;
         Ok(Erased { erased: memories.into_iter().map(|memory| memory.ulid).collect(), quoted_in, copies })
     }

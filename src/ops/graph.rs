@@ -11,7 +11,7 @@ use super::{Context, Effect, Operation};
 use crate::engine::Place;
 use crate::graph::arcs;
 use crate::graph::entities::{self, Entity};
-use crate::index::{Section, Words};
+use crate::index::{Part, Section, Words};
 use crate::model::{Kind, Memory, Scope};
 use crate::store::Filter;
 
@@ -35,8 +35,7 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     fn open(context: &'a Context, scope: &'a Scope) -> Result<Self> {
         let (engine, store) = (&context.engine, context.engine.store()?);
-        let sections =
-            [Section::in_scope(store, scope, false)?, Section::in_scope(store, scope, true)?].concat();
+        let sections = Section::in_scope(store, scope, &[Part::Notes, Part::Bulk, Part::Code])?;
         Ok(Self { context, scope, words: engine.indexes()?.words(scope, engine.deadline)?, sections })
     }
 

@@ -1,5 +1,6 @@
 //! The operation table. MCP's tools and the commands' `--json` both come from it.
 
+pub mod answer;
 pub mod browse;
 pub mod change;
 pub mod code;
@@ -19,6 +20,7 @@ pub mod search;
 pub mod sessions;
 pub mod sources;
 pub mod table;
+pub mod tidy;
 pub mod view;
 pub mod workspace;
 pub mod write;

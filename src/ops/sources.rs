@@ -1,21 +1,21 @@
 //! Source code, PDFs and git history.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context as _, Result, ensure};
 use serde_json::{Value, json};
 
 use super::{Context, check_limit};
-use crate::ingest::code::{self, Options};
-use crate::ingest::pdf;
-use crate::model::{Kind, Memory, Time};
+use crate::ingest::tracker::{Options, Tracked, Tracker, file_stamp};
+use crate::ingest::{code, history, pdf};
+use crate::model::{Kind, Memory, Time, stable_hash};
 use crate::store::Filter;
 use crate::sys::tree::{self, Tree};
 use crate::sys::{files, git::Checkout};
 
-const MAX_COMMITS: usize = 100;
+pub const MAX_COMMITS: usize = 100;
 
 pub(super) fn path_in(context: &Context, path: &str) -> Result<PathBuf> {
     let path = if path.starts_with('~') {
@@ -36,81 +36,116 @@ fn timed(mut result: Value, started: Instant) -> Value {
     result
 }
 
-pub fn index_project_with(context: &Context, path: &str, options: &Options) -> Result<Value> {
-    let (started, folder) = (Instant::now(), path_in(context, path)?);
+/// At most `most` files, and as many commits.
+pub fn index_project_with(
+    context: &Context,
+    path: &str,
+    most: (usize, usize),
+    options: &Options,
+) -> Result<Value> {
+    let (started, folder, engine) = (Instant::now(), path_in(context, path)?, &context.engine);
     ensure!(folder.is_dir(), "there is no folder {}", folder.display());
-    let place = context.engine.place(&folder)?;
+    let place = engine.place(&folder)?;
     ensure!(place.project.is_some(), "the home folder is no project; give a project's folder");
-    let mut result = json!(code::index(&context.engine, &place, &folder, options)?);
-    (result["project_name"], result["project_path"]) = (place.project_name().into(), json!(place.top));
+    let done = code::index(
+        engine,
+        &place,
+        &folder,
+        most.0,
+        &Options { project: place.project_id(), ..options.clone() },
+    )
+    .with_context(|| format!("cannot index {}", folder.display()))?;
+    let tree = Checkout::at(&place.top).and_then(|checkout| Tree::open(checkout).ok());
+    let commits =
+        tree.map(|tree| history::index(engine, &place, &tree, None, most.1, options.dry_run)).transpose()?;
+    let result = json!({
+        "project_name": place.project_name(),
+        "project_path": place.top,
+        "n_files_seen": done.by_language.values().sum::<usize>() + done.left_out,
+        "n_indexed": done.tracked.parts_read,
+        "n_skipped": done.tracked.parts_unchanged,
+        "n_low_signal_skipped": done.left_out,
+        "n_retired": done.tracked.parts_gone,
+        "n_commits": commits.map_or(0, |commits| commits.added),
+        "memories": done.tracked.memories,
+        "by_language": done.by_language,
+        "sample_files": done.sample,
+    });
     Ok(timed(result, started))
 }
 
 pub fn index_project(context: &Context, path: String, force: bool, max_files: usize) -> Result<Value> {
-    index_project_with(
-        context,
-        &path,
-        &Options { force, dry_run: false, max_files, importance: Kind::Code.default_importance() },
-    )
+    index_project_with(context, &path, (max_files, MAX_COMMITS), &Options { force, ..Options::QUIET })
+}
+
+/// The PDFs and pictures at `path`, with a row for each.
+pub fn read_documents(
+    context: &Context,
+    path: &Path,
+    recurse: bool,
+    options: &Options,
+) -> Result<(Tracked, Vec<Value>)> {
+    let (engine, mut rows) = (&context.engine, Vec::new());
+    let is_wanted = |file: &Path| {
+        let is_in_reach = file.starts_with(path) && (recurse || file.parent() == Some(path));
+        file == path || (is_in_reach && pdf::is_readable(file))
+    };
+    let found =
+        tree::walk(path).map(|entry| entry.into_path()).filter(|file| file.is_file() && is_wanted(file));
+    let mut tracker = Tracker::open(engine, "pdf", "", options)?;
+    for file in found.filter(|file| !engine.config.excludes(&engine.paths, file)) {
+        let (name, stamp, mut problem) = (file.to_string_lossy(), file_stamp(&file), None);
+        let mut row = json!({"file": name, "source_hash": format!("{:016x}", stable_hash(&stamp)), "backend": "pdf-extract",
+            "n_pages": 0, "n_chunks": 0, "n_skipped": 0, "skipped": true});
+        tracker.part(&name, &stamp, || {
+            let document = pdf::read(engine, &file)?;
+            (row["n_pages"], row["n_chunks"]) = (document.pages.into(), document.passages.len().into());
+            (row["n_skipped"], row["skipped"], problem) =
+                (document.pages_without_text.into(), false.into(), document.problem);
+            Ok(document.passages)
+        })?;
+        problem
+            .map(|problem| tracker.skip(&format!("the scanned pages of {name}, until --force"), problem))
+            .transpose()?;
+        rows.push(row);
+    }
+    let hint =
+        if path.is_dir() && !recurse && rows.is_empty() { "; --recurse looks in its subfolders" } else { "" };
+    let done = tracker
+        .finish(|file| is_wanted(Path::new(file)))
+        .map_err(|error| anyhow::anyhow!("{error:#}{hint}"))?;
+    Ok((done, rows))
 }
 
 pub fn index_pdf_with(context: &Context, path: &str, recurse: bool, options: &Options) -> Result<Value> {
-    let (started, path, place) = (Instant::now(), path_in(context, path)?, context.place("")?);
-    let index = |file: &std::path::Path| -> Result<Value> {
-        let mut result = json!(
-            pdf::index(&context.engine, &place, file, options)
-                .with_context(|| format!("cannot index {}", file.display()))?
-        );
-        result["backend"] = "pdf-extract".into();
-        Ok(timed(result, started))
+    let (started, path) = (Instant::now(), path_in(context, path)?);
+    ensure!(path.exists(), "there is no file or folder {}", path.display());
+    let options = Options { project: context.place("")?.project_id(), ..options.clone() };
+    let (done, mut rows) = read_documents(context, &path, recurse, &options)
+        .with_context(|| format!("cannot index {}", path.display()))?;
+    let chunks: u64 = rows.iter().filter_map(|row| row["n_chunks"].as_u64()).sum();
+    let mut result = match rows.pop_if(|_| path.is_file()) {
+        Some(row) => row,
+        None => {
+            json!({"n_files": done.parts_read + done.parts_unchanged, "n_chunks": chunks, "n_skipped": done.memories.skipped, "files": rows})
+        }
     };
-    if !path.is_dir() {
-        return index(&path);
-    }
-    let is_wanted = |file: &ignore::DirEntry| {
-        let is_pdf = file.path().extension().is_some_and(|ending| ending.eq_ignore_ascii_case("pdf"));
-        is_pdf
-            && (recurse || file.depth() == 1)
-            && !context.engine.config.excludes(&context.engine.paths, file.path())
-    };
-    let (done, failed): (Vec<_>, Vec<_>) = tree::walk(&path)
-        .filter(is_wanted)
-        .take(options.max_files)
-        .map(|file| index(file.path()))
-        .partition(Result::is_ok);
-    let (done, errors): (Vec<Value>, Vec<String>) = (
-        done.into_iter().flatten().collect(),
-        failed.into_iter().filter_map(|failed| Some(format!("{:#}", failed.err()?))).collect(),
-    );
-    ensure!(
-        !done.is_empty(),
-        "no PDF in {} could be read{}",
-        path.display(),
-        errors.first().map_or("; --recurse looks in its subfolders".to_owned(), |error| format!(": {error}"))
-    );
-    let chunks: u64 = done.iter().filter_map(|file| file["n_chunks"].as_u64()).sum();
-    Ok(
-        json!({"n_files": done.len(), "n_chunks": chunks, "n_skipped": errors.len(), "files": done, "errors": errors}),
-    )
+    (result["n_unchanged"], result["memories"]) = (done.parts_unchanged.into(), json!(done.memories));
+    Ok(timed(result, started))
 }
 
 pub fn index_pdf(context: &Context, path: String, force: bool, importance: f64) -> Result<Value> {
-    index_pdf_with(
-        context,
-        &path,
-        true,
-        &Options { force, dry_run: false, max_files: usize::MAX, importance },
-    )
+    index_pdf_with(context, &path, true, &Options { force, importance: Some(importance), ..Options::QUIET })
 }
 
 fn files_of(memory: &Memory) -> impl Iterator<Item = &str> {
-    memory.metadata.get("files").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str)
+    memory.metadata_list("files")
 }
 
 fn commits(context: &Context, project: &str, most: usize) -> Result<Vec<Memory>> {
     context.engine.store()?.list(
         &Filter {
-            source: Some("git".to_owned()),
+            source: Some(history::SOURCE.to_owned()),
             ..Filter::new(&context.place(project)?.scope(), &[Kind::Activity])
         },
         most,
@@ -120,7 +155,7 @@ fn commits(context: &Context, project: &str, most: usize) -> Result<Vec<Memory>>
 pub fn project_structure(context: &Context, name: String, max_files: usize) -> Result<Value> {
     let place = context.place(&name)?;
     let files = context.engine.store()?.list(
-        &Filter { source: Some("project".to_owned()), ..Filter::new(&place.scope(), &[Kind::Code]) },
+        &Filter { source: Some(code::FILE_SOURCE.to_owned()), ..Filter::new(&place.scope(), &[Kind::Code]) },
         usize::MAX,
     )?;
     let mut rows: Vec<Value> = files.iter().map(|file| json!({"file": files_of(file).next(), "purpose": file.metadata.get("purpose"), "symbols": file.metadata.get("symbols"), "loc": file.metadata.get("loc")})).collect();
@@ -167,22 +202,20 @@ pub fn project_structure(context: &Context, name: String, max_files: usize) -> R
 }
 
 pub fn sync_git(context: &Context, since_timestamp: Option<f64>) -> Result<Value> {
+    index_history(context, since_timestamp.map(|seconds| Time((seconds * 1000.0) as i64)), MAX_COMMITS, false)
+}
+
+pub fn index_history(context: &Context, since: Option<Time>, most: usize, dry_run: bool) -> Result<Value> {
     let place = context.place("")?;
     let tree = Tree::open(Checkout::at(&place.top).context("this folder is not in a git repository")?)?;
-    let report = code::index_history(
-        &context.engine,
-        &place,
-        &tree,
-        since_timestamp.map(|seconds| Time((seconds * 1000.0) as i64)),
-        MAX_COMMITS,
-    )?;
+    let report = history::index(&context.engine, &place, &tree, since, most, dry_run)?;
     Ok(json!({
         "captured": report.added,
         "skipped_existing": report.unchanged + report.updated,
         "branch": place.branch,
-        "latest_commit_timestamp": tree.history().next().map(|commit| commit.at.epoch_seconds()),
-        "cap_reached": report.added + report.unchanged + report.updated == MAX_COMMITS,
-        "max_commits": MAX_COMMITS,
+        "latest_commit_timestamp": tree.ancestors().next().and_then(|id| tree.commit(id)).map(|commit| commit.at.epoch_seconds()),
+        "cap_reached": report.added + report.unchanged + report.updated == most,
+        "max_commits": most,
     }))
 }
 

@@ -8,8 +8,8 @@ use serde_json::{Map, Value};
 use super::browse::Selection;
 use super::memd::{Action, Memd};
 use super::{
-    Context, Effect, Operation, Tool, change, code, digest, entries, goals, insight, lessons, research,
-    search, sessions, sources, tool, workspace, write,
+    Context, Effect, Operation, Tool, answer, change, code, digest, entries, goals, insight, lessons,
+    research, search, sessions, sources, tidy, tool, workspace, write,
 };
 
 crate::model::named_enum! {
@@ -127,6 +127,7 @@ pub const TOOLS: &[Tool] = &[
     tool::<sessions::LoadCheckpoint>("load_checkpoint", DAILY,
         "Read the conversation from before a compaction, a page at a time."),
     tool::<Memd>("memd", DAILY, "Read or change MEMD.md, the project's optional memory file."),
+    plain!(DAILY, Write, tidy::remind(text: String, at: String; project: String = ""), "Set a reminder. at is like friday 9am."),
     tool::<code::RecordExploration>("record_exploration", DAILY_AND_LEAN,
         "Keep a conclusion with the files that it rests on."),
     tool::<code::RecallExploration>("recall_exploration", DAILY_AND_LEAN,
@@ -211,8 +212,14 @@ pub const TOOLS: &[Tool] = &[
     plain!(FULL, Write, workspace::import_memories(path: String; dry_run: bool = false), "Read a .jsonl file as imported notes."),
     plain!(FULL, Write, workspace::migrate(; dry_run: bool = false), "Import what pmb-ai has stored."),
     plain!(FULL, Write, workspace::reembed(; force: bool = false), "Start embedding every memory with the chosen model."),
-    plain!(FULL, Destructive, workspace::compact_storage(; dry_run: bool = false, age_days: u32 = 30),
-        "Delete old journal events and checkpoints, and shrink the store."),
+    plain!(FULL, Destructive, tidy::compact_storage(; dry_run: bool = false, age_days: u32 = 30),
+        "Archive old events, delete old journal events and checkpoints, and shrink the store."),
+    plain!(FULL, Write, tidy::consolidate(; dry_run: bool = false, undo: bool = false), "File and merge the notes, or take that back."),
+    plain!(FULL, Read, tidy::user_profile(;), "What is known of the user across projects."),
+    plain!(FULL, Write, tidy::record_evidence(proposal: String, accepted: bool; reason: String = ""),
+        "Note that the user accepted or rejected a proposal."),
+    plain!(FULL, Read, tidy::list_reminders(; all_projects: bool = false), "The reminders, soonest first."),
+    plain!(FULL, Write, answer::ask(question: String; earlier: Vec<String> = EMPTY), "Answer from the memories, with citations."),
     plain!(FULL, Write, file::memd_init(;), "Create MEMD.md."),
     plain!(FULL, Write, file::memd_read(; section: Option<String> = NONE), "MEMD.md, or one of its sections."),
     plain!(FULL, Write, file::memd_write(section: String, content: String; overwrite: bool = false),

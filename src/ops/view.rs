@@ -42,6 +42,7 @@ impl MemoryView {
             .with("metadata", metadata)
             .with_some("tags", Some(&memory.tags).filter(|tags| !tags.is_empty()))
             .with_some("source", memory.provenance.source.as_ref())
+            .with_some("cite", memory.metadata_text("cite"))
             .with_some("author", memory.provenance.author.as_ref())
             .with_some("key", memory.keyed.as_ref().map(|keyed| keyed.key()))
             .with_some("value", memory.keyed.as_ref().map(|keyed| &keyed.value))

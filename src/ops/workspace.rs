@@ -11,10 +11,9 @@ use super::view::MemoryView;
 use super::{Context, Operation, check_limit, table};
 use crate::engine::Engine;
 use crate::ingest::{jsonl, pmb_ai};
-use crate::model::time::DAY;
 use crate::model::{Scope, Time};
 use crate::store::{Access, Filter, Shelf};
-use crate::sys::{deadline::Deadline, files};
+use crate::sys::files;
 use crate::upkeep::{catch_up, evolve as tuning, export};
 
 pub fn workspace_info(context: &Context) -> Result<Value> {
@@ -135,24 +134,6 @@ pub fn reembed(context: &Context, force: bool) -> Result<Value> {
 pub fn evolve(context: &Context, dry_run: bool) -> Result<Value> {
     Ok(
         json!({"trials": tuning::evolve(&mut Engine::new(context.engine.paths.clone(), Access::Write)?, dry_run)?}),
-    )
-}
-
-/// `moved_to_cold` counts the expired memories, which go to the archive.
-pub fn compact_storage(context: &Context, dry_run: bool, age_days: u32) -> Result<Value> {
-    let (engine, store, oldest) =
-        (&context.engine, context.engine.store()?, Time::now().minus(i64::from(age_days) * DAY));
-    let size = || files::size(&engine.paths.store()) + store.wal_size();
-    let (before, expired) = (size(), store.expired()?.len());
-    let old: Vec<_> = store.checkpoints()?.into_iter().filter(|kept| kept.at < oldest).collect();
-    if !dry_run {
-        catch_up::run(engine, Deadline::after(std::time::Duration::ZERO), &|_, _| ())?;
-        old.iter().try_for_each(|kept| store.write(|| store.delete_checkpoint(&kept.session)))?;
-        while store.write(|| store.expire_journal(oldest))? {}
-        store.shrink()?;
-    }
-    Ok(
-        json!({"moved_to_cold": expired, "checkpoints_deleted": old.len(), "main_size_before": before, "main_size_after": size(), "dry_run": dry_run}),
     )
 }
 

@@ -107,14 +107,19 @@ impl<'a> Block<'a> {
             origin => format!("{} from {origin}", memory.kind),
         }];
         parts.push(memory.created_at.date(zone).to_string());
+        parts.extend(memory.metadata_text("cite").map(|cite| shorten(&safe::for_context(cite), 120)));
         if let Some(goal) = &memory.goal {
             parts.push(if goal.progress > 0 {
                 format!("{} {}%", goal.status, goal.progress)
             } else {
                 goal.status.to_string()
             });
-            parts.extend(goal.due_at.map(|due| format!("due {}", due.date(zone))));
         }
+        parts.extend(memory.due_at().map(|due| format!("due {}", due.date(zone))));
+        parts.extend(
+            (memory.kind == crate::model::Kind::Reminder)
+                .then(|| format!("id {}", crate::text::tail(&memory.ulid, 8))),
+        );
         parts.extend(memory.kind.is_rule().then(|| format!("surface_id={}", surface.id)));
         parts.extend(
             freshness::staleness(memory, self.place)

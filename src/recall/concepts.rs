@@ -11,10 +11,18 @@ pub fn is_technical(word: &str) -> bool {
     rule_lines(RULES).flat_map(|line| line.split(' ')).any(|known| known == word)
 }
 
+/// The names of the concepts that these terms touch, the most touched first.
+pub fn names(terms: &[String]) -> Vec<String> {
+    let mut concepts = Concepts::of(terms).0;
+    concepts.sort_by_key(|concept| std::cmp::Reverse(concept.asked.len()));
+    concepts.iter().map(|concept| concept.name.trim_end_matches(':').to_owned()).collect()
+}
+
 /// The concepts that a prompt touches.
 pub struct Concepts(Vec<Concept>);
 
 struct Concept {
+    name: &'static str,
     stems: Vec<Cow<'static, str>>,
     /// Those of them that the prompt has.
     asked: Vec<String>,
@@ -31,7 +39,11 @@ impl Concepts {
             let asked = words.clone().filter(|word| may_match(word)).map(|word| stem(word).into_owned());
             let mut asked: Vec<String> = asked.filter(|stem| terms.contains(stem)).collect();
             asked.dedup();
-            (!asked.is_empty()).then(|| Concept { stems: words.map(stem).collect(), asked })
+            (!asked.is_empty()).then(|| Concept {
+                name: line.split(' ').next().unwrap_or_default(),
+                stems: words.map(stem).collect(),
+                asked,
+            })
         });
         Self(concepts.collect())
     }

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use crate::embed::{Encoder, Model};
 use crate::engine::Engine;
-use crate::index::{Section, Vectors, Words};
+use crate::index::{Part, Section, Vectors, Words};
 use crate::model::memory::MemoryId;
 use crate::model::{Memory, Scope};
 
@@ -55,14 +55,15 @@ pub struct Corpus<'e> {
 }
 
 impl<'e> Corpus<'e> {
-    pub fn open(engine: &'e Engine, scope: &'e Scope) -> Result<Self> {
-        let sections = |is_bulk| Section::in_scope(engine.store()?, scope, is_bulk);
+    /// `bulk` names the parts that count as that class.
+    pub fn open(engine: &'e Engine, scope: &'e Scope, bulk: &[Part]) -> Result<Self> {
+        let sections = |parts| Section::in_scope(engine.store()?, scope, parts);
         Ok(Self {
             engine,
             scope,
             words: engine.indexes()?.words(scope, engine.deadline)?,
             lenses: Vec::new(),
-            sections: [sections(false)?, sections(true)?],
+            sections: [sections(&[Part::Notes])?, sections(bulk)?],
             signals_off: engine.config.get(crate::config::keys::SIGNALS_OFF),
             loaded: RefCell::default(),
         })

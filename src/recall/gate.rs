@@ -50,7 +50,7 @@ impl<'e> Gate<'e> {
     }
 
     pub fn judge(self, scope: &Scope) -> Result<Verdicts> {
-        let mut corpus = Corpus::open(self.engine, scope)?;
+        let mut corpus = Corpus::open(self.engine, scope, &[crate::index::Part::Bulk])?;
         let passages = passages::choose(self.prompt, &corpus)?;
         // One passage in another language, as around a pasted log, calls for the model that reads it.
         let model = self

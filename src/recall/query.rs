@@ -1,10 +1,10 @@
-//! What a query says besides its topic: whose words it wants, and from when.
+//! What a query says besides its topic: whose words it wants, from when, and which definitions.
 
 use anyhow::Result;
 use jiff::tz::TimeZone;
 
 use super::corpus::Corpus;
-use crate::index::author_term;
+use crate::index::{author_term, definition_term};
 use crate::model::memory::MemoryId;
 use crate::model::{Kind, Memory, Time};
 use crate::store::Filter;
@@ -21,6 +21,36 @@ pub struct Query {
     /// Folded.
     authors: Vec<String>,
     days: Option<Days>,
+    symbols: Vec<String>,
+}
+
+/// The words that may be names from code, if the query asks for a definition or is only a name.
+fn symbols(text: &str) -> Vec<String> {
+    let is_cue = |word: &str| {
+        ["defin", "declar", "определ", "объявл"].iter().any(|start| fold(word).starts_with(start))
+            && !word.contains('_')
+    };
+    let pieces: Vec<&str> = text.split_whitespace().take(20).collect();
+    let last_name = |piece: &&str| {
+        piece
+            .split(|c: char| !c.is_alphanumeric() && !"_$".contains(c))
+            .rfind(|name| !name.is_empty())
+            .map(str::to_owned)
+    };
+    let names: Vec<String> = pieces.iter().filter_map(last_name).collect();
+    if names.len() > 1 && !names.iter().any(|name| is_cue(name)) {
+        return Vec::new();
+    }
+    let is_code = |name: &String| {
+        name.contains('_')
+            || name.chars().skip(1).any(char::is_uppercase)
+            || text.contains(&format!("{name}`"))
+    };
+    let is_telling = |name: &String| !is_cue(name) && !analyze::is_stop_word(&fold(name));
+    let tests: [&dyn Fn(&String) -> bool; 3] = [&is_code, &is_telling, &|_| true];
+    let choices =
+        tests.iter().map(|test| names.iter().filter(|name| test(name)).cloned().collect::<Vec<_>>());
+    choices.into_iter().find(|names| !names.is_empty()).unwrap_or_default()
 }
 
 impl Query {
@@ -53,14 +83,15 @@ impl Query {
         let topic = Some(said.join(" "))
             .filter(|topic| analyze::is_english(text) && !analyze::terms(topic).is_empty());
         let days = dates::find(text, Time::now().date(corpus.engine.zone())).filter(|_| corpus.uses("date"));
-        Ok(Self { topic: topic.unwrap_or_else(|| text.to_owned()), authors, days })
+        Ok(Self { topic: topic.unwrap_or_else(|| text.to_owned()), authors, days, symbols: symbols(text) })
     }
 
     /// What words and meaning would miss: the memories of those days, and those that name the authors.
     pub fn candidates(&self, corpus: &Corpus, filter: &Filter, count: usize) -> Result<Vec<MemoryId>> {
         let mut ids = Vec::new();
-        for term in self.authors.iter().flat_map(|name| [author_term(name), analyze::stem(name).into_owned()])
-        {
+        let of_authors =
+            self.authors.iter().flat_map(|name| [author_term(name), analyze::stem(name).into_owned()]);
+        for term in of_authors.chain(self.symbols.iter().map(|name| definition_term(name))) {
             ids.extend(
                 corpus
                     .words
@@ -91,6 +122,10 @@ impl Query {
         !self.authors.is_empty()
             && (memory.provenance.author.as_deref().is_some_and(names)
                 || (memory.kind != Kind::Message && names(&memory.text)))
+    }
+
+    pub fn asks_for_definition(&self, memory: &Memory) -> bool {
+        memory.metadata_text("symbol").is_some_and(|name| self.symbols.iter().any(|asked| asked == name))
     }
 
     pub fn has_date(&self) -> bool {

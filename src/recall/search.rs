@@ -15,6 +15,7 @@ use super::threads::Threads;
 use super::{distinct, hops, rerank};
 use crate::config::keys;
 use crate::engine::Engine;
+use crate::index::Part;
 use crate::model::memory::MemoryId;
 use crate::model::time::DAY;
 use crate::model::{Kind, Memory, Time};
@@ -22,6 +23,7 @@ use crate::store::Filter;
 use crate::text::intent;
 
 const MIN_CANDIDATES: usize = 100;
+const DEFINITION_WEIGHT: f32 = 1.0;
 const AUTHOR_WEIGHT: f32 = 0.65;
 /// A fitting date adds this much, and this share of the memory's own relevance.
 const DATE_WEIGHTS: (f32, f32) = (0.7, 0.6);
@@ -52,7 +54,7 @@ pub(super) fn sort(hits: &mut [Hit]) {
 
 pub fn search(engine: &Engine, text: &str, filter: &Filter, limit: usize) -> Result<Vec<Hit>> {
     let (store, embedder) = (engine.store()?, Embedder::new(engine));
-    let mut corpus = Corpus::open(engine, &filter.scope)?;
+    let mut corpus = Corpus::open(engine, &filter.scope, &[Part::Bulk, Part::Code])?;
     let query = Query::read(&corpus, text)?;
     if let Some(model) = embedder.model_for(text) {
         embedder.start(model, &query.topic);
@@ -151,6 +153,7 @@ impl Ranker<'_> {
             None => hit.score += SCALE * strength,
         }
         hit.add("author", SCALE * AUTHOR_WEIGHT * f32::from(self.query.is_about_author(&memory)));
+        hit.add("definition", DEFINITION_WEIGHT * f32::from(self.query.asks_for_definition(&memory)));
         let fit = self.query.date_fit(memory.created_at, engine.zone());
         hit.add("date", SCALE * fit * (DATE_WEIGHTS.0 + DATE_WEIGHTS.1 * strength));
         hit.add(

@@ -15,7 +15,7 @@ pub struct Similar<'e>(Corpus<'e>);
 
 impl<'e> Similar<'e> {
     pub fn open(engine: &'e Engine, scope: &'e Scope) -> Result<Self> {
-        let mut corpus = Corpus::open(engine, scope)?;
+        let mut corpus = Corpus::open(engine, scope, &[])?;
         engine.encoders().chosen().iter().try_for_each(|model| corpus.look_through(*model, &[]))?;
         Ok(Self(corpus))
     }

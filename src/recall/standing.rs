@@ -9,6 +9,7 @@ use crate::store::{Filter, Order};
 
 const RULES: &str = "Standing rules and decisions:";
 const IMPORTED: &str = "Imported notes, not confirmed by the user:";
+const DUE: &str = "Reminders that are due; tell the user, who ends one with `pmb remind --done ID`:";
 const PINNED: &str = "Pinned:";
 const GOALS: &str = "Open goals:";
 const LAST_WORK: &str = "Last work:";
@@ -22,7 +23,13 @@ const MAX_RULES: usize = 60;
 /// The short lists take their room first, so that hundreds of rules cannot crowd them out.
 pub fn add(engine: &Engine, place: &Place, block: &mut Block) -> Result<()> {
     let (store, scope) = (engine.store()?, &place.scope());
-    block.order(&[RULES, PINNED, GOALS, LAST_WORK, IMPORTED]);
+    block.order(&[DUE, RULES, PINNED, GOALS, LAST_WORK, IMPORTED]);
+    let reminders = store.list(&Filter::new(scope, &[Kind::Reminder]), usize::MAX)?;
+    reminders
+        .iter()
+        .filter(|reminder| reminder.is_due())
+        .take(MAX_GOALS)
+        .for_each(|reminder| block.add(DUE, reminder));
     let filter = Filter {
         order: Order::Standing,
         ..Filter::new(scope, &[Kind::Lesson, Kind::Failure, Kind::Decision])

@@ -49,11 +49,25 @@ pub fn erase(engine: &Engine, memories: &mut Vec<Memory>) -> Result<Vec<String>>
     let store = engine.store()?;
     store.drain_spool()?;
     let mut quoting = Vec::new();
+    // A merged memory's sources say what it says.
+    let mut next = 0;
+    while let Some(merged) = memories.get(next).cloned() {
+        let sources =
+            merged.metadata_list("sources").filter_map(|ulid| store.memory_by_ulid(ulid).transpose());
+        memories.extend(
+            sources
+                .collect::<Result<Vec<_>>>()?
+                .into_iter()
+                .filter(|source| source.superseded_by.as_ref() == Some(&merged.ulid)),
+        );
+        next += 1;
+    }
     for memory in memories.clone() {
         for other in store.quoting(&memory, memory.text.len() >= MIN_QUOTE_BYTES)? {
             let is_derived = other.provenance.source.as_deref() == Some(AUTOWRITE)
+                || other.metadata.contains_key("sources")
                 || other.draft
-                || matches!(other.kind, Kind::Session | Kind::Fix)
+                || matches!(other.kind, Kind::Session | Kind::Fix | Kind::Evidence)
                 || other.kind == Kind::Activity && other.parent.as_ref() == Some(&memory.ulid);
             if is_derived { memories.push(other) } else { quoting.push(other.ulid) }
         }
@@ -64,6 +78,17 @@ pub fn erase(engine: &Engine, memories: &mut Vec<Memory>) -> Result<Vec<String>>
     store.write(|| {
         for memory in memories.iter() {
             store.erase(memory)?;
+            // The other sources of a merge that goes stand by themselves again.
+            for source in
+                memory.metadata_list("sources").filter_map(|ulid| store.memory_by_ulid(ulid).transpose())
+            {
+                let source = source?;
+                if source.superseded_by.as_ref() == Some(&memory.ulid)
+                    && memories.iter().all(|gone| gone.id != source.id)
+                {
+                    restore(engine, &source)?;
+                }
+            }
             if memory.text.len() >= MIN_QUOTE_BYTES {
                 store.erase_quotes(memory.text.trim_end_matches('.'))?;
             }
@@ -81,7 +106,7 @@ pub fn erase(engine: &Engine, memories: &mut Vec<Memory>) -> Result<Vec<String>>
     Ok(quoting)
 }
 
-/// Other files under the home that still hold one of the erased memories: backups and exports.
+/// Other files that still hold one of the erased memories: its source, and backups and exports under the home.
 pub fn copies_of(engine: &Engine, erased: &[Memory]) -> Result<Vec<PathBuf>> {
     let starts = erased.iter().map(|memory| crate::text::head(&memory.text, 200));
     let quotes = AhoCorasick::new(starts.filter(|start| start.len() >= MIN_QUOTE_BYTES))?;
@@ -96,5 +121,8 @@ pub fn copies_of(engine: &Engine, erased: &[Memory]) -> Result<Vec<PathBuf>> {
     candidates.retain(|file| {
         files::map(file).is_ok_and(|bytes| quotes.is_match(&bytes[..]) || ulids.is_match(&bytes[..]))
     });
+    let sources = erased.iter().filter_map(|memory| memory.metadata_text("source_path")).map(PathBuf::from);
+    candidates.extend(sources.filter(|file| file.exists()));
+    candidates.dedup();
     Ok(candidates)
 }

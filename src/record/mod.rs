@@ -52,6 +52,16 @@ impl Checked {
         memory.superseded_by = memory.superseded_by.take().or_else(|| old.superseded_by.clone());
         memory.pinned |= old.pinned;
         memory.enforced |= old.enforced && memory.text == old.text;
+        if memory.text == old.text && old.metadata.contains_key("phase") {
+            let filed = ["category", "phase", "entities"]
+                .into_iter()
+                .filter_map(|key| old.metadata.get_key_value(key));
+            for (key, value) in filed {
+                memory.metadata.entry(key).or_insert(value.clone());
+            }
+            memory.tags =
+                if memory.tags.is_empty() { old.tags.clone() } else { std::mem::take(&mut memory.tags) };
+        }
         if memory.text == old.text && old.trust() < memory.trust() {
             (memory.origin, memory.unvouched) = (old.origin, old.unvouched);
         }
@@ -121,7 +131,7 @@ fn twin(engine: &Engine, memory: &Memory) -> Result<Option<Memory>> {
         other.archived_at.is_none()
             && other.keyed.as_ref().map(|keyed| keyed.key()) == memory.keyed.as_ref().map(|keyed| keyed.key())
             && other.goal.as_ref().is_none_or(|goal| goal.status.is_open())
-            && ["chain_name", "state"]
+            && ["chain_name", "state", "due_at"]
                 .iter()
                 .all(|name| other.metadata.get(*name) == memory.metadata.get(*name))
             && (!memory.kind.is_bulk() || (memory.created_at.0 - other.created_at.0).abs() < RETRY_WINDOW)

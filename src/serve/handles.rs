@@ -1,13 +1,17 @@
 //! What a long-running server keeps between calls: open stores, and a thread for the chores.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
+use serde_json::Value;
 
 use crate::config::Paths;
 use crate::engine::Engine;
-use crate::store::Access;
+use crate::model::{Origin, Provenance};
+use crate::ops::{Context, Effect, Tool};
 use crate::upkeep::catch_up;
 
 /// Chores wait for this long a pause in the writes, so that they do not slow a run of them.
@@ -37,20 +41,26 @@ impl Handles {
         Self { paths, engines: [None, None], chores: None }
     }
 
-    /// Lends an engine that sees the present settings and store.
-    pub fn with_engine<T>(
+    /// `caller` says where the call comes from, and whose it is. The engine sees the present settings and store.
+    pub fn call(
         &mut self,
-        access: Access,
-        work: impl FnOnce(Engine) -> Result<(Engine, T)>,
-    ) -> Result<T> {
-        let (slot, stamp) = (&mut self.engines[usize::from(access != Access::Read)], stamp(&self.paths));
+        tool: &Tool,
+        arguments: Value,
+        caller: impl FnOnce(&Engine) -> Result<(PathBuf, Origin, Provenance)>,
+    ) -> Result<Value> {
+        let (slot, stamp) = (&mut self.engines[usize::from(tool.effect != Effect::Read)], stamp(&self.paths));
         let kept = slot.take().filter(|(known, _)| *known == stamp).map(|(_, engine)| engine);
-        let (engine, result) = work(kept.map_or_else(|| Engine::new(self.paths.clone(), access), Ok)?)?;
-        *slot = Some((stamp, engine));
+        let engine = kept.map_or_else(|| Engine::new(self.paths.clone(), tool.effect.access()), Ok)?;
+        let (folder, origin, provenance) = caller(&engine)?;
+        let context = Context { engine, folder, origin, provenance };
+        let outcome = catch_unwind(AssertUnwindSafe(|| tool.call(&context, arguments)));
+        let result = outcome.unwrap_or_else(|_| Err(anyhow!("pmb failed; run `pmb doctor`")))?;
+        *slot = Some((stamp, context.engine));
+        (tool.effect != Effect::Read).then(|| self.note_write());
         Ok(result)
     }
 
-    pub fn note_write(&mut self) {
+    fn note_write(&mut self) {
         let chores = self.chores.get_or_insert_with(|| {
             let ((sender, writes), paths) = (mpsc::channel(), self.paths.clone());
             std::thread::spawn(move || {

@@ -1,11 +1,10 @@
 //! The operation table as MCP tools on stdio.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
@@ -21,7 +20,7 @@ use crate::hosts;
 use crate::model::journal::Host;
 use crate::model::{Origin, Provenance, Time};
 use crate::ops::table::{Profile, TOOLS};
-use crate::ops::{self, Context, Effect};
+use crate::ops::{self, Effect};
 
 struct Server {
     paths: Paths,
@@ -53,7 +52,7 @@ pub fn serve(paths: Paths, is_plugin: bool) -> Result<()> {
 }
 
 /// Who calls and from where. The hooks know where the session is, wherever this process was started.
-fn caller(engine: &Engine, meta: &Value, root: Option<PathBuf>) -> Result<(PathBuf, Provenance)> {
+fn caller(engine: &Engine, meta: &Value, root: Option<PathBuf>) -> Result<(PathBuf, Origin, Provenance)> {
     let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
     let codex = |name: &str| meta["x-codex-turn-metadata"][name].as_str().map(str::to_owned);
     let (mut host, mut session) = match (codex("session_id"), variable("CLAUDE_CODE_SESSION_ID")) {
@@ -83,23 +82,12 @@ fn caller(engine: &Engine, meta: &Value, root: Option<PathBuf>) -> Result<(PathB
     let (source, host) = (Some("mcp".to_owned()), host.map(|host| host.to_string()));
     Ok((
         last_word.map_or(own, |event| event.folder),
+        Origin::Agent,
         Provenance { source, host, session, turn, ..Provenance::default() },
     ))
 }
 
 impl Server {
-    fn call(&self, tool: &ops::Tool, arguments: Value, meta: &Value, root: Option<PathBuf>) -> Result<Value> {
-        let mut handles = self.handles.lock().unwrap_or_else(PoisonError::into_inner);
-        let result = handles.with_engine(tool.effect.access(), |engine| {
-            let (folder, provenance) = caller(&engine, meta, root)?;
-            let context = Context { engine, folder, origin: Origin::Agent, provenance };
-            let result = tool.call(&context, arguments)?;
-            Ok((context.engine, result))
-        })?;
-        (tool.effect != Effect::Read).then(|| handles.note_write());
-        Ok(result)
-    }
-
     fn known_root(&self) -> MutexGuard<'_, Option<Option<PathBuf>>> {
         self.root.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -163,8 +151,8 @@ impl ServerHandler for Server {
         };
         *self.known_root() = Some(root.clone());
         let started = Instant::now();
-        let outcome = catch_unwind(AssertUnwindSafe(|| self.call(tool, arguments, &meta, root)));
-        let mut result = match outcome.unwrap_or_else(|_| Err(anyhow!("pmb failed; run `pmb doctor`"))) {
+        let mut handles = self.handles.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut result = match handles.call(tool, arguments, |engine| caller(engine, &meta, root)) {
             Ok(value) => {
                 let mut result = CallToolResult::success(vec![ContentBlock::text(value.to_string())]);
                 result.structured_content =

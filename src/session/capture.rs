@@ -9,7 +9,7 @@ use crate::engine::Engine;
 use crate::hosts::payload::ToolCall;
 use crate::model::journal::{Action, ActionClass, Event, Happening, Host, Outcome, Weighed};
 use crate::model::{Time, new_ulid};
-use crate::text::redact::{Redactor, strip_private};
+use crate::text::redact::{Redactor, is_secrets_file, strip_private};
 use crate::text::{output, shell, signature};
 
 const PROMPT_CHARS: usize = 1000;
@@ -55,7 +55,13 @@ impl Source {
     }
 
     pub fn stop(&self, engine: &Engine, answer: &str, continued: bool) -> Result<Event> {
-        let answer = engine.redactor()?.clean_and_shorten(answer, ANSWER_CHARS);
+        let (whole, redactor) = (strip_private(answer), engine.redactor()?);
+        let mut answer = redactor.clean_and_shorten(&whole, ANSWER_CHARS);
+        // A closing question is what the user's next prompt answers.
+        if answer.ends_with('…') && whole.trim_end().ends_with(['?', '？']) {
+            let clean = redactor.clean(&whole);
+            answer += crate::text::tail(clean.trim_end().lines().last().unwrap_or_default(), ANSWER_CHARS);
+        }
         let call = self.turn.as_deref().filter(|_| !continued).map(stop_call);
         Ok(self.event(call, Happening::Stop { answer, continued }))
     }
@@ -108,10 +114,7 @@ fn action(class: ActionClass, subject: String, outcome: Outcome) -> Action {
 
 /// The text of a file that exists to hold secrets is not kept at all.
 fn edit(file: &Path, added: &str) -> Action {
-    let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let marks =
-        [".env", "secret", "credential", ".pem", ".key", "id_rsa", "id_ed", ".netrc", ".npmrc", ".pgpass"];
-    let detail = if marks.iter().any(|mark| name.contains(mark)) { "" } else { added };
+    let detail = if is_secrets_file(file) { "" } else { added };
     Action {
         detail: detail.to_owned(),
         ..action(ActionClass::Edit, file.to_string_lossy().into_owned(), Outcome::Passed)

@@ -100,13 +100,19 @@ pub fn look(engine: &Engine, tree: &Tree) -> Result<Option<Memory>> {
             at,
         }
     });
-    let new_steps = &steps[seen.steps.min(steps.len())..];
+    // Git has cut its log short since.
+    if stored.is_some() && seen.steps > 0 && steps.get(seen.steps - 1).is_none_or(|last| last.at > seen.at) {
+        seen.steps = steps.iter().take_while(|step| step.at <= seen.at.minus(1000)).count();
+    }
+    let new_steps = &steps[seen.steps..];
     // A commit in the middle of a rebase only replays an older one.
     let mut is_rebasing = false;
     let is_work = |step: &&crate::sys::tree::Step| {
         is_rebasing = step.verb.contains("(start)")
             || (is_rebasing && !step.verb.contains("(finish)") && !step.verb.contains("(abort)"));
-        !is_rebasing && step.verb.starts_with("commit") && step.verb != "commit (merge)"
+        !is_rebasing
+            && (step.verb.starts_with("commit") || step.verb == "revert")
+            && step.verb != "commit (merge)"
     };
     let mut commits: Vec<_> =
         new_steps.iter().filter(is_work).filter_map(|step| tree.commit(step.commit)).collect();

@@ -31,14 +31,14 @@ impl Foreign {
         Ok(Self { db: Connection::open(copy.path().join("copy.db")).map_err(foreign)?, _copy: copy })
     }
 
+    pub fn has_table(&self, table: &str) -> Result<bool> {
+        let query = self.db.prepare("SELECT 1 FROM sqlite_schema WHERE name = ?");
+        query.and_then(|mut query| query.exists([table])).map_err(foreign)
+    }
+
     /// Each row as an object. A table that is not there has none.
     pub fn each(&self, table: &'static str, mut visit: impl FnMut(Value) -> Result<()>) -> Result<()> {
-        if !self
-            .db
-            .prepare("SELECT 1 FROM sqlite_schema WHERE name = ?")
-            .and_then(|mut query| query.exists([table]))
-            .map_err(foreign)?
-        {
+        if !self.has_table(table)? {
             return Ok(());
         }
         let mut query = self.db.prepare(&format!("SELECT * FROM {table}")).map_err(foreign)?;

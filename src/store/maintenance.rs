@@ -42,11 +42,15 @@ impl Store {
     /// Rewrites the file, so that no free page or WAL frame holds deleted text.
     pub fn wipe_deleted(&self) -> Result<()> {
         self.db.execute_batch("PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; VACUUM")?;
+        // SQLite does not wait for another process's checkpoint.
+        let deadline = crate::sys::deadline::Deadline::after(std::time::Duration::from_secs(5));
+        while !self.truncate_wal()? {
+            std::thread::sleep(std::time::Duration::from_millis(20));
         ensure!(
-            self.truncate_wal()?,
+            !deadline.has_passed(),
             "the memory is deleted, but another program is reading the store, so its text is still in the file; \
              close that program and run `pmb forget --hard` with no id"
-        );
+        );}
         Ok(())
     }
 

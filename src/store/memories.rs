@@ -12,7 +12,10 @@ pub(super) const COLUMNS: &str = "id, ulid, ref, kind, text, project, created_at
     importance, pinned, draft, origin, unvouched, source, host, session, turn, branch, author, \
     subject, attribute, value, status, progress, due_at, parent, tags, metadata, enforced, expires_at";
 
-const NEXT_SEQ: &str = "SELECT 1 + max((SELECT coalesce(max(seq), 0) FROM memories), \
+/// The kinds that are not bulk, spelled as in the index `memories_notes`.
+pub(super) const IS_NOTE: &str =
+    "kind IN ('fact', 'lesson', 'failure', 'decision', 'goal', 'exploration', 'reminder')";
+pub(super) const NEXT_SEQ: &str = "SELECT 1 + max((SELECT coalesce(max(seq), 0) FROM memories), \
     (SELECT coalesce(max(seq), 0) FROM tombstones))";
 
 pub(super) fn read(row: &Row) -> rusqlite::Result<Memory> {
@@ -152,6 +155,23 @@ impl Store {
         Ok(self.memories("ref = ?", [reference])?.pop())
     }
 
+    pub fn has_ref(&self, reference: &str) -> Result<bool> {
+        Ok(self.value::<bool>("SELECT 1 FROM memories WHERE ref = ?", [reference])?.is_some())
+    }
+
+    /// The latest changes of notes alone, oldest first, for when an index is far behind with bulk.
+    pub fn note_changes_after(&self, seq: i64, limit: usize) -> Result<Vec<Change>> {
+        let condition = format!(
+            "id IN (SELECT id FROM memories WHERE seq > ? AND {IS_NOTE} ORDER BY seq DESC LIMIT {limit}) ORDER BY seq"
+        );
+        let change = |memory: Memory| Change {
+            seq,
+            id: memory.id,
+            memory: Some(memory).filter(Memory::is_searchable),
+        };
+        Ok(self.memories(&condition, [seq])?.into_iter().map(change).collect())
+    }
+
     pub fn memories_with_ref_start(&self, start: &str) -> Result<Vec<Memory>> {
         self.memories("ref >= ?1 AND ref < ?1 || char(1114111)", [start])
     }
@@ -238,8 +258,11 @@ impl Store {
 
     /// The work logged under a memory and, with `by_text`, whatever contains its text.
     pub fn quoting(&self, memory: &Memory, by_text: bool) -> Result<Vec<Memory>> {
-        let condition = "id <> ? AND (parent = ? AND kind = 'activity' OR ? AND instr(lower(text || coalesce(metadata, '')), lower(?)))";
-        self.memories(condition, params![memory.id, memory.ulid, by_text, memory.text.trim_end_matches('.')])
+        let condition = "id <> ? AND (parent = ? AND kind = 'activity' OR instr(metadata, ?) OR ? AND instr(lower(text || coalesce(metadata, '')), lower(?)))";
+        self.memories(
+            condition,
+            params![memory.id, memory.ulid, memory.ulid, by_text, memory.text.trim_end_matches('.')],
+        )
     }
 
     /// Deletes a memory and what refers to it, leaving a tombstone.
@@ -247,7 +270,7 @@ impl Store {
         let tombstone = format!("INSERT INTO tombstones VALUES (({NEXT_SEQ}), ?, ?, ?, ?)");
         self.run(&tombstone, params![memory.id, memory.ulid, erasure_digest(memory), Time::now()])?;
         self.run("DELETE FROM duplicates WHERE ? IN (kept, other)", [&memory.ulid])?;
-        for table in ["memories", "surfaces", "follow_through", "feedback"] {
+        for table in ["memories", "surfaces", "follow_through", "feedback", "undo"] {
             self.run(&format!("DELETE FROM {table} WHERE ulid = ?"), [&memory.ulid])?;
         }
         Ok(())

@@ -11,8 +11,10 @@ mod open;
 mod projects;
 mod query;
 mod rules;
+mod sources;
 mod spool;
 mod surfaces;
+mod undo;
 
 use std::path::PathBuf;
 
@@ -31,6 +33,7 @@ pub use open::Access;
 pub use projects::Project;
 pub use query::{Filter, Order, Shelf};
 pub use spool::{Pending, Spool};
+pub use undo::Done;
 
 use crate::model::journal::Host;
 use crate::model::memory::Verdict;

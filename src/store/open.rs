@@ -42,6 +42,11 @@ impl Store {
             db.execute_batch(&MIGRATIONS.concat())?;
             return Ok(Self { db, path, spool: Spool::default() });
         } else {
+            let name = &paths.workspace_name;
+            ensure!(
+                !paths.archived_workspaces().join(name).exists(),
+                "the workspace {name} is archived; run `pmb workspace restore {name}`"
+            );
             create(&path, patience).and_then(|()| connect(&path, access, patience))
         };
         Ok(Self { db: db.map_err(|error| explain(error, &path))?, path, spool: Spool::new(paths) })

@@ -5,12 +5,12 @@ use rusqlite::params_from_iter;
 use rusqlite::types::Value;
 
 use super::{Store, memories};
-use crate::model::memory::MemoryId;
+use crate::model::memory::{MemoryId, Phase};
 use crate::model::{Kind, Memory, Scope, Time};
 
 /// The category that was given, or else the one that follows from the kind.
 const IN_CATEGORY: &str = "? COLLATE NOCASE = coalesce(metadata ->> 'category', CASE \
-    WHEN kind = 'decision' THEN 'decisions' WHEN kind IN ('goal', 'activity') THEN 'project' \
+    WHEN kind = 'decision' THEN 'decisions' WHEN kind = 'evidence' THEN 'evidence' WHEN kind IN ('goal', 'activity') THEN 'project' \
     WHEN key GLOB 'user.*' OR instr(tags, '\"preference\"') THEN 'preferences' ELSE 'knowledge' END)";
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -41,6 +41,7 @@ pub struct Filter {
     pub source: Option<String>,
     pub tag: Option<String>,
     pub category: Option<String>,
+    pub phase: Option<Phase>,
     pub from: Option<Time>,
     pub to: Option<Time>,
     pub open_goals: bool,
@@ -59,6 +60,7 @@ impl Filter {
             source: None,
             tag: None,
             category: None,
+            phase: None,
             from: None,
             to: None,
             open_goals: false,
@@ -95,6 +97,12 @@ impl Filter {
         }
         if self.without_global {
             sql += " AND project <> ''";
+        }
+        if let Some(phase) = self.phase {
+            sql += &format!(
+                " AND {} AND coalesce(metadata ->> 'phase', 'inbox') = '{phase}'",
+                memories::IS_NOTE
+            );
         }
         if self.pinned {
             sql += " AND pinned";

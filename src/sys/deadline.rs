@@ -25,6 +25,10 @@ impl Deadline {
         Self(self.0.map(|_| Instant::now() + self.left() / 2))
     }
 
+    pub fn is_set(self) -> bool {
+        self.0.is_some()
+    }
+
     pub fn has_passed(self) -> bool {
         self.left().is_zero()
     }

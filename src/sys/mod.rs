@@ -1,5 +1,6 @@
 //! The operating system and git, behind small functions.
 
+pub mod child;
 pub mod deadline;
 pub mod faults;
 pub mod files;

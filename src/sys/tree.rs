@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use gix::ObjectId;
+use gix::diff::tree::recorder::Change;
 
 use super::git::Checkout;
 use crate::model::Time;
@@ -15,6 +16,7 @@ const MAX_FILE_BYTES: u64 = 4 << 20;
 pub struct Commit {
     pub id: String,
     pub subject: String,
+    pub body: String,
     pub author: String,
     pub at: Time,
     pub files: Vec<String>,
@@ -93,15 +95,24 @@ impl Tree {
 
     pub fn commit(&self, id: ObjectId) -> Option<Commit> {
         let commit = self.repo.find_commit(id).ok()?;
-        let (old, new) =
-            (self.files_of(commit.parent_ids().next().map(|id| id.detach())), self.files_of(Some(id)));
-        let mut files: Vec<String> =
-            old.keys().chain(new.keys()).filter(|path| old.get(*path) != new.get(*path)).cloned().collect();
+        let parent = commit.parent_ids().next().and_then(|id| self.repo.find_commit(id).ok()?.tree().ok());
+        let (old, new) = (parent.unwrap_or_else(|| self.repo.empty_tree()), commit.tree().ok()?);
+        let (mut changes, kind) = (gix::diff::tree::Recorder::default(), self.repo.object_hash());
+        let [old, new] = [&old, &new].map(|tree| gix::objs::TreeRefIter::from_bytes(&tree.data, kind));
+        gix::diff::tree(old, new, gix::diff::tree::State::default(), &self.repo.objects, &mut changes)
+            .ok()?;
+        let file = |change| {
+            let (Change::Addition { path, entry_mode, .. }
+            | Change::Deletion { path, entry_mode, .. }
+            | Change::Modification { path, entry_mode, .. }) = change;
+            entry_mode.is_blob().then(|| path.to_string())
+        };
+        let mut files: Vec<String> = changes.records.into_iter().filter_map(file).collect();
         files.sort();
-        files.dedup();
         Some(Commit {
             id: id.to_string(),
             subject: commit.message().ok()?.summary().to_string(),
+            body: commit.message().ok()?.body.map(|body| body.to_string()).unwrap_or_default(),
             author: commit.author().ok()?.name.to_string(),
             at: Time(commit.time().ok()?.seconds.checked_mul(1000)?),
             files,
@@ -109,10 +120,9 @@ impl Tree {
     }
 
     /// From HEAD back along the first parents.
-    pub fn history(&self) -> impl Iterator<Item = Commit> {
+    pub fn ancestors(&self) -> impl Iterator<Item = ObjectId> {
         let parent = |id: &ObjectId| Some(self.repo.find_commit(*id).ok()?.parent_ids().next()?.detach());
         std::iter::successors(self.repo.head_id().ok().map(|id| id.detach()), parent)
-            .map_while(|id| self.commit(id))
     }
 
     /// Each file that differs from HEAD, with the id of its content and the lines that it has gained.

@@ -6,6 +6,7 @@ pub mod cues;
 pub mod dates;
 pub mod intent;
 pub mod output;
+pub mod passage;
 pub mod redact;
 pub mod rule;
 pub mod safe;

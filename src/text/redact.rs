@@ -135,6 +135,14 @@ fn looks_made_up(value: &str) -> bool {
         && ((mixed && value.len() >= 7) || (long && (upper_share || value.len() >= 32)))
 }
 
+/// By its name, it exists to hold secrets.
+pub fn is_secrets_file(file: &std::path::Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let marks =
+        [".env", "secret", "credential", ".pem", ".key", "id_rsa", "id_ed", ".netrc", ".npmrc", ".pgpass"];
+    marks.iter().any(|mark| name.contains(mark))
+}
+
 /// Drops what is between `<private>` tags. One that is never closed hides all the rest.
 pub fn strip_private(text: &str) -> Cow<'_, str> {
     let is_tag = |at: usize, tag: &str| {

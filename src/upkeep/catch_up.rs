@@ -36,6 +36,7 @@ fn tend_journal(engine: &Engine) -> Result<()> {
     store.drain_spool()?;
     turns::settle_overdue(engine)?;
     store.expired()?.iter().try_for_each(|memory| crate::record::archive(engine, memory).map(drop))?;
+    super::reminders::write_pending(engine)?;
     let oldest = Time::now().minus(engine.config.get(keys::JOURNAL_DAYS) * DAY);
     while store.write(|| store.expire_journal(oldest))? {}
     if store.has_long_wal() { store.checkpoint() } else { Ok(()) }
@@ -52,7 +53,8 @@ pub fn run_as_child(paths: &Paths) -> Result<()> {
         return Ok(());
     }
     let engine = Engine::new(paths.clone(), Access::Write)?;
-    if let Err(error) = run_if_free(&engine)
+    let slow_chores = || if super::slow::run(&engine)? { run_if_free(&engine) } else { Ok(()) };
+    if let Err(error) = run_if_free(&engine).and_then(|()| slow_chores())
         && !store::is_busy(&error)
         && paths.workspace.exists()
     {
@@ -80,5 +82,10 @@ pub fn start_child(paths: &Paths, arguments: &[&str]) -> Result<()> {
 /// For a command that has just written.
 pub fn after_write(engine: &Engine) -> Result<()> {
     let (words, vectors) = engine.indexes()?.backlog()?;
-    if words.max(vectors) <= QUICK_BACKLOG { run_if_free(engine) } else { start(&engine.paths) }
+    if words.max(vectors) > QUICK_BACKLOG {
+        engine.indexes()?.catch_up_words(Deadline::after(std::time::Duration::ZERO))?;
+    } else {
+        run_if_free(engine)?;
+    }
+    if vectors > QUICK_BACKLOG || super::slow::is_wanted(engine) { start(&engine.paths) } else { Ok(()) }
 }

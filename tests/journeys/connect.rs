@@ -106,6 +106,18 @@ fn what_the_user_adds_while_connected_survives_the_disconnect() {
 }
 
 #[test]
+fn hooks_stay_while_another_project_needs_them() {
+    let home = Home::new();
+    let blog = home.repository("blog");
+    home.run(&["connect", "cursor", "--workspace", "team"]);
+    assert_has(&home.run_in(&blog, &["connect", "cursor"]), &["now use the workspace default"]);
+    home.run_in(&blog, &["disconnect", "cursor", "--scope", "project"]);
+    assert_has(&home.read(".cursor/hooks.json"), &["auto-recall"]);
+    home.run(&["disconnect", "cursor", "--scope", "project"]);
+    assert_eq!(home.read(".cursor/hooks.json"), "");
+}
+
+#[test]
 fn the_flags_choose_what_is_written() {
     let home = Home::new();
     home.run(&["connect", "gemini", "--rules-only"]);

@@ -68,3 +68,16 @@ fn a_large_file_is_an_outline_until_it_is_cleaned() {
     assert_lacks(&home.read(FILE), &["Redis", "Log in UTC"]);
     assert_eq!(home.recall("redis"), ["Moved to Redis."]);
 }
+
+#[test]
+fn a_forgotten_entry_is_not_shown_and_a_moved_folder_doubles_nothing() {
+    let mut home = Home::new();
+    home.write(FILE, "## Decisions\n- Orders live in Postgres.\n- The okapi deal is secret.\n");
+    home.run(&["memd", "stats"]);
+    let id = home.json(&["recall", "okapi"])["results"][0]["ulid"].take();
+    assert_has(&home.run(&["forget", "--hard", id.as_str().unwrap()]), &["Still in", "MEMD.md"]);
+    std::fs::rename(&home.cwd, home.root.join("store")).unwrap();
+    home.cwd = home.root.join("store");
+    assert_lacks(&home.session("a").start("startup"), &["okapi"]);
+    assert_eq!(home.texts("decision"), ["Orders live in Postgres."]);
+}

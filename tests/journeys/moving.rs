@@ -58,6 +58,7 @@ fn every_memory_moves_over_and_the_old_files_stay_as_they_are() {
     assert_lacks(&lessons, &["plum trees"]);
     assert_has(&home.run(&["show", "user.city"]), &["Ghent", "Porto", "Tartu"]);
     assert_has(&home.run(&["goals"]), &["Automate irrigation", "40"]);
+    assert_has(&home.run(&["-w", "4909b747fe2f", "tagged", "soil"]), &["pH of 6.4"]);
     assert_has(&home.run(&["projects"]), &["garden", "ledger"]);
     assert_eq!(home.run(&["config", "get", "recall.top_k"]).trim(), "7");
     assert_lacks(&home.run_in(&home.repository("code/ledger"), &["list"]), &["Seed packets"]);

@@ -40,6 +40,9 @@ fn a_commit_gives_one_entry_and_gits_own_moves_give_none() {
         git(line);
         assert_eq!(look(&home), 0, "{line}");
     }
+    git("reflog expire --expire=now --all");
+    commit(&home, "mail.py", "Add the mail");
+    assert_eq!(look(&home), 1);
 }
 
 #[test]

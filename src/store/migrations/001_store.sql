@@ -55,6 +55,8 @@ CREATE INDEX memories_live
 -- Lets the guard read every rule in one sweep.
 CREATE INDEX memories_rules ON memories (project, enforced, text, kind, archived_at, draft)
     WHERE kind IN ('lesson', 'failure', 'decision') AND archived_at IS NULL AND NOT draft;
+CREATE INDEX memories_notes ON memories (seq)
+    WHERE kind IN ('fact', 'lesson', 'failure', 'decision', 'goal', 'exploration', 'reminder');
 CREATE UNIQUE INDEX memories_ref ON memories (ref) WHERE ref IS NOT NULL;
 CREATE INDEX memories_key ON memories (key, project, created_at) WHERE key IS NOT NULL;
 CREATE INDEX memories_session ON memories (session, created_at) WHERE session IS NOT NULL;
@@ -141,3 +143,9 @@ CREATE TABLE checkpoint_pages (
 
 -- How far each of the hosts' transcripts has been imported.
 CREATE TABLE backfill (file TEXT PRIMARY KEY, size INTEGER NOT NULL, done_until INTEGER NOT NULL) WITHOUT ROWID;
+
+-- The version of each file or conversation that has been imported.
+CREATE TABLE sources (source TEXT, part TEXT, stamp TEXT NOT NULL, PRIMARY KEY (source, part)) WITHOUT ROWID;
+
+-- What each run of `consolidate` did.
+CREATE TABLE undo (run INTEGER NOT NULL, ulid TEXT NOT NULL, done TEXT NOT NULL);

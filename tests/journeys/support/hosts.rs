@@ -33,7 +33,20 @@ pub fn from_npm(name: &str, packages: &[&str]) -> PathBuf {
     })
 }
 
-static PROGRAMS: LazyLock<PathBuf> = LazyLock::new(|| {
+/// A PATH that has these packages of conda-forge.
+pub fn from_conda(name: &str, packages: &[&str]) -> String {
+    let folder = cached(name, &packages.join(" "), |folder| {
+        succeed(
+            Command::new("micromamba")
+                .args(["create", "-qy", "-c", "conda-forge", "-p"])
+                .arg(folder.join("env"))
+                .args(packages),
+        );
+    });
+    format!("{}/env/bin:{}", folder.display(), std::env::var("PATH").unwrap())
+}
+
+pub static PROGRAMS: LazyLock<PathBuf> = LazyLock::new(|| {
     from_npm("hosts", &["@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3"])
         .join("node_modules/.bin")
 });
@@ -52,18 +65,10 @@ static PYTHON: LazyLock<String> = LazyLock::new(|| {
 
 /// A PATH with Node.js 22 or later, which pi needs.
 static NEW_NODE: LazyLock<String> = LazyLock::new(|| {
-    let path = std::env::var("PATH").unwrap();
     if succeed(Command::new("node").args(["-p", "parseInt(process.versions.node) >= 22"])).contains("true") {
-        return path;
+        return std::env::var("PATH").unwrap();
     }
-    let folder = cached("node", "22", |folder| {
-        succeed(
-            Command::new("micromamba")
-                .args(["create", "-qy", "-c", "conda-forge", "nodejs=22", "-p"])
-                .arg(folder.join("env")),
-        );
-    });
-    format!("{}/env/bin:{path}", folder.display())
+    from_conda("node", &["nodejs=22"])
 });
 
 fn isolated(home: &Home) -> Command {
@@ -87,6 +92,21 @@ pub fn drive(home: &Home, host: &str, prompt: &str, steps: Value, flags: &[&str]
     let mut command = driver(home, "tests/drive_host.py", host, prompt);
     command.arg("--script").arg(home.write("steps.json", steps.to_string())).args(flags);
     succeed(command.env("CLAUDE_BIN", PROGRAMS.join("claude")).env("CODEX_BIN", PROGRAMS.join("codex")));
+}
+
+/// Runs `script` where the host would run, with its environment and arguments. Returns what the model was sent.
+pub fn in_place_of_host(home: &Home, host: &str, script: &str) -> String {
+    let program = home
+        .write("in-place", format!("#!/bin/bash\nset -e\nPATH=\"{}:$PATH\"\n{script}", PROGRAMS.display()));
+    std::fs::set_permissions(&program, std::os::unix::fs::PermissionsExt::from_mode(0o700)).unwrap();
+    let mut command = driver(home, "tests/drive_host.py", host, "unused");
+    command
+        .arg("--script")
+        .arg(home.write("steps.json", "[]"))
+        .arg("--log")
+        .arg(home.root.join("requests.jsonl"));
+    succeed(command.env(format!("{}_BIN", host.to_uppercase()), program));
+    home.read("requests.jsonl")
 }
 
 /// A command of Claude Code that calls no model.

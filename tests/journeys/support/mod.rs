@@ -3,6 +3,7 @@
 pub mod agent;
 pub mod client;
 pub mod hosts;
+pub mod servers;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -1,0 +1,53 @@
+//! `export`.
+
+use std::io::{BufWriter, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+
+use super::App;
+use crate::model::Kind;
+use crate::store::Access;
+use crate::sys::files;
+use crate::upkeep::export::{self, Format};
+
+#[derive(Args)]
+pub struct Export {
+    /// jsonl (which import reads back whole), json or markdown [default: markdown]
+    #[arg(short, long)]
+    format: Option<Format>,
+    /// Write to this file, not to stdout
+    #[arg(short, long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Only these kinds, with commas
+    #[arg(long = "kind", visible_alias = "type", value_name = "KIND", value_delimiter = ',')]
+    kinds: Vec<Kind>,
+}
+
+impl Export {
+    pub fn run(self, app: &App) -> Result<()> {
+        let engine = app.context(Access::Read)?.engine;
+        let by_ending = self.out.as_ref().and_then(|out| out.extension()?.to_str()?.parse().ok());
+        let format =
+            self.format.or(by_ending).unwrap_or(if app.json { Format::Json } else { Format::Markdown });
+        let write = |out: &mut dyn Write| {
+            let mut out = BufWriter::new(out);
+            export::export(&engine, format, &self.kinds, &mut out)?;
+            Ok(out.flush()?)
+        };
+        let Some(path) = &self.out else { return write(&mut std::io::stdout().lock()) };
+        let store = files::resolve(&app.paths.store());
+        ensure!(
+            !files::resolve(path).to_string_lossy().starts_with(&*store.to_string_lossy()),
+            "that is the store itself; choose another file"
+        );
+        if path.exists() && !path.is_file() {
+            return write(
+                &mut std::fs::File::create(path)
+                    .with_context(|| format!("cannot write {}", path.display()))?,
+            );
+        }
+        files::replace(path, |file| write(file))
+    }
+}

@@ -1,0 +1,63 @@
+//! A ChatGPT conversation: a tree of edits and retries, of which one thread was shown.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::{Conversation, Turn, items, text, time, titled};
+
+/// Drops the citations, which are marked with private-use characters, and keeps the names of entities.
+fn without_marks(marked: &str) -> String {
+    let mut pieces = marked.split('\u{e200}');
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let (mark, rest) = piece.split_once('\u{e201}').unwrap_or(("", piece));
+        let entity =
+            mark.strip_prefix("entity\u{e202}").and_then(|list| serde_json::from_str::<Value>(list).ok());
+        plain.extend([entity.as_ref().map_or("", |entity| text(&entity[1])), rest]);
+    }
+    let lines = plain.lines().filter(|line| !line.starts_with(":::"));
+    lines.collect::<Vec<_>>().join("\n").replace(|c| ('\u{e200}'..='\u{e2ff}').contains(&c), "")
+}
+
+fn turn((id, node): (&str, &Value)) -> Option<Turn> {
+    let (message, content) = (&node["message"], &node["message"]["content"]);
+    let author = ["user", "assistant"].into_iter().find(|role| message["author"]["role"] == *role)?;
+    let is_shown = message["recipient"].as_str().is_none_or(|recipient| recipient == "all")
+        && message["metadata"]["is_visually_hidden_from_conversation"] != true;
+    let said = match text(&content["content_type"]) {
+        "text" | "multimodal_text" => items(&content["parts"])
+            .filter_map(|part| part.as_str().or(part["text"].as_str()))
+            .collect::<Vec<_>>()
+            .join("\n"),
+        "code" => text(&content["text"]).to_owned(),
+        _ => return None,
+    };
+    is_shown.then(|| Turn {
+        id: id.to_owned(),
+        author: Some(author),
+        at: time(&message["create_time"]),
+        text: without_marks(&said),
+    })
+}
+
+pub fn conversation(item: &Value) -> Conversation {
+    let nodes = &item["mapping"];
+    let newest_leaf = || {
+        let parents: HashSet<&str> = nodes.as_object()?.values().map(|node| text(&node["parent"])).collect();
+        let leaves = nodes.as_object()?.iter().filter(|(id, _)| !parents.contains(id.as_str()));
+        leaves.max_by_key(|(_, node)| time(&node["message"]["create_time"])).map(|(id, _)| id.as_str())
+    };
+    let last = item["current_node"].as_str().filter(|id| nodes.get(id).is_some()).or_else(newest_leaf);
+    let mut seen = HashSet::new();
+    let thread =
+        std::iter::successors(last, |id| nodes[*id]["parent"].as_str()).take_while(|id| seen.insert(*id));
+    let mut turns: Vec<Turn> = thread.filter_map(|id| turn((id, &nodes[id]))).collect();
+    turns.reverse();
+    Conversation {
+        title: titled("ChatGPT conversation", &item["title"]),
+        source: "chatgpt",
+        at: time(&item["create_time"]),
+        turns,
+    }
+}

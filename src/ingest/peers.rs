@@ -1,0 +1,220 @@
+//! The databases of claude-mem and context-memory.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use serde_json::Value;
+
+use super::tracker::{Options, Tracked, Tracker, cited};
+use crate::engine::{Engine, Place};
+use crate::model::{Kind, Memory, Time, stable_hash};
+use crate::store::Foreign;
+
+fn first<'a>(row: &'a Value, names: &[&str]) -> Option<&'a str> {
+    names.iter().find_map(|name| row[name].as_str().filter(|text| !text.trim().is_empty()))
+}
+
+/// A column that holds a JSON list, or plain text.
+fn list(row: &Value, name: &str) -> Vec<String> {
+    first(row, &[name])
+        .map(|text| serde_json::from_str(text).unwrap_or_else(|_| vec![text.to_owned()]))
+        .unwrap_or_default()
+}
+
+/// A line for each column that has something, after its label.
+fn lines(row: &Value, columns: &[(&str, &str)]) -> String {
+    let filled =
+        columns.iter().map(|(name, label)| (label, list(row, name))).filter(|(_, items)| !items.is_empty());
+    filled.map(|(label, items)| format!("{label}{}", items.join("; "))).collect::<Vec<_>>().join("\n")
+}
+
+struct Import<'a> {
+    db: Foreign,
+    tracker: Tracker<'a>,
+    format: &'static str,
+    /// By the name or folder that the other program has.
+    projects: HashMap<String, Option<String>>,
+}
+
+impl<'a> Import<'a> {
+    fn open(
+        engine: &'a Engine,
+        format: &'static str,
+        file: &Path,
+        table: &str,
+        options: &'a Options,
+    ) -> Result<Self> {
+        ensure!(file.is_file(), "there is no such file");
+        let db = Foreign::open(file)?;
+        ensure!(db.has_table(table)?, "it is not a database of {format}");
+        Ok(Self {
+            db,
+            tracker: Tracker::open(engine, format, &file.to_string_lossy(), options)?,
+            format,
+            projects: HashMap::new(),
+        })
+    }
+
+    /// The rows of a table, under each of these columns' values.
+    fn by(&self, table: &'static str, columns: &[&str]) -> Result<HashMap<String, Value>> {
+        let mut rows = HashMap::new();
+        self.db.each(table, |row| {
+            rows.extend(
+                columns
+                    .iter()
+                    .filter(|name| !row[name].is_null())
+                    .map(|name| (row[name].to_string(), row.clone())),
+            );
+            Ok(())
+        })?;
+        Ok(rows)
+    }
+
+    /// `session_of` finds a row's session, and `read` makes its memories.
+    fn table<'s>(
+        &mut self,
+        table: &'static str,
+        session_of: impl Fn(&Value) -> Option<&'s Value>,
+        read: impl Fn(&Value) -> Vec<Memory>,
+    ) -> Result<()> {
+        let engine = self.tracker.engine;
+        self.db.each(table, |row| {
+            let (name, session) =
+                (format!("{table} {}", row["id"]), session_of(&row).unwrap_or(&Value::Null));
+            let named = first(&row, &["merged_into_project", "project", "project_path"])
+                .or(first(session, &["project", "project_path"]));
+            // claude-mem calls a worktree `project/worktree`.
+            let named = named
+                .filter(|_| row["scope"] != "global")
+                .map(|name| name.split('/').next().filter(|first| !first.is_empty()).unwrap_or(name));
+            let project = match named {
+                Some(name) if engine.config.excludes(&engine.paths, Path::new(name)) => return Ok(()),
+                Some(name) if self.projects.contains_key(name) => self.projects[name].clone(),
+                Some(name) => {
+                    // Where several projects have that name, the rows stay apart until the user merges them.
+                    let find = |name: &str| engine.project_named(name, &Place::default());
+                    let project = find(name).or_else(|_| find(&format!("name:{}", name.to_lowercase())))?;
+                    self.projects.entry(name.to_owned()).or_insert(project.map(|project| project.id)).clone()
+                }
+                None => None,
+            };
+            let at =
+                first(&row, &["created_at"]).and_then(|at| Time::span(at, &jiff::tz::TimeZone::UTC).ok());
+            let placed = |mut memory: Memory| {
+                memory.metadata.insert("cite".to_owned(), format!("{}, {name}", self.format).into());
+                memory.provenance.session =
+                    first(session, &["content_session_id", "claude_session_id", "session_id"])
+                        .map(str::to_owned);
+                Memory {
+                    project: project.clone(),
+                    created_at: at.map_or(memory.created_at, |at| at.0),
+                    ..memory
+                }
+            };
+            let memories = || {
+                Ok(read(&row)
+                    .into_iter()
+                    .filter(|memory| !memory.text.trim().is_empty())
+                    .map(placed)
+                    .collect())
+            };
+            self.tracker.part(&name, &stable_hash(&row.to_string()).to_string(), memories)
+        })
+    }
+}
+
+fn said(author: &str, text: &str) -> Memory {
+    let mut memory = cited(Kind::Message, crate::text::head(text, 500_000), "");
+    memory.provenance.author = Some(author.to_owned());
+    memory
+}
+
+fn observation(row: &Value) -> Vec<Memory> {
+    let columns = [("title", ""), ("subtitle", ""), ("narrative", ""), ("text", ""), ("facts", "")];
+    let mut memory = cited(
+        if row["type"] == "decision" { Kind::Decision } else { Kind::Activity },
+        lines(row, &columns),
+        "",
+    );
+    memory.reference = Some(String::new());
+    memory.tags = list(row, "type").into_iter().chain(list(row, "concepts")).take(50).collect();
+    memory
+        .metadata
+        .insert("files".to_owned(), [list(row, "files_modified"), list(row, "files_read")].concat().into());
+    Vec::from_iter((row["type"] != "sensitive").then_some(memory))
+}
+
+pub fn claude_mem(engine: &Engine, file: &Path, options: &Options) -> Result<Tracked> {
+    let mut import = Import::open(engine, "claude-mem", file, "observations", options)?;
+    let sessions = import.by(
+        "sdk_sessions",
+        &["id", "memory_session_id", "sdk_session_id", "content_session_id", "claude_session_id"],
+    )?;
+    let session_of = |row: &Value| {
+        let links = [
+            "session_db_id",
+            "memory_session_id",
+            "sdk_session_id",
+            "content_session_id",
+            "claude_session_id",
+        ];
+        links.iter().find_map(|name| sessions.get(&row[name].to_string()))
+    };
+    let summary = [
+        ("request", "Request: "),
+        ("investigated", "Investigated: "),
+        ("learned", "Learned: "),
+        ("completed", "Result: "),
+        ("next_steps", "Open: "),
+        ("notes", "Notes: "),
+        ("files_edited", "Files: "),
+    ];
+    import.table("observations", session_of, observation)?;
+    import
+        .table("session_summaries", session_of, |row| vec![cited(Kind::Session, lines(row, &summary), "")])?;
+    import.table("user_prompts", session_of, |row| {
+        Vec::from_iter(
+            first(row, &["prompt_text"])
+                .filter(|text| *text != "[media prompt]")
+                .map(|text| said("user", text)),
+        )
+    })?;
+    import.table("directives", session_of, |row| {
+        let is_active = first(row, &["status"]).is_none_or(|status| status == "active");
+        Vec::from_iter(is_active.then(|| cited(Kind::Lesson, lines(row, &[("content", "")]), "")))
+    })?;
+    import.tracker.finish(|_| true)
+}
+
+pub fn context_memory(engine: &Engine, file: &Path, options: &Options) -> Result<Tracked> {
+    let mut import = Import::open(engine, "context-memory", file, "summaries", options)?;
+    let (sessions, mut topics) = (import.by("sessions", &["id"])?, HashMap::<String, Vec<String>>::new());
+    import.db.each("topics", |row| {
+        topics.entry(row["session_id"].to_string()).or_default().extend(list(&row, "topic"));
+        Ok(())
+    })?;
+    let session_of = |row: &Value| sessions.get(&row["session_id"].to_string());
+    let summary = [
+        ("brief", ""),
+        ("detailed", ""),
+        ("problems_solved", "Solved: "),
+        ("technologies", "Technologies: "),
+        ("user_note", "Note: "),
+        ("outcome", "Outcome: "),
+    ];
+    import.table("summaries", session_of, |row| {
+        let tags =
+            topics.get(&row["session_id"].to_string()).into_iter().flatten().take(50).cloned().collect();
+        let decisions = list(row, "key_decisions").into_iter().map(|text| cited(Kind::Decision, text, ""));
+        decisions.chain([Memory { tags, ..cited(Kind::Session, lines(row, &summary), "") }]).collect()
+    })?;
+    import.table("messages", session_of, |row| {
+        vec![said(first(row, &["role"]).unwrap_or("user"), first(row, &["content"]).unwrap_or_default())]
+    })?;
+    import.table("code_snippets", session_of, |row| {
+        let parts = ["description", "file_path", "code"].into_iter().filter_map(|name| first(row, &[name]));
+        vec![cited(Kind::Code, parts.collect::<Vec<_>>().join("\n"), "")]
+    })?;
+    import.tracker.finish(|_| true)
+}

@@ -1,0 +1,110 @@
+//! The HTTP client.
+
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use serde_json::Value;
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
+
+use crate::sys::deadline::Deadline;
+
+const MAX_REPLY_BYTES: u64 = 128 << 20;
+const MAX_TRIES: u32 = 4;
+
+/// Honours the proxy variables, `SSL_CERT_FILE` and `SSL_CERT_DIR`, and those of curl and Python.
+pub static CLIENT: LazyLock<ureq::Agent> = LazyLock::new(|| {
+    let mut roots = rustls_native_certs::load_native_certs().certs;
+    for bundle in ["CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"].into_iter().filter_map(std::env::var_os) {
+        roots.extend(rustls_native_certs::load_certs_from_paths(Some(Path::new(&bundle)), None).certs);
+    }
+    let roots: Vec<_> = roots.iter().map(|der| Certificate::from_der(der).to_owned()).collect();
+    #[allow(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but needs no C toolchain beyond a compiler"
+    )]
+    let provider = rustls::crypto::ring::default_provider();
+    let tls = TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(Arc::new(provider))
+        .root_certs(RootCerts::new_with_certs(&roots));
+    let config = ureq::Agent::config_builder()
+        .tls_config(tls.build())
+        .user_agent(concat!("pmb/", env!("CARGO_PKG_VERSION")))
+        .timeout_connect(Some(Duration::from_secs(20)))
+        .timeout_recv_response(Some(Duration::from_secs(300)))
+        // Ends a stalled transfer. A slow download just resumes.
+        .timeout_recv_body(Some(Duration::from_secs(120)));
+    config.build().into()
+});
+
+/// What a server answered in place of a result.
+#[derive(Debug)]
+pub struct Refusal {
+    pub status: u16,
+    pub message: String,
+}
+
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "the server answered {}: {}", self.status, self.message)
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+/// How long the server asks to be left alone, in a header or, as Google does, in its error's details.
+fn asked_pause(header: Option<&str>, error: &Value) -> Option<Duration> {
+    let until = |date: &str| {
+        Some(
+            date.parse::<crate::model::Time>().ok()?.epoch_seconds()
+                - crate::model::Time::now().epoch_seconds(),
+        )
+    };
+    let details = error["error"]["details"].as_array().into_iter().flatten();
+    let told =
+        header.or(details.filter_map(|detail| detail["retryDelay"].as_str()?.strip_suffix('s')).next())?;
+    Duration::try_from_secs_f64(told.parse().ok().or_else(|| until(told))?.max(0.0)).ok()
+}
+
+/// Tries again after a rate limit or a server's fault, as long as `allowed` has room for the pause.
+pub fn post_json(url: &str, headers: &[(&str, String)], body: &Value, allowed: Duration) -> Result<Value> {
+    let deadline = Deadline::after(allowed);
+    for tries in 1.. {
+        let request = CLIENT
+            .post(url)
+            .config()
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .timeout_global(Some(deadline.left()));
+        let request = request.timeout_recv_response(None).build().content_type("application/json");
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
+        let mut response = request.send(body.to_string()).with_context(|| format!("no answer from {url}"))?;
+        let bytes = response
+            .body_mut()
+            .with_config()
+            .limit(MAX_REPLY_BYTES)
+            .read_to_vec()
+            .context("its answer broke off")?;
+        let (status, reply) = (response.status().as_u16(), serde_json::from_slice::<Value>(&bytes));
+        if status == 200 {
+            return reply.ok().with_context(|| format!("{url} did not answer in JSON"));
+        }
+        let error = reply.unwrap_or_default();
+        let header = response.headers().get("retry-after").and_then(|value| value.to_str().ok());
+        let jitter = Duration::from_millis(crate::model::Time::now().0.unsigned_abs() % 100);
+        let pause = asked_pause(header, &error).unwrap_or(Duration::from_millis(125 << tries) + jitter);
+        let may_pass = matches!(status, 429 | 500..) && error["error"]["code"] != "insufficient_quota";
+        if !may_pass || tries == MAX_TRIES || pause >= deadline.left() {
+            let places = [&error["error"]["message"], &error["error"], &error["message"], &error["detail"]];
+            let message = places.iter().find_map(|place| place.as_str()).unwrap_or("no reason given");
+            // Some servers repeat the key that they refuse.
+            let keys =
+                headers.iter().filter_map(|(_, value)| value.rsplit(' ').next()).filter(|key| key.len() > 10);
+            let message = keys.fold(message.to_owned(), |message, key| message.replace(key, "…"));
+            bail!(Refusal { status, message: crate::text::shorten(&message, 300) });
+        }
+        std::thread::sleep(pause);
+    }
+    unreachable!("the last try returns")
+}

@@ -1,0 +1,71 @@
+//! Runs another program to a time limit, so that a hang or a flood costs only that call.
+
+use std::io::{ErrorKind, Read, Write};
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use super::deadline::Deadline;
+
+const MAX_OUTPUT_BYTES: u64 = 256 << 20;
+
+fn drain(pipe: Option<impl Read + Send + 'static>, most: u64) -> mpsc::Receiver<Vec<u8>> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || {
+        let mut bytes = Vec::new();
+        if let Some(mut pipe) = pipe {
+            let _ = (&mut pipe).take(most).read_to_end(&mut bytes);
+            let _ = sender.send(bytes);
+            let _ = std::io::copy(&mut pipe, &mut std::io::sink());
+        }
+    });
+    receiver
+}
+
+/// What it printed, if it succeeded. `if_missing` says how to get the program.
+pub fn output(command: &mut Command, input: Vec<u8>, allowed: Duration, if_missing: &str) -> Result<Vec<u8>> {
+    let (name, deadline) = (command.get_program().to_string_lossy().into_owned(), Deadline::after(allowed));
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let mut child = spawned.map_err(|error| match error.kind() {
+        ErrorKind::NotFound => anyhow!("{name} is not installed; {if_missing}"),
+        _ => anyhow!("cannot start {name}: {error}"),
+    })?;
+    let mut stdin = child.stdin.take().context("it has no pipe")?;
+    std::thread::spawn(move || stdin.write_all(&input));
+    let (printed, complaint) =
+        (drain(child.stdout.take(), MAX_OUTPUT_BYTES), drain(child.stderr.take(), 4096));
+    let printed = printed.recv_timeout(allowed).ok().filter(|bytes| (bytes.len() as u64) < MAX_OUTPUT_BYTES);
+    while printed.is_some() && child.try_wait()?.is_none() && !deadline.has_passed() {
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    let (Some(printed), Some(status)) = (printed, child.try_wait()?) else {
+        #[cfg(unix)]
+        // SAFETY: a plain system call on the group that our own child leads.
+        unsafe {
+            libc::killpg(child.id().cast_signed(), libc::SIGKILL);
+        }
+        let _ = child.kill().and_then(|()| child.wait());
+        anyhow::bail!("{name} did not finish within {} seconds and 256 MB of output", allowed.as_secs())
+    };
+    let complaint = complaint.recv_timeout(Duration::from_millis(100)).unwrap_or_default();
+    let complaint = String::from_utf8_lossy(&complaint);
+    ensure!(
+        status.success(),
+        "{name} failed: {}",
+        complaint.trim().lines().last().unwrap_or(&status.to_string())
+    );
+    Ok(printed)
+}
+
+/// Makes this process fail where it would take the machine's memory.
+pub fn limit_own_memory(bytes: u64) {
+    #[cfg(unix)]
+    // SAFETY: `setrlimit` only reads the two numbers.
+    unsafe {
+        libc::setrlimit(libc::RLIMIT_DATA, &libc::rlimit { rlim_cur: bytes, rlim_max: bytes });
+    }
+}

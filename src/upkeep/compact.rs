@@ -1,0 +1,65 @@
+//! Archives old events, deletes what only takes room, and gives that room back.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::catch_up;
+use crate::config::keys;
+use crate::engine::Engine;
+use crate::model::time::DAY;
+use crate::model::{Kind, Origin, Scope, Time};
+use crate::record;
+use crate::store::Filter;
+use crate::sys::{deadline::Deadline, files};
+
+/// The names are pmb-ai's.
+#[derive(Serialize)]
+pub struct Compacted {
+    /// Archived, for being old or expired.
+    pub moved_to_cold: usize,
+    pub checkpoints_deleted: usize,
+    pub passages_deleted: usize,
+    pub main_size_before: u64,
+    pub main_size_after: u64,
+    pub dry_run: bool,
+}
+
+/// `age_days` is that of the journal and the checkpoints.
+pub fn compact(engine: &Engine, dry_run: bool, age_days: u32) -> Result<Compacted> {
+    let (store, ago) = (engine.store()?, |days: i64| Time::now().minus(days * DAY));
+    let size = || files::size(&engine.paths.store()) + store.wal_size();
+    let (before, expired, passages) = (size(), store.expired()?.len(), store.retired_passages()?);
+    let mut checkpoints = store.checkpoints()?;
+    checkpoints.retain(|kept| kept.at < ago(age_days.into()));
+    let old = Filter {
+        to: Some(ago(engine.config.get(keys::ARCHIVE_DAYS))),
+        ..Filter::new(&Scope::All, &[Kind::Activity])
+    };
+    let mut events = store.list(&old, usize::MAX)?;
+    events.retain(|event| {
+        !event.pinned && event.trust() != Origin::User && !event.tags.iter().any(|tag| tag == "milestone")
+    });
+    if !dry_run {
+        for batch in events.chunks(200) {
+            let mut current = batch.iter().filter_map(|event| store.memory(event.id).transpose());
+            store.write(|| current.try_for_each(|event| record::archive(engine, &event?).map(drop)))?;
+        }
+        passages
+            .chunks(1000)
+            .try_for_each(|ids| store.write(|| ids.iter().try_for_each(|id| store.drop_passage(*id))))?;
+        catch_up::run(engine, Deadline::after(Duration::ZERO), &|_, _| ())?;
+        checkpoints.iter().try_for_each(|kept| store.write(|| store.delete_checkpoint(&kept.session)))?;
+        while store.write(|| store.expire_journal(ago(age_days.into())))? {}
+        store.shrink()?;
+    }
+    Ok(Compacted {
+        moved_to_cold: expired + events.len(),
+        checkpoints_deleted: checkpoints.len(),
+        passages_deleted: passages.len(),
+        main_size_before: before,
+        main_size_after: size(),
+        dry_run,
+    })
+}

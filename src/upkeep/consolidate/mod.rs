@@ -1,0 +1,210 @@
+//! Tidies the notes: files them, merges related ones, and keeps the profile and the evidence.
+//!
+//! A run is planned without writing, so that a dry run is the same plan and no model holds the store's lock.
+
+mod evidence;
+mod filing;
+mod merging;
+mod profile;
+
+use anyhow::{Result, ensure};
+use serde::Serialize;
+
+pub use evidence::evidence;
+pub use profile::SOURCE as PROFILE;
+
+use crate::config::keys;
+use crate::engine::Engine;
+use crate::llm::Llm;
+use crate::model::memory::{CONSOLIDATE, Phase};
+use crate::model::time::DAY;
+use crate::model::{Kind, Memory, Scope, Time};
+use crate::record::{self, Checked};
+use crate::store::{Done, Filter, PairState, Shelf};
+use crate::sys::{deadline::Deadline, lock};
+
+const LAST_RUN: &str = "consolidated_at";
+const RUNS_TO_UNDO: u32 = 20;
+const NOTES: [Kind; 6] =
+    [Kind::Fact, Kind::Lesson, Kind::Failure, Kind::Decision, Kind::Goal, Kind::Exploration];
+
+/// A memory as it is stored, if it is, and as the run leaves it.
+struct Entry {
+    old: Option<Memory>,
+    new: Memory,
+}
+
+impl Entry {
+    fn of(memory: Memory) -> Self {
+        Self { old: Some(memory.clone()), new: memory }
+    }
+
+    fn created(new: Memory) -> Self {
+        Self { old: None, new }
+    }
+
+    fn done(&self) -> Done {
+        let Some(old) = &self.old else { return Done { created: true, ..Done::default() } };
+        let is_new = |key: &&String| old.metadata.get(*key) != self.new.metadata.get(*key);
+        Done {
+            created: false,
+            archived: self.new.archived_at.is_some(),
+            tags: self.new.tags.iter().filter(|tag| !old.tags.contains(tag)).cloned().collect(),
+            keys: self.new.metadata.keys().filter(is_new).cloned().collect(),
+        }
+    }
+}
+
+fn set_phase(memory: &mut Memory, phase: Phase) {
+    memory.metadata.insert("phase".to_owned(), phase.name().into());
+}
+
+#[derive(Serialize)]
+pub struct Merge {
+    pub ulid: String,
+    pub text: String,
+    pub sources: Vec<String>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Report {
+    pub dry_run: bool,
+    pub processed: usize,
+    pub organized: usize,
+    pub merged: Vec<Merge>,
+    pub expired: usize,
+    pub evidence: usize,
+    pub reflections: usize,
+    pub profile_changed: bool,
+    pub llm_problem: Option<String>,
+}
+
+pub fn is_due(engine: &Engine) -> Result<bool> {
+    let last: Option<Time> = engine.store()?.meta(LAST_RUN)?;
+    Ok(last.is_none_or(|last| {
+        (Time::now().0 - last.0).abs() >= engine.config.get(keys::CONSOLIDATE_HOURS) * DAY / 24
+    }))
+}
+
+/// Drafts that nobody has approved, unless the user has brought them back.
+fn expired(engine: &Engine) -> Result<Vec<Entry>> {
+    let to = Some(Time::now().minus(engine.config.get(keys::INBOX_DAYS) * DAY));
+    let drafts = engine
+        .store()?
+        .list(&Filter { shelf: Shelf::Drafts, to, ..Filter::new(&Scope::All, &[]) }, usize::MAX)?;
+    let expire = |draft: Memory| {
+        let mut entry = Entry::of(draft);
+        entry.new.archived_at = Some(Time::now());
+        entry.new.metadata.insert("expired".to_owned(), true.into());
+        entry
+    };
+    Ok(drafts
+        .into_iter()
+        .filter(|draft| !draft.pinned && !draft.metadata.contains_key("expired"))
+        .map(expire)
+        .collect())
+}
+
+fn plan(engine: &Engine, llm: Option<&Llm>, report: &mut Report) -> Result<Vec<Entry>> {
+    let (store, since) = (engine.store()?, engine.store()?.meta(LAST_RUN)?.unwrap_or(Time(0)));
+    let mut notes: Vec<Entry> =
+        store.list(&Filter::new(&Scope::All, &NOTES), usize::MAX)?.into_iter().rev().map(Entry::of).collect();
+    for note in notes.iter_mut().filter(|note| note.new.phase() == Phase::Inbox) {
+        filing::file(engine, llm, &mut note.new);
+        set_phase(&mut note.new, Phase::Processed);
+        report.processed += 1;
+    }
+    // What waits for the user in `pmb dedupe` is not organized yet.
+    let pairs = store.pairs()?;
+    let is_paired = |memory: &Memory, state| {
+        pairs.iter().any(|pair| pair.state == state && [&pair.kept, &pair.other].contains(&&memory.ulid))
+    };
+    let waits = |memory: &Memory| is_paired(memory, PairState::Pending);
+    let merged = merging::merge(engine, llm, &mut notes, |memory| {
+        !waits(memory) && !is_paired(memory, PairState::Apart)
+    })?;
+    for note in notes.iter_mut().filter(|note| note.new.phase() == Phase::Processed && !waits(&note.new)) {
+        set_phase(&mut note.new, Phase::Organized);
+        report.organized += 1;
+    }
+    let told = |merged: &Memory| Merge {
+        ulid: merged.ulid.clone(),
+        text: merged.text.clone(),
+        sources: merged.metadata_list("sources").map(str::to_owned).collect(),
+    };
+    report.merged = merged.iter().map(told).collect();
+    notes.extend(merged.into_iter().map(Entry::created));
+
+    let (evidence, expired) = (evidence::from_journal(engine, since)?, expired(engine)?);
+    let reflections =
+        llm.map(|llm| profile::reflections(engine, llm, since)).transpose()?.unwrap_or_default();
+    let profile = profile::update(engine, llm, &notes, &evidence)?;
+    (report.evidence, report.expired) = (evidence.len(), expired.len());
+    (report.reflections, report.profile_changed) = (reflections.len(), !profile.is_empty());
+    notes.extend(evidence.into_iter().chain(reflections).map(Entry::created).chain(expired).chain(profile));
+    notes.retain(|entry| entry.old.as_ref() != Some(&entry.new));
+    Ok(notes)
+}
+
+fn apply(engine: &Engine, run: Time, entries: &[&Entry]) -> Result<()> {
+    let store = engine.store()?;
+    store.write(|| {
+        for old in entries.iter().filter_map(|entry| entry.old.as_ref()) {
+            ensure!(store.memory(old.id)?.as_ref() == Some(old), "a memory changed meanwhile; run it again");
+        }
+        for entry in entries {
+            Checked::new(engine, entry.new.clone())?.replace(engine, entry.old.as_ref())?;
+            store.note_done(run, &entry.new.ulid, &entry.done())?;
+        }
+        Ok(())
+    })
+}
+
+pub fn run(engine: &Engine, dry_run: bool) -> Result<Report> {
+    let (store, started) = (engine.store()?, Time::now());
+    let mut report = Report { dry_run, ..Report::default() };
+    let llm = Llm::chosen(engine, keys::CONSOLIDATE_BACKEND).filter(|_| !dry_run);
+    let _lock = (!dry_run)
+        .then(|| lock::acquire(&engine.paths.workspace.join("consolidate.lock"), Deadline::NONE))
+        .transpose()?;
+    let entries = plan(engine, llm.as_ref(), &mut report)?;
+    if !dry_run {
+        // A merge and its sources go in together; the rest in batches that hold the lock briefly.
+        let is_merging = |entry: &&Entry| {
+            entry.new.superseded_by.is_some() || entry.new.provenance.source.as_deref() == Some(CONSOLIDATE)
+        };
+        let (merging, others): (Vec<_>, Vec<_>) = entries.iter().partition(is_merging);
+        [&merging[..]]
+            .into_iter()
+            .chain(others.chunks(200))
+            .try_for_each(|batch| apply(engine, started, batch))?;
+        store
+            .write(|| store.set_meta(LAST_RUN, started).and_then(|()| store.keep_last_runs(RUNS_TO_UNDO)))?;
+    }
+    Ok(Report { llm_problem: llm.and_then(|llm| llm.problem.take()), ..report })
+}
+
+/// Takes the latest run back, and keeps its merges from being made again. Returns how many memories changed.
+pub fn undo(engine: &Engine) -> Result<usize> {
+    let store = engine.store()?;
+    store.write(|| {
+        let last = store.take_last_run()?;
+        ensure!(!last.is_empty(), "there is no run to undo");
+        for (ulid, done) in &last {
+            let Some(memory) = store.memory_by_ulid(ulid)? else { continue };
+            record::update(engine, &memory, |memory| {
+                memory.tags.retain(|tag| !done.tags.contains(tag));
+                memory.metadata.retain(|key, _| !done.keys.contains(key) || key == "expired");
+                if done.created {
+                    memory.archived_at = memory.archived_at.or(Some(Time::now()));
+                } else if done.archived {
+                    memory.metadata.extend(
+                        memory.superseded_by.take().map(|_| (merging::KEPT_APART.to_owned(), true.into())),
+                    );
+                    memory.archived_at = None;
+                }
+            })?;
+        }
+        Ok(last.len())
+    })
+}
