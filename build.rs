@@ -1,8 +1,28 @@
-//! Links the binary so that it starts fast: a hook is a new process on every prompt and tool call.
+//! Lists the dashboard's files for embedding, and links the binary so that it starts fast: a hook is a new
+//! process on every prompt and tool call.
 
 use std::env::var;
+use std::path::Path;
 
-fn main() {
+fn list_assets(folder: &Path, prefix: &str, rows: &mut Vec<String>) -> std::io::Result<()> {
+    for entry in std::fs::read_dir(folder)? {
+        let entry = entry?;
+        let (path, name) =
+            (std::path::absolute(entry.path())?, format!("{prefix}{}", entry.file_name().to_string_lossy()));
+        match path.is_dir() {
+            true => list_assets(&path, &format!("{name}/"), rows)?,
+            false => rows.push(format!("({name:?}, include_bytes!({path:?})),")),
+        }
+    }
+    Ok(())
+}
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let mut rows = Vec::new();
+    list_assets(Path::new("dashboard"), "", &mut rows)?;
+    rows.sort();
+    std::fs::write(Path::new(&var("OUT_DIR")?).join("dashboard.rs"), format!("&[{}]", rows.concat()))?;
+    println!("cargo::rerun-if-changed=dashboard");
     println!("cargo::rerun-if-changed=build.rs");
     let is = |name: &str, value: &str| var(name).is_ok_and(|found| found == value);
     let is_static = var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|features| features.contains("crt-static"));
@@ -12,4 +32,5 @@ fn main() {
         // With the unwinder linked in, libgcc_s need not be loaded.
         println!("cargo::rustc-link-lib=static:-bundle,+whole-archive=gcc_eh");
     }
+    Ok(())
 }

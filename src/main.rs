@@ -46,6 +46,8 @@ mod hook;
 
 mod serve;
 
+mod tui;
+
 mod cli;
 
 fn main() -> std::process::ExitCode {

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use clap::Subcommand;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{App, print};
 use crate::config::keys::{self, Shape, Spec, Tier};
@@ -46,12 +46,8 @@ pub enum Config {
     },
 }
 
-fn describe(config: &config::Config, spec: &Spec) -> Value {
-    json!({"key": spec.name, "value": config.value(spec), "default": spec.default_value(), "set_in": config.source(spec), "help": spec.help})
-}
-
 fn show(app: &App, spec: &Spec, label: &str) -> Result<()> {
-    app.print(&describe(&config::Config::load(&app.paths)?, spec), |setting| {
+    app.print(&config::Config::load(&app.paths)?.describe(spec), |setting| {
         format!("{label}{}", print::plain(&setting["value"]))
     })
 }
@@ -71,7 +67,7 @@ impl Config {
                     (!only_overridden && (pro || spec.tier == Tier::Everyday))
                         || config.source(spec).is_some()
                 });
-                app.print(&listed.map(|spec| describe(&config, spec)).collect::<Vec<_>>(), |settings| {
+                app.print(&listed.map(|spec| config.describe(spec)).collect::<Vec<_>>(), |settings| {
                     print::table(settings.iter().map(|setting| {
                         ["key", "value", "help"].map(|name| print::plain(&setting[name])).to_vec()
                     }))

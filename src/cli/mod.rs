@@ -8,7 +8,9 @@ mod chat;
 mod code;
 mod config;
 mod connect;
+mod dashboard;
 mod dedupe;
+mod demo;
 mod doctor;
 mod export;
 mod forget;
@@ -69,6 +71,12 @@ enum Command {
     Connect(connect::Connect),
     /// Take all that pmb added out of agents' settings. The memories stay
     Disconnect(connect::Targets),
+    /// See and correct the memory in a browser
+    Dashboard(dashboard::Dashboard),
+    /// The same in the terminal
+    Tui,
+    /// Fill a separate workspace with an invented project, to look around in
+    Demo,
     /// Search by words and meaning
     Recall(browse::Recall),
     /// Store a lesson: something to do or to avoid
@@ -216,6 +224,7 @@ impl App {
             folder: std::env::current_dir().context("the current folder is gone; change to another")?,
             origin: if is_agent { Origin::Agent } else { Origin::User },
             provenance: Provenance { source: Some("cli".to_owned()), ..Provenance::default() },
+            view: None,
         })
     }
 
@@ -269,6 +278,9 @@ fn index_after_write(engine: &Engine) {
 fn dispatch(command: Command, app: &App) -> Result<()> {
     match command {
         Command::Setup(setup) => setup.run(app),
+        Command::Dashboard(dashboard) => dashboard.run(app),
+        Command::Tui => crate::tui::run(app.paths.clone()),
+        Command::Demo => demo::run(app),
         Command::Recall(recall) => recall.run(app),
         Command::Learn(learn) => {
             learn.common.store(app, if learn.failed { Kind::Failure } else { Kind::Lesson })

@@ -74,6 +74,11 @@ impl Config {
         folders.iter().any(|folder| files::resolve(path).starts_with(paths.expand(folder)))
     }
 
+    pub fn describe(&self, spec: &Spec) -> Value {
+        let pro = spec.tier == super::keys::Tier::Pro;
+        serde_json::json!({"key": spec.name, "value": self.value(spec), "default": spec.default_value(), "set_in": self.source(spec), "help": spec.help, "pro": pro})
+    }
+
     /// The file that sets a key, if any does.
     pub fn source(&self, spec: &Spec) -> Option<&Path> {
         self.overrides.get(spec.name).map(|(_, path)| path.as_path())

@@ -127,6 +127,7 @@ fn run(name: &str, arguments: &Arguments, paths: &Paths, started: Instant) -> Re
     let outcome = payload.map_or(Ok(()), |mut payload| {
         let host = payload.settle_host(arguments.host);
         reply::address(host);
+        reply::time(paths.workspace.clone(), hook.name(), started);
         // The plugin, or an editor that reads Claude Code's settings, gives way to the host's own hooks.
         let is_borrowed =
             arguments.is_plugin || arguments.host.is_some_and(|installed_for| installed_for != host);

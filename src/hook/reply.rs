@@ -1,18 +1,27 @@
 //! The one JSON object that a hook prints. Whoever answers first takes it: the hook, or its watchdog.
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock};
+use std::time::Instant;
 
 use serde_json::{Map, Value, json};
 
 use crate::hosts::dialect;
 use crate::model::journal::Host;
-use crate::sys::process;
+use crate::sys::{process, timings};
 use crate::text::safe;
 
 static REPLY: Mutex<Option<Map<String, Value>>> = Mutex::new(None);
 
 static HOST: OnceLock<Host> = OnceLock::new();
+
+static TIMED: OnceLock<(PathBuf, &str, Instant)> = OnceLock::new();
+
+/// Has the hook's time noted in that workspace, once the reply is out.
+pub fn time(workspace: PathBuf, hook: &'static str, started: Instant) {
+    let _ = TIMED.set((workspace, hook, started));
+}
 
 /// Says whose dialect the reply is in.
 pub fn address(host: Host) {
@@ -58,12 +67,20 @@ pub fn tell(line: &str) {
 /// Holds the lock until the exit, so that a reply is never printed twice or cut short.
 pub fn finish() -> ! {
     let mut reply = REPLY.lock();
+    let mut chars = 0;
     if let Ok(Some(reply)) = reply.as_deref_mut().map(Option::take) {
+        chars = reply
+            .get("hookSpecificOutput")
+            .and_then(|said| said["additionalContext"].as_str())
+            .map_or(0, str::len);
         let _ = writeln!(
             std::io::stdout(),
             "{}",
             dialect::reply(HOST.get().copied().unwrap_or(Host::ClaudeCode), reply)
         );
     }
+    TIMED
+        .get()
+        .inspect(|(workspace, hook, started)| timings::add(workspace, true, hook, started.elapsed(), chars));
     process::exit_now()
 }

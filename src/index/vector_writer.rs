@@ -40,6 +40,7 @@ pub fn catch_up(
         let mut writer = Writer::open(stem, last)?;
         let first = writer.header.mark;
         while writer.header.mark < last {
+            anyhow::ensure!(store.is_in_place(), "the store has been moved or deleted");
             let changes = store.changes_after(writer.header.mark, BATCH)?;
             writer.add(&changes, model, encoder)?;
             writer.commit(changes.last().map_or(last, |change| change.seq))?;

@@ -172,22 +172,36 @@ impl Words {
         start: &str,
         test: impl Fn(&str) -> bool,
     ) -> Result<BTreeSet<String>> {
-        let mut found = BTreeSet::new();
+        Ok(self.counted_terms(sections, start, test)?.into_keys().collect())
+    }
+
+    /// The same, each with about how many memories have it.
+    pub fn counted_terms(
+        &self,
+        sections: &[Section],
+        start: &str,
+        test: impl Fn(&str) -> bool,
+    ) -> Result<HashMap<String, u32>> {
+        let mut found = HashMap::new();
         for section in sections {
             let (prefix, skip) = (key(*section, start), key(*section, "").len());
-            let mut consider = |key: &str| found.extend(test(&key[skip..]).then(|| key[skip..].to_owned()));
+            let mut consider = |key: &str, count: u32| {
+                if test(&key[skip..]) {
+                    *found.entry(key[skip..].to_owned()).or_default() += count;
+                }
+            };
             for segment in &self.segments {
                 let end = [prefix.as_bytes(), &[0xff]].concat();
                 let mut stream = segment.terms.terms().range().ge(&prefix).lt(end).into_stream()?;
                 while stream.advance() {
-                    consider(str::from_utf8(stream.key())?);
+                    consider(str::from_utf8(stream.key())?, stream.value().doc_freq);
                 }
             }
             self.recent
                 .values()
                 .flatten()
                 .filter(|key| key.starts_with(&prefix))
-                .for_each(|key| consider(key));
+                .for_each(|key| consider(key, 1));
         }
         Ok(found)
     }

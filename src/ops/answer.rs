@@ -25,11 +25,13 @@ fn citations(answer: &str) -> Vec<usize> {
 /// gets that of the note which its words come from. `None` if they come from none.
 fn with_sound_citations(reply: &str, notes: &[String]) -> Option<String> {
     let invented = citations(reply).into_iter().filter(|n| !(1..=notes.len()).contains(n));
-    let reply = invented.fold(reply.to_owned(), |reply, n| reply.replace(&format!("[{n}]"), "")).trim().to_owned();
+    let reply =
+        invented.fold(reply.to_owned(), |reply, n| reply.replace(&format!("[{n}]"), "")).trim().to_owned();
     if !citations(&reply).is_empty() || reply.to_lowercase().starts_with("not in memory") {
         return Some(reply);
     }
-    let shares = (1..).zip(notes).map(|(n, note)| (n, llm::share_in(&reply, note))).filter(|(_, share)| *share >= 0.5);
+    let shares =
+        (1..).zip(notes).map(|(n, note)| (n, llm::share_in(&reply, note))).filter(|(_, share)| *share >= 0.5);
     shares.min_by(|a, b| b.1.total_cmp(&a.1)).map(|(n, _)| format!("{reply} [{n}]"))
 }
 

@@ -104,7 +104,7 @@ impl Operation for Prepare {
             "lessons": context.show(&lessons),
             "recent_activity": activity(context, &work),
             "open_goals": MemoryView::all(context, &goals),
-            "active_arcs": Arcs { active_only: true, limit: 3 }.summaries(context, &place)?,
+            "active_arcs": Arcs { active_only: true, limit: 3 }.summaries(context)?,
             "empty": lessons.len() + others.len() + work.len() + goals.len() == 0,
         }))
     }

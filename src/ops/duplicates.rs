@@ -21,9 +21,17 @@ pub struct PairView {
 }
 
 /// The pairs that pass `test`, as they are now. One that waits but has lost a member is moot.
-pub(super) fn views(context: &Context, scope: &Scope, test: impl Fn(&Pair) -> bool) -> Result<Vec<PairView>> {
+pub(super) fn views(
+    context: &Context,
+    scope: &Scope,
+    most: usize,
+    test: impl Fn(&Pair) -> bool,
+) -> Result<Vec<PairView>> {
     let mut views = Vec::new();
     for pair in context.engine.store()?.pairs()?.into_iter().filter(test) {
+        if views.len() == most {
+            break;
+        }
         let (kept, other) = dedupe::members(&context.engine, &pair)?;
         if scope.sees(&kept)
             && (pair.state != PairState::Pending || (kept.is_searchable() && other.is_searchable()))
@@ -73,10 +81,14 @@ impl Operation for Dedupe {
                 let (scope, started) = (scope(all_projects)?, crate::model::Time::now());
                 engine.indexes()?.catch_up(Deadline::NONE, &|_, _| ())?;
                 dedupe::check_all(engine, &scope)?;
-                return views(context, &scope, |pair| pair.state == PairState::Pending || pair.at >= started);
+                return views(context, &scope, usize::MAX, |pair| {
+                    pair.state == PairState::Pending || pair.at >= started
+                });
             }
             Self::History { all_projects } => {
-                return views(context, &scope(all_projects)?, |pair| pair.state != PairState::Pending);
+                return views(context, &scope(all_projects)?, usize::MAX, |pair| {
+                    pair.state != PairState::Pending
+                });
             }
             Self::Merge { id, .. } | Self::Keep(id) => (Some(id), PairState::Pending),
             Self::Undo(id) => (id, PairState::Merged),
@@ -99,6 +111,6 @@ impl Operation for Dedupe {
             }?;
             Ok(pair.id)
         })?;
-        views(context, &Scope::All, |pair| pair.id == id)
+        views(context, &Scope::All, usize::MAX, |pair| pair.id == id)
     }
 }

@@ -1,6 +1,6 @@
 //! Entities and arcs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
@@ -8,15 +8,17 @@ use serde_json::{Value, json};
 
 use super::view::MemoryView;
 use super::{Context, Effect, Operation};
-use crate::engine::Place;
 use crate::graph::arcs;
-use crate::graph::entities::{self, Entity};
+use crate::graph::entities::{self, Entity, EntityKind};
 use crate::index::{Part, Section, Words};
+use crate::model::memory::MemoryId;
 use crate::model::{Kind, Memory, Scope};
 use crate::store::Filter;
 
 /// How much recent work arcs are drawn from, and how many of an entity's memories are read.
 const DEPTH: usize = 500;
+/// Entities of one kind are looked for among this many of the most named.
+const MAX_CONSIDERED: usize = 5000;
 
 #[derive(Serialize)]
 pub struct Mentioned {
@@ -25,7 +27,7 @@ pub struct Mentioned {
     pub n_mentions: usize,
 }
 
-struct Reader<'a> {
+pub(super) struct Reader<'a> {
     context: &'a Context,
     scope: &'a Scope,
     words: Words,
@@ -33,14 +35,14 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn open(context: &'a Context, scope: &'a Scope) -> Result<Self> {
+    pub fn open(context: &'a Context, scope: &'a Scope) -> Result<Self> {
         let (engine, store) = (&context.engine, context.engine.store()?);
         let sections = Section::in_scope(store, scope, &[Part::Notes, Part::Bulk, Part::Code])?;
         Ok(Self { context, scope, words: engine.indexes()?.words(scope, engine.deadline)?, sections })
     }
 
     /// How many memories name an entity, and the newest `most` of them.
-    fn naming(&self, term: &str, most: usize) -> Result<(usize, Vec<Memory>)> {
+    pub fn naming(&self, term: &str, most: usize) -> Result<(usize, Vec<Memory>)> {
         let mut ids: Vec<_> =
             self.words.postings(&self.sections, term)?.iter().map(|posting| posting.id).collect();
         ids.sort_unstable();
@@ -54,6 +56,45 @@ impl<'a> Reader<'a> {
         memories.retain(|memory| memory.is_searchable() && self.scope.sees(memory));
         Ok((ids.len(), memories))
     }
+
+    /// The terms that start with `start` and hold `part`.
+    pub fn most_frequent(&self, start: &str, part: &str) -> Result<Vec<String>> {
+        let mut counted: Vec<_> = self
+            .words
+            .counted_terms(&self.sections, start, |term| term.contains(part))?
+            .into_iter()
+            .collect();
+        counted.sort_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+        Ok(counted.into_iter().map(|(term, _)| term).collect())
+    }
+
+    /// The most named entities whose names hold `part`, each with the memories that name it.
+    pub fn top(
+        &self,
+        part: &str,
+        kind: Option<EntityKind>,
+        limit: usize,
+    ) -> Result<Vec<(Mentioned, Vec<MemoryId>)>> {
+        let (store, mut known, mut found) = (self.context.engine.store()?, HashMap::new(), Vec::new());
+        for term in self.most_frequent(entities::TERM_MARK, part)?.into_iter().take(MAX_CONSIDERED) {
+            let ids: Vec<MemoryId> =
+                self.words.postings(&self.sections, &term)?.iter().map(|posting| posting.id).collect();
+            // The index has its name alone; its kind comes from the newest memory.
+            if let Some(newest) = ids.iter().max().filter(|_| !known.contains_key(&term)) {
+                let memory =
+                    store.memory(*newest)?.filter(|memory| memory.is_searchable() && self.scope.sees(memory));
+                known.extend(memory.iter().flat_map(entities::of).map(|entity| (entity.term(), entity)));
+            }
+            let entity = known
+                .remove(&term)
+                .filter(|entity: &Entity| !ids.is_empty() && kind.is_none_or(|kind| entity.kind == kind));
+            found.extend(entity.map(|entity| (Mentioned { entity, n_mentions: ids.len() }, ids)));
+            if found.len() >= limit {
+                break;
+            }
+        }
+        Ok(found)
+    }
 }
 
 fn entity_in(memories: &[Memory], term: &str) -> Option<Entity> {
@@ -61,19 +102,7 @@ fn entity_in(memories: &[Memory], term: &str) -> Option<Entity> {
 }
 
 pub(super) fn top_entities(context: &Context, scope: &Scope, limit: usize) -> Result<Vec<Mentioned>> {
-    let reader = Reader::open(context, scope)?;
-    let terms = reader.words.terms(&reader.sections, entities::TERM_MARK, |_| true)?.into_iter();
-    let mut counted = terms
-        .map(|term| Ok((reader.words.frequency(&reader.sections, &term)?, term)))
-        .collect::<Result<Vec<_>>>()?;
-    counted.sort_by_key(|(count, _)| std::cmp::Reverse(*count));
-    let mentioned = counted.iter().filter_map(|(_, term)| {
-        let found = reader
-            .naming(term, 1)
-            .map(|(n_mentions, newest)| Some(Mentioned { entity: entity_in(&newest, term)?, n_mentions }));
-        found.transpose()
-    });
-    mentioned.take(limit).collect()
+    Ok(Reader::open(context, scope)?.top("", None, limit)?.into_iter().map(|(entity, _)| entity).collect())
 }
 
 pub struct Graph {
@@ -137,9 +166,9 @@ pub struct Arcs {
 }
 
 impl Arcs {
-    pub(super) fn summaries(&self, context: &Context, place: &Place) -> Result<Vec<Value>> {
+    pub(super) fn summaries(&self, context: &Context) -> Result<Vec<Value>> {
         let kinds = [Kind::Activity, Kind::Decision, Kind::Failure, Kind::Goal];
-        let work = context.engine.store()?.list(&Filter::new(&place.scope(), &kinds), DEPTH)?;
+        let work = context.engine.store()?.list(&Filter::new(&context.scope(false)?, &kinds), DEPTH)?;
         let day = |time: crate::model::Time| time.date(context.engine.zone()).to_string();
         let arcs = arcs::find(&work)
             .into_iter()
@@ -167,6 +196,6 @@ impl Operation for Arcs {
     type Output = Vec<Value>;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
-        self.summaries(context, &context.place("")?)
+        self.summaries(context)
     }
 }

@@ -75,7 +75,7 @@ pub fn arc_detail(context: &Context, arc_id: u32) -> Result<Value> {
 }
 
 fn pending(context: &Context) -> Result<Vec<PairView>> {
-    views(context, &context.scope(false)?, |pair| pair.state == PairState::Pending)
+    views(context, &context.scope(false)?, usize::MAX, |pair| pair.state == PairState::Pending)
 }
 
 pub fn dedupe_sweep(context: &Context) -> Result<Value> {

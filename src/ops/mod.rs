@@ -4,6 +4,7 @@ pub mod answer;
 pub mod browse;
 pub mod change;
 pub mod code;
+pub mod console;
 pub mod digest;
 pub mod duplicates;
 mod entries;
@@ -69,12 +70,21 @@ pub struct Context {
     pub folder: PathBuf,
     pub origin: Origin,
     pub provenance: Provenance,
+    /// The project that the caller looks at, or all of them, whatever its folder.
+    pub view: Option<Scope>,
 }
 
 impl Context {
     /// The caller's own project, or the one that it names.
     pub fn place(&self, project: &str) -> Result<Place> {
-        let here = self.engine.place(&self.folder)?;
+        let here = match &self.view {
+            None => self.engine.place(&self.folder)?,
+            Some(view) => self.place_of(
+                view.project()
+                    .map(|id| self.engine.store()?.project(id)?.context("there is no such project"))
+                    .transpose()?,
+            )?,
+        };
         if project.trim().is_empty() {
             return Ok(here);
         }
@@ -83,6 +93,10 @@ impl Context {
         if project == here.project {
             return Ok(here);
         }
+        self.place_of(project)
+    }
+
+    fn place_of(&self, project: Option<crate::store::Project>) -> Result<Place> {
         let top = project.as_ref().map(|project| self.engine.folder_of(&project.id)).transpose()?.flatten();
         Ok(Place { project, top: top.unwrap_or_default(), branch: None })
     }
@@ -97,7 +111,11 @@ impl Context {
     }
 
     pub fn scope(&self, all_projects: bool) -> Result<Scope> {
-        if all_projects { Ok(Scope::All) } else { Ok(self.place("")?.scope()) }
+        if all_projects || self.view == Some(Scope::All) {
+            Ok(Scope::All)
+        } else {
+            Ok(self.place("")?.scope())
+        }
     }
 
     pub fn new_memory(&self, kind: Kind, text: impl Into<String>, place: &Place) -> Memory {
@@ -193,7 +211,9 @@ const fn tool<O: Operation + DeserializeOwned + JsonSchema>(
 impl Tool {
     /// The user's own commands always work; an agent's tools are off wherever the hooks are.
     pub fn call(&self, context: &Context, arguments: Value) -> Result<Value> {
-        if let Some(reason) = context.engine.why_off(&context.folder) {
+        if let Some(reason) =
+            context.engine.why_off(&context.folder).filter(|_| context.origin != Origin::User)
+        {
             bail!("pmb stores and recalls nothing here, because {reason}; carry on without it");
         }
         (self.run)(context, arguments)

@@ -85,7 +85,9 @@ impl Operation for Recall {
             .filter(|memory| filter.scope.sees(memory) && memory.is_searchable());
         let is_full = self.full || named.is_some();
         let hits = match named {
-            Some(memory) => vec![Hit { memory: memory.into(), score: 1.0, signals: Vec::new() }],
+            Some(memory) => {
+                vec![Hit { memory: memory.into(), score: 1.0, signals: Vec::new(), shares: Vec::new() }]
+            }
             None => search(context, &self.query, &filter, check_limit("top_k", self.top_k)?)?,
         };
         let results = hits.iter().map(|hit| {

@@ -58,6 +58,8 @@ macro_rules! plain {
     }};
 }
 
+pub(super) use plain;
+
 /// The actions of `memd`, a tool each.
 mod file {
     use super::*;
@@ -101,8 +103,8 @@ const DAILY_AND_LEAN: &[Profile] = &[Profile::Daily, Profile::Lean];
 const LEAN: &[Profile] = &[Profile::Lean];
 const DEFAULT: &[Profile] = &[Profile::Default];
 const FULL: &[Profile] = &[Profile::Full];
-const NONE: Value = Value::Null;
-const EMPTY: [u8; 0] = [];
+pub(super) const NONE: Value = Value::Null;
+pub(super) const EMPTY: [u8; 0] = [];
 
 #[rustfmt::skip]
 pub const TOOLS: &[Tool] = &[

@@ -22,6 +22,8 @@ pub struct Own {
     pub meaning: f32,
     pub cosine: f32,
     pub total: f32,
+    /// The part of the total that its words give.
+    pub by_words: f32,
 }
 
 pub struct Relevance<'a> {
@@ -79,11 +81,12 @@ impl<'a> Relevance<'a> {
             self.meanings.iter().find_map(|meaning| Some((meaning, meaning.similarity(id)?)))
         else {
             // Without a vector, its words stand in for its meaning.
-            return Own { words, meaning: 0.0, cosine: 0.0, total: words };
+            return Own { words, meaning: 0.0, cosine: 0.0, total: words, by_words: words };
         };
         let lead = (1.0 - self.token_share) * meaning.cosines.standard(cosine)
             + self.token_share * meaning.tokens.standard(tokens);
         let meaning = lead / FULL_LEAD;
-        Own { words, meaning, cosine, total: self.words_weight * words + (1.0 - self.words_weight) * meaning }
+        let by_words = self.words_weight * words;
+        Own { words, meaning, cosine, by_words, total: by_words + (1.0 - self.words_weight) * meaning }
     }
 }

@@ -38,13 +38,20 @@ pub struct Hit {
     pub memory: Rc<Memory>,
     pub score: f32,
     pub signals: Vec<(&'static str, f32)>,
+    /// What each signal added to the score, or took from it.
+    pub shares: Vec<(&'static str, f32)>,
 }
 
 impl Hit {
     /// Adds to the score, and names the signal if it counted.
     pub fn add(&mut self, signal: &'static str, value: f32) {
-        self.score += value;
+        self.share(signal, value);
         self.signals.extend((value != 0.0).then_some((signal, value)));
+    }
+
+    fn share(&mut self, signal: &'static str, value: f32) {
+        self.score += value;
+        self.shares.extend((value != 0.0).then_some((signal, value)));
     }
 }
 
@@ -143,14 +150,15 @@ impl Ranker<'_> {
             ("importance", importance),
             ("recency", recency),
         ];
-        let mut hit = Hit { memory: Rc::clone(&memory), score: SCALE * own.total, signals };
-        match self.threads.context(memory.id) {
-            Some((neighbours, session)) => {
-                hit.add("neighbours", SCALE * on("neighbours") * neighbours);
-                hit.add("session", SCALE * on("session") * session);
-            }
-            // A note is its own context, or conversations would always outrank it.
-            None => hit.score += SCALE * strength,
+        let mut hit = Hit { memory: Rc::clone(&memory), score: 0.0, signals, shares: Vec::new() };
+        let context = self.threads.context(memory.id);
+        // A note is its own context, or conversations would always outrank it.
+        let scale = if context.is_none() && own.total > 0.0 { 2.0 * SCALE } else { SCALE };
+        hit.share("words", scale * own.by_words);
+        hit.share("meaning", scale * (own.total - own.by_words));
+        if let Some((neighbours, session)) = context {
+            hit.add("neighbours", SCALE * on("neighbours") * neighbours);
+            hit.add("session", SCALE * on("session") * session);
         }
         hit.add("author", SCALE * AUTHOR_WEIGHT * f32::from(self.query.is_about_author(&memory)));
         hit.add("definition", DEFINITION_WEIGHT * f32::from(self.query.asks_for_definition(&memory)));
@@ -162,7 +170,9 @@ impl Ranker<'_> {
         );
         let standing =
             on("importance") * IMPORTANCE_SHARE * (importance - Kind::Fact.default_importance() as f32);
-        hit.score += hit.score.abs() * (standing + on("recency") * RECENCY_SHARE * (recency - 1.0));
+        let size = hit.score.abs();
+        hit.share("importance", size * standing);
+        hit.share("recency", size * on("recency") * RECENCY_SHARE * (recency - 1.0));
         hit
     }
 

@@ -2,16 +2,17 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
-use std::sync::mpsc;
-use std::time::Duration;
+use std::sync::{Mutex, PoisonError, mpsc};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use serde_json::Value;
 
 use crate::config::Paths;
 use crate::engine::Engine;
-use crate::model::{Origin, Provenance};
+use crate::model::{Origin, Provenance, Scope};
 use crate::ops::{Context, Effect, Tool};
+use crate::sys::timings;
 use crate::upkeep::catch_up;
 
 /// Chores wait for this long a pause in the writes, so that they do not slow a run of them.
@@ -27,6 +28,49 @@ fn stamp(paths: &Paths) -> String {
     #[cfg(not(unix))]
     let inode = store.is_some();
     format!("{changed:?} {inode:?} {:?}", store.and_then(|store| store.created().ok()))
+}
+
+pub struct Caller {
+    pub folder: PathBuf,
+    pub origin: Origin,
+    pub provenance: Provenance,
+    pub view: Option<Scope>,
+}
+
+impl Caller {
+    pub fn agent(folder: PathBuf, provenance: Provenance) -> Self {
+        Self { folder, origin: Origin::Agent, provenance, view: None }
+    }
+
+    pub fn user(source: &str, view: Scope) -> Result<Self> {
+        let provenance = Provenance { source: Some(source.to_owned()), ..Provenance::default() };
+        Ok(Self { folder: std::env::current_dir()?, origin: Origin::User, provenance, view: Some(view) })
+    }
+}
+
+/// Handles for calls that run side by side.
+pub struct Pool {
+    paths: Paths,
+    idle: Mutex<Vec<Handles>>,
+}
+
+impl Pool {
+    pub fn new(paths: Paths) -> Self {
+        Self { paths, idle: Mutex::default() }
+    }
+
+    pub fn call(
+        &self,
+        tool: &Tool,
+        arguments: Value,
+        caller: impl FnOnce(&Engine) -> Result<Caller>,
+    ) -> Result<Value> {
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut handles = idle().pop().unwrap_or_else(|| Handles::new(self.paths.clone()));
+        let result = handles.call(tool, arguments, caller);
+        idle().push(handles);
+        result
+    }
 }
 
 pub struct Handles {
@@ -46,15 +90,17 @@ impl Handles {
         &mut self,
         tool: &Tool,
         arguments: Value,
-        caller: impl FnOnce(&Engine) -> Result<(PathBuf, Origin, Provenance)>,
+        caller: impl FnOnce(&Engine) -> Result<Caller>,
     ) -> Result<Value> {
         let (slot, stamp) = (&mut self.engines[usize::from(tool.effect != Effect::Read)], stamp(&self.paths));
         let kept = slot.take().filter(|(known, _)| *known == stamp).map(|(_, engine)| engine);
         let engine = kept.map_or_else(|| Engine::new(self.paths.clone(), tool.effect.access()), Ok)?;
-        let (folder, origin, provenance) = caller(&engine)?;
-        let context = Context { engine, folder, origin, provenance };
+        let (Caller { folder, origin, provenance, view }, started) = (caller(&engine)?, Instant::now());
+        let context = Context { engine, folder, origin, provenance, view };
         let outcome = catch_unwind(AssertUnwindSafe(|| tool.call(&context, arguments)));
         let result = outcome.unwrap_or_else(|_| Err(anyhow!("pmb failed; run `pmb doctor`")))?;
+        (origin == Origin::Agent)
+            .then(|| timings::add(&self.paths.workspace, false, tool.name, started.elapsed(), 0));
         *slot = Some((stamp, context.engine));
         (tool.effect != Effect::Read).then(|| self.note_write());
         Ok(result)

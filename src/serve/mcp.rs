@@ -13,12 +13,12 @@ use rmcp::service::{NotificationContext, RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
 
-use super::handles::Handles;
+use super::handles::{Caller, Handles};
 use crate::config::Paths;
 use crate::engine::Engine;
 use crate::hosts;
 use crate::model::journal::Host;
-use crate::model::{Origin, Provenance, Time};
+use crate::model::{Provenance, Time};
 use crate::ops::table::{Profile, TOOLS};
 use crate::ops::{self, Effect};
 
@@ -52,7 +52,7 @@ pub fn serve(paths: Paths, is_plugin: bool) -> Result<()> {
 }
 
 /// Who calls and from where. The hooks know where the session is, wherever this process was started.
-fn caller(engine: &Engine, meta: &Value, root: Option<PathBuf>) -> Result<(PathBuf, Origin, Provenance)> {
+fn caller(engine: &Engine, meta: &Value, root: Option<PathBuf>) -> Result<Caller> {
     let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
     let codex = |name: &str| meta["x-codex-turn-metadata"][name].as_str().map(str::to_owned);
     let (mut host, mut session) = match (codex("session_id"), variable("CLAUDE_CODE_SESSION_ID")) {
@@ -80,9 +80,8 @@ fn caller(engine: &Engine, meta: &Value, root: Option<PathBuf>) -> Result<(PathB
     }
     let turn = codex("turn_id").or_else(|| last_word.as_ref()?.turn.clone());
     let (source, host) = (Some("mcp".to_owned()), host.map(|host| host.to_string()));
-    Ok((
+    Ok(Caller::agent(
         last_word.map_or(own, |event| event.folder),
-        Origin::Agent,
         Provenance { source, host, session, turn, ..Provenance::default() },
     ))
 }

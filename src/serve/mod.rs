@@ -1,6 +1,7 @@
 //! Servers, the only asynchronous code.
 
-mod handles;
+pub mod dashboard;
+pub mod handles;
 pub mod mcp;
 pub mod schedule;
 #[cfg(unix)]
@@ -15,7 +16,7 @@ pub fn end_signal() -> std::io::Result<impl Future<Output = ()>> {
     #[cfg(unix)]
     let mut signals = {
         use tokio::signal::unix::{SignalKind, signal};
-        [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]
+        [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?]
     };
     #[cfg(windows)]
     let mut signals = [tokio::signal::windows::ctrl_c()?];

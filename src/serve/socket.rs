@@ -8,9 +8,9 @@ use std::path::Path;
 use anyhow::{Context as _, Result, ensure};
 use serde_json::{Value, json};
 
-use super::handles::Handles;
+use super::handles::{Caller, Handles};
 use crate::config::Paths;
-use crate::model::{Origin, Provenance};
+use crate::model::Provenance;
 use crate::ops::table::TOOLS;
 
 const MAX_LINE_BYTES: u64 = 16 << 20;
@@ -53,7 +53,7 @@ fn answer(handles: &mut Handles, request: &Value) -> Result<Value, (i32, String)
     let caller = |_: &_| {
         let folder =
             request["cwd"].as_str().map_or_else(std::env::current_dir, |folder| Ok(folder.into()))?;
-        Ok((folder, Origin::Agent, Provenance { source: Some("socket".to_owned()), ..Provenance::default() }))
+        Ok(Caller::agent(folder, Provenance { source: Some("socket".to_owned()), ..Provenance::default() }))
     };
     let arguments = if arguments.is_null() { json!({}) } else { arguments.clone() };
     handles.call(tool, arguments, caller).map_err(|error| (TOOL_FAILED, format!("{error:#}")))

@@ -46,11 +46,12 @@ impl Store {
         let deadline = crate::sys::deadline::Deadline::after(std::time::Duration::from_secs(5));
         while !self.truncate_wal()? {
             std::thread::sleep(std::time::Duration::from_millis(20));
-        ensure!(
-            !deadline.has_passed(),
-            "the memory is deleted, but another program is reading the store, so its text is still in the file; \
+            ensure!(
+                !deadline.has_passed(),
+                "the memory is deleted, but another program is reading the store, so its text is still in the file; \
              close that program and run `pmb forget --hard` with no id"
-        );}
+            );
+        }
         Ok(())
     }
 

@@ -90,6 +90,10 @@ impl Store {
         Ok(self.one(sql, params, |row| row.get(0))?.flatten())
     }
 
+    pub fn is_in_place(&self) -> bool {
+        self.path.exists()
+    }
+
     pub fn id(&self) -> Result<String> {
         Ok(self.meta("store_id")?.unwrap_or_default())
     }

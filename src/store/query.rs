@@ -170,6 +170,15 @@ impl Store {
         })
     }
 
+    pub fn creations(&self, filter: &Filter) -> Result<Vec<(Kind, Time)>> {
+        let (condition, values) = filter.condition();
+        self.all(
+            &format!("SELECT kind, created_at FROM memories WHERE {condition}"),
+            params_from_iter(values),
+            |row| Ok((row.get(0)?, row.get(1)?)),
+        )
+    }
+
     /// The turns of a conversation, in order.
     pub fn session_messages(&self, session: &str, project: Option<&str>) -> Result<Vec<MemoryId>> {
         let sql = "SELECT id FROM memories INDEXED BY memories_session \
@@ -192,6 +201,10 @@ impl Store {
 
     pub fn counts_by_project(&self) -> Result<Vec<(String, u32)>> {
         self.tally("coalesce(name, '(global)')", "memories LEFT JOIN projects ON projects.id = project")
+    }
+
+    pub fn counts_by_project_id(&self) -> Result<std::collections::HashMap<String, u32>> {
+        Ok(self.tally("project", "memories")?.into_iter().collect())
     }
 
     pub fn counts_by_tag(&self) -> Result<Vec<(String, u32)>> {

@@ -7,5 +7,7 @@ pub mod files;
 pub mod git;
 pub mod lock;
 pub mod process;
+pub mod secret;
+pub mod timings;
 pub mod tree;
 pub mod zone;

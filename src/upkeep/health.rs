@@ -73,6 +73,12 @@ pub fn examine(paths: &Paths, project: Option<&std::path::Path>) -> Vec<Finding>
             findings.add("settings", Level::Broken, format!("{error:#}; hooks do nothing until then"))
         }
     }
+    findings.0.into_iter().chain(examine_hooks(paths, project)).collect()
+}
+
+/// The part that is quick whatever the store's size.
+pub fn examine_hooks(paths: &Paths, project: Option<&std::path::Path>) -> Vec<Finding> {
+    let mut findings = Findings::default();
     for &host in Host::ALL {
         if let Err(error) = check_host(paths, project, host, &mut findings) {
             findings.add(host.name(), Level::Broken, format!("{error:#}"));

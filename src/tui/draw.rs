@@ -1,0 +1,156 @@
+//! The screen. Stored text goes through `safe`, so none of it reaches the terminal as a control code.
+
+use ratatui::Frame;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::style::{Style, Stylize};
+use ratatui::text::{Line, Span, Text};
+use ratatui::widgets::{Block, BorderType, List, Paragraph, Tabs, Wrap};
+use serde_json::Value;
+
+use super::keys;
+use super::state::{Focus, Input, State, Tab};
+use crate::text::{head, safe};
+
+/// Below this many columns, the detail goes under the list.
+const WIDE: u16 = 100;
+
+fn plain(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => safe::printable(&safe::one_line(text)),
+        Value::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join(", "),
+        other => other.to_string(),
+    }
+}
+
+fn boxed(title: String, is_focused: bool) -> Block<'static> {
+    let style = if is_focused { Style::new().cyan() } else { Style::new().dim() };
+    Block::bordered()
+        .border_type(BorderType::Rounded)
+        .border_style(style)
+        .title(Span::from(format!(" {title} ")).not_dim())
+}
+
+fn row(tab: Tab, row: &Value) -> Line<'static> {
+    let (label, text) = match tab {
+        Tab::Memories => (&row["kind"], &row["content"]),
+        Tab::Lessons => (row.get("reason").unwrap_or(&row["state"]), &row["content"]),
+        Tab::Duplicates => (&row["state"], &row["kept"]["content"]),
+    };
+    let marks = ["pinned", "enforced"]
+        .into_iter()
+        .filter(|mark| row[mark] == true)
+        .map(|mark| format!("{mark} ").yellow());
+    [format!("{:<11} ", plain(label).to_lowercase()).cyan()]
+        .into_iter()
+        .chain(marks)
+        .chain([plain(text).into()])
+        .collect()
+}
+
+fn memory(memory: &Value, row: &Value) -> Text<'static> {
+    let content =
+        safe::printable(head(memory["content"].as_str().unwrap_or_default(), 20_000)).replace('\t', "  ");
+    let mut text: Text = content.lines().map(str::to_owned).chain([String::new()]).collect();
+    let names = [
+        "kind", "project", "date", "origin", "source", "cite", "tags", "shown", "followed", "ignored", "ulid",
+    ];
+    let fields = names.into_iter().filter_map(|name| {
+        Some((name, memory.get(name).or(row.get(name)).filter(|value| !value.is_null())?))
+    });
+    text.extend(
+        fields.map(|(name, value)| Line::from(vec![format!("{name:<9}").dim(), plain(value).into()])),
+    );
+    let history = memory["history"].as_array().into_iter().flatten();
+    text.extend(
+        history.map(|old| {
+            Line::from(vec![format!("{} ", plain(&old["date"])).dim(), plain(&old["value"]).into()])
+        }),
+    );
+    text
+}
+
+fn detail(state: &State) -> Text<'static> {
+    match (state.selected(), state.tab) {
+        (Some(pair), Tab::Duplicates) => {
+            let side = |label: &str, memory: &Value| {
+                [
+                    format!("{label}  {}, from {}", plain(&memory["date"]), plain(&memory["origin"]))
+                        .dim()
+                        .into(),
+                    plain(&memory["content"]).into(),
+                    Line::default(),
+                ]
+            };
+            side("1", &pair["kept"])
+                .into_iter()
+                .chain(side("2", &pair["other"]))
+                .chain([plain(&pair["relation"]).cyan().into()])
+                .collect()
+        }
+        (Some(row), _) => memory(&state.detail, row),
+        (None, Tab::Memories) if state.search.text.is_empty() => {
+            "Nothing here yet. Run `pmb setup` and work with your agent, or try `pmb demo`.".into()
+        }
+        (None, Tab::Memories) => "Nothing found. Ctrl-P looks in other projects.".into(),
+        (None, Tab::Lessons) => {
+            "No lessons yet. Tell your agent \"from now on…\", or run `pmb learn`.".into()
+        }
+        (None, Tab::Duplicates) => "No duplicates wait for you.".into(),
+    }
+}
+
+fn input(frame: &mut Frame, area: Rect, title: String, input: &Input, is_focused: bool) {
+    let shown = |text: &str| safe::printable(&text.replace(['\n', '\t'], "↵"));
+    let column = Line::from(shown(&input.text[..input.cursor])).width().min(u16::MAX.into()) as u16;
+    let scroll = column.saturating_sub(area.width.saturating_sub(3));
+    frame.render_widget(
+        Paragraph::new(shown(&input.text)).scroll((0, scroll)).block(boxed(title, is_focused)),
+        area,
+    );
+    is_focused.then(|| frame.set_cursor_position((area.x + 1 + (column - scroll), area.y + 1)));
+}
+
+pub fn all(frame: &mut Frame, state: &mut State) {
+    let is_editing = matches!(state.focus, Focus::Text | Focus::Tags);
+    let input_height = if is_editing || state.tab == Tab::Memories { 3 } else { 0 };
+    let [top, field, body, bottom] =
+        Layout::vertical([Length(1), Length(input_height), Fill(1), Length(1)]).areas(frame.area());
+    frame.render_widget(
+        Tabs::new(Tab::ALL.iter().map(|tab| tab.name()))
+            .select(state.tab as usize)
+            .highlight_style(Style::new().bold().cyan()),
+        top,
+    );
+    match state.focus {
+        Focus::Text => input(frame, field, "Edit".to_owned(), &state.field, true),
+        Focus::Tags => input(frame, field, "Tags, with commas".to_owned(), &state.field, true),
+        focus => input(frame, field, "Search".to_owned(), &state.search, focus == Focus::Search),
+    }
+    let halves = [Fill(3), Fill(2)];
+    let [left, right] =
+        if body.width >= WIDE { Layout::horizontal(halves) } else { Layout::vertical(halves) }.areas(body);
+    let mut title = safe::printable(state.project_name());
+    if state.tab == Tab::Memories {
+        title += &format!(
+            " · {}{}",
+            state.chosen_kind().map_or("all kinds", |kind| kind.name()),
+            if state.archived { " · archived" } else { "" }
+        );
+    }
+    let list =
+        List::new(state.rows.iter().map(|one| row(state.tab, one))).highlight_style(Style::new().reversed());
+    frame.render_stateful_widget(list.block(boxed(title, state.focus == Focus::List)), left, &mut state.list);
+    state.list.select(state.list.selected().or(Some(0)));
+    frame.render_widget(
+        Paragraph::new(detail(state)).wrap(Wrap { trim: false }).block(boxed("Detail".to_owned(), false)),
+        right,
+    );
+    let status = if state.status.is_empty() {
+        keys::help(state).dim()
+    } else {
+        safe::printable(&safe::one_line(&state.status)).yellow()
+    };
+    frame.render_widget(status, bottom);
+}
