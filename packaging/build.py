@@ -119,7 +119,8 @@ def build_archive(release: Release, stage: Path, out: Path) -> None:
     write(folder / "man/pmb.1", run(release.binary, "man"))
     for shell, file in COMPLETIONS.items():
         write(folder / "completions" / file, run(release.binary, "completions", shell))
-    shutil.make_archive(str(out / folder.name), "zip" if release.platform.os == "win32" else "gztar", stage)
+    kind = "zip" if release.platform.os == "win32" else "gztar"
+    shutil.make_archive(str(out / folder.name), kind, root_dir=stage, base_dir=folder.name)
 
 
 def build_wheel(release: Release, stage: Path, out: Path) -> None:
