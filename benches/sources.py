@@ -74,7 +74,8 @@ def time_export(megabytes: int) -> None:
     home.run("learn", "Use pnpm, never npm", project="shop")
     write_export(home.root / "export.zip", megabytes << 20)
     command, start = ["time", "-f", "%M", str(BINARY), "import", str(home.root / "export.zip")], time.perf_counter()
-    times, shown = [], []
+    times: list[float] = []
+    shown: list[bool] = []
     with subprocess.Popen(command, env=home.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as importer:
         while importer.poll() is None:
             prompt = {"session_id": str(len(shown)), "cwd": str(home.project("shop")), "prompt": "add lodash with npm"}

@@ -38,6 +38,8 @@ mod session;
 
 mod ingest;
 
+mod sync;
+
 mod upkeep;
 
 mod ops;

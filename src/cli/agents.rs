@@ -40,7 +40,7 @@ fn lacks_trust(app: &App, host: Host) -> bool {
 pub struct Editor<'a> {
     app: &'a App,
     config: Config,
-    launcher: Launcher,
+    pub launcher: Launcher,
     dry_run: bool,
     pub servers_file: Option<PathBuf>,
     pub lines: Vec<String>,

@@ -74,7 +74,8 @@ impl Recall {
     pub fn run(self, app: &App) -> Result<()> {
         let mut context = app.context(Access::Read)?;
         if self.rerank {
-            super::warmup::install(&context.engine, Model::Reranker, None)?;
+            let is_local = context.engine.config.get(keys::RERANK_BACKEND) == "local";
+            is_local.then(|| super::warmup::install(&context.engine, Model::Reranker, None)).transpose()?;
             context.engine.config.try_out(keys::RERANK.0, true.into());
         }
         let (top_k, (project, filter)) =

@@ -51,6 +51,12 @@ pub struct Connect {
     /// Record your consent for Codex to run pmb's hooks
     #[arg(long)]
     trust: bool,
+    /// Point the agent's tools at this team server. Hooks still read the local store
+    #[arg(long, value_name = "URL", conflicts_with = "rules_only")]
+    remote: Option<String>,
+    /// Its token, which is kept in pmb's home and in no agent's settings [env: PMB_TOKEN]
+    #[arg(long, alias = "bearer-token", requires = "remote")]
+    token: Option<String>,
     /// Show each agent, and whether it is connected
     #[arg(long)]
     list: bool,
@@ -123,6 +129,11 @@ impl Connect {
             return list(app);
         }
         let (mut editor, project) = (self.targets.editor(app)?, project_folder(app));
+        if let Some(url) = &self.remote {
+            let relay = crate::serve::relay::Relay::new(url, self.token.clone())?;
+            (!self.targets.dry_run).then(|| relay.keep_token(&app.paths)).transpose()?;
+            editor.launcher.remote = Some(relay.url);
+        }
         self.active.then(|| editor.make_agents_active()).transpose()?;
         let rest = (!self.rules_only).then_some(true);
         let wanted = Wanted {

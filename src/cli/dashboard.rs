@@ -34,9 +34,7 @@ impl Dashboard {
                 };
                 let _ = process::spawn_detached(Command::new(opener).arg(address));
             }
-            Ok(axum::serve(tokio::net::TcpListener::from_std(listener)?, dashboard.router())
-                .with_graceful_shutdown(signal)
-                .await?)
+            serve::until(signal, tokio::net::TcpListener::from_std(listener)?, dashboard.router()).await
         })
     }
 }

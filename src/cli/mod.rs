@@ -26,8 +26,11 @@ mod print;
 mod serve;
 mod sessions;
 mod setup;
+mod snapshot;
 mod sources;
+mod sync;
 mod tidy;
+mod token;
 mod tuning;
 mod warmup;
 mod watch;
@@ -134,13 +137,23 @@ enum Command {
     },
     /// The same, a question a line
     Chat,
-    /// Optional: do the upkeep on a schedule, and answer JSON-RPC on a private socket
+    /// Optional: do the upkeep on a schedule, and answer JSON-RPC on a private socket or a team over HTTP
     Serve(serve::Serve),
+    /// Exchange memories with your other devices or your team, through a bucket or a folder
+    Sync {
+        #[command(subcommand)]
+        action: Option<sync::Sync>,
+    },
+    /// Back the store up, and put a backup back
+    Snapshot(snapshot::Snapshot),
+    /// Make and revoke the team server's tokens
+    #[command(subcommand)]
+    Token(token::Token),
     /// Show counts, tags and sizes
     #[command(alias = "tags")]
     Stats,
     /// Check the store, the models and the hooks; exits 1 if something is broken
-    Doctor,
+    Doctor(doctor::Doctor),
     /// Read and change settings
     #[command(subcommand)]
     Config(config::Config),
@@ -187,6 +200,9 @@ enum Command {
     Mcp {
         #[arg(long, hide = true)]
         plugin: bool,
+        /// Pass the calls on to this team server
+        #[arg(long, value_name = "URL")]
+        remote: Option<String>,
     },
     #[command(hide = true)]
     PdfWorker { file: PathBuf },
@@ -301,7 +317,10 @@ fn dispatch(command: Command, app: &App) -> Result<()> {
         Command::ForgetAuto(forget) => forget.run(app),
         Command::Restore(restore) => restore.run(app),
         Command::Stats => browse::stats(app),
-        Command::Doctor => doctor::run(app),
+        Command::Doctor(doctor) => doctor.run(app),
+        Command::Sync { action } => sync::run(app, action),
+        Command::Snapshot(snapshot) => snapshot.run(app),
+        Command::Token(token) => token.run(app),
         Command::Config(config) => config.run(app),
         Command::Import(import) => import.run(app),
         Command::Export(export) => export.run(app),
@@ -322,7 +341,11 @@ fn dispatch(command: Command, app: &App) -> Result<()> {
         Command::SessionRestore(preview) => preview.run(app),
         Command::LessonFollowcheck(turns) => turns.followcheck(app),
         Command::Autowrite(turns) => turns.autowrite(app),
-        Command::Mcp { plugin } => crate::serve::mcp::serve(app.paths.clone(), plugin),
+        Command::Mcp { plugin, remote } => crate::serve::mcp::serve(
+            app.paths.clone(),
+            plugin,
+            remote.map(|url| crate::serve::relay::Relay::new(&url, None)).transpose()?,
+        ),
         Command::PdfWorker { file } => {
             print::text(&format!("\n{}", crate::ingest::pdf::pages_as_json(&file)?))
         }

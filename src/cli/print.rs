@@ -77,7 +77,17 @@ pub fn excerpt(text: &str) -> String {
 }
 
 pub fn cite(view: &MemoryView) -> String {
-    view.memory.metadata_text("cite").map(|cite| format!("[{}] ", safe::one_line(cite))).unwrap_or_default()
+    let teammate = view
+        .memory
+        .provenance
+        .author
+        .as_deref()
+        .filter(|_| view.memory.origin == crate::model::Origin::Teammate);
+    view.memory
+        .metadata_text("cite")
+        .or(teammate)
+        .map(|cite| format!("[{}] ", safe::one_line(cite)))
+        .unwrap_or_default()
 }
 
 /// One line a memory, with `middle` between its id and its text.

@@ -1,5 +1,6 @@
 //! `serve`.
 
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -18,6 +19,9 @@ pub struct Serve {
     /// Where to answer JSON-RPC [default: pmb.sock in the workspace's folder]
     #[arg(long, value_name = "PATH")]
     socket: Option<PathBuf>,
+    /// Serve a team over HTTP, in place of the socket. Beyond loopback it needs tokens
+    #[arg(long, value_name = "ADDRESS:PORT", num_args = 0..=1, default_missing_value = "127.0.0.1:8766", conflicts_with = "socket")]
+    http: Option<SocketAddr>,
 }
 
 fn interval(text: &str) -> Result<Duration> {
@@ -25,34 +29,55 @@ fn interval(text: &str) -> Result<Duration> {
     Ok(Duration::from_millis(millis.context("it goes from 1s to 30d")?.unsigned_abs()))
 }
 
+/// Says each failure once, until it has gone away.
+fn keep_up(app: &App, interval: Duration) {
+    let (paths, mut told) = (app.paths.clone(), Vec::new());
+    std::thread::spawn(move || {
+        loop {
+            let failures: Vec<String> =
+                schedule::tick(&paths).iter().map(|error| format!("{error:#}")).collect();
+            failures
+                .iter()
+                .filter(|failure| !told.contains(*failure))
+                .for_each(|failure| print::warn(failure));
+            told = failures;
+            std::thread::sleep(interval);
+        }
+    });
+}
+
 impl Serve {
-    pub fn run(self, app: &App) -> Result<()> {
-        let socket = self.socket.unwrap_or_else(|| app.paths.workspace.join("pmb.sock"));
+    /// At the signal, it answers the requests that it has, and takes no more.
+    async fn for_team(&self, app: &App, address: SocketAddr) -> Result<()> {
+        let (team, signal) = (serve::team::Team::new(app.paths.clone(), address)?, serve::end_signal()?);
+        let listener = tokio::net::TcpListener::bind(address)
+            .await
+            .with_context(|| format!("cannot listen at {address}"))?;
+        keep_up(app, self.interval);
+        print::text(&format!("http://{}", listener.local_addr()?))?;
+        serve::until(signal, listener, team.router()).await
+    }
+
+    async fn on_socket(&self, app: &App) -> Result<()> {
+        let (socket, signal) = (
+            self.socket.clone().unwrap_or_else(|| app.paths.workspace.join("pmb.sock")),
+            serve::end_signal()?,
+        );
         #[cfg(unix)]
         {
             let (listener, paths) = (serve::socket::bind(&socket)?, app.paths.clone());
             std::thread::spawn(move || serve::socket::serve(&paths, &listener));
         }
-        let paths = app.paths.clone();
-        std::thread::spawn(move || {
-            let mut told = Vec::new();
-            loop {
-                let failures: Vec<String> =
-                    schedule::tick(&paths).iter().map(|error| format!("{error:#}")).collect();
-                failures
-                    .iter()
-                    .filter(|failure| !told.contains(*failure))
-                    .for_each(|failure| print::warn(failure));
-                told = failures;
-                std::thread::sleep(self.interval);
-            }
-        });
-        let ended = serve::runtime()?.block_on(async {
-            let signal = serve::end_signal()?;
-            print::text(&socket.display().to_string())?;
-            signal.await;
-            Ok(())
-        });
-        crate::sys::files::remove_if_present(&socket).and(ended)
+        keep_up(app, self.interval);
+        print::text(&socket.display().to_string())?;
+        signal.await;
+        crate::sys::files::remove_if_present(&socket)
+    }
+
+    pub fn run(self, app: &App) -> Result<()> {
+        match self.http {
+            Some(address) => serve::runtime()?.block_on(self.for_team(app, address)),
+            None => serve::runtime()?.block_on(self.on_socket(app)),
+        }
     }
 }

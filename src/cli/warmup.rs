@@ -73,7 +73,8 @@ impl Warmup {
         encoders.check_settings()?;
         let reranker =
             (self.rerank || engine.config.get(keys::RERANK) || engine.config.get(keys::RERANK_WHEN_CLOSE))
-                .then_some(&Model::Reranker);
+                .then_some(&Model::Reranker)
+                .filter(|_| engine.config.get(keys::RERANK_BACKEND) == "local");
         for &model in encoders.chosen().iter().rev().chain(reranker) {
             match install(engine, model, self.from.as_deref()) {
                 Ok(()) => names.push(encoders.name(model).to_owned()),

@@ -13,7 +13,15 @@ pub fn check_signal(name: &str) -> Result<()> {
 
 pub fn check_backend(name: &str) -> Result<()> {
     // pmb-ai's name for the built-in model's back end.
-    if name == "sentence-transformers" { Ok(()) } else { one_of(name, "builtin, fastembed") }
+    if name == "sentence-transformers" {
+        Ok(())
+    } else {
+        one_of(name, "builtin, fastembed, openai, azure, jina, gemini")
+    }
+}
+
+pub fn check_reranker(name: &str) -> Result<()> {
+    one_of(name, "local, jina, cohere, pinecone")
 }
 
 pub fn check_names(list: &str) -> Result<()> {
@@ -35,12 +43,12 @@ pub fn check_zone(name: &str) -> Result<()> {
 pub fn check_model(name: &str) -> Result<()> {
     let is_plain = |part: &str| {
         part.starts_with(char::is_alphanumeric)
-            && part.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
+            && part.chars().all(|c| c.is_alphanumeric() || "-_.:".contains(c))
     };
     let is_repository = name.split_once('/').is_some_and(|(owner, model)| is_plain(owner) && is_plain(model));
     ensure!(
-        is_repository || check_folder(name).is_ok(),
-        "{name:?} is neither OWNER/MODEL nor an absolute path"
+        is_repository || is_plain(name) || check_folder(name).is_ok(),
+        "{name:?} is neither a model's name nor an absolute path"
     );
     Ok(())
 }

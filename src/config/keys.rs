@@ -112,10 +112,30 @@ keys! {
     DEDUP_REVIEW: f32 = "dedup.review_threshold", Pro, Number { default: 0.8, min: 0.5, max: 1.0 },
         "Least cosine at which two notes are checked";
     EMBEDDING_BACKEND: String = "embedding.backend", Everyday, Text("builtin", check_backend),
-        "builtin, or fastembed for an ONNX model";
+        "builtin, fastembed for an ONNX model, or a provider: openai, azure, jina or gemini";
     EMBEDDING_MODEL: String = "embedding.model", Everyday,
         Text("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", check_model),
-        "For fastembed, a Hugging Face repository or a folder";
+        "For fastembed, a Hugging Face repository or a folder; for a provider, its model";
+    EMBEDDING_URL: String = "embedding.url", Pro, Text("", check_url), "The provider's address; empty for its usual one";
+    EMBEDDING_KEY_VARIABLE: String = "embedding.api_key_env", Pro, Text("", check_variable),
+        "The environment variable with its key; empty for its usual one";
+    EMBEDDING_DIMENSIONS: u32 = "embedding.dimensions", Pro, Whole { default: 0, min: 0, max: 8192 },
+        "The width to ask it for; 0 for the model's own";
+    RERANK_BACKEND: String = "rerank.backend", Pro, Text("local", check_reranker), "local, jina, cohere or pinecone";
+    RERANK_MODEL: String = "rerank.model", Pro, Text("", check_names), "The provider's model; empty for its usual one";
+    RERANK_URL: String = "rerank.url", Pro, Text("", check_url), "Its address; empty for its usual one";
+    RERANK_KEY_VARIABLE: String = "rerank.api_key_env", Pro, Text("", check_variable),
+        "The environment variable with its key; empty for its usual one";
+    SYNC_AUTO: bool = "sync.auto", Everyday, Switch(true),
+        "Once there is a remote, sync in the background after each turn and write";
+    BACKUP_HOURS: i64 = "backup.interval_hours", Everyday, Whole { default: 0, min: 0, max: 8760 },
+        "Hours between snapshots, taken in the background; 0 for none";
+    BACKUP_KEEP: usize = "backup.keep", Pro, Whole { default: 10, min: 1, max: 1000 }, "The snapshots to keep";
+    BACKUP_REMOTE: String = "backup.remote", Pro, Text("", check_names), "A personal remote that gets them too";
+    GOVERNANCE: String = "governance.profile", Pro, Text("", check_names),
+        "The profile of governance.toml that notes must pass; empty for none";
+    SERVER_RATE: f32 = "server.calls_per_minute", Pro, Whole { default: 1200, min: 1, max: 1_000_000 },
+        "The calls that the team server allows each token";
     ONNX_RUNTIME: String = "embedding.onnx_runtime", Pro, Text("", check_optional_path),
         "ONNX Runtime's library file; empty for ORT_DYLIB_PATH or the system's";
     ACTIVE_MODE: bool = "agent.active_mode", Everyday, Switch(false),

@@ -1,6 +1,6 @@
 //! Where pmb keeps things, and its settings.
 
-mod checks;
+pub mod checks;
 pub mod keys;
 mod paths;
 mod settings;

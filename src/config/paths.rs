@@ -145,6 +145,14 @@ impl Paths {
         self.workspace.join("index")
     }
 
+    pub fn remotes(&self) -> PathBuf {
+        self.workspace.join("remotes")
+    }
+
+    pub fn snapshots(&self) -> PathBuf {
+        self.workspace.join("snapshots")
+    }
+
     pub fn lexicon(&self) -> PathBuf {
         self.workspace.join("lexicon")
     }

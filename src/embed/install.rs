@@ -90,7 +90,7 @@ impl Encoders {
             return self
                 .install_custom(progress)
                 .map(|()| true)
-                .with_context(|| format!("cannot install {}", self.model_name));
+                .with_context(|| format!("cannot install {}", self.name(model)));
         };
         let downloads = self.folder.join(format!("{model}.download"));
         let source = match from.map(|from| published.local_copy(from)) {
@@ -120,6 +120,13 @@ impl Encoders {
 
     /// Embedding the references also proves that the model runs.
     fn install_custom(&self, progress: Progress) -> Result<()> {
+        if let Some(service) = self.service() {
+            let references = service.embed(&super::reference_texts().collect::<Vec<_>>(), false)?;
+            return files::write_atomic(
+                &self.file(Model::Custom),
+                &references.iter().flat_map(|encoded| encoded.bytes()).copied().collect::<Vec<_>>(),
+            );
+        }
         let model = self.onnx();
         for name in onnx::FILES
             .into_iter()

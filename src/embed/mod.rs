@@ -13,12 +13,14 @@ mod pack;
 mod packed;
 #[cfg(test)]
 mod parity;
+pub mod provider;
 mod tokenizer;
 
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
 
 pub use embedding::{Embedding, Encoded, Signs};
 pub use kernel::Kernel;
@@ -27,6 +29,7 @@ pub use mapped::Mapped;
 use crate::config::{Config, Paths, keys};
 use crate::text::intent::{self, Intent};
 use onnx::Onnx;
+use provider::Service;
 
 crate::model::named_enum! {
     Model "model" {
@@ -44,14 +47,19 @@ fn background_notes() -> impl Iterator<Item = &'static str> {
 }
 
 /// What is embedded once, when a model is installed: the background, then the intents' anchors.
+fn reference_texts() -> impl Iterator<Item = &'static str> {
+    background_notes().chain(intent::anchors().map(|(_, sentence)| sentence))
+}
+
 fn embed_references(embed: impl Fn(&str) -> Result<Encoded>) -> Result<Vec<u8>> {
-    let texts = background_notes().chain(intent::anchors().map(|(_, sentence)| sentence));
-    Ok(texts.map(|text| Ok(embed(text)?.bytes().to_vec())).collect::<Result<Vec<_>>>()?.concat())
+    Ok(reference_texts().map(|text| Ok(embed(text)?.bytes().to_vec())).collect::<Result<Vec<_>>>()?.concat())
 }
 
 pub enum Encoder {
     Mapped(Mapped),
     Onnx(Onnx),
+    /// With its references.
+    Remote(Arc<Service>, memmap2::Mmap),
 }
 
 impl Encoder {
@@ -59,6 +67,15 @@ impl Encoder {
         match self {
             Self::Mapped(model) => model.embed(text, Kernel::best()),
             Self::Onnx(model) => model.embed(text),
+            Self::Remote(service, _) => service.embed(&[text], true)?.pop().context("it gave no vector"),
+        }
+    }
+
+    /// Memories, as against a query.
+    pub fn embed_all(&self, texts: &[&str]) -> Result<Vec<Encoded>> {
+        match self {
+            Self::Remote(service, _) => service.embed(texts, false),
+            _ => texts.par_iter().map(|text| self.embed(text)).collect(),
         }
     }
 
@@ -70,7 +87,7 @@ impl Encoder {
     pub fn mapped(&self) -> Option<&Mapped> {
         match self {
             Self::Mapped(model) => Some(model),
-            Self::Onnx(_) => None,
+            _ => None,
         }
     }
 
@@ -78,6 +95,7 @@ impl Encoder {
         let mut rest = match self {
             Self::Mapped(model) => model.references(),
             Self::Onnx(model) => model.references(),
+            Self::Remote(_, references) => references,
         };
         std::iter::from_fn(move || {
             Embedding::read(rest).inspect(|embedding| rest = &rest[embedding.size()..])
@@ -97,7 +115,8 @@ impl Encoder {
 /// The models that the settings choose, each opened on first use. Without any, recall is by words alone.
 pub struct Encoders {
     folder: PathBuf,
-    uses_fastembed: bool,
+    is_custom: bool,
+    service: Option<Arc<Service>>,
     model_name: String,
     runtime: Option<PathBuf>,
     opened: [OnceLock<Option<Encoder>>; Model::ALL.len()],
@@ -108,7 +127,8 @@ impl Encoders {
         let (runtime, name) = (config.get(keys::ONNX_RUNTIME), config.get(keys::EMBEDDING_MODEL));
         Self {
             folder: paths.models.clone(),
-            uses_fastembed: config.get(keys::EMBEDDING_BACKEND) == "fastembed",
+            is_custom: !["builtin", "sentence-transformers"].contains(&&*config.get(keys::EMBEDDING_BACKEND)),
+            service: Service::for_embedding(config).map(Arc::new),
             model_name: if name.starts_with('~') { paths.expand(&name).display().to_string() } else { name },
             runtime: (!runtime.is_empty()).then(|| paths.expand(&runtime)),
             opened: Default::default(),
@@ -117,26 +137,40 @@ impl Encoders {
 
     /// Those that embed memories. The last reads every language.
     pub fn chosen(&self) -> &'static [Model] {
-        if self.uses_fastembed { &[Model::Custom] } else { &[Model::English, Model::Multilingual] }
+        if self.is_custom { &[Model::Custom] } else { &[Model::English, Model::Multilingual] }
     }
 
     pub fn check_settings(&self) -> Result<()> {
         let name = &self.model_name;
         ensure!(
-            self.uses_fastembed || name.ends_with(Model::Multilingual.name()),
+            self.is_custom || name.ends_with(Model::Multilingual.name()),
             "the built-in back end cannot run {name}; set embedding.backend to fastembed, or reset embedding.model"
         );
         Ok(())
     }
 
     pub fn name(&self, model: Model) -> &str {
-        if model == Model::Custom { &self.model_name } else { model.name() }
+        if model == Model::Custom {
+            self.service.as_ref().map_or(&self.model_name, |service| &service.model)
+        } else {
+            model.name()
+        }
+    }
+
+    pub fn service(&self) -> Option<&Service> {
+        self.service.as_deref()
     }
 
     /// Names a model's files and its vectors, so that those of two models never meet.
     /// Raise the number when a built-in model's vectors change.
     pub fn stem(&self, model: Model) -> String {
-        if model == Model::Custom { onnx::stem(&self.model_name) } else { format!("{model}.1") }
+        match (model, &self.service) {
+            (Model::Custom, Some(service)) => {
+                format!("remote-{:016x}.1", crate::model::stable_hash(&service.identity()))
+            }
+            (Model::Custom, None) => onnx::stem(&self.model_name),
+            _ => format!("{model}.1"),
+        }
     }
 
     pub fn file(&self, model: Model) -> PathBuf {
@@ -146,6 +180,9 @@ impl Encoders {
     pub fn open(&self, model: Model) -> Result<Encoder> {
         let open = || -> Result<Encoder> {
             let encoder = match model {
+                Model::Custom if let Some(service) = &self.service => {
+                    Encoder::Remote(service.clone(), crate::sys::files::map(&self.file(model))?)
+                }
                 Model::Custom => Encoder::Onnx(self.onnx().with_references(&self.file(model))?),
                 _ => Encoder::Mapped(Mapped::open(&self.file(model))?),
             };

@@ -13,7 +13,8 @@ fn models() -> PathBuf {
 fn mapped(model: Model) -> Mapped {
     let encoders = Encoders {
         folder: models(),
-        uses_fastembed: false,
+        is_custom: false,
+        service: None,
         model_name: String::new(),
         runtime: None,
         opened: Default::default(),

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use jiff::tz::TimeZone;
 
-pub use project::Place;
+pub use project::{Place, name_key};
 
 use crate::config::{Config, Paths, keys};
 use crate::embed::Encoders;
@@ -55,6 +55,10 @@ impl Engine {
     pub fn store(&self) -> Result<&Store> {
         let hook_deadline = || std::time::Duration::from_millis(self.config.get(keys::DEADLINE_MS));
         once(&self.store, || Store::open(&self.paths, self.access, hook_deadline()))
+    }
+
+    pub fn store_if_open(&self) -> Option<&Store> {
+        self.store.get()
     }
 
     /// For the notes that a read takes, which must never keep it waiting for the lock.

@@ -45,7 +45,7 @@ fn path_key(folder: &Path) -> String {
     format!("path:{}", folder.display())
 }
 
-fn name_key(name: &str) -> String {
+pub fn name_key(name: &str) -> String {
     format!("name:{}", name.trim().to_lowercase().replace([' ', '_'], "-"))
 }
 

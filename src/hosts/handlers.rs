@@ -26,17 +26,20 @@ crate::model::named_enum! {
 pub struct Launcher {
     pub program: String,
     flags: Vec<String>,
+    /// The team server that the MCP entry leads to.
+    pub remote: Option<String>,
 }
 
 impl Launcher {
     pub fn new(paths: &Paths) -> Result<Self> {
         let program = std::env::current_exe().context("cannot find pmb's own path")?;
         let program = program.to_str().context("pmb's own path is not UTF-8; move the binary")?.to_owned();
-        Ok(Self { program, flags: paths.as_flags() })
+        Ok(Self { program, flags: paths.as_flags(), remote: None })
     }
 
     pub fn arguments(&self, words: &[&str]) -> Vec<String> {
-        words.iter().map(|word| (*word).to_owned()).chain(self.flags.clone()).collect()
+        let remote = self.remote.iter().filter(|_| words == ["mcp"]).flat_map(|url| ["--remote", url]);
+        words.iter().copied().chain(remote).map(str::to_owned).chain(self.flags.clone()).collect()
     }
 
     pub fn command(&self, words: &[&str]) -> Vec<String> {

@@ -41,7 +41,7 @@ impl Section {
     pub fn in_scope(store: &Store, scope: &Scope, parts: &[Part]) -> Result<Vec<Self>> {
         let projects = match scope {
             Scope::All => store.projects()?.into_iter().map(|project| project.id).collect(),
-            Scope::Project(project) => Vec::from_iter(project.clone()),
+            Scope::Project(project) => Vec::from_iter(project.clone().filter(|id| store.may_read(Some(id)))),
         };
         let projects = projects.iter().map(|project| Some(project.as_str())).chain([None]);
         Ok(projects.flat_map(|project| parts.iter().map(move |part| Self::new(project, *part))).collect())

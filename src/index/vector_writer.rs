@@ -6,7 +6,6 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use bytemuck::Zeroable;
-use rayon::prelude::*;
 
 use super::vectors::{self, Header, MAGIC, Slot};
 use super::{Progress, Section};
@@ -66,15 +65,21 @@ impl Writer {
     }
 
     fn add(&mut self, changes: &[Change], model: Model, encoder: &Encoder) -> Result<()> {
-        let embed = |change: &Change| {
-            let memory = change.memory.as_ref().filter(|memory| vectors::can_read(model, memory));
-            memory.map(|memory| encoder.embed(&memory.search_text())).transpose()
+        let text = |change: &Change| {
+            change
+                .memory
+                .as_ref()
+                .filter(|memory| vectors::can_read(model, memory))
+                .map(|memory| memory.search_text())
         };
-        let encoded: Result<Vec<_>> = changes.par_iter().map(embed).collect();
+        let texts: Vec<Option<String>> = changes.iter().map(text).collect();
+        let mut vectors =
+            encoder.embed_all(&texts.iter().flatten().map(String::as_str).collect::<Vec<_>>())?.into_iter();
+        let encoded = texts.iter().map(|text| text.as_ref().and_then(|_| vectors.next()));
         let (mut appended, mut slots) = (Vec::new(), Vec::new());
         // Past whatever an interrupted run left, to which some slots may point.
         let end = self.data.metadata()?.len().next_multiple_of(8);
-        for (change, encoded) in changes.iter().zip(encoded?) {
+        for (change, encoded) in changes.iter().zip(encoded) {
             let mut slot = Slot::zeroed();
             if let Some(memory) = &change.memory {
                 slot.section = Section::of(memory);

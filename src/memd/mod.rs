@@ -50,13 +50,16 @@ fn reference_start(place: &Place) -> String {
 }
 
 /// Takes over the entries of the project's files that are gone, as after the folder has moved.
-fn adopt_orphans(engine: &Engine, place: &Place) -> Result<()> {
+fn adopt_orphans(engine: &Engine, place: &Place, document: &Document) -> Result<()> {
     let store = engine.store()?;
+    let entries = document.sections.iter().flat_map(Section::entries);
+    let present: HashSet<String> = entries.map(|piece| reference(place, piece)).collect();
     for old in store.memories_with_ref_start(&project_start(place))? {
         let own =
             old.reference.as_deref().and_then(|reference| reference.rsplit(':').next()).unwrap_or_default();
         let reference = format!("{}{own}", reference_start(place));
         if old.metadata_text("source_path").is_some_and(|path| !std::path::Path::new(path).exists())
+            && present.contains(&reference)
             && !store.has_ref(&reference)?
         {
             record::update(engine, &old, |memory| {
@@ -93,7 +96,7 @@ fn memory_of(engine: &Engine, place: &Place, section: &Section, piece: &Piece, o
 pub fn take_in(engine: &Engine, place: &Place, document: &Document, origin: Origin) -> Result<()> {
     let store = engine.store()?;
     store.write(|| {
-        adopt_orphans(engine, place)?;
+        adopt_orphans(engine, place, document)?;
         let known = store.memories_with_ref_start(&reference_start(place))?;
         let mut present = HashSet::new();
         for (section, piece) in

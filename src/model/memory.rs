@@ -67,6 +67,7 @@ named_enum! {
     Origin "origin" {
         User = "user",
         Agent = "agent",
+        Teammate = "teammate",
         Import = "import",
     }
 }
@@ -242,6 +243,19 @@ impl Memory {
 
     pub fn metadata_list(&self, key: &str) -> impl Iterator<Item = &str> {
         self.metadata.get(key).and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str)
+    }
+
+    /// The one that was given, or else the one that follows from its kind, as in the store's filter.
+    pub fn category(&self) -> &str {
+        let is_preference = self.keyed.as_ref().is_some_and(|keyed| keyed.key().starts_with("user."))
+            || self.tags.iter().any(|tag| tag == "preference");
+        self.metadata_text("category").unwrap_or(match self.kind {
+            Kind::Decision => "decisions",
+            Kind::Evidence => "evidence",
+            Kind::Goal | Kind::Activity => "project",
+            _ if is_preference => "preferences",
+            _ => "knowledge",
+        })
     }
 
     pub fn phase(&self) -> Phase {

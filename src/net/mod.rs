@@ -2,6 +2,8 @@
 
 mod client;
 mod download;
+mod objects;
 
-pub use client::post_json;
+pub use client::{Refusal, post_json};
 pub use download::{Expected, download, inquire, verify};
+pub use objects::Objects;

@@ -86,7 +86,10 @@ impl Operation for Show {
             let held = history.iter().rfind(|value| value.created_at <= time).cloned();
             memory = held.ok_or_else(|| anyhow::anyhow!("{} had no value yet at {time}", self.name))?;
         }
-        let from = &memory.provenance;
+        let (from, versions) = (&memory.provenance, store.versions_of(&memory.ulid)?);
+        if history.is_empty() && !versions.is_empty() {
+            history = versions.into_iter().chain([memory.clone()]).collect();
+        }
         Ok(MemoryView::new(context, &memory)
             .with("created_at", memory.created_at)
             .with_some("host", from.host.as_ref())

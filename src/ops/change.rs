@@ -121,7 +121,7 @@ pub fn forget(context: &Context, ulid: String) -> Result<Value> {
 }
 
 /// A mistyped name must not make a new project.
-pub(super) fn existing(context: &Context, name: &str) -> Result<Project> {
+pub fn existing(context: &Context, name: &str) -> Result<Project> {
     let reader = crate::engine::Engine::new(context.engine.paths.clone(), crate::store::Access::Read)?;
     let project = reader
         .project_named(name, &reader.place(&context.folder)?)?

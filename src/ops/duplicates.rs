@@ -32,7 +32,8 @@ pub(super) fn views(
         if views.len() == most {
             break;
         }
-        let (kept, other) = dedupe::members(&context.engine, &pair)?;
+        // A member may lie outside a token's projects.
+        let Ok((kept, other)) = dedupe::members(&context.engine, &pair) else { continue };
         if scope.sees(&kept)
             && (pair.state != PairState::Pending || (kept.is_searchable() && other.is_searchable()))
         {

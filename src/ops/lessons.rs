@@ -74,6 +74,10 @@ impl Operation for MarkLessonFollowed {
         };
         let (store, redactor) = (context.engine.store()?, context.engine.redactor()?);
         let note = self.note.map(|note| redactor.clean_and_shorten(&note, 1000));
+        store
+            .surface_project(self.surface_id)?
+            .map(|project| store.check_may_write(project.as_deref()))
+            .transpose()?;
         let is_known = store.write(|| store.judge(self.surface_id, verdict, true, note.as_deref()))?;
         ensure!(
             is_known,

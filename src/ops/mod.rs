@@ -35,10 +35,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::engine::{Engine, Place};
+use crate::engine::{Engine, Place, name_key};
 use crate::model::journal::Surface;
 use crate::model::{Kind, Memory, Origin, Provenance, Scope};
-use crate::store::{Access, Pending};
+use crate::store::{Access, EVERY_PROJECT, Grant, Pending, Project};
 
 pub const MAX_RESULTS: usize = 1000;
 
@@ -81,7 +81,14 @@ impl Context {
             None => self.engine.place(&self.folder)?,
             Some(view) => self.place_of(
                 view.project()
-                    .map(|id| self.engine.store()?.project(id)?.context("there is no such project"))
+                    .map(|id| {
+                        Ok::<_, anyhow::Error>(
+                            self.engine
+                                .store()?
+                                .project(id)?
+                                .unwrap_or(Project { id: id.to_owned(), name: id.to_owned() }),
+                        )
+                    })
                     .transpose()?,
             )?,
         };
@@ -89,15 +96,26 @@ impl Context {
             return Ok(here);
         }
         ensure!(project.len() <= 4096, "the project's name is over the limit of 4096 bytes");
-        let project = self.engine.project_named(&self.engine.redactor()?.clean(project), &here)?;
+        let name = self.engine.redactor()?.clean(project);
+        let project = match self.engine.store()?.grant() {
+            Some(grant) => granted_project(&self.engine, &grant, &name)?,
+            None => self.engine.project_named(&name, &here)?,
+        };
         if project == here.project {
             return Ok(here);
         }
         self.place_of(project)
     }
 
-    fn place_of(&self, project: Option<crate::store::Project>) -> Result<Place> {
-        let top = project.as_ref().map(|project| self.engine.folder_of(&project.id)).transpose()?.flatten();
+    fn place_of(&self, project: Option<Project>) -> Result<Place> {
+        // A remote caller gets nothing from the server's folders.
+        let is_local = self.engine.store()?.grant().is_none();
+        let top = project
+            .as_ref()
+            .filter(|_| is_local)
+            .map(|project| self.engine.folder_of(&project.id))
+            .transpose()?
+            .flatten();
         Ok(Place { project, top: top.unwrap_or_default(), branch: None })
     }
 
@@ -148,6 +166,31 @@ impl Context {
         }
         views
     }
+}
+
+/// A project by name or repository, never by a path. One that the token may not read is refused like one
+/// that does not exist.
+pub fn granted_project(engine: &Engine, grant: &Grant, name: &str) -> Result<Option<Project>> {
+    let (store, name) = (engine.store()?, name.trim());
+    let (last_part, projects) = (name_key(name.rsplit('/').next().unwrap_or_default()), store.projects()?);
+    let keys = projects.iter().map(|project| store.project_keys(&project.id)).collect::<Result<Vec<_>>>()?;
+    let is_repository = |keys: &[String]| keys.iter().any(|key| key.starts_with("git:"));
+    let by_key = keys.iter().position(|keys| name.starts_with("git:") && keys.iter().any(|key| key == name));
+    let by_name = (0..projects.len()).find(|n| match name.starts_with("git:") {
+        true => !is_repository(&keys[*n]) && name_key(&projects[*n].name) == last_part,
+        false => name_key(&projects[*n].name) == name_key(name),
+    });
+    if let Some(found) = by_key.or(by_name) {
+        return Ok(Some(projects[found].clone()));
+    }
+    let is_name = name.starts_with("git:")
+        || (name.starts_with(char::is_alphanumeric) && !name.contains([':', '/', '\\']));
+    ensure!(
+        is_name && grant.may_read(Some(EVERY_PROJECT)),
+        "rule access.read: the token {} has no project {name:?}",
+        grant.name
+    );
+    engine.project_named(name, &Place::default())
 }
 
 fn check_limit(name: &str, limit: usize) -> Result<usize> {
@@ -215,6 +258,13 @@ impl Tool {
             context.engine.why_off(&context.folder).filter(|_| context.origin != Origin::User)
         {
             bail!("pmb stores and recalls nothing here, because {reason}; carry on without it");
+        }
+        if let Some(grant) = context.engine.store_if_open().and_then(|store| store.grant()) {
+            ensure!(
+                self.effect == Effect::Read || !grant.writes.is_empty(),
+                "rule access.write: the token {} may only read",
+                grant.name
+            );
         }
         (self.run)(context, arguments)
     }

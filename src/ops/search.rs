@@ -73,7 +73,7 @@ impl Operation for Recall {
     fn run(self, context: &Context) -> Result<Recalled> {
         let (started, store) = (Instant::now(), context.engine.store()?);
         let place = context.place(&self.project)?;
-        if crate::memd::file(&place).is_file() {
+        if place.top.is_absolute() && crate::memd::file(&place).is_file() {
             let _ = context.engine.without_waiting().and_then(|quick| crate::memd::sync(quick, &place));
         }
         let filter = self.filter.filter(context, &place)?;

@@ -106,6 +106,18 @@ const FULL: &[Profile] = &[Profile::Full];
 pub(super) const NONE: Value = Value::Null;
 pub(super) const EMPTY: [u8; 0] = [];
 
+/// What the team server offers: nothing that reads its paths, its journal or its checkpoints.
+const REMOTE: &str = "recall project_overview prepare record_keyed_fact find_lessons mark_lesson_followed session_brief \
+    record_batch update_goal list_goals remind list_reminders record_exploration recall_exploration recall_smart recall_deep pin \
+    forget stats record_fact record_fact_tree get_subfacts record_goal record_activity record_milestone chain_history \
+    chain_current overview list_recent recent_activity what_just_happened remember record_code store_memory update_memory \
+    list_memories keyed_fact_as_of timeline graph_stats graph_top_entities graph_neighbors list_arcs arc_detail \
+    dedupe_list_pending detect_conflicts record_evidence export_page";
+
+pub fn remote_tools() -> impl Iterator<Item = &'static Tool> {
+    TOOLS.iter().filter(|tool| REMOTE.split_whitespace().any(|name| name == tool.name))
+}
+
 #[rustfmt::skip]
 pub const TOOLS: &[Tool] = &[
     tool::<search::Recall>("recall", MINIMAL,
@@ -211,6 +223,7 @@ pub const TOOLS: &[Tool] = &[
     plain!(FULL, Read, insight::feedback_summary(;), "Counts of that feedback."),
     plain!(FULL, Write, workspace::evolve(; dry_run: bool = false), "Tune recall on the feedback."),
     plain!(FULL, Write, workspace::export_memories(path: String;), "Write the workspace to a new .jsonl file."),
+    plain!(FULL, Read, workspace::export_page(; after: u32 = 0, limit: usize = 500), "A page of the export. Give its `next` as `after`."),
     plain!(FULL, Write, workspace::import_memories(path: String; dry_run: bool = false), "Read a .jsonl file as imported notes."),
     plain!(FULL, Write, workspace::migrate(; dry_run: bool = false), "Import what pmb-ai has stored."),
     plain!(FULL, Write, workspace::reembed(; force: bool = false), "Start embedding every memory with the chosen model."),

@@ -39,6 +39,12 @@ fn current_session(context: &Context) -> Result<Value> {
 }
 
 pub fn stats(context: &Context) -> Result<Value> {
+    if let Some(grant) = context.engine.store()?.grant() {
+        let mut stats = Stats.run(context)?;
+        let seen = ["memories", "archived", "kinds", "projects", "tags"]
+            .map(|name| (name.to_owned(), stats[name].take()));
+        return Ok(seen.into_iter().chain([("token".to_owned(), grant.name.into())]).collect());
+    }
     let (store, mut stats, mut workspace) =
         (context.engine.store()?, Stats.run(context)?, workspace_info(context)?);
     let all = Filter { shelf: Shelf::Any, ..Filter::new(&Scope::All, &[]) };
@@ -135,6 +141,29 @@ pub fn evolve(context: &Context, dry_run: bool) -> Result<Value> {
     Ok(
         json!({"trials": tuning::evolve(&mut Engine::new(context.engine.paths.clone(), Access::Write)?, dry_run)?}),
     )
+}
+
+pub fn export_page(context: &Context, after: u32, limit: usize) -> Result<Value> {
+    let (store, mut lines) = (context.engine.store()?, Vec::new());
+    let page = store.memories_after(after, check_limit("limit", limit)?)?;
+    for memory in &page {
+        let name = memory
+            .project
+            .as_ref()
+            .map(|id| store.project(id))
+            .transpose()?
+            .flatten()
+            .map(|project| project.name);
+        // A folder is this machine's own, so such a project goes by its name.
+        let identity = memory
+            .project
+            .as_ref()
+            .map(|id| context.engine.identity(id))
+            .transpose()?
+            .filter(|identity| !identity.starts_with("path:"));
+        lines.push(crate::ingest::line::write(memory, identity.or(name.clone()).zip(name).as_ref(), None));
+    }
+    Ok(json!({"lines": lines, "next": page.last().filter(|_| page.len() == limit).map(|last| last.id)}))
 }
 
 pub fn tool_manifest(_: &Context) -> Result<Value> {

@@ -104,6 +104,11 @@ impl<'a> Block<'a> {
                 format!("imported {}", memory.kind)
             }
             Origin::Import => "imported note".to_owned(),
+            Origin::Teammate => {
+                let author =
+                    shorten(&safe::for_context(memory.provenance.author.as_deref().unwrap_or_default()), 40);
+                format!("{} from teammate {}", memory.kind, author.replace([']', '['], ""))
+            }
             origin => format!("{} from {origin}", memory.kind),
         }];
         parts.push(memory.created_at.date(zone).to_string());

@@ -1,18 +1,41 @@
-//! A second opinion on the best hits, from a cross-encoder that reads English.
+//! A second opinion on the best hits, from a local cross-encoder that reads English or from a provider.
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::search::{Hit, sort};
-use crate::embed::{Encoder, Model};
+use crate::embed::{Encoder, Model, provider::Service};
 use crate::engine::Engine;
+use crate::sys::faults::FaultLog;
 use crate::text::analyze::is_english;
+use crate::text::redact::Redactor;
 
 const DEPTH: usize = 20;
 /// Per unit of the logit, which runs from about -11 to 11.
 const WEIGHT: f32 = 0.03;
 
+/// For a provider's relevance, which runs from 0 to 1.
+const REMOTE_WEIGHT: f32 = 0.6;
+
+/// An outage leaves the order as it is, and `pmb doctor` tells of it.
+fn by_provider(engine: &Engine, service: &Service, query: &str, hits: &mut [Hit]) {
+    let texts: Vec<String> = hits.iter().take(DEPTH).map(|hit| hit.memory.search_text()).collect();
+    match service.rerank(query, &texts.iter().map(String::as_str).collect::<Vec<_>>()) {
+        Ok(scores) => hits
+            .iter_mut()
+            .zip(scores)
+            .for_each(|(hit, score)| hit.add("rerank", REMOTE_WEIGHT * score.max(0.0))),
+        Err(error) => FaultLog::new(&engine.paths.workspace)
+            .add("rerank", &Redactor::default().clean_and_shorten(&format!("{error:#}"), 400)),
+    }
+    sort(hits);
+}
+
 pub fn apply(engine: &Engine, query: &str, hits: &mut [Hit]) -> Result<()> {
+    if let Some(service) = Service::for_reranking(&engine.config) {
+        (hits.len() > 1).then(|| by_provider(engine, &service, query, hits));
+        return Ok(());
+    }
     let model = engine.encoders().get(Model::Reranker).and_then(Encoder::mapped);
     let model = model
         .context("the reranker is not installed; run `pmb warmup --rerank`, or turn recall.rerank off")?;

@@ -109,7 +109,9 @@ pub fn search(engine: &Engine, text: &str, filter: &Filter, limit: usize) -> Res
     let is_close = matches!(&*hits, [first, second, ..] if first.score - second.score < CLOSE)
         && engine.config.get(keys::RERANK_WHEN_CLOSE);
     if engine.config.get(keys::RERANK)
-        || (is_close && engine.encoders().get(crate::embed::Model::Reranker).is_some())
+        || (is_close
+            && (engine.config.get(keys::RERANK_BACKEND) != "local"
+                || engine.encoders().get(crate::embed::Model::Reranker).is_some()))
     {
         rerank::apply(engine, text, &mut hits)?;
     }

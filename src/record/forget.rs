@@ -43,6 +43,20 @@ pub fn restore(engine: &Engine, memory: &Memory) -> Result<Saved> {
     update(engine, memory, |memory| *memory = live)
 }
 
+/// Deletes it and its traces in the journal. The file and the indexes still hold its text.
+pub fn erase_one(store: &crate::store::Store, memory: &Memory) -> Result<()> {
+    store.erase(memory)?;
+    if memory.text.len() >= MIN_QUOTE_BYTES {
+        store.erase_quotes(memory.text.trim_end_matches('.'))?;
+    }
+    let from = &memory.provenance;
+    if let (Some(AUTOWRITE), Some(session), Some(turn)) = (from.source.as_deref(), &from.session, &from.turn)
+    {
+        store.erase_turn(session, turn)?;
+    }
+    Ok(())
+}
+
 /// Leaves no trace of the memories in the store, its WAL, the journal or the indexes. What pmb
 /// itself wrote from them is added to `memories`; the ULIDs of others that quote them are returned.
 pub fn erase(engine: &Engine, memories: &mut Vec<Memory>) -> Result<Vec<String>> {
@@ -60,6 +74,7 @@ pub fn erase(engine: &Engine, memories: &mut Vec<Memory>) -> Result<Vec<String>>
                 .into_iter()
                 .filter(|source| source.superseded_by.as_ref() == Some(&merged.ulid)),
         );
+        memories.extend(store.versions_of(&merged.ulid)?);
         next += 1;
     }
     for memory in memories.clone() {
@@ -77,7 +92,7 @@ pub fn erase(engine: &Engine, memories: &mut Vec<Memory>) -> Result<Vec<String>>
     quoting.retain(|ulid| memories.iter().all(|memory| memory.ulid != *ulid));
     store.write(|| {
         for memory in memories.iter() {
-            store.erase(memory)?;
+            erase_one(store, memory)?;
             // The other sources of a merge that goes stand by themselves again.
             for source in
                 memory.metadata_list("sources").filter_map(|ulid| store.memory_by_ulid(ulid).transpose())
@@ -88,15 +103,6 @@ pub fn erase(engine: &Engine, memories: &mut Vec<Memory>) -> Result<Vec<String>>
                 {
                     restore(engine, &source)?;
                 }
-            }
-            if memory.text.len() >= MIN_QUOTE_BYTES {
-                store.erase_quotes(memory.text.trim_end_matches('.'))?;
-            }
-            let from = &memory.provenance;
-            if let (Some(AUTOWRITE), Some(session), Some(turn)) =
-                (from.source.as_deref(), &from.session, &from.turn)
-            {
-                store.erase_turn(session, turn)?;
             }
         }
         Ok(())

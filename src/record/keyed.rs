@@ -32,6 +32,22 @@ pub fn supersede(store: &Store, memory: &Memory) -> Result<Vec<String>> {
     Ok(ended)
 }
 
+/// For a value from another device: where two are current now, the newer holds.
+pub fn settle_key(store: &Store, memory: &Memory) -> Result<()> {
+    let Some(keyed) = &memory.keyed else { return Ok(()) };
+    let mut current = store.key_history(&keyed.key(), memory.project.as_deref())?;
+    current.retain(|value| value.archived_at.is_none() && !value.draft);
+    current.sort_by(|a, b| (a.created_at, &a.ulid).cmp(&(b.created_at, &b.ulid)));
+    for pair in current.windows(2) {
+        store.put(&mut Memory {
+            superseded_by: Some(pair[1].ulid.clone()),
+            archived_at: Some(pair[1].created_at),
+            ..pair[0].clone()
+        })?;
+    }
+    Ok(())
+}
+
 /// The values of a key that a scope sees, oldest first.
 pub fn history(store: &Store, key: &str, scope: &Scope) -> Result<Vec<Memory>> {
     let key = Keyed::normal_key(key);

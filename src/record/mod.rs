@@ -3,11 +3,12 @@
 mod clean;
 mod forget;
 mod keyed;
+pub mod policy;
 
 use anyhow::Result;
 
-pub use forget::{archive, copies_of, erase, restore, retire};
-pub use keyed::{history, merge_projects};
+pub use forget::{archive, copies_of, erase, erase_one, restore, retire};
+pub use keyed::{history, merge_projects, settle_key};
 
 use crate::engine::Engine;
 use crate::model::{Kind, Memory};
@@ -34,7 +35,14 @@ pub struct Saved {
 pub struct Checked(Memory);
 
 impl Checked {
-    pub fn new(engine: &Engine, mut memory: Memory) -> Result<Self> {
+    pub fn new(engine: &Engine, memory: Memory) -> Result<Self> {
+        let mut checked = Self::unruled(engine, memory)?;
+        policy::apply(engine, &mut checked.0)?;
+        Ok(checked)
+    }
+
+    /// Without the governance rules, for what has passed them before, here or on another device.
+    pub fn unruled(engine: &Engine, mut memory: Memory) -> Result<Self> {
         clean::redact(engine.redactor()?, &mut memory);
         clean::validate(&memory)?;
         Ok(Self(memory))
@@ -98,6 +106,10 @@ impl Checked {
     /// Stores it in place of `old`, whose ids it takes, or else as a new memory.
     pub fn replace(self, engine: &Engine, old: Option<&Memory>) -> Result<Saved> {
         let (store, effect, mut memory) = (engine.store()?, self.effect_on(old), self.0);
+        [Some(&memory), old]
+            .into_iter()
+            .flatten()
+            .try_for_each(|touched| store.check_may_write(touched.project.as_deref()))?;
         if let Some(old) = old {
             (memory.id, memory.ulid) = (old.id, old.ulid.clone());
         }
@@ -118,7 +130,10 @@ pub fn save(engine: &Engine, memory: Memory) -> Result<Saved> {
 pub fn update(engine: &Engine, old: &Memory, change: impl FnOnce(&mut Memory)) -> Result<Saved> {
     let mut memory = old.clone();
     change(&mut memory);
-    Checked::new(engine, memory)?.replace(engine, Some(old))
+    let is_reworded = (&memory.text, &memory.tags, memory.draft, memory.kind)
+        != (&old.text, &old.tags, old.draft, old.kind);
+    if is_reworded { Checked::new(engine, memory) } else { Checked::unruled(engine, memory) }?
+        .replace(engine, Some(old))
 }
 
 fn twin(engine: &Engine, memory: &Memory) -> Result<Option<Memory>> {

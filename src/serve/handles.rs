@@ -12,11 +12,14 @@ use crate::config::Paths;
 use crate::engine::Engine;
 use crate::model::{Origin, Provenance, Scope};
 use crate::ops::{Context, Effect, Tool};
+use crate::store::{EVERY_PROJECT, Grant};
 use crate::sys::timings;
 use crate::upkeep::catch_up;
 
 /// Chores wait for this long a pause in the writes, so that they do not slow a run of them.
 const PAUSE: Duration = Duration::from_millis(250);
+
+const MAX_WAIT: Duration = Duration::from_secs(2);
 
 /// Changes when a settings file does, or when the store or a model is put in place or replaced.
 fn stamp(paths: &Paths) -> String {
@@ -40,6 +43,27 @@ pub struct Caller {
 impl Caller {
     pub fn agent(folder: PathBuf, provenance: Provenance) -> Self {
         Self { folder, origin: Origin::Agent, provenance, view: None }
+    }
+
+    /// Fences the engine's store in. A token with one project needs to name none.
+    pub fn remote(engine: &Engine, grant: Grant, project: Option<&str>) -> Result<Self> {
+        let store = engine.store()?;
+        store.fence_in(Some(grant.clone()));
+        let only = || {
+            store
+                .projects()
+                .map(|mut all| all.pop().filter(|_| all.is_empty() && !grant.may_read(Some(EVERY_PROJECT))))
+        };
+        let project = project.map_or_else(only, |name| crate::ops::granted_project(engine, &grant, name))?;
+        let provenance = Provenance {
+            source: Some("server".to_owned()),
+            author: Some(grant.name),
+            ..Provenance::default()
+        };
+        Ok(Self {
+            view: Some(Scope::Project(project.map(|project| project.id))),
+            ..Self::agent(PathBuf::from("/"), provenance)
+        })
     }
 
     pub fn user(source: &str, view: Scope) -> Result<Self> {
@@ -111,7 +135,9 @@ impl Handles {
             let ((sender, writes), paths) = (mpsc::channel(), self.paths.clone());
             std::thread::spawn(move || {
                 while writes.recv().is_ok() {
-                    while writes.recv_timeout(PAUSE).is_ok() {}
+                    let first = Instant::now();
+                    while first.elapsed() < MAX_WAIT && writes.recv_timeout(PAUSE).is_ok() {}
+                    writes.try_iter().for_each(drop);
                     let _ = catch_up::run_as_child(&paths);
                 }
             });

@@ -14,30 +14,39 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
 
 use super::handles::{Caller, Handles};
+use super::relay::Relay;
 use crate::config::Paths;
 use crate::engine::Engine;
 use crate::hosts;
 use crate::model::journal::Host;
 use crate::model::{Provenance, Time};
-use crate::ops::table::{Profile, TOOLS};
+use crate::ops::table::{Profile, TOOLS, remote_tools};
 use crate::ops::{self, Effect};
 
 struct Server {
     paths: Paths,
     tools: Vec<&'static ops::Tool>,
     handles: Mutex<Handles>,
+    /// The calls go to this team server.
+    relay: Option<Relay>,
     /// The client's answer, until it says that its roots have changed.
     root: Mutex<Option<Option<PathBuf>>>,
 }
 
 /// As a plugin's server, it offers nothing where the settings have a server too.
-pub fn serve(paths: Paths, is_plugin: bool) -> Result<()> {
+pub fn serve(paths: Paths, is_plugin: bool, relay: Option<Relay>) -> Result<()> {
     let (profile, here) = (Profile::chosen()?, std::env::current_dir().ok());
     let is_double =
         is_plugin && hosts::agent(Host::ClaudeCode).has_server(&paths, here.as_deref()).unwrap_or(false);
-    let tools = TOOLS.iter().filter(|tool| profile.lists(tool) && !is_double).collect();
-    let server =
-        Server { handles: Mutex::new(Handles::new(paths.clone())), paths, tools, root: Mutex::new(None) };
+    let offered: Vec<_> = if relay.is_some() { remote_tools().collect() } else { TOOLS.iter().collect() };
+    let tools = offered.into_iter().filter(|tool| profile.lists(tool) && !is_double).collect();
+    let server = Server {
+        handles: Mutex::new(Handles::new(paths.clone())),
+        paths,
+        tools,
+        relay,
+        root: Mutex::new(None),
+    };
     crate::sys::process::exit_with_parent();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let outcome = runtime.block_on(async {
@@ -104,16 +113,53 @@ async fn first_root(context: &RequestContext<RoleServer>) -> Option<PathBuf> {
     Some(percent_encoding::percent_decode_str(escaped).decode_utf8().ok()?.as_ref().into())
 }
 
+/// With `paths`, it has the instructions.
+pub(super) fn info(paths: Option<&Paths>, has_hooks: bool) -> ServerConfig {
+    let info = ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        .with_server_info(Implementation::new("pmb", env!("CARGO_PKG_VERSION")));
+    match paths.map(|paths| crate::config::Config::load(paths).unwrap_or_default()) {
+        Some(config) => info.with_instructions(hosts::instructions::text(&config, has_hooks)),
+        None => info,
+    }
+}
+
+pub(super) fn listing(tools: impl Iterator<Item = &'static ops::Tool>) -> ListToolsResult {
+    let tools = tools.map(|tool| {
+        // Codex asks before each call of a tool that lacks these.
+        let hints = ToolAnnotations::new().read_only(tool.effect == Effect::Read);
+        let hints = hints.destructive(tool.effect == Effect::Destructive).open_world(false);
+        Tool::new(tool.name, tool.help, (tool.schema)()).annotate(hints)
+    });
+    ListToolsResult::with_all_items(tools.collect())
+}
+
+pub(super) fn named(
+    mut tools: impl Iterator<Item = &'static ops::Tool>,
+    name: &str,
+) -> Result<&'static ops::Tool, ErrorData> {
+    tools
+        .find(|tool| tool.name == name)
+        .ok_or_else(|| ErrorData::invalid_params(format!("pmb has no tool {name:?}"), None))
+}
+
+pub(super) fn response(outcome: Result<Value>, started: Instant) -> CallToolResponse {
+    let mut result = match outcome {
+        Ok(value) => {
+            let mut result = CallToolResult::success(vec![ContentBlock::text(value.to_string())]);
+            result.structured_content =
+                Some(if value.is_object() { value } else { json!({"result": value}) });
+            result
+        }
+        Err(error) => CallToolResult::error(vec![ContentBlock::text(format!("{error:#}"))]),
+    };
+    result.meta =
+        serde_json::from_value(json!({"pmb/elapsed_ms": started.elapsed().as_secs_f64() * 1000.0})).ok();
+    result.into()
+}
+
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        let config = crate::config::Config::load(&self.paths).unwrap_or_default();
-        let info = ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("pmb", env!("CARGO_PKG_VERSION")));
-        if self.tools.is_empty() {
-            info
-        } else {
-            info.with_instructions(hosts::instructions::text(&config, true))
-        }
+        info(Some(&self.paths).filter(|_| !self.tools.is_empty()), self.relay.is_none())
     }
 
     async fn on_roots_list_changed(&self, _: NotificationContext<RoleServer>) {
@@ -125,13 +171,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = self.tools.iter().map(|tool| {
-            // Codex asks before each call of a tool that lacks these.
-            let hints = ToolAnnotations::new().read_only(tool.effect == Effect::Read);
-            let hints = hints.destructive(tool.effect == Effect::Destructive).open_world(false);
-            Tool::new(tool.name, tool.help, (tool.schema)()).annotate(hints)
-        });
-        Ok(ListToolsResult::with_all_items(tools.collect()))
+        Ok(listing(self.tools.iter().copied()))
     }
 
     async fn call_tool(
@@ -139,9 +179,7 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Some(tool) = TOOLS.iter().find(|tool| tool.name == request.name) else {
-            return Err(ErrorData::invalid_params(format!("pmb has no tool {:?}", request.name), None));
-        };
+        let tool = named(TOOLS.iter(), &request.name)?;
         let (arguments, meta) = (Value::Object(request.arguments.unwrap_or_default()), json!(context.meta));
         let known = self.known_root().clone();
         let root = match known {
@@ -149,19 +187,14 @@ impl ServerHandler for Server {
             None => first_root(&context).await,
         };
         *self.known_root() = Some(root.clone());
-        let started = Instant::now();
-        let mut handles = self.handles.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut result = match handles.call(tool, arguments, |engine| caller(engine, &meta, root)) {
-            Ok(value) => {
-                let mut result = CallToolResult::success(vec![ContentBlock::text(value.to_string())]);
-                result.structured_content =
-                    Some(if value.is_object() { value } else { json!({"result": value}) });
-                result
-            }
-            Err(error) => CallToolResult::error(vec![ContentBlock::text(format!("{error:#}"))]),
+        let (started, mut handles) =
+            (Instant::now(), self.handles.lock().unwrap_or_else(PoisonError::into_inner));
+        let outcome = match &self.relay {
+            Some(relay) => Engine::new(self.paths.clone(), crate::store::Access::Read).and_then(|engine| {
+                relay.call(&self.paths, tool.name, &arguments, Some(&caller(&engine, &meta, root)?.folder))
+            }),
+            None => handles.call(tool, arguments, |engine| caller(engine, &meta, root)),
         };
-        result.meta =
-            serde_json::from_value(json!({"pmb/elapsed_ms": started.elapsed().as_secs_f64() * 1000.0})).ok();
-        Ok(result.into())
+        Ok(response(outcome, started))
     }
 }

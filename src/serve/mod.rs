@@ -1,11 +1,14 @@
 //! Servers, the only asynchronous code.
 
 pub mod dashboard;
+mod gate;
 pub mod handles;
 pub mod mcp;
+pub mod relay;
 pub mod schedule;
 #[cfg(unix)]
 pub mod socket;
+pub mod team;
 
 pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()
@@ -26,4 +29,18 @@ pub fn end_signal() -> std::io::Result<impl Future<Output = ()>> {
             false => std::task::Poll::Pending,
         }
     }))
+}
+
+/// Serves HTTP. After the signal, the requests under way get a few seconds.
+pub async fn until(
+    signal: impl Future<Output = ()>,
+    listener: tokio::net::TcpListener,
+    router: axum::Router,
+) -> anyhow::Result<()> {
+    let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
+    let server = axum::serve(listener, router.into_make_service_with_connect_info::<std::net::SocketAddr>());
+    let running = tokio::spawn(server.with_graceful_shutdown(async { drop(stopped.await) }).into_future());
+    signal.await;
+    drop(stop);
+    Ok(tokio::time::timeout(std::time::Duration::from_secs(15), running).await.unwrap_or(Ok(Ok(())))??)
 }

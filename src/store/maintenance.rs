@@ -65,10 +65,21 @@ impl Store {
         let verdict: String = self.value("PRAGMA quick_check(1)", [])?.unwrap_or_default();
         ensure!(
             verdict == "ok",
-            "the store {} is damaged ({verdict}); put a backup in its place",
+            "the store {} is damaged ({verdict}); run `pmb doctor --repair`",
             self.path.display()
         );
         Ok(())
+    }
+
+    /// Slower, since it compares the indexes too. Damage comes as SQLite's own error.
+    pub fn check_fully(&self) -> Result<()> {
+        let damage =
+            rusqlite::Error::SqliteFailure(rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_CORRUPT), None);
+        if self.value::<String>("PRAGMA integrity_check(1)", [])?.is_some_and(|verdict| verdict == "ok") {
+            Ok(())
+        } else {
+            Err(damage.into())
+        }
     }
 
     /// Takes the write lock and changes a page, then undoes it.

@@ -140,7 +140,16 @@ impl Store {
     }
 
     pub(super) fn memories(&self, condition: &str, params: impl rusqlite::Params) -> Result<Vec<Memory>> {
-        self.all(&format!("SELECT {COLUMNS} FROM memories WHERE {condition}"), params, read)
+        match self.fence("project") {
+            fence if fence == "1" => {
+                self.all(&format!("SELECT {COLUMNS} FROM memories WHERE {condition}"), params, read)
+            }
+            fence => self.all(
+                &format!("SELECT {COLUMNS} FROM (SELECT * FROM memories WHERE {fence}) WHERE {condition}"),
+                params,
+                read,
+            ),
+        }
     }
 
     pub fn memory(&self, id: MemoryId) -> Result<Option<Memory>> {
@@ -153,6 +162,10 @@ impl Store {
 
     pub fn memory_by_ref(&self, reference: &str) -> Result<Option<Memory>> {
         Ok(self.memories("ref = ?", [reference])?.pop())
+    }
+
+    pub fn memories_after(&self, id: MemoryId, limit: usize) -> Result<Vec<Memory>> {
+        self.memories(&format!("id > ? ORDER BY id LIMIT {limit}"), [id])
     }
 
     pub fn has_ref(&self, reference: &str) -> Result<bool> {
@@ -223,6 +236,15 @@ impl Store {
         let project = scope.project().unwrap_or_default();
         Ok(*scope != Scope::All
             && self.value::<bool>(sql, params![keyed.key(), project, memory.created_at])?.is_some())
+    }
+
+    /// About how many memories there have been.
+    pub fn last_id(&self) -> Result<MemoryId> {
+        Ok(self.value("SELECT max(id) FROM memories", [])?.unwrap_or(0))
+    }
+
+    pub fn erased_for_good(&self) -> Result<Vec<String>> {
+        self.all("SELECT ulid FROM tombstones WHERE digest <> ''", [], |row| row.get(0))
     }
 
     pub fn last_seq(&self) -> Result<i64> {

@@ -1,6 +1,7 @@
 //! The SQLite store. All SQL is here, a file a record type.
 
 mod checkpoints;
+mod copies;
 mod duplicates;
 mod feedback;
 mod foreign;
@@ -14,6 +15,8 @@ mod rules;
 mod sources;
 mod spool;
 mod surfaces;
+mod synced;
+mod tokens;
 mod undo;
 
 use std::path::PathBuf;
@@ -33,16 +36,22 @@ pub use open::Access;
 pub use projects::Project;
 pub use query::{Filter, Order, Shelf};
 pub use spool::{Pending, Spool};
+pub use synced::{Changed, Synced};
+pub use tokens::{EVERY_PROJECT, Grant};
 pub use undo::Done;
 
 use crate::model::journal::Host;
 use crate::model::memory::Verdict;
 use crate::model::{GoalStatus, Kind, Origin, Time};
 
+/// Starts the ref of a text that lost a conflict in sync. The ULID of its memory follows.
+pub const VERSION_REF: &str = "version:";
+
 pub struct Store {
     db: Connection,
     path: PathBuf,
     spool: Spool,
+    grant: std::cell::RefCell<Option<Grant>>,
 }
 
 impl Store {
@@ -116,6 +125,10 @@ pub fn is_fault(error: &anyhow::Error) -> bool {
     error_code(error).is_some()
 }
 
+pub fn is_damage(error: &anyhow::Error) -> bool {
+    matches!(error_code(error), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
+}
+
 /// Someone else holds the lock, which is no fault.
 pub fn is_busy(error: &anyhow::Error) -> bool {
     matches!(error_code(error), Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked))
@@ -126,7 +139,7 @@ fn explain(error: anyhow::Error, path: &std::path::Path) -> anyhow::Error {
     let advice = match error_code(&error).filter(|_| !error.is::<String>()) {
         Some(ErrorCode::DatabaseBusy) => "is locked by another process; try again",
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-            "is damaged; put a backup in its place, or move it aside to start an empty one"
+            "is damaged; run `pmb doctor --repair`, or `pmb snapshot restore latest`"
         }
         Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
             "cannot be written; check its permissions, or from an agent's sandbox use the MCP tools"

@@ -40,7 +40,7 @@ impl Store {
         } else if access == Access::Read {
             let db = Connection::open_in_memory()?;
             db.execute_batch(&MIGRATIONS.concat())?;
-            return Ok(Self { db, path, spool: Spool::default() });
+            return Ok(Self { db, path, spool: Spool::default(), grant: None.into() });
         } else {
             let name = &paths.workspace_name;
             ensure!(
@@ -49,7 +49,12 @@ impl Store {
             );
             create(&path, patience).and_then(|()| connect(&path, access, patience))
         };
-        Ok(Self { db: db.map_err(|error| explain(error, &path))?, path, spool: Spool::new(paths) })
+        Ok(Self {
+            db: db.map_err(|error| explain(error, &path))?,
+            path,
+            spool: Spool::new(paths),
+            grant: None.into(),
+        })
     }
 }
 
@@ -69,7 +74,7 @@ fn create(path: &Path, patience: Duration) -> Result<()> {
     Ok(())
 }
 
-fn connect(path: &Path, access: Access, patience: Duration) -> Result<Connection> {
+pub(super) fn connect(path: &Path, access: Access, patience: Duration) -> Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let mut db = Connection::open_with_flags(path, flags)?;
     db.busy_timeout(patience)?;
@@ -89,7 +94,7 @@ fn connect(path: &Path, access: Access, patience: Duration) -> Result<Connection
         MIGRATIONS.len()
     );
     if version < MIGRATIONS.len() {
-        migrate(&db, path, patience)?;
+        migrate(&db, path, patience, MIGRATIONS)?;
     }
     db.execute_batch("PRAGMA synchronous = NORMAL")?;
     if access == Access::Hook {
@@ -109,7 +114,7 @@ fn version(db: &Connection) -> Result<usize> {
     Ok(db.query_row("PRAGMA user_version", [], |row| row.get::<_, u32>(0))? as usize)
 }
 
-fn migrate(db: &Connection, path: &Path, patience: Duration) -> Result<()> {
+fn migrate(db: &Connection, path: &Path, patience: Duration, migrations: &[&str]) -> Result<()> {
     let _lock = migration_lock(path, patience)?;
     let done = version(db)?;
     if done == 0 {
@@ -124,8 +129,28 @@ fn migrate(db: &Connection, path: &Path, patience: Duration) -> Result<()> {
             std::thread::sleep(Duration::from_millis(1));
         }
     }
-    for (index, sql) in MIGRATIONS.iter().enumerate().skip(done) {
+    if (1..migrations.len()).contains(&done) {
+        super::copies::snapshot(db, &path.with_file_name("snapshots"), &format!("-format-{done}"))?;
+    }
+    for (index, sql) in migrations.iter().enumerate().skip(done) {
         db.execute_batch(&format!("BEGIN IMMEDIATE; {sql}; PRAGMA user_version = {}; COMMIT", index + 1))?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_snapshot_comes_before_a_migration() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, patience) = (folder.path().join("memory.db"), Duration::from_secs(10));
+        let db = Connection::open(&path).unwrap();
+        migrate(&db, &path, patience, MIGRATIONS).unwrap();
+        migrate(&db, &path, patience, &[MIGRATIONS, &["DROP TABLE feedback"]].concat()).unwrap();
+        let [copy] = &files::walk(&folder.path().join("snapshots"))[..] else { panic!("not one snapshot") };
+        assert_eq!(version(&Connection::open(copy).unwrap()).unwrap(), MIGRATIONS.len());
+        assert_eq!(version(&db).unwrap(), MIGRATIONS.len() + 1);
+    }
 }

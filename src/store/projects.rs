@@ -18,7 +18,7 @@ fn read(row: &Row) -> rusqlite::Result<Project> {
 
 impl Store {
     pub fn projects(&self) -> Result<Vec<Project>> {
-        self.all("SELECT id, name FROM projects ORDER BY name", [], read)
+        self.all(&format!("SELECT id, name FROM projects WHERE {} ORDER BY name", self.fence("id")), [], read)
     }
 
     pub fn project(&self, id: &str) -> Result<Option<Project>> {

@@ -131,8 +131,13 @@ impl Filter {
 }
 
 impl Store {
-    pub fn list(&self, filter: &Filter, limit: usize) -> Result<Vec<Memory>> {
+    fn condition(&self, filter: &Filter) -> (String, Vec<Value>) {
         let (condition, values) = filter.condition();
+        (format!("{condition} AND {}", self.fence("project")), values)
+    }
+
+    pub fn list(&self, filter: &Filter, limit: usize) -> Result<Vec<Memory>> {
+        let (condition, values) = self.condition(filter);
         let order = match filter.order {
             Order::Newest => "created_at DESC, id DESC",
             Order::Standing => {
@@ -146,7 +151,7 @@ impl Store {
     }
 
     pub fn count(&self, filter: &Filter) -> Result<usize> {
-        let (condition, values) = filter.condition();
+        let (condition, values) = self.condition(filter);
         let count = self.value::<u32>(
             &format!("SELECT count(*) FROM memories WHERE {condition}"),
             params_from_iter(values),
@@ -156,7 +161,7 @@ impl Store {
 
     /// When the first and the last were created.
     pub fn span(&self, filter: &Filter) -> Result<Option<(Time, Time)>> {
-        let (condition, values) = filter.condition();
+        let (condition, values) = self.condition(filter);
         let sql = format!(
             "SELECT min(created_at), max(created_at) FROM memories WHERE {condition} HAVING count(*) > 0"
         );
@@ -164,14 +169,14 @@ impl Store {
     }
 
     pub fn ids(&self, filter: &Filter) -> Result<Vec<MemoryId>> {
-        let (condition, values) = filter.condition();
+        let (condition, values) = self.condition(filter);
         self.all(&format!("SELECT id FROM memories WHERE {condition}"), params_from_iter(values), |row| {
             row.get(0)
         })
     }
 
     pub fn creations(&self, filter: &Filter) -> Result<Vec<(Kind, Time)>> {
-        let (condition, values) = filter.condition();
+        let (condition, values) = self.condition(filter);
         self.all(
             &format!("SELECT kind, created_at FROM memories WHERE {condition}"),
             params_from_iter(values),
@@ -188,7 +193,7 @@ impl Store {
 
     /// Streams the memories, oldest first, from one snapshot.
     pub fn each(&self, filter: &Filter, mut visit: impl FnMut(Memory) -> Result<()>) -> Result<()> {
-        let (condition, values) = filter.condition();
+        let (condition, values) = self.condition(filter);
         let sql =
             format!("SELECT {} FROM memories WHERE {condition} ORDER BY created_at, id", memories::COLUMNS);
         let mut query = self.db.prepare(&sql)?;
@@ -213,7 +218,8 @@ impl Store {
 
     fn tally(&self, label: &str, from: &str) -> Result<Vec<(String, u32)>> {
         let sql = format!(
-            "SELECT {label}, count(*) FROM {from} WHERE archived_at IS NULL AND NOT draft GROUP BY 1 ORDER BY 2 DESC, 1"
+            "SELECT {label}, count(*) FROM {from} WHERE archived_at IS NULL AND NOT draft AND {} GROUP BY 1 ORDER BY 2 DESC, 1",
+            self.fence("project")
         );
         self.all(&sql, [], |row| Ok((row.get(0)?, row.get(1)?)))
     }

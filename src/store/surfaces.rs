@@ -123,6 +123,12 @@ impl Store {
         Ok(ulids?.into_iter().collect())
     }
 
+    /// That of the lesson that was shown, if there is such a surface.
+    pub fn surface_project(&self, id: i64) -> Result<Option<Option<String>>> {
+        let sql = "SELECT nullif(project, '') FROM surfaces s JOIN memories USING (ulid) WHERE s.id = ?";
+        self.one(sql, [id], |row| row.get(0))
+    }
+
     pub fn verdict(&self, surface: i64) -> Result<Option<Verdict>> {
         self.value("SELECT verdict FROM surfaces WHERE id = ?", [surface])
     }

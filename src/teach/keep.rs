@@ -104,7 +104,11 @@ fn keep(engine: &Engine, event: &Event, taught: &Taught) -> Result<Option<Kept>>
             // The files of an old conversation are no longer as they were then.
             let is_recent = event.at >= Time::minutes_ago(10);
             let memory = if is_recent { crate::recall::freshness::tied(memory, &place, &[]) } else { memory };
-            let mut saved = record::save(engine, memory)?;
+            // What the governance rules refuse waits for review.
+            let checked = record::Checked::new(engine, memory.clone());
+            let mut saved = checked
+                .or_else(|_| record::Checked::new(engine, Memory { draft: true, keyed: None, ..memory }))?
+                .save(engine)?;
             Ok(Some(match saved.superseded.pop() {
                 Some(old) => Kept::Changed(saved.memory, old),
                 None => Kept::New(saved.memory),

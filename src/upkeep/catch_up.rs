@@ -54,7 +54,7 @@ pub fn run_as_child(paths: &Paths) -> Result<()> {
     }
     let engine = Engine::new(paths.clone(), Access::Write)?;
     let slow_chores = || if super::slow::run(&engine)? { run_if_free(&engine) } else { Ok(()) };
-    if let Err(error) = run_if_free(&engine).and_then(|()| slow_chores())
+    if let Err(error) = run_if_free(&engine).and(slow_chores())
         && !store::is_busy(&error)
         && paths.workspace.exists()
     {
@@ -82,10 +82,15 @@ pub fn start_child(paths: &Paths, arguments: &[&str]) -> Result<()> {
 /// For a command that has just written.
 pub fn after_write(engine: &Engine) -> Result<()> {
     let (words, vectors) = engine.indexes()?.backlog()?;
-    if words.max(vectors) > QUICK_BACKLOG {
+    let is_remote = engine.encoders().service().is_some() && vectors > 0;
+    if words.max(vectors) > QUICK_BACKLOG || is_remote {
         engine.indexes()?.catch_up_words(Deadline::after(std::time::Duration::ZERO))?;
     } else {
         run_if_free(engine)?;
     }
-    if vectors > QUICK_BACKLOG || super::slow::is_wanted(engine) { start(&engine.paths) } else { Ok(()) }
+    if vectors > QUICK_BACKLOG || is_remote || super::slow::is_wanted(engine) {
+        start(&engine.paths)
+    } else {
+        Ok(())
+    }
 }

@@ -101,8 +101,11 @@ fn settle(engine: &Engine, a: &Memory, b: &Memory, cosine: Option<f32>) -> Resul
         if store.has_pair(&a.ulid, &b.ulid)? || !is_unchanged(a)? || !is_unchanged(b)? {
             return Ok(false);
         }
-        let is_protected =
-            has_own_ids || other.pinned || other.enforced || store.is_kept_apart(&other.ulid)?;
+        let is_protected = has_own_ids
+            || [a, b].iter().any(|memory| memory.origin == Origin::Teammate)
+            || other.pinned
+            || other.enforced
+            || store.is_kept_apart(&other.ulid)?;
         let (kept, other, relation) = (kept.ulid.clone(), other.ulid.clone(), relation.to_string());
         let pair = Pair { id: 0, kept, other, relation, cosine, state: PairState::Pending, at: Time::now() };
         if merges && !is_protected { merge(engine, &pair) } else { store.put_pair(&pair) }.map(|()| true)

@@ -62,6 +62,9 @@ pub fn examine(paths: &Paths, project: Option<&std::path::Path>) -> Vec<Finding>
                 .iter()
                 .for_each(|key| findings.add("settings", Level::Warning, key.clone()));
             check_models(&engine, &mut findings);
+            if let Err(error) = crate::record::policy::check_file(&engine) {
+                findings.add("governance", Level::Broken, format!("{error:#}"));
+            }
             if let Err(error) = check_store(&engine, &mut findings) {
                 let level = if store::is_busy(&error) { Level::Warning } else { Level::Broken };
                 let last =
@@ -157,7 +160,8 @@ fn check_models(engine: &Engine, findings: &mut Findings) {
     if let Err(error) = encoders.check_settings() {
         findings.add("model", Level::Broken, error.to_string());
     }
-    let reranker = engine.config.get(keys::RERANK).then_some(&Model::Reranker);
+    let reranker = (engine.config.get(keys::RERANK) && engine.config.get(keys::RERANK_BACKEND) == "local")
+        .then_some(&Model::Reranker);
     for &model in encoders.chosen().iter().chain(reranker) {
         let loss = match model {
             Model::English => "English prompts are matched less exactly",

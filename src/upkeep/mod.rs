@@ -1,5 +1,6 @@
 //! Work on the store as a whole.
 
+pub mod backup;
 pub mod catch_up;
 pub mod compact;
 pub mod consolidate;
@@ -9,4 +10,4 @@ pub mod evolve;
 pub mod export;
 pub mod health;
 pub mod reminders;
-mod slow;
+pub mod slow;

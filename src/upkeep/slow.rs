@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{consolidate, dedupe};
+use super::{backup, consolidate, dedupe};
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::llm::{self, Llm};
@@ -11,6 +11,7 @@ use crate::model::time::DAY;
 use crate::model::{Memory, Time};
 use crate::record;
 use crate::store::PairState;
+use crate::sync::{self, Remote};
 use crate::sys::{deadline::Deadline, faults::FaultLog, lock};
 use crate::text::analyze::{fold, words};
 use crate::text::claim::Relation;
@@ -28,7 +29,14 @@ fn is_consolidation_due(engine: &Engine) -> bool {
 }
 
 pub fn is_wanted(engine: &Engine) -> bool {
-    models(engine).iter().any(Option::is_some) || is_consolidation_due(engine)
+    models(engine).iter().any(Option::is_some)
+        || is_consolidation_due(engine)
+        || backup::is_due(engine)
+        || syncs(engine)
+}
+
+pub fn syncs(engine: &Engine) -> bool {
+    engine.config.get(keys::SYNC_AUTO) && engine.paths.remotes().exists()
 }
 
 fn enriched(memory: &Memory, synthesizer: Option<&Llm>, extractor: Option<&Llm>) -> Memory {
@@ -61,11 +69,9 @@ fn enriched(memory: &Memory, synthesizer: Option<&Llm>, extractor: Option<&Llm>)
 fn enrich(engine: &Engine, synthesizer: Option<&Llm>, extractor: Option<&Llm>) -> Result<()> {
     let store = engine.store()?;
     while let changes @ [.., last] = &*store.changes_after(store.meta(SEEN_TO)?.unwrap_or(0), 1000)? {
-        for old in changes
-            .iter()
-            .filter_map(|change| change.memory.as_ref())
-            .filter(|memory| memory.created_at > Time::now().minus(DAY))
-        {
+        for old in changes.iter().filter_map(|change| change.memory.as_ref()).filter(|memory| {
+            memory.created_at > Time::now().minus(DAY) && memory.origin != crate::model::Origin::Teammate
+        }) {
             let new = enriched(old, synthesizer, extractor);
             if new != *old {
                 let is_unchanged = || Ok::<_, anyhow::Error>(store.memory(old.id)?.as_ref() == Some(old));
@@ -120,10 +126,17 @@ fn verify(engine: &Engine, llm: &Llm) -> Result<()> {
 
 /// False if there was nothing to do, or someone else is at it.
 pub fn run(engine: &Engine) -> Result<bool> {
+    for remote in if syncs(engine) { Remote::all(&engine.paths)? } else { Vec::new() } {
+        if let Err(error) = sync::run(engine, &remote, false) {
+            let problem = engine.redactor()?.clean_and_shorten(&format!("{error:#}"), 400);
+            FaultLog::new(&engine.paths.workspace).add("sync", &problem);
+        }
+    }
     let lock = || {
         lock::acquire(&engine.paths.workspace.join("slow.lock"), Deadline::after(std::time::Duration::ZERO))
     };
-    let Some(_lock) = is_wanted(engine).then(lock).transpose()?.flatten() else { return Ok(false) };
+    let Some(_lock) = is_wanted(engine).then(lock).transpose()?.flatten() else { return Ok(syncs(engine)) };
+    backup::is_due(engine).then(|| backup::create_scheduled(engine)).transpose()?;
     let models @ [synthesizer, extractor, verifier] = &models(engine);
     verifier.iter().try_for_each(|llm| verify(engine, llm))?;
     let report = is_consolidation_due(engine).then(|| consolidate::run(engine, false)).transpose()?;

@@ -118,7 +118,7 @@ fn its_program_names_and_commands_work() {
         "workspaces",
         "digest",
         "overview pushing",
-        "sync",
+        "track changes",
         "graph top",
         "health lessons-impact",
         "prune-expired",

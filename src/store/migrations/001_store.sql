@@ -149,3 +149,23 @@ CREATE TABLE sources (source TEXT, part TEXT, stamp TEXT NOT NULL, PRIMARY KEY (
 
 -- What each run of `consolidate` did.
 CREATE TABLE undo (run INTEGER NOT NULL, ulid TEXT NOT NULL, done TEXT NOT NULL);
+
+-- Each memory's version on each remote. `hash` is that of its content here, and `dirty` marks it for upload.
+CREATE TABLE synced (
+    remote TEXT,
+    ulid TEXT,
+    version TEXT NOT NULL,
+    hash INTEGER NOT NULL,
+    dirty INTEGER NOT NULL,
+    PRIMARY KEY (remote, ulid)
+) WITHOUT ROWID;
+CREATE INDEX synced_dirty ON synced (remote) WHERE dirty;
+
+-- The team server's tokens. `reads` and `writes` are JSON lists of project ids, '' for global and '*' for all.
+CREATE TABLE tokens (
+    name TEXT PRIMARY KEY,
+    digest TEXT NOT NULL,
+    reads TEXT NOT NULL,
+    writes TEXT NOT NULL,
+    revoked_at INTEGER
+) WITHOUT ROWID;

@@ -4,7 +4,7 @@ use crate::config::keys;
 use crate::engine::Engine;
 use crate::graph::entities::{self, EntityKind};
 use crate::llm::Llm;
-use crate::model::{Kind, Memory};
+use crate::model::Memory;
 use crate::recall::concepts;
 use crate::text::analyze::{fold, has_phrase, padded_words, terms};
 use crate::text::rule_section_lines;
@@ -19,14 +19,7 @@ fn category(engine: &Engine, memory: &Memory) -> String {
             .any(|cue| !cue.is_empty() && has_phrase(&padded, &fold(cue)))
             .then(|| name.trim().to_lowercase())
     };
-    let by_kind = match memory.kind {
-        Kind::Decision => Some("decisions"),
-        Kind::Goal => Some("project"),
-        _ if memory.keyed.as_ref().is_some_and(|keyed| keyed.key().starts_with("user.")) => {
-            Some("preferences")
-        }
-        _ => memory.tags.iter().any(|tag| tag == "preference").then_some("preferences"),
-    };
+    let by_kind = Some(memory.category()).filter(|category| *category != "knowledge");
     let built_in =
         || rule_section_lines(RULES, "categories").filter_map(|line| line.split_once(' ')).find_map(fits);
     let users = own.iter().filter_map(|line| line.split_once(':')).find_map(fits);

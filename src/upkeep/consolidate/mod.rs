@@ -107,8 +107,13 @@ fn expired(engine: &Engine) -> Result<Vec<Entry>> {
 
 fn plan(engine: &Engine, llm: Option<&Llm>, report: &mut Report) -> Result<Vec<Entry>> {
     let (store, since) = (engine.store()?, engine.store()?.meta(LAST_RUN)?.unwrap_or(Time(0)));
-    let mut notes: Vec<Entry> =
-        store.list(&Filter::new(&Scope::All, &NOTES), usize::MAX)?.into_iter().rev().map(Entry::of).collect();
+    let mut notes: Vec<Entry> = store
+        .list(&Filter::new(&Scope::All, &NOTES), usize::MAX)?
+        .into_iter()
+        .rev()
+        .filter(|note| note.origin != crate::model::Origin::Teammate)
+        .map(Entry::of)
+        .collect();
     for note in notes.iter_mut().filter(|note| note.new.phase() == Phase::Inbox) {
         filing::file(engine, llm, &mut note.new);
         set_phase(&mut note.new, Phase::Processed);
@@ -153,7 +158,7 @@ fn apply(engine: &Engine, run: Time, entries: &[&Entry]) -> Result<()> {
             ensure!(store.memory(old.id)?.as_ref() == Some(old), "a memory changed meanwhile; run it again");
         }
         for entry in entries {
-            Checked::new(engine, entry.new.clone())?.replace(engine, entry.old.as_ref())?;
+            Checked::unruled(engine, entry.new.clone())?.replace(engine, entry.old.as_ref())?;
             store.note_done(run, &entry.new.ulid, &entry.done())?;
         }
         Ok(())

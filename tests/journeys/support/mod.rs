@@ -1,6 +1,7 @@
 //! A scratch home with a cleared environment, and the ways that users and hosts call pmb in it.
 
 pub mod agent;
+pub mod bucket;
 pub mod client;
 pub mod hosts;
 pub mod servers;

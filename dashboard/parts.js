@@ -1,0 +1,115 @@
+// What several views show alike.
+
+import { h } from "./dom.js";
+import { day, moment, percent } from "./format.js";
+import { inline } from "./highlight.js";
+import { icon } from "./icons.js";
+import { here, route } from "./router.js";
+
+/** A tone is a kind, a state or a colour that base.css knows. @param {string} tone */
+export const dot = (tone) => h("i.dot", { "data-tone": tone });
+
+/** @param {string} text */
+export const badge = (text, tone = text) => h("span.badge", { "data-tone": tone }, text);
+
+/** @param {string} tone @param {Child} [text] */
+export const label = (tone, text = tone) => h("span.label", dot(tone), text);
+
+/** @param {[tone: string, share: number, title?: string][]} parts */
+export const bar = (parts) =>
+  h(
+    "span.bar",
+    parts.map(([tone, share, title]) => share > 0 && h("i", { "data-tone": tone, "--share": share, title })),
+  );
+
+/** @param {string} title @param {Child} aside @param {Child[]} children */
+export const card = (title, aside, ...children) =>
+  h(
+    "section.card",
+    { "data-key": title, "aria-label": title },
+    h("header", h("h2", title), h("div.aside", aside)),
+    children,
+  );
+
+/** @param {string} about @param {Child[]} controls */
+export const toolbar = (about, ...controls) =>
+  h("div.toolbar", about && h("p.about", inline(about)), controls);
+
+/** @param {string} title @param {string} next What to do about it. @param {Child} [action] */
+export const empty = (title, next, action) =>
+  h("div.empty", h("div.emblem", icon(route().view)), h("h2", title), h("p", inline(next)), action);
+
+/** @param {string} text */
+export const note = (text) => h("p.note", inline(text));
+
+/** @param {Memory} memory */
+export const flags = (memory) => [
+  memory.pinned && h("span.pinned", { role: "img", "aria-label": "Pinned", title: "Pinned" }, icon("pin")),
+  memory.source === "autowrite" && badge("auto"),
+  memory.draft && badge("draft"),
+  memory.enforced && badge("enforced"),
+  memory.archived_at && badge("archived"),
+  memory.status && badge(memory.status.replace("_", " ")),
+];
+
+/** Opens the drawer. @param {string} name @param {Memory} memory @param {Child[]} children */
+export function memoryLink(name, { ulid }, ...children) {
+  const props = {
+    href: here({ memory: ulid }),
+    "data-key": ulid,
+    "aria-current": route().params.memory === ulid,
+  };
+  return h(`a.${name}`, props, children);
+}
+
+/** @param {Memory} memory */
+export const memoryText = (memory) => memoryLink("text", memory, inline(memory.content));
+
+/** @param {Memory} memory */
+export const when = (memory) => h("time", { title: moment(memory.timestamp) }, day(memory.date));
+
+/** @param {Memory} memory @param {Child[]} more */
+export const byline = (memory, ...more) =>
+  h("div.meta", label(memory.kind), h("span", memory.project ?? "global"), when(memory), flags(memory), more);
+
+/** One line where there is room, and stacked where there is not. @param {Memory[]} memories */
+export function memoryList(memories) {
+  const row = (/** @type {Memory} */ memory) =>
+    memoryLink(
+      "row",
+      memory,
+      label(memory.kind),
+      h("span.line", inline(memory.content)),
+      h(
+        "span.meta",
+        memory.tags?.slice(0, 3).map((tag) => badge(`#${tag}`)),
+        flags(memory),
+        h("span", memory.project ?? "global"),
+        when(memory),
+      ),
+    );
+  return h("div.rows", memories.map(row));
+}
+
+/** What the gate made of a memory, and why. @param {Judged} memory @param {Child} [actions] */
+export const verdict = (memory, actions) =>
+  h(
+    "div.item",
+    { "data-key": memory.ulid },
+    h(
+      "div.chance",
+      h("b", percent(memory.chance ?? 0)),
+      bar([[memory.injected ? "green" : "grey", memory.chance ?? 0]]),
+    ),
+    h(
+      "div.grow",
+      memoryText(memory),
+      h(
+        "div.meta",
+        badge(memory.injected ? "injected" : "held back"),
+        label(memory.kind),
+        h("span.reasons", memory.reasons),
+      ),
+    ),
+    actions && h("div.actions", actions),
+  );

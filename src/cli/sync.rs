@@ -1,0 +1,208 @@
+//! `sync`.
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, Subcommand};
+use serde_json::json;
+
+use super::{App, index_after_write, print};
+use crate::model::Kind;
+use crate::net::Objects;
+use crate::ops;
+use crate::store::Access;
+use crate::sync::remote::{TEAM_KINDS, Team};
+use crate::sync::{self, Remote};
+use crate::sys::{files, secret};
+use crate::upkeep::health;
+
+#[derive(Subcommand)]
+pub enum Sync {
+    /// Set up or join a remote, and sync. The passphrase comes from PMB_SYNC_KEY, or is asked for
+    Init(Init),
+    /// List the remotes
+    Status,
+    /// Sync, and rewrite the remote without old versions and what was erased
+    Compact { remote: Option<String> },
+    /// Share more projects with a team
+    Share(Choice),
+    /// Share no new memories of these projects
+    Unshare(Choice),
+    /// Stop syncing with a remote. Nothing is deleted, here or there
+    Remove { remote: String },
+}
+
+#[derive(Args)]
+pub struct Init {
+    /// A folder, s3://bucket/prefix, or https://server/bucket/prefix
+    address: String,
+    /// For a team: it gets only the lessons, decisions and facts of chosen projects
+    #[arg(long)]
+    team: bool,
+    /// A project to share with the team, by name or folder [default: this one]
+    #[arg(long = "project", value_name = "PROJECT", requires = "team")]
+    projects: Vec<String>,
+    /// The kinds that the team gets, with commas
+    #[arg(long, value_delimiter = ',', requires = "team", default_values_t = TEAM_KINDS)]
+    kinds: Vec<Kind>,
+    /// The name that teammates see [default: git's user.name]
+    #[arg(long, requires = "team")]
+    author: Option<String>,
+    /// What to call it here [default: personal, or team]
+    #[arg(long)]
+    name: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Choice {
+    /// By name or folder
+    #[arg(default_value = ".")]
+    projects: Vec<String>,
+    #[arg(long, default_value = "team")]
+    remote: String,
+}
+
+fn project_ids(context: &ops::Context, names: &[String]) -> Result<Vec<String>> {
+    let id = |name: &String| match name.starts_with(['.', '/', '~']) {
+        true => context
+            .place(name)?
+            .project_id()
+            .context("the home folder is no project; give one with --project"),
+        false => Ok(ops::change::existing(context, name)?.id),
+    };
+    names.iter().map(id).collect()
+}
+
+fn author() -> Option<String> {
+    let name = std::process::Command::new("git").args(["config", "user.name"]).output().ok()?.stdout;
+    Some(String::from_utf8_lossy(&name).trim().to_owned()).filter(|name| !name.is_empty())
+}
+
+fn passphrase(is_new: bool) -> Result<String> {
+    if let Some(given) = std::env::var("PMB_SYNC_KEY").ok().filter(|key| !key.is_empty()) {
+        return Ok(given);
+    } else if !is_new {
+        return print::ask("The remote's passphrase:")
+            .context("give the remote's passphrase in PMB_SYNC_KEY");
+    }
+    let made = secret::new_token()?;
+    print::warn(&format!(
+        "the passphrase is {made}\nKeep it: other devices need it, and nothing can be read without it."
+    ));
+    Ok(made)
+}
+
+impl Init {
+    fn remote(mut self, context: &ops::Context) -> Result<(Remote, bool)> {
+        let paths = &context.engine.paths;
+        let name = self.name.unwrap_or_else(|| if self.team { "team" } else { "personal" }.to_owned());
+        ensure!(
+            (1..=40).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'),
+            "a remote's name has up to 40 letters, digits and -"
+        );
+        let objects = Objects::at(&self.address, |folder| paths.expand(folder))?;
+        let (all, is_teams) = (Remote::all(paths)?, Remote::is_teams(&objects)?);
+        let is_elsewhere = |other: &&Remote| other.objects.to_string() != objects.to_string();
+        let old = all.iter().find(|other| other.name == name);
+        ensure!(
+            old.filter(is_elsewhere).is_none(),
+            "the remote {name} is another one; give this one a --name, or run `pmb sync remove {name}`"
+        );
+        ensure!(
+            is_teams != Some(true) || self.team,
+            "it is a team's remote; join it with --team, so that your personal memories stay yours"
+        );
+        self.projects.extend(self.projects.is_empty().then(|| ".".to_owned()));
+        let team = self.team.then(|| -> Result<Team> {
+            let author = self.author.or_else(author).context("give your name with --author")?;
+            ensure!((1..=100).contains(&author.trim().len()), "the author's name takes 1 to 100 bytes");
+            Ok(Team {
+                author: author.trim().to_owned(),
+                projects: project_ids(context, &self.projects)?,
+                kinds: self.kinds,
+            })
+        });
+        let team = team.transpose()?;
+        Ok((
+            Remote::join(name, objects, &passphrase(is_teams.is_none())?, team)?,
+            old.is_none() || is_teams.is_none(),
+        ))
+    }
+}
+
+fn exchange(app: &App, context: &ops::Context, remotes: &[Remote], compacts: bool) -> Result<()> {
+    ensure!(
+        !remotes.is_empty(),
+        "there is no remote; run `pmb sync init FOLDER_OR_URL` (pmb-ai's `sync` is `pmb index history`)"
+    );
+    let (done, failed): (Vec<_>, Vec<_>) =
+        remotes.iter().map(|remote| sync::run(&context.engine, remote, compacts)).partition(Result::is_ok);
+    index_after_write(&context.engine);
+    let line = |done: &sync::Report| {
+        let rare =
+            [(done.conflicts, "in conflict, with both versions kept"), (done.compacted, "batches compacted")];
+        let rare: String = rare
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, what)| format!(", {count} {what}"))
+            .collect();
+        format!("{}: {} sent, {} received{rare}.\n", done.remote, done.sent, done.received)
+    };
+    app.print(&done.into_iter().flatten().collect::<Vec<_>>(), |done| done.iter().map(line).collect())?;
+    let failures: Vec<String> =
+        failed.into_iter().filter_map(|failed| Some(format!("{:#}", failed.err()?))).collect();
+    ensure!(failures.is_empty(), "{}", failures.join("\npmb: "));
+    Ok(())
+}
+
+fn status(app: &App, context: &ops::Context) -> Result<()> {
+    let name = |id: &String| {
+        context.engine.store().and_then(|store| store.project(id)).ok().flatten().map(|project| project.name)
+    };
+    let row = |remote: &Remote| -> Result<_> {
+        let shares = remote.team.as_ref().map_or("everything".to_owned(), |team| {
+            team.projects.iter().filter_map(name).collect::<Vec<_>>().join(", ")
+        });
+        let at = sync::last_run(&context.engine, remote)?;
+        Ok(
+            json!({"name": remote.name, "address": remote.objects.to_string(), "shares": shares, "synced_at": at, "synced": at.map_or("never".to_owned(), health::ago)}),
+        )
+    };
+    print::rows(
+        app.json,
+        &Remote::all(&app.paths)?.iter().map(row).collect::<Result<Vec<_>>>()?,
+        &["name", "address", "shares", "synced"],
+    )
+}
+
+pub fn run(app: &App, action: Option<Sync>) -> Result<()> {
+    let (context, paths) = (&app.context(Access::Write)?, &app.paths);
+    let choose = |choice: Choice, shares: bool| {
+        let (mut remote, ids) =
+            (Remote::named(paths, Some(&choice.remote))?, project_ids(context, &choice.projects)?);
+        let team = remote.team.as_mut().context("a personal remote gets every project")?;
+        team.projects.retain(|id| !ids.contains(id));
+        team.projects.extend(ids.into_iter().filter(|_| shares));
+        sync::adopt(&context.engine, &remote, false).and_then(|()| exchange(app, context, &[remote], false))
+    };
+    match action {
+        None => exchange(app, context, &Remote::all(paths)?, false),
+        Some(Sync::Init(init)) => {
+            let (remote, is_new) = init.remote(context)?;
+            sync::adopt(&context.engine, &remote, is_new)
+                .and_then(|()| exchange(app, context, &[remote], false))
+        }
+        Some(Sync::Status) => status(app, context),
+        Some(Sync::Compact { remote: None }) => exchange(app, context, &Remote::all(paths)?, true),
+        Some(Sync::Compact { remote }) => {
+            exchange(app, context, &[Remote::named(paths, remote.as_deref())?], true)
+        }
+        Some(Sync::Share(choice)) => choose(choice, true),
+        Some(Sync::Unshare(choice)) => choose(choice, false),
+        Some(Sync::Remove { remote }) => {
+            files::remove_if_present(&Remote::file(paths, &Remote::named(paths, Some(&remote))?.name))?;
+            let _ = std::fs::remove_dir(paths.remotes());
+            app.print(&json!({"removed": remote}), |_| {
+                "Removed. The memories stay, here and there.".to_owned()
+            })
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! `token`.
+
+use anyhow::{Result, ensure};
+use clap::Subcommand;
+use serde_json::json;
+
+use super::{App, print};
+use crate::store::{Access, EVERY_PROJECT, Grant};
+use crate::sys::secret;
+
+#[derive(Subcommand)]
+pub enum Token {
+    /// Make a token and print it, this once. Every token reads the global memories
+    Create {
+        /// The person or agent, who is then the author of what it stores
+        name: String,
+        /// A project that it may read: a name, a folder, git:HOST/OWNER/REPO, or all
+        #[arg(long, value_name = "PROJECT", value_delimiter = ',', required_unless_present = "write")]
+        read: Vec<String>,
+        /// Likewise one that it may read and write, or global
+        #[arg(long, value_name = "PROJECT", value_delimiter = ',')]
+        write: Vec<String>,
+    },
+    /// List them
+    List,
+    /// End one, also on a server that is running
+    Revoke { name: String },
+}
+
+impl Token {
+    pub fn run(self, app: &App) -> Result<()> {
+        let context = app.context(Access::Write)?;
+        let store = context.engine.store()?;
+        match self {
+            Self::Create { name, read, write } => {
+                ensure!(
+                    (1..=60).contains(&name.len())
+                        && name.chars().all(|c| c.is_alphanumeric() || "-_.@".contains(c)),
+                    "a token's name has up to 60 letters, digits and - _ . @"
+                );
+                let is_taken =
+                    store.grants()?.iter().any(|grant| grant.name == name && grant.revoked_at.is_none());
+                ensure!(!is_taken, "there is a token called {name}; revoke it first");
+                let id = |project: &String| match &**project {
+                    "all" | EVERY_PROJECT => Ok(EVERY_PROJECT.to_owned()),
+                    "global" => Ok(String::new()),
+                    project => Ok(context.place(project)?.project_id().unwrap_or_default()),
+                };
+                let [reads, writes] =
+                    [read, write].map(|projects| projects.iter().map(id).collect::<Result<Vec<_>>>());
+                let (grant, token) = (
+                    Grant { name, reads: reads?, writes: writes?, revoked_at: None },
+                    format!("pmb_{}", secret::new_token()?),
+                );
+                store.write(|| store.put_grant(&grant, &secret::digest(&token)))?;
+                app.print(&json!({"name": grant.name, "token": token}), |_| token.clone())
+            }
+            Self::List => {
+                let name = |id: &String| match &**id {
+                    "" => "global".to_owned(),
+                    id => store.project(id).ok().flatten().map_or("all".to_owned(), |project| project.name),
+                };
+                let row = |grant: &Grant| {
+                    let [reads, writes] = [&grant.reads, &grant.writes]
+                        .map(|ids| ids.iter().map(name).collect::<Vec<_>>().join(","));
+                    json!({"name": grant.name, "state": if grant.revoked_at.is_some() { "revoked" } else { "live" }, "read": reads, "write": writes})
+                };
+                print::rows(
+                    app.json,
+                    &store.grants()?.iter().map(row).collect::<Vec<_>>(),
+                    &["name", "state", "read", "write"],
+                )
+            }
+            Self::Revoke { name } => {
+                ensure!(
+                    store.write(|| store.revoke(&name))?,
+                    "there is no token {name:?}; see `pmb token list`"
+                );
+                app.print(&json!({"revoked": name}), |_| "Revoked.".to_owned())
+            }
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! The team server: MCP over streamable HTTP at `/mcp`, and the same tools as JSON at `/api/TOOL`.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use axum::body::Bytes;
+use axum::extract::{ConnectInfo, DefaultBodyLimit, Path, Request, State};
+use axum::http::{StatusCode, header, request::Parts};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Extension, Json, Router};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, ListToolsResult, PaginatedRequestParams, ServerConfig,
+};
+use rmcp::service::RequestContext;
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::{Value, json};
+use tokio::sync::Semaphore;
+
+use super::gate::Gate;
+use super::handles::{Caller, Pool};
+use super::mcp;
+use crate::config::Paths;
+use crate::ops::table::{Profile, remote_tools};
+use crate::ops::{Effect, Tool};
+use crate::store::Grant;
+
+pub const PROJECT_HEADER: &str = "x-pmb-project";
+const MAX_BODY_BYTES: usize = 4 << 20;
+
+pub struct Team {
+    paths: Paths,
+    gate: Gate,
+    pool: Pool,
+    profile: Profile,
+    /// Writes queue here in order, since SQLite's own lock is not fair.
+    writer: Semaphore,
+    readers: Semaphore,
+}
+
+/// Who has been let in.
+#[derive(Clone)]
+struct Visitor {
+    grant: Grant,
+    peer: String,
+    project: Option<String>,
+}
+
+fn refusal(status: StatusCode, message: &str) -> Response {
+    (status, Json(json!({"error": message}))).into_response()
+}
+
+impl Team {
+    pub fn new(paths: Paths, address: SocketAddr) -> Result<Arc<Self>> {
+        let (gate, cores) = (
+            Gate::new(paths.clone(), address.ip().is_loopback())?,
+            std::thread::available_parallelism().map_or(2, usize::from),
+        );
+        Ok(Arc::new(Self {
+            gate,
+            pool: Pool::new(paths.clone()),
+            paths,
+            profile: Profile::chosen()?,
+            writer: Semaphore::new(1),
+            readers: Semaphore::new(2 * cores),
+        }))
+    }
+
+    pub fn router(self: Arc<Self>) -> Router {
+        let config =
+            StreamableHttpServerConfig::default().with_legacy_session_mode(false).with_json_response(true);
+        // `admit` has checked both.
+        let config = config
+            .disable_allowed_hosts()
+            .disable_allowed_origins()
+            .with_max_request_body_bytes(MAX_BODY_BYTES);
+        let team = self.clone();
+        Router::new()
+            .route("/api/{tool}", post(api))
+            .route_service(
+                "/mcp",
+                StreamableHttpService::new(
+                    move || Ok(Mcp(team.clone())),
+                    NeverSessionManager::default().into(),
+                    config,
+                ),
+            )
+            .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+            .layer(middleware::from_fn_with_state(self.clone(), admit))
+            .route(
+                "/health",
+                get(|| async { Json(json!({"ok": true, "version": env!("CARGO_PKG_VERSION")})) }),
+            )
+            .with_state(self)
+    }
+
+    async fn call(self: Arc<Self>, visitor: Visitor, tool: &'static Tool, arguments: Value) -> Result<Value> {
+        let team = self.clone();
+        let _turn = if tool.effect == Effect::Read { &self.readers } else { &self.writer }.acquire().await?;
+        let run = move || {
+            let result = team.pool.call(tool, arguments, |engine| {
+                Caller::remote(engine, visitor.grant.clone(), visitor.project.as_deref())
+            });
+            team.gate.audit(
+                &visitor.peer,
+                Some(&visitor.grant.name),
+                tool.name,
+                if result.is_ok() { "ok" } else { "refused" },
+            );
+            // The store's path is the server's business.
+            result.map_err(|error| {
+                if crate::store::is_fault(&error) {
+                    anyhow::anyhow!("the server's store failed; try again")
+                } else {
+                    error
+                }
+            })
+        };
+        tokio::task::spawn_blocking(run).await?
+    }
+}
+
+async fn admit(
+    State(team): State<Arc<Team>>,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    let (headers, peer) = (request.headers(), peer.ip().to_string());
+    let text = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
+    let token = text("authorization")
+        .and_then(|value| value.split_once(' '))
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    let host = text("host").unwrap_or_default();
+    // A page in a browser sends its origin, and a proxy in front sends where the request came from.
+    let is_local = ["127.0.0.1:", "localhost:", "[::1]:"].iter().any(|own| host.starts_with(own))
+        && ["origin", "forwarded", "x-forwarded-for"].iter().all(|name| !headers.contains_key(*name));
+    let Ok(grant) = team.gate.admit(token.map(|(_, token)| token.trim()), is_local) else {
+        return refusal(StatusCode::SERVICE_UNAVAILABLE, "the server's store failed; try again");
+    };
+    if let Some(seconds) =
+        team.gate.throttle(&grant.as_ref().map_or(format!("from {peer}"), |grant| grant.name.clone()))
+    {
+        let refusal = refusal(StatusCode::TOO_MANY_REQUESTS, "rule server.calls_per_minute: too many calls");
+        return ([(header::RETRY_AFTER, seconds.to_string())], refusal).into_response();
+    }
+    let Some(grant) = grant else {
+        team.gate.audit(&peer, None, "", "unauthorized");
+        let refusal = refusal(
+            StatusCode::UNAUTHORIZED,
+            "rule access.token: the bearer token is missing, wrong or revoked",
+        );
+        return ([(header::WWW_AUTHENTICATE, "Bearer")], refusal).into_response();
+    };
+    let project = text(PROJECT_HEADER)
+        .map(|name| percent_encoding::percent_decode_str(name).decode_utf8_lossy().into_owned());
+    request.extensions_mut().insert(Visitor { grant, peer, project });
+    next.run(request).await
+}
+
+async fn api(
+    State(team): State<Arc<Team>>,
+    Extension(visitor): Extension<Visitor>,
+    Path(name): Path<String>,
+    body: Bytes,
+) -> Response {
+    let Some(tool) = remote_tools().find(|tool| tool.name == name) else {
+        return refusal(StatusCode::NOT_FOUND, "the server offers no such tool");
+    };
+    let call = async {
+        let arguments = if body.is_empty() {
+            json!({})
+        } else {
+            serde_json::from_slice(&body).context("the body is not JSON")?
+        };
+        team.call(visitor, tool, arguments).await
+    };
+    match call.await.map_err(|error: anyhow::Error| format!("{error:#}")) {
+        Ok(result) => Json(result).into_response(),
+        Err(message) if message.starts_with("rule access.") => refusal(StatusCode::FORBIDDEN, &message),
+        Err(message) => refusal(StatusCode::BAD_REQUEST, &message),
+    }
+}
+
+struct Mcp(Arc<Team>);
+
+impl ServerHandler for Mcp {
+    fn get_info(&self) -> ServerConfig {
+        mcp::info(Some(&self.0.paths), false)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(mcp::listing(remote_tools().filter(|tool| self.0.profile.lists(tool))))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let (tool, started) = (mcp::named(remote_tools(), &request.name)?, std::time::Instant::now());
+        let visitor =
+            context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get::<Visitor>()).cloned();
+        let visitor = visitor.ok_or_else(|| ErrorData::internal_error("the caller is unknown", None))?;
+        Ok(mcp::response(
+            self.0.clone().call(visitor, tool, request.arguments.unwrap_or_default().into()).await,
+            started,
+        ))
+    }
+}

@@ -1,0 +1,76 @@
+//! What sync knows of each memory.
+
+use anyhow::Result;
+use rusqlite::params;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::memories::{self, COLUMNS};
+use super::{Json, Store};
+use crate::model::Memory;
+
+pub struct Synced<V> {
+    pub version: V,
+    pub hash: i64,
+    pub dirty: bool,
+}
+
+pub enum Changed {
+    Stored(Box<Memory>),
+    /// With its ULID, and whether its text must never come in again.
+    Deleted(String, bool),
+}
+
+impl Store {
+    pub fn synced<V: DeserializeOwned>(&self, remote: &str, ulid: &str) -> Result<Option<Synced<V>>> {
+        self.one(
+            "SELECT version, hash, dirty FROM synced WHERE remote = ? AND ulid = ?",
+            [remote, ulid],
+            |row| Ok(Synced { version: row.get::<_, Json<V>>(0)?.0, hash: row.get(1)?, dirty: row.get(2)? }),
+        )
+    }
+
+    pub fn set_synced(&self, remote: &str, ulid: &str, state: &Synced<impl Serialize>) -> Result<()> {
+        let values = params![remote, ulid, Json(&state.version), state.hash, state.dirty];
+        self.run("INSERT OR REPLACE INTO synced VALUES (?, ?, ?, ?, ?)", values).map(drop)
+    }
+
+    pub fn dirty_ulids(&self, remote: &str, limit: u32) -> Result<Vec<String>> {
+        let sql = "SELECT ulid FROM synced INDEXED BY synced_dirty WHERE remote = ? AND dirty LIMIT ?";
+        self.all(sql, params![remote, limit], |row| row.get(0))
+    }
+
+    pub fn mark_all_dirty(&self, remote: &str) -> Result<()> {
+        self.run("UPDATE synced SET dirty = 1 WHERE remote = ?", [remote]).map(drop)
+    }
+
+    pub fn forget_remote(&self, remote: &str) -> Result<()> {
+        self.run("DELETE FROM synced WHERE remote = ?", [remote])?;
+        self.run("DELETE FROM sources WHERE source = 'sync:' || ?", [remote])?;
+        self.run("DELETE FROM meta WHERE key GLOB 'sync:' || ? || ':*'", [remote]).map(drop)
+    }
+
+    /// Every change, archived memories included, in order. For use in a transaction.
+    pub fn changed_after(&self, seq: i64, limit: u32) -> Result<Vec<(i64, Changed)>> {
+        let (range, bounds) = ("WHERE seq > ? ORDER BY seq LIMIT ?", params![seq, limit]);
+        let stored = |row: &rusqlite::Row| Ok((row.get(31)?, Changed::Stored(memories::read(row)?.into())));
+        let mut changes =
+            self.all(&format!("SELECT {COLUMNS}, seq FROM memories {range}"), bounds, stored)?;
+        let deleted = |row: &rusqlite::Row| Ok((row.get(0)?, Changed::Deleted(row.get(1)?, row.get(2)?)));
+        changes.extend(self.all(
+            &format!("SELECT seq, ulid, digest <> '' FROM tombstones {range}"),
+            bounds,
+            deleted,
+        )?);
+        changes.sort_by_key(|(seq, _)| *seq);
+        changes.truncate(limit as usize);
+        Ok(changes)
+    }
+
+    /// The other versions of a memory that conflicts have left.
+    pub fn versions_of(&self, ulid: &str) -> Result<Vec<Memory>> {
+        let (start, end) =
+            (format!("{}{ulid}:", super::VERSION_REF), format!("{}{ulid};", super::VERSION_REF));
+        self.memories("ref > ? AND ref < ?", [start, end])
+    }
+}

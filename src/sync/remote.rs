@@ -1,0 +1,155 @@
+//! A remote as this device knows it, in a private file of the workspace.
+
+use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use serde::{Deserialize, Serialize};
+
+use super::cipher::Key;
+use crate::config::Paths;
+use crate::model::{Kind, Memory};
+use crate::net::Objects;
+use crate::sys::{files, secret};
+
+const HEADER: &str = "pmb-sync.json";
+const FORMAT: u32 = 1;
+const MIN_PASSPHRASE_CHARS: usize = 8;
+pub const TEAM_KINDS: [Kind; 4] = [Kind::Lesson, Kind::Failure, Kind::Decision, Kind::Fact];
+
+/// The one object that is not encrypted.
+#[derive(Serialize, Deserialize)]
+struct Header {
+    format: u32,
+    salt: String,
+    team: bool,
+    /// Nothing, sealed under the two fields above, which proves a key.
+    check: String,
+}
+
+impl Header {
+    fn name(&self) -> String {
+        format!("{} {}", self.salt, self.team)
+    }
+
+    fn read(objects: &Objects) -> Result<Option<Self>> {
+        let Some(bytes) = objects.get(HEADER)? else { return Ok(None) };
+        let header: Self =
+            serde_json::from_slice(&bytes).with_context(|| format!("{HEADER} at {objects} is damaged"))?;
+        ensure!(header.format <= FORMAT, "{objects} was set up by a newer pmb; upgrade pmb");
+        Ok(Some(header))
+    }
+
+    fn check(&self, key: &Key) -> Result<()> {
+        let opened =
+            BASE64_STANDARD.decode(&self.check).ok().and_then(|sealed| key.open(&self.name(), &sealed));
+        opened.map(drop).context(
+            "the key is wrong for this remote; run `pmb sync init` with its passphrase in PMB_SYNC_KEY",
+        )
+    }
+}
+
+/// What a team gets.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Team {
+    pub author: String,
+    /// Their ids here.
+    pub projects: Vec<String>,
+    pub kinds: Vec<Kind>,
+}
+
+impl Team {
+    /// Whatever its project.
+    pub fn may_have(&self, memory: &Memory) -> bool {
+        let is_personal = memory.keyed.as_ref().is_some_and(|keyed| keyed.key().starts_with("user."))
+            || memory
+                .tags
+                .iter()
+                .any(|tag| ["private", "preference"].iter().any(|own| tag.eq_ignore_ascii_case(own)))
+            || memory.metadata_text("category") == Some("preferences");
+        memory.project.is_some() && !memory.draft && !is_personal
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Remote {
+    pub name: String,
+    pub objects: Objects,
+    pub key: Key,
+    /// `None` for a personal remote, which gets everything.
+    pub team: Option<Team>,
+}
+
+impl Remote {
+    /// Whether a team has set it up. `None` if nobody has.
+    pub fn is_teams(objects: &Objects) -> Result<Option<bool>> {
+        Ok(Header::read(objects)?.map(|header| header.team))
+    }
+
+    /// Sets it up, unless another device has.
+    pub fn join(name: String, objects: Objects, passphrase: &str, team: Option<Team>) -> Result<Self> {
+        let key = match Header::read(&objects)? {
+            Some(header) => Key::derive(passphrase, &header.salt)?,
+            None => {
+                ensure!(
+                    passphrase.chars().count() >= MIN_PASSPHRASE_CHARS,
+                    "the passphrase needs at least {MIN_PASSPHRASE_CHARS} characters"
+                );
+                let mut header = Header {
+                    format: FORMAT,
+                    salt: secret::new_token()?,
+                    team: team.is_some(),
+                    check: String::new(),
+                };
+                let key = Key::derive(passphrase, &header.salt)?;
+                header.check = BASE64_STANDARD.encode(key.seal(&header.name(), &[])?);
+                objects.put(HEADER, &serde_json::to_vec(&header)?)?;
+                key
+            }
+        };
+        let remote = Self { name, objects, key, team };
+        remote.check().map(|()| remote)
+    }
+
+    /// Nothing is written to a place that is not this remote, such as the folder of an unplugged disk.
+    pub fn check(&self) -> Result<()> {
+        let header = Header::read(&self.objects)?
+            .with_context(|| format!("{} has no {HEADER}; is it mounted?", self.objects))?;
+        header.check(&self.key)?;
+        ensure!(
+            header.team == self.team.is_some(),
+            "it is a {} remote; --team must match that",
+            if header.team { "team's" } else { "personal" }
+        );
+        Ok(())
+    }
+
+    pub fn file(paths: &Paths, name: &str) -> std::path::PathBuf {
+        paths.remotes().join(format!("{name}.json"))
+    }
+
+    pub fn save(&self, paths: &Paths) -> Result<()> {
+        files::write_atomic(&Self::file(paths, &self.name), &serde_json::to_vec(self)?)
+    }
+
+    pub fn all(paths: &Paths) -> Result<Vec<Self>> {
+        let mut found = files::walk(&paths.remotes());
+        found.retain(|file| file.extension().is_some_and(|ending| ending == "json"));
+        found.sort();
+        let read = |file: &std::path::PathBuf| {
+            let text = files::read_text(file)?.unwrap_or_default();
+            serde_json::from_str(&text).ok().with_context(|| {
+                format!("{} is damaged; delete it and run `pmb sync init` again", file.display())
+            })
+        };
+        found.iter().map(read).collect()
+    }
+
+    /// Without a name, the only one.
+    pub fn named(paths: &Paths, name: Option<&str>) -> Result<Self> {
+        let mut fitting = Self::all(paths)?;
+        fitting.retain(|remote| name.is_none_or(|name| remote.name == name));
+        ensure!(fitting.len() <= 1, "there are several remotes; name one");
+        fitting
+            .pop()
+            .context("there is no such remote; `pmb sync status` lists them, and `pmb sync init` adds one")
+    }
+}

@@ -1,0 +1,198 @@
+//! Snapshots of the store, here or on a personal remote, and the repair of a damaged store.
+
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+
+use crate::config::{Paths, keys};
+use crate::engine::Engine;
+use crate::model::time::HOUR;
+use crate::model::{Scope, Time};
+use crate::record;
+use crate::store::{self, Access, Filter, Shelf};
+use crate::sync::Remote;
+use crate::sys::{deadline::Deadline, files, lock};
+
+const SNAPSHOTS: &str = "snapshots";
+const PIECE_BYTES: u64 = 16 << 20;
+/// A remote snapshot's last piece is written last, and has this ending.
+const LAST: &str = ".last";
+
+#[derive(Serialize)]
+pub struct Snapshot {
+    pub name: String,
+    /// A file, or a remote's name.
+    pub place: String,
+}
+
+pub fn remote(paths: &Paths, name: &str) -> Result<Remote> {
+    let remote = Remote::named(paths, Some(name))?;
+    ensure!(remote.team.is_none(), "a snapshot holds all your memories, so it cannot go to a team's remote");
+    remote.check().map(|()| remote)
+}
+
+/// Oldest first.
+pub fn list(paths: &Paths, remote: Option<&Remote>) -> Result<Vec<Snapshot>> {
+    let Some(remote) = remote else {
+        let mut found = files::walk(&paths.snapshots());
+        found.sort();
+        let snapshot = |file: &PathBuf| {
+            Some(Snapshot {
+                name: file.file_name()?.to_str()?.strip_suffix(".db")?.to_owned(),
+                place: file.display().to_string(),
+            })
+        };
+        return Ok(found.iter().filter_map(snapshot).collect());
+    };
+    let name = |piece: &String| {
+        Some(piece.strip_suffix(LAST)?.rsplit_once('_')?.0[SNAPSHOTS.len() + 1..].to_owned())
+    };
+    Ok(remote
+        .objects
+        .list(SNAPSHOTS)?
+        .iter()
+        .filter_map(name)
+        .map(|name| Snapshot { name, place: remote.name.clone() })
+        .collect())
+}
+
+fn pieces(remote: &Remote, name: &str) -> Result<Vec<String>> {
+    Ok(remote
+        .objects
+        .list(SNAPSHOTS)?
+        .into_iter()
+        .filter(|piece| piece.starts_with(&format!("{SNAPSHOTS}/{name}_")))
+        .collect())
+}
+
+fn upload(remote: &Remote, file: &Path, name: &str) -> Result<()> {
+    let (mut reader, count) = (std::fs::File::open(file)?, files::size(file).div_ceil(PIECE_BYTES));
+    (1..=count).try_for_each(|number| {
+        let (piece, mut bytes) = (
+            format!("{SNAPSHOTS}/{name}_{number:06}{}", if number == count { LAST } else { "" }),
+            Vec::new(),
+        );
+        (&mut reader).take(PIECE_BYTES).read_to_end(&mut bytes)?;
+        remote.objects.put(&piece, &remote.key.seal(&piece, &bytes)?)
+    })
+}
+
+/// Also deletes the oldest beyond `backup.keep`. With a remote, it is kept here too.
+pub fn create(engine: &Engine, remote: Option<&Remote>) -> Result<Snapshot> {
+    let (paths, keep) = (&engine.paths, engine.config.get(keys::BACKUP_KEEP));
+    ensure!(paths.store().exists(), "there is no store yet");
+    engine.store()?.drain_spool()?;
+    let file = engine.store()?.snapshot(&paths.snapshots(), "")?;
+    let name = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    list(paths, None)?
+        .iter()
+        .rev()
+        .skip(keep)
+        .try_for_each(|old| files::remove_if_present(old.place.as_ref()))?;
+    if let Some(remote) = remote {
+        upload(remote, &file, &name)?;
+        for old in list(paths, Some(remote))?.iter().rev().skip(keep) {
+            pieces(remote, &old.name)?.iter().rev().try_for_each(|piece| remote.objects.delete(piece))?;
+        }
+    }
+    Ok(Snapshot { name, place: remote.map_or(file.display().to_string(), |remote| remote.name.clone()) })
+}
+
+pub fn is_due(engine: &Engine) -> bool {
+    let (hours, newest) = (engine.config.get(keys::BACKUP_HOURS), || list(&engine.paths, None).ok()?.pop());
+    hours > 0
+        && newest()
+            .and_then(|newest| files::modified(newest.place.as_ref()))
+            .is_none_or(|at| (Time::now().0 - at.0).abs() >= hours * HOUR)
+}
+
+/// The scheduled one. A remote that cannot be reached does not stop the local copy.
+pub fn create_scheduled(engine: &Engine) -> Result<()> {
+    let chosen = Some(engine.config.get(keys::BACKUP_REMOTE))
+        .filter(|name| !name.is_empty())
+        .map(|name| remote(&engine.paths, &name));
+    create(engine, chosen.as_ref().and_then(|remote| remote.as_ref().ok()))?;
+    chosen.transpose().map(drop)
+}
+
+fn is_damaged(paths: &Paths) -> Result<bool> {
+    match Engine::new(paths.clone(), Access::Read)?.store().and_then(store::Store::check_fully) {
+        Err(error) if !store::is_damage(&error) => Err(error),
+        outcome => Ok(outcome.is_err()),
+    }
+}
+
+/// Moves the store's files to a folder of their own, and returns the store's new path.
+fn put_aside(paths: &Paths) -> Result<PathBuf> {
+    let folder =
+        paths.workspace.join(format!("damaged-{}", Time::now().timestamp().strftime("%Y%m%d-%H%M%S%.3f")));
+    files::create_private_dir(&folder)?;
+    for file in ["db-shm", "db-wal", "db"]
+        .map(|ending| paths.store().with_extension(ending))
+        .iter()
+        .filter(|file| file.exists())
+    {
+        std::fs::rename(file, folder.join(file.file_name().unwrap_or_default()))?;
+    }
+    Ok(folder.join("memory.db"))
+}
+
+/// `name` is a snapshot's name, its start, `latest` or a file. Returns where the store as it was has gone.
+pub fn restore(paths: &Paths, name: &str, remote: Option<&Remote>) -> Result<PathBuf> {
+    let found = list(paths, remote)?
+        .into_iter()
+        .rfind(|snapshot| name == "latest" || snapshot.name.starts_with(name));
+    let _lock = lock::acquire(&paths.workspace.join("sync.lock"), Deadline::NONE)?;
+    let mut download = tempfile::Builder::new().prefix(".pmb-").tempfile_in(&paths.workspace)?;
+    let file = match (found, remote) {
+        (Some(found), Some(remote)) => {
+            for piece in pieces(remote, &found.name)? {
+                let plain = remote.objects.get(&piece)?.and_then(|sealed| remote.key.open(&piece, &sealed));
+                download.write_all(
+                    &plain.with_context(|| format!("{piece} is damaged; try an older snapshot"))?,
+                )?;
+            }
+            download.path().to_owned()
+        }
+        (Some(found), None) => found.place.into(),
+        (None, _) => Some(paths.expand(name))
+            .filter(|file| file.is_file())
+            .context("there is no such snapshot; see `pmb snapshot list`")?,
+    };
+    let aside = is_damaged(paths)?.then(|| put_aside(paths)).transpose()?;
+    let engine = Engine::new(paths.clone(), Access::Write)?;
+    let (store, erased) = (engine.store()?, engine.store()?.erased_for_good()?);
+    let before = aside.map_or_else(|| store.snapshot(&paths.snapshots(), "-before-restore"), Ok)?;
+    store.restore_from(&file)?;
+    // What was erased since stays erased.
+    let mut back = erased
+        .iter()
+        .filter_map(|ulid| store.memory_by_ulid(ulid).transpose())
+        .collect::<Result<Vec<_>>>()?;
+    (!back.is_empty()).then(|| record::erase(&engine, &mut back)).transpose()?;
+    Ok(before)
+}
+
+#[derive(Serialize)]
+pub struct Salvage {
+    pub damaged_file: PathBuf,
+    pub memories: usize,
+    /// Of those, how many only the newest snapshot had.
+    pub from_snapshot: usize,
+}
+
+/// `None` if the store is sound.
+pub fn salvage(paths: &Paths) -> Result<Option<Salvage>> {
+    if !is_damaged(paths)? {
+        return Ok(None);
+    }
+    let (damaged_file, engine) = (put_aside(paths)?, Engine::new(paths.clone(), Access::Write)?);
+    let store = engine.store()?;
+    let count = || store.count(&Filter { shelf: Shelf::Any, ..Filter::new(&Scope::All, &[]) });
+    store.salvage(&damaged_file)?;
+    let salvaged = count()?;
+    list(paths, None)?.pop().map(|newest| store.salvage(newest.place.as_ref())).transpose()?;
+    Ok(Some(Salvage { damaged_file, memories: count()?, from_snapshot: count()?.saturating_sub(salvaged) }))
+}

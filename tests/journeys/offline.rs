@@ -1,0 +1,56 @@
+//! With default settings nothing opens a socket: the kernel is told to end a process that tries.
+#![cfg(target_os = "linux")]
+
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::Command;
+
+use crate::support::agent::{HOOKS, reply_of};
+use crate::support::client::Client;
+use crate::support::{Home, feed, succeed};
+
+/// Its children inherit the ban.
+fn without_sockets(home: &Home, args: &[&str]) -> Command {
+    let step = |code: u32, jf: u8, k: u32| libc::sock_filter { code: code as u16, jt: 0, jf, k };
+    let mut filter = [
+        step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
+        step(libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K, 1, libc::SYS_socket as u32),
+        step(libc::BPF_RET | libc::BPF_K, 0, libc::SECCOMP_RET_KILL_PROCESS),
+        step(libc::BPF_RET | libc::BPF_K, 0, libc::SECCOMP_RET_ALLOW),
+    ];
+    let mut command = home.command(args);
+    // SAFETY: two system calls on memory that the closure owns, which allocate nothing.
+    unsafe {
+        command.pre_exec(move || {
+            let program = libc::sock_fprog { len: 4, filter: filter.as_mut_ptr() };
+            let is_set = libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0
+                && libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &program) == 0;
+            if is_set { Ok(()) } else { Err(std::io::Error::last_os_error()) }
+        })
+    };
+    command
+}
+
+#[test]
+fn no_hook_and_no_read_command_opens_a_socket() {
+    let home = Home::with_models();
+    let listening = without_sockets(&home, &["dashboard", "--port", "0"]).output().unwrap();
+    assert_eq!(listening.status.signal(), Some(libc::SIGSYS));
+
+    let lesson = home.add(&["learn", "Use pnpm for lodash in cart.py, never npm."]);
+    home.run(&["connect", "claude-code", "codex"]);
+    for (host, hook) in ["claude-code", "codex"].into_iter().flat_map(|host| HOOKS.map(|hook| (host, hook))) {
+        let payload = home.session(host).busy_payload();
+        reply_of(&feed(&mut without_sockets(&home, &["hook", hook, "--host", host]), payload.as_bytes()));
+    }
+    let commands = format!(
+        "catch-up; recall lodash; recall --rerank lodash; list; show {lesson}; lessons; fix error; blame cart.py; \
+         sessions; timeline; guard npm; goals; projects; workspace; stats; doctor; config list; export; profile; \
+         hooks list; auto-context lodash; why lodash; graph; arcs; session-restore; reminders; ask lodash; \
+         sync status; snapshot list; token list; connect --list"
+    );
+    for command in commands.split("; ") {
+        succeed(&mut without_sockets(&home, &command.split(' ').collect::<Vec<_>>()));
+    }
+    Client::start(&mut without_sockets(&home, &["mcp"]))
+        .call("recall", serde_json::json!({"query": "lodash"}));
+}
