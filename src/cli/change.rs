@@ -75,11 +75,11 @@ pub enum Projects {
 }
 
 pub fn open_editor(file: &std::path::Path) -> Result<()> {
-    let editor = ["VISUAL", "EDITOR"]
-        .iter()
-        .find_map(|name| shlex::split(&std::env::var(name).ok()?).filter(|words| !words.is_empty()));
+    let editor = ["VISUAL", "EDITOR"].iter().find_map(|name| {
+        crate::sys::process::words_of(&std::env::var(name).ok()?).filter(|words| !words.is_empty())
+    });
     let editor = editor.context("no editor is set; set EDITOR")?;
-    let status = std::process::Command::new(&editor[0])
+    let status = crate::sys::process::command(&editor[0])
         .args(&editor[1..])
         .arg(file)
         .status()

@@ -67,7 +67,7 @@ fn projects_file(app: &App) -> PathBuf {
 }
 
 /// Hooks are the user's, so they stay as long as any of these needs them.
-fn connected_projects(app: &App) -> Vec<PathBuf> {
+pub fn connected_projects(app: &App) -> Vec<PathBuf> {
     std::fs::read_to_string(projects_file(app)).unwrap_or_default().lines().map(PathBuf::from).collect()
 }
 

@@ -38,7 +38,12 @@ fn load(engine: &Engine, code: &Path) -> Result<()> {
         }
         lines += &format!("{memory}\n");
     }
-    let options = jsonl::Options { here: &engine.place(&code.join(PROJECT))?, trust: true, dry_run: false };
+    let options = jsonl::Options {
+        here: &engine.place(&code.join(PROJECT))?,
+        trust: true,
+        dry_run: false,
+        project: None,
+    };
     jsonl::import(engine, lines.as_bytes(), options, &|_| ())?;
     catch_up::run(engine, Deadline::NONE, &|_, _| ())?;
     dedupe::check_all(engine, &Scope::All).map(drop)
@@ -53,7 +58,7 @@ fn play(paths: &Paths, code: &Path) -> Result<()> {
             files::write_atomic(&file, include_bytes!("../../demo/transcript.jsonl"))?;
             payload["transcript_path"] = json!(file);
         }
-        let mut command = Command::new(std::env::current_exe()?);
+        let mut command = Command::new(crate::sys::process::own_program()?);
         command.args(["hook", &hook]).args(paths.as_flags()).env_remove("CLAUDE_PROJECT_DIR");
         child::output(&mut command, payload.to_string().into(), Duration::from_secs(30), "")?;
     }

@@ -38,7 +38,7 @@ pub struct Flags {
     /// For JSON lines and pmb-ai's export: the file is your own, so its lessons count as rules
     #[arg(long, global = true)]
     trust: bool,
-    /// For chats and notes: their project [default: that of notes in a repository, else global]
+    /// For chats, notes and JSON lines that name none: their project [default: that of notes in a repository, else global]
     #[arg(long, global = true)]
     project: Option<String>,
     /// For chats: whose messages to take
@@ -95,6 +95,10 @@ impl Import {
             Some(Source::ContextMemory { path }) => (Format::ContextMemory, path),
             Some(Source::Jsonl { path }) => (Format::Jsonl, Some(path)),
         };
+        ensure!(
+            self.flags.project.is_none() || !matches!(format, Format::Transcripts(_) | Format::PmbAi),
+            "this source names its own projects; leave --project out"
+        );
         let (report, line) = self.flags.import(app, format, path)?;
         app.print(&report, |_| line)
     }
@@ -197,8 +201,12 @@ impl Flags {
                 } else {
                     Box::new(std::fs::File::open(given)?)
                 };
-                let options =
-                    jsonl::Options { here: &context.place("")?, trust: self.trust, dry_run: self.dry_run };
+                let options = jsonl::Options {
+                    here: &context.place("")?,
+                    trust: self.trust,
+                    dry_run: self.dry_run,
+                    project: options.project.clone(),
+                };
                 let report = jsonl::import(engine, input, options, &|_| bar.inc(1))?;
                 bar.finish_and_clear();
                 (json!(report), describe(&report, self.dry_run))

@@ -19,6 +19,7 @@ mod graph;
 mod hooks;
 mod import;
 mod lessons;
+mod manual;
 mod memd;
 mod older;
 mod preview;
@@ -32,6 +33,7 @@ mod sync;
 mod tidy;
 mod token;
 mod tuning;
+mod uninstall;
 mod warmup;
 mod watch;
 mod workspace;
@@ -41,7 +43,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde_json::Value;
 
 use crate::config::{Paths, Places};
@@ -74,6 +76,8 @@ enum Command {
     Connect(connect::Connect),
     /// Take all that pmb added out of agents' settings. The memories stay
     Disconnect(connect::Targets),
+    /// The same for every agent and project. With --purge the memories go too
+    Uninstall(uninstall::Uninstall),
     /// See and correct the memory in a browser
     Dashboard(dashboard::Dashboard),
     /// The same in the terminal
@@ -204,6 +208,10 @@ enum Command {
         #[arg(long, value_name = "URL")]
         remote: Option<String>,
     },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
     #[command(hide = true)]
     PdfWorker { file: PathBuf },
     /// Run a hook, with its JSON on stdin; `pmb hooks capabilities` names them
@@ -231,14 +239,10 @@ struct App {
 
 impl App {
     fn context(&self, access: Access) -> Result<Context> {
-        // Both hosts mark the shells that they give their model.
-        let is_agent = ["CLAUDECODE", "CODEX_THREAD_ID", "CODEX_SANDBOX"]
-            .iter()
-            .any(|name| std::env::var_os(name).is_some());
         Ok(Context {
             engine: Engine::new(self.paths.clone(), access)?,
             folder: std::env::current_dir().context("the current folder is gone; change to another")?,
-            origin: if is_agent { Origin::Agent } else { Origin::User },
+            origin: Origin::of_this_shell(),
             provenance: Provenance { source: Some("cli".to_owned()), ..Provenance::default() },
             view: None,
         })
@@ -296,6 +300,9 @@ fn dispatch(command: Command, app: &App) -> Result<()> {
         Command::Setup(setup) => setup.run(app),
         Command::Dashboard(dashboard) => dashboard.run(app),
         Command::Tui => crate::tui::run(app.paths.clone()),
+        Command::Uninstall(uninstall) => uninstall.run(app),
+        Command::Completions { shell } => manual::completions(tree(), shell),
+        Command::Man => manual::man(tree()),
         Command::Demo => demo::run(app),
         Command::Recall(recall) => recall.run(app),
         Command::Learn(learn) => {
@@ -376,10 +383,15 @@ fn dispatch(command: Command, app: &App) -> Result<()> {
     }
 }
 
+fn tree() -> clap::Command {
+    manual::with_examples(Cli::command())
+}
+
 pub fn run() -> ExitCode {
     crate::sys::process::keep_files_private();
     let run = |arguments: Vec<std::ffi::OsString>| {
-        let Cli { command, json, places } = Cli::parse_from(["pmb".into()].into_iter().chain(arguments));
+        let given = tree().get_matches_from(["pmb".into()].into_iter().chain(arguments));
+        let Cli { command, json, places } = Cli::from_arg_matches(&given)?;
         dispatch(command, &App { paths: Paths::new(&places)?, json })
     };
     match older::arguments().and_then(run) {

@@ -69,7 +69,11 @@ impl Serve {
             std::thread::spawn(move || serve::socket::serve(&paths, &listener));
         }
         keep_up(app, self.interval);
-        print::text(&socket.display().to_string())?;
+        print::text(&if cfg!(unix) {
+            socket.display().to_string()
+        } else {
+            "Doing the upkeep; --http also serves the tools.".to_owned()
+        })?;
         signal.await;
         crate::sys::files::remove_if_present(&socket)
     }

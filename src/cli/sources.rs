@@ -51,6 +51,10 @@ enum Source {
 impl Index {
     pub fn run(self, app: &App) -> Result<()> {
         let Self { source, force, dry_run, importance } = self;
+        anyhow::ensure!(
+            !matches!(source, Source::History { .. }) || (!force && importance.is_none()),
+            "commits never change and have one importance; leave --force and --importance out"
+        );
         let bar = print::progress(String::new(), "{human_pos} files, {wide_msg}");
         let progress = &|name: &str| {
             bar.set_message(print::excerpt(name));

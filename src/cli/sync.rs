@@ -61,7 +61,7 @@ pub struct Choice {
 }
 
 fn project_ids(context: &ops::Context, names: &[String]) -> Result<Vec<String>> {
-    let id = |name: &String| match name.starts_with(['.', '/', '~']) {
+    let id = |name: &String| match name.starts_with(['.', '~']) || std::path::Path::new(name).is_absolute() {
         true => context
             .place(name)?
             .project_id()
@@ -121,10 +121,11 @@ impl Init {
             })
         });
         let team = team.transpose()?;
-        Ok((
-            Remote::join(name, objects, &passphrase(is_teams.is_none())?, team)?,
-            old.is_none() || is_teams.is_none(),
-        ))
+        let remote = Remote::join(name, objects, &passphrase(is_teams.is_none())?, team)?;
+        is_teams.is_none().then(|| {
+            print::warn(&format!("no device has used {} yet, so this starts a new remote", remote.objects))
+        });
+        Ok((remote, old.is_none() || is_teams.is_none()))
     }
 }
 

@@ -44,7 +44,14 @@ impl Token {
                 let id = |project: &String| match &**project {
                     "all" | EVERY_PROJECT => Ok(EVERY_PROJECT.to_owned()),
                     "global" => Ok(String::new()),
-                    project => Ok(context.place(project)?.project_id().unwrap_or_default()),
+                    project => {
+                        if crate::ops::change::existing(&context, project).is_err() {
+                            print::warn(&format!(
+                                "{project} has no memories yet; `pmb projects` lists those that do"
+                            ));
+                        }
+                        Ok(context.place(project)?.project_id().unwrap_or_default())
+                    }
                 };
                 let [reads, writes] =
                     [read, write].map(|projects| projects.iter().map(id).collect::<Result<Vec<_>>>());

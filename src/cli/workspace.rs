@@ -45,9 +45,10 @@ fn shift(from: &Path, to: &Path) -> Result<()> {
     // A hook may have left its notes there, but no store.
     (!to.join("memory.db").exists()).then(|| files::remove_if_present(to)).transpose()?;
     ensure!(!to.exists(), "{} is in the way; move it aside first", to.display());
-    let _indexers =
-        ["vectors.lock", "words.lock"].map(|name| lock::acquire(&from.join(name), Deadline::NONE));
+    let indexers = ["vectors.lock", "words.lock"].map(|name| lock::acquire(&from.join(name), Deadline::NONE));
     to.parent().map(files::create_private_dir).transpose()?;
+    // Windows moves no folder in which a file is open.
+    cfg!(windows).then(|| drop(indexers));
     std::fs::rename(from, to).with_context(|| format!("cannot move {}", from.display()))
 }
 

@@ -23,6 +23,7 @@ pub enum Kernel {
 impl Kernel {
     /// Those that this processor can run, the fastest last.
     pub fn available() -> Vec<Self> {
+        #[cfg_attr(not(target_arch = "x86_64"), expect(unused_mut))]
         let mut kernels = vec![Self::Portable];
         #[cfg(target_arch = "x86_64")]
         {

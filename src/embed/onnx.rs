@@ -69,7 +69,7 @@ struct Worker(Child);
 
 impl Worker {
     fn start(model: &Onnx) -> Result<Self> {
-        let mut command = Command::new(std::env::current_exe()?);
+        let mut command = Command::new(crate::sys::process::own_program()?);
         command.arg("onnx-worker").arg(&model.folder).args(&model.runtime);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         Ok(Self(command.spawn().context("cannot start the process that runs the model")?))

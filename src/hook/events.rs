@@ -25,7 +25,7 @@ use crate::store::{self, Pending, Spool};
 use crate::sys::{files, git::Checkout};
 use crate::teach::{self, Kept};
 use crate::text::intent::{self, Intent};
-use crate::upkeep::{catch_up, slow};
+use crate::upkeep::{backup, catch_up, slow};
 
 pub fn handle(engine: &Engine, hook: Hook, host: Host, payload: &Payload) -> Result<()> {
     let Some(folder) = payload.text("cwd").map(PathBuf::from).or_else(|| std::env::current_dir().ok()) else {
@@ -162,7 +162,7 @@ fn stop(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
     let settle = || turns::settle(engine, &source.session, false).map(|written| entries.set(Some(written)));
     engine.write_or_spool(&[Pending::Event(event)], settle)?;
     // With the store locked, the child settles the turn once it is free.
-    write(engine, &[], entries.get() != Some(0) || slow::syncs(engine))?;
+    write(engine, &[], entries.get() != Some(0) || slow::syncs(engine) || backup::is_due(engine))?;
     notices::ask_about_broken_rule(engine, || Ok(engine.place(&source.folder)?.scope()))?;
     // A session that began before the hooks were there has its request in the transcript only.
     let summary = engine.store()?.memory_by_ref(&summary::reference(&source.session))?;

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use super::json;
 use crate::config::Paths;
 use crate::model::journal::Host;
+use crate::sys::{files, process};
 
 crate::model::named_enum! {
     Hook "hook" {
@@ -32,7 +33,9 @@ pub struct Launcher {
 
 impl Launcher {
     pub fn new(paths: &Paths) -> Result<Self> {
-        let program = std::env::current_exe().context("cannot find pmb's own path")?;
+        let own = process::own_program().context("cannot find pmb's own path")?;
+        // A package manager's link keeps its path when an upgrade puts the file elsewhere.
+        let program = process::on_path("pmb").find(|link| files::resolve(link) == own).unwrap_or(own);
         let program = program.to_str().context("pmb's own path is not UTF-8; move the binary")?.to_owned();
         Ok(Self { program, flags: paths.as_flags(), remote: None })
     }
@@ -48,7 +51,12 @@ impl Launcher {
 
     fn hook_command(&self, host: Host, hook: Hook) -> Result<String> {
         let arguments = self.arguments(&["hook", hook.name(), "--host", host.name()]);
-        Ok(shlex::try_join([&self.program].into_iter().chain(&arguments).map(String::as_str))?)
+        let slashed = |word: &String| if cfg!(windows) { word.replace('\\', "/") } else { word.clone() };
+        let words: Vec<String> = [&self.program].into_iter().chain(&arguments).map(slashed).collect();
+        let line = shlex::try_join(words.iter().map(String::as_str))?;
+        // PowerShell takes a quoted program for a string. Claude Code uses Git Bash.
+        let needs_call = cfg!(windows) && host != Host::ClaudeCode && line.starts_with(['\'', '"']);
+        Ok(if needs_call { format!("& {line}") } else { line })
     }
 }
 
@@ -111,7 +119,7 @@ pub fn is_pmb(program: &str) -> bool {
 
 /// The program of a handler that runs one of our hooks or of pmb-ai's, and nothing else.
 fn our_program(handler: &Value) -> Option<PathBuf> {
-    let words = shlex::split(handler["command"].as_str()?)?;
+    let words = process::words_of(handler["command"].as_str()?.trim_start_matches("& "))?;
     let [program, first, rest @ ..] = words.as_slice() else { return None };
     let is_hook =
         first == "hook" || first.parse::<Hook>().is_ok() || OLDER_HOOKS.iter().any(|(name, _)| name == first);

@@ -44,7 +44,9 @@ impl Agent {
         let base = match (&self.folder.0, std::env::consts::OS) {
             (Base::Home, _) => paths.user_home.clone(),
             (Base::Applications, "macos") => paths.user_home.join("Library/Application Support"),
-            (Base::Applications, "windows") => paths.user_home.join("AppData/Roaming"),
+            (base, "windows") if matches!(base, Base::Applications) || self.program == "zed" => {
+                variable("APPDATA").unwrap_or_else(|| paths.user_home.join("AppData/Roaming"))
+            }
             _ => variable("XDG_CONFIG_HOME").unwrap_or_else(|| paths.user_home.join(".config")),
         };
         self.variable.and_then(variable).unwrap_or_else(|| base.join(self.folder.1))
@@ -70,12 +72,9 @@ impl Agent {
     }
 
     pub fn is_present(&self, paths: &Paths) -> bool {
-        let search_path = std::env::var_os("PATH").unwrap_or_default();
         // Other programs have such short names too.
-        let is_on_path = || {
-            self.program.len() > 2
-                && std::env::split_paths(&search_path).any(|folder| folder.join(self.program).is_file())
-        };
+        let is_on_path =
+            || self.program.len() > 2 && crate::sys::process::on_path(self.program).next().is_some();
         let here = std::env::current_dir().unwrap_or_default();
         let is_connected =
             || here.ancestors().any(|project| self.has_server(paths, Some(project)).unwrap_or(false));

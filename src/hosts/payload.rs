@@ -28,8 +28,10 @@ pub fn is_record_tool(server: &str, tool: &str) -> bool {
 }
 
 /// `None` unless the bytes are one whole JSON object.
-pub(super) fn parse_object(bytes: &[u8]) -> Option<Value> {
-    let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
+pub(super) fn parse_object(mut bytes: &[u8]) -> Option<Value> {
+    while let Some(rest) = bytes.strip_prefix(b"\xef\xbb\xbf") {
+        bytes = rest;
+    }
     let value: Value = match serde_json::from_slice(bytes) {
         Err(error) if !error.is_eof() && bytes.trim_ascii_start().starts_with(b"{") => {
             serde_json::from_str(&mended(bytes)).ok()?
@@ -92,7 +94,7 @@ impl Payload {
         let input = &self.0["tool_input"];
         let failed = self.text("hook_event_name") == Some("PostToolUseFailure");
         match self.text("tool_name")? {
-            "Bash" => Some(ToolCall::Shell {
+            "Bash" | "PowerShell" => Some(ToolCall::Shell {
                 command: input["command"].as_str()?.to_owned(),
                 output: self.output(),
                 outcome: self.shell_outcome(host, failed),

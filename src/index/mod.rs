@@ -123,7 +123,8 @@ impl<'a> Indexes<'a> {
     pub fn catch_up_words(&self, patience: Deadline) -> Result<()> {
         while self.backlog()?.0 != 0 {
             let Some(_lock) = self.lock("words", patience)? else { break };
-            self.remove_all_but(|path| path.starts_with(&self.folder))?;
+            // Windows may refuse, while another process has an old index open.
+            let _ = self.remove_all_but(|path| path.starts_with(&self.folder));
             word_writer::catch_up(&self.words_folder(), self.store, false)?;
         }
         Ok(())

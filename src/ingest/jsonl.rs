@@ -20,6 +20,8 @@ pub struct Options<'a> {
     /// The file is the user's own, so its `origin` values hold.
     pub trust: bool,
     pub dry_run: bool,
+    /// For lines that name none.
+    pub project: Option<String>,
 }
 
 struct Import<'a> {
@@ -74,7 +76,10 @@ impl Import<'_> {
             .map_err(|error| anyhow!("it is not valid JSON at column {}", error.column()))?;
         let Line { mut memory, project, project_name, has_ulid, has_date, follow_through } =
             Line::read(value)?;
-        memory.project = project.map(|project| self.project(project, project_name)).transpose()?.flatten();
+        memory.project = project
+            .map(|project| self.project(project, project_name))
+            .transpose()?
+            .unwrap_or_else(|| self.options.project.clone());
         match (self.options.trust, memory.origin) {
             (true, Origin::Import) if !has_ulid => memory.origin = Origin::User,
             (trust, origin) => memory.unvouched = !trust && origin != Origin::Import,

@@ -42,7 +42,7 @@ fn pages(engine: &Engine, file: &Path) -> Result<Vec<String>> {
     }
     let allowed = Duration::from_secs(engine.config.get(keys::PDF_SECONDS));
     let printed = child::output(
-        Command::new(std::env::current_exe()?).arg("pdf-worker").arg(file),
+        Command::new(crate::sys::process::own_program()?).arg("pdf-worker").arg(file),
         Vec::new(),
         allowed,
         "",

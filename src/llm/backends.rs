@@ -1,6 +1,5 @@
 //! One prompt and its reply, over HTTP or through an agent's own program.
 
-use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -31,9 +30,11 @@ fn run(
     prompt: &str,
     allowed: Duration,
 ) -> Result<String> {
-    words = shlex::split(&config.get(keys::LLM_COMMAND)).filter(|own| !own.is_empty()).unwrap_or(words);
+    words = crate::sys::process::words_of(&config.get(keys::LLM_COMMAND))
+        .filter(|own| !own.is_empty())
+        .unwrap_or(words);
     let (empty_folder, mut command) =
-        (tempfile::tempdir()?, Command::new(words.first().context("the command is empty")?));
+        (tempfile::tempdir()?, crate::sys::process::command(words.first().context("the command is empty")?));
     command
         .args(&words[1..])
         .args(flags)

@@ -190,6 +190,19 @@ pub struct Memory {
     pub metadata: Map<String, Value>,
 }
 
+/// Such a tag keeps a memory from a team.
+pub fn is_personal_tag(tag: &str) -> bool {
+    ["private", "preference"].iter().any(|own| tag.eq_ignore_ascii_case(own))
+}
+
+impl Origin {
+    /// Who is at the keyboard. Both hosts mark the shells that they give their model.
+    pub fn of_this_shell() -> Self {
+        let marks = ["CLAUDECODE", "CODEX_THREAD_ID", "CODEX_SANDBOX"];
+        if marks.iter().any(|name| std::env::var_os(name).is_some()) { Self::Agent } else { Self::User }
+    }
+}
+
 impl Memory {
     pub fn new(kind: Kind, text: impl Into<String>, origin: Origin) -> Self {
         let goal = Goal { status: GoalStatus::Pending, progress: 0, due_at: None };

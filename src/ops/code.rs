@@ -72,11 +72,8 @@ impl Operation for Blame {
     fn run(self, context: &Context) -> Result<Self::Output> {
         let (store, place) = (context.engine.store()?, context.place("")?);
         let whole = crate::sys::files::resolve(&context.folder.join(&self.file_path));
-        let path = whole
-            .strip_prefix(&place.top)
-            .unwrap_or(Path::new(&self.file_path))
-            .to_string_lossy()
-            .into_owned();
+        let path =
+            crate::sys::files::slashed(whole.strip_prefix(&place.top).unwrap_or(Path::new(&self.file_path)));
         let name = path.rsplit('/').next().unwrap_or_default();
         ensure!(!name.is_empty(), "give a file or folder inside the project");
         let is_it = |named: &str| {

@@ -118,7 +118,7 @@ pub fn import_memories(context: &Context, path: String, dry_run: bool) -> Result
     Ok(json!(jsonl::import(
         &context.engine,
         std::fs::File::open(path)?,
-        jsonl::Options { here: &context.place("")?, trust: false, dry_run },
+        jsonl::Options { here: &context.place("")?, trust: false, dry_run, project: None },
         &|_| ()
     )?))
 }

@@ -73,9 +73,7 @@ pub fn tied(mut memory: Memory, place: &Place, given: &[String]) -> Memory {
         (Checkout::at(&place.top).map(|checkout| checkout.tracked()).unwrap_or_default(), Vec::<Tie>::new());
     for name in names {
         let whole = crate::sys::files::resolve(&place.top.join(name));
-        let Ok(relative) =
-            whole.strip_prefix(&place.top).map(|path| path.to_string_lossy().replace('\\', "/"))
-        else {
+        let Ok(relative) = whole.strip_prefix(&place.top).map(crate::sys::files::slashed) else {
             continue;
         };
         let ending = format!("/{relative}");

@@ -74,6 +74,10 @@ impl Policy {
     fn tags(&self, profile: &Profile, name: &str, memory: &mut Memory) -> Result<()> {
         let (corrects, mut kept) = (profile.mode == Mode::Correct, Vec::new());
         for tag in std::mem::take(&mut memory.tags) {
+            if crate::model::memory::is_personal_tag(&tag) {
+                kept.push(tag);
+                continue;
+            }
             let is_called = |(own, aliases): &(&String, &Vec<String>)| {
                 aliases.iter().chain([*own]).any(|alias| alias.eq_ignore_ascii_case(&tag))
             };
@@ -154,13 +158,16 @@ pub fn check_file(engine: &Engine) -> Result<()> {
 }
 
 pub fn apply(engine: &Engine, memory: &mut Memory) -> Result<()> {
-    let is_governed = !memory.kind.is_bulk() && !memory.draft && memory.archived_at.is_none();
+    let is_governed = !memory.kind.is_bulk()
+        && memory.kind != Kind::Reminder
+        && !memory.draft
+        && memory.archived_at.is_none();
     let Some((name, policy)) = is_governed.then(|| load(engine)).transpose()?.flatten() else {
         return Ok(());
     };
     let (profile, rule) = (&policy.profiles[&name], |key: &str| format!("{name}.{key}"));
     let length = memory.text.chars().count();
-    require(length >= profile.min_chars, &rule("min_chars"), || {
+    require(length >= profile.min_chars || memory.keyed.is_some(), &rule("min_chars"), || {
         format!("the text has {length} characters, and needs {}", profile.min_chars)
     })?;
     require(profile.max_chars.is_none_or(|most| length <= most), &rule("max_chars"), || {

@@ -68,7 +68,12 @@ impl Caller {
 
     pub fn user(source: &str, view: Scope) -> Result<Self> {
         let provenance = Provenance { source: Some(source.to_owned()), ..Provenance::default() };
-        Ok(Self { folder: std::env::current_dir()?, origin: Origin::User, provenance, view: Some(view) })
+        Ok(Self {
+            folder: std::env::current_dir()?,
+            origin: Origin::of_this_shell(),
+            provenance,
+            view: Some(view),
+        })
     }
 }
 

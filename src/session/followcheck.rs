@@ -35,7 +35,7 @@ impl<'a> Deed<'a> {
     fn new(action: &'a Action, folder: &std::path::Path) -> Self {
         if action.class == ActionClass::Edit {
             let file = std::path::Path::new(&action.subject);
-            let file = file.strip_prefix(folder).unwrap_or(file).display();
+            let file = crate::sys::files::slashed(file.strip_prefix(folder).unwrap_or(file));
             return Self {
                 action,
                 tokens: tokens(&format!("{file} {}", action.detail)),

@@ -124,11 +124,8 @@ impl<'a> Work<'a> {
 }
 
 pub fn relative(file: &str, top: &Path) -> String {
-    crate::sys::files::resolve(Path::new(file))
-        .strip_prefix(top)
-        .unwrap_or(Path::new(file))
-        .display()
-        .to_string()
+    let whole = crate::sys::files::resolve(Path::new(file));
+    crate::sys::files::slashed(whole.strip_prefix(top).unwrap_or(Path::new(file)))
 }
 
 pub fn quoted(action: &Action) -> String {

@@ -48,7 +48,14 @@ impl Store {
                 "it is damaged"
             );
             // Another id, so that the indexes are built anew.
-            db.execute_batch("UPDATE meta SET value = lower(hex(randomblob(8))) WHERE key = 'store_id'; DELETE FROM tokens")?;
+            db.execute_batch("UPDATE meta SET value = lower(hex(randomblob(8))) WHERE key = 'store_id'")?;
+            // Where the tokens are lost, the old ones stay as revoked, or a server on loopback would ask for none.
+            match self.grants()?.is_empty() {
+                true => {
+                    db.execute("UPDATE tokens SET revoked_at = coalesce(revoked_at, ?)", [Time::now().0])?
+                }
+                false => db.execute("DELETE FROM tokens", [])?,
+            };
             Ok(db)
         };
         let source =

@@ -60,10 +60,7 @@ impl Team {
     /// Whatever its project.
     pub fn may_have(&self, memory: &Memory) -> bool {
         let is_personal = memory.keyed.as_ref().is_some_and(|keyed| keyed.key().starts_with("user."))
-            || memory
-                .tags
-                .iter()
-                .any(|tag| ["private", "preference"].iter().any(|own| tag.eq_ignore_ascii_case(own)))
+            || memory.tags.iter().any(|tag| crate::model::memory::is_personal_tag(tag))
             || memory.metadata_text("category") == Some("preferences");
         memory.project.is_some() && !memory.draft && !is_personal
     }

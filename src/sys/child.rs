@@ -62,6 +62,7 @@ pub fn output(command: &mut Command, input: Vec<u8>, allowed: Duration, if_missi
 }
 
 /// Makes this process fail where it would take the machine's memory.
+#[cfg_attr(not(unix), expect(unused_variables))]
 pub fn limit_own_memory(bytes: u64) {
     #[cfg(unix)]
     // SAFETY: `setrlimit` only reads the two numbers.

@@ -60,7 +60,8 @@ pub fn replace(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Resul
             draft.as_file().set_permissions(meta.permissions())?;
         }
         draft.as_file().sync_all()?;
-        draft.persist(&target)?;
+        // Unlike `persist`, this also replaces a file that is open on Windows.
+        fs::rename(draft.path(), &target)?;
         Ok(())
     };
     write().with_context(|| format!("cannot write {}", path.display()))
@@ -82,13 +83,18 @@ pub fn remove_if_present(path: &Path) -> Result<()> {
 
 /// An absolute path without links, as far as it exists.
 pub fn resolve(path: &Path) -> PathBuf {
-    fs::canonicalize(path).unwrap_or_else(|_| {
+    dunce::canonicalize(path).unwrap_or_else(|_| {
         let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
         match (path.parent(), path.file_name()) {
             (Some(parent), Some(name)) => resolve(parent).join(name),
             _ => path,
         }
     })
+}
+
+/// A relative path as git writes it.
+pub fn slashed(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 /// Turns UTF-16 with a byte order mark into UTF-8, and drops the mark.

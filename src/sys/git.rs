@@ -61,6 +61,10 @@ impl Checkout {
         {
             return format!("{}-{}", std::os::unix::fs::MetadataExt::ino(&meta), nanos(born));
         }
+        #[cfg(windows)]
+        if let Ok(born) = fs::metadata(&self.common_dir).and_then(|meta| meta.created()) {
+            return nanos(born).to_string();
+        }
         self.common_dir.to_string_lossy().into_owned()
     }
 

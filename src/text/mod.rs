@@ -19,7 +19,7 @@ pub fn rule_lines(file: &'static str) -> impl Iterator<Item = &'static str> {
 }
 
 /// The lines under `[name]` in a rules file.
-pub fn rule_section_lines(file: &'static str, name: &'static str) -> impl Iterator<Item = &'static str> {
+pub fn rule_section_lines(file: &'static str, name: &str) -> impl Iterator<Item = &'static str> + use<> {
     let start = file.find(&format!("\n[{name}]\n")).map_or(file.len(), |at| at + name.len() + 4);
     rule_lines(&file[start..]).take_while(|line| !line.starts_with('['))
 }

@@ -20,6 +20,9 @@ const PIECE_BYTES: u64 = 16 << 20;
 /// A remote snapshot's last piece is written last, and has this ending.
 const LAST: &str = ".last";
 
+/// Ends the name of the copy that a restore takes first. It is never the latest.
+const BEFORE_RESTORE: &str = "-before-restore";
+
 #[derive(Serialize)]
 pub struct Snapshot {
     pub name: String,
@@ -56,6 +59,12 @@ pub fn list(paths: &Paths, remote: Option<&Remote>) -> Result<Vec<Snapshot>> {
         .filter_map(name)
         .map(|name| Snapshot { name, place: remote.name.clone() })
         .collect())
+}
+
+fn find(paths: &Paths, name: &str, remote: Option<&Remote>) -> Result<Option<Snapshot>> {
+    let fits =
+        |own: &str| if name == "latest" { !own.ends_with(BEFORE_RESTORE) } else { own.starts_with(name) };
+    Ok(list(paths, remote)?.into_iter().rfind(|snapshot| fits(&snapshot.name)))
 }
 
 fn pieces(remote: &Remote, name: &str) -> Result<Vec<String>> {
@@ -141,9 +150,7 @@ fn put_aside(paths: &Paths) -> Result<PathBuf> {
 
 /// `name` is a snapshot's name, its start, `latest` or a file. Returns where the store as it was has gone.
 pub fn restore(paths: &Paths, name: &str, remote: Option<&Remote>) -> Result<PathBuf> {
-    let found = list(paths, remote)?
-        .into_iter()
-        .rfind(|snapshot| name == "latest" || snapshot.name.starts_with(name));
+    let found = find(paths, name, remote)?;
     let _lock = lock::acquire(&paths.workspace.join("sync.lock"), Deadline::NONE)?;
     let mut download = tempfile::Builder::new().prefix(".pmb-").tempfile_in(&paths.workspace)?;
     let file = match (found, remote) {
@@ -164,7 +171,7 @@ pub fn restore(paths: &Paths, name: &str, remote: Option<&Remote>) -> Result<Pat
     let aside = is_damaged(paths)?.then(|| put_aside(paths)).transpose()?;
     let engine = Engine::new(paths.clone(), Access::Write)?;
     let (store, erased) = (engine.store()?, engine.store()?.erased_for_good()?);
-    let before = aside.map_or_else(|| store.snapshot(&paths.snapshots(), "-before-restore"), Ok)?;
+    let before = aside.map_or_else(|| store.snapshot(&paths.snapshots(), BEFORE_RESTORE), Ok)?;
     store.restore_from(&file)?;
     // What was erased since stays erased.
     let mut back = erased
@@ -193,6 +200,6 @@ pub fn salvage(paths: &Paths) -> Result<Option<Salvage>> {
     let count = || store.count(&Filter { shelf: Shelf::Any, ..Filter::new(&Scope::All, &[]) });
     store.salvage(&damaged_file)?;
     let salvaged = count()?;
-    list(paths, None)?.pop().map(|newest| store.salvage(newest.place.as_ref())).transpose()?;
+    find(paths, "latest", None)?.map(|newest| store.salvage(newest.place.as_ref())).transpose()?;
     Ok(Some(Salvage { damaged_file, memories: count()?, from_snapshot: count()?.saturating_sub(salvaged) }))
 }

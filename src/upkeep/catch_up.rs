@@ -70,7 +70,7 @@ pub fn start(paths: &Paths) -> Result<()> {
 }
 
 pub fn start_child(paths: &Paths, arguments: &[&str]) -> Result<()> {
-    let mut command = Command::new(std::env::current_exe()?);
+    let mut command = Command::new(process::own_program()?);
     command
         .args(paths.as_flags())
         .args(arguments)

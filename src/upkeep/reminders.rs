@@ -101,7 +101,7 @@ pub fn write_pending(engine: &Engine) -> Result<()> {
 
 /// The text is always an argument or a variable, never part of a script.
 fn notifier(engine: &Engine, text: &str) -> Command {
-    let own = shlex::split(&engine.config.get(keys::NOTIFY_COMMAND)).unwrap_or_default();
+    let own = crate::sys::process::words_of(&engine.config.get(keys::NOTIFY_COMMAND)).unwrap_or_default();
     let balloon = "Add-Type -A System.Windows.Forms, System.Drawing; $n = New-Object Windows.Forms.NotifyIcon; \
         $n.Icon = [Drawing.SystemIcons]::Information; $n.Visible = $true; $n.ShowBalloonTip(9000, 'pmb', $env:PMB_REMINDER, 'Info'); sleep 5";
     let markup_free = text.replace('&', "&amp;").replace('<', "&lt;").replace('\\', "\\\\");

@@ -28,9 +28,10 @@ fn a_snapshot_under_writers_restores_whole_and_leaves_the_erased_erased() {
         home.run(&["snapshot", "create"]);
     });
     home.run(&["fact", "Added after the okapi snapshot."]);
-    home.run(&["forget", "--hard", "--yes", &secret]);
-    assert!(home.files_with("quokka").is_empty());
+    let told = home.command(&["forget", "--hard", "--yes", &secret]).output().unwrap();
+    assert_has(&format!("{told:?}"), &["snapshots/"]);
     let before = home.json(&["snapshot", "restore", "latest"])["before"].take();
+    home.run(&["snapshot", "restore", "latest"]);
     assert_lacks(&home.texts("fact").join("\n"), &["okapi", "quokka"]);
     assert_has(&home.recall("s299x")[0], &["Shard 299"]);
     home.run(&["snapshot", "restore", before.as_str().unwrap()]);
@@ -101,6 +102,17 @@ fn repair_salvages_a_damaged_store_and_keeps_the_file() {
 }
 
 #[test]
+fn tokens_that_a_damaged_store_loses_come_back_revoked() {
+    let home = filled(1);
+    home.run(&["token", "create", "ci", "--read", "shop"]);
+    home.run(&["snapshot", "create"]);
+    home.write(".pmb/default/memory.db", [7; 5000]);
+    let _ = fs::remove_file(home.store().with_extension("db-wal"));
+    home.run(&["snapshot", "restore", "latest"]);
+    assert_has(&home.run(&["token", "list"]), &["ci", "revoked"]);
+}
+
+#[test]
 #[ignore = "slow tier"]
 fn litestream_replicates_the_store_beside_pmb() {
     let (home, path) = (filled(10), from_conda("litestream", &["litestream"]));
@@ -113,6 +125,7 @@ fn litestream_replicates_the_store_beside_pmb() {
     let _replicating = Running::start(litestream("replicate").arg(home.store()).arg(&replica));
     (0..20).for_each(|n| drop(home.run(&["fact", &format!("Streamed {n}.")])));
     home.run(&["compact"]);
+    home.run(&["forget", "--hard", &home.add(&["fact", "Erased beside the replica."])]);
     home.run(&["fact", "The okapi came last."]);
     eventually("the replica has the last write", || {
         let _ = fs::remove_file(&copy);

@@ -129,3 +129,41 @@ fn the_manual_lists_every_setting_with_its_default() {
         assert_has(&manual, &[&format!("| `{key}` | `{}` | {help} |", setting["default"])]);
     }
 }
+
+#[test]
+fn the_examples_completions_and_man_page_name_what_exists() {
+    let home = Home::new();
+    for example in include_str!("../../rules/examples.txt").lines().filter(|line| line.starts_with("pmb ")) {
+        let words = shlex::split(example).unwrap();
+        let words: Vec<&str> = words[1..].iter().map(String::as_str).chain(["--help"]).collect();
+        home.run(&words);
+        assert_has(&(home.run(&["help", words[0]]) + &home.run(&["help"])), &[example]);
+    }
+    assert_has(&home.run(&["man"]), &[".TH pmb 1", ".SS \"pmb recall\"", "all\\-projects"]);
+    let script = home.write("pmb.bash", home.run(&["completions", "bash"]));
+    let complete =
+        r#"source "$0"; COMP_WORDS=(pmb snap); COMP_CWORD=1; _pmb pmb snap pmb; echo "${COMPREPLY[@]}""#;
+    assert_eq!(
+        crate::support::succeed(home.program("bash").args(["-c", complete]).arg(script)),
+        "snapshot\n"
+    );
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let home = Home::new();
+    home.run(&["fact", "The shop is small."]);
+    for args in [
+        &["export"][..],
+        &["list"],
+        &["--json", "recall", "shop"],
+        &["man"],
+        &["completions", "zsh"],
+        &["config", "list"],
+    ] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let output = home.command(args).stdout(writer).output().unwrap();
+        assert!(output.status.success() && output.stderr.is_empty(), "{args:?}: {output:?}");
+    }
+}

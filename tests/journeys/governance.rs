@@ -52,12 +52,15 @@ fn every_refusal_names_its_rule() {
     let batch = home.mcp().call("record_batch", json!({"items": [{"type": "fact", "content": "Short"}, {"type": "fact", "content": "Mail goes out at noon."}]}));
     assert_has(&batch.to_string(), &["rule strict.min_chars"]);
     assert_has(
-        &home.import([json!({"kind": "fact", "text": "Short"})]).to_string(),
+        &home
+            .import(["Short", "The shop is in Oslo."].map(|text| json!({"kind": "fact", "text": text})))
+            .to_string(),
         &["rule strict.min_chars"],
     );
-    assert_eq!(home.texts("fact").len(), 3);
+    assert_eq!(home.texts("fact").len(), 4);
+    home.run(&["remind", "Call", "--at", "2h"]);
     assert_eq!(home.json(&["show", &good])["tags"], json!(["database"]));
-    (0..3).for_each(|n| drop(home.run(&["note", "--kind", "decision", &format!("We chose plan {n}.")])));
+    (0..5).for_each(|n| drop(home.run(&["note", "--kind", "decision", &format!("We chose plan {n}.")])));
     assert_has(
         &home.fail(&["note", "--kind", "decision", "We chose yet another."]),
         &["rule shares.decisions.max"],
@@ -71,7 +74,10 @@ fn a_correcting_profile_mends_tags_and_a_broken_file_is_named() {
         home.json(&["show", &home.add(&["fact", &format!("It is about {tag}."), "--tag", tag])])["tags"]
             .take()
     };
-    assert_eq!([tags("db"), tags("misc")], [json!(["database"]), json!(["general"])]);
+    assert_eq!(
+        [tags("db"), tags("misc"), tags("private")],
+        [["database"], ["general"], ["private"]].map(|tags| json!(tags))
+    );
     home.write(".pmb/default/governance.toml", "[profiles.kind]\nmin_char = 3\n");
     assert_has(&home.fail(&["fact", "Anything at all."]), &["governance.toml", "min_char"]);
 }

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::support::agent::{context_of, reply_of};
-use crate::support::{Home, assert_has, assert_lacks, feed, succeed};
+use crate::support::{Home, PMB, assert_has, assert_lacks, feed, succeed};
 
 const SETTINGS: &str = r#"{
     // mine
@@ -142,4 +142,32 @@ fn codex_trust_is_written_only_with_consent_and_other_hooks_keep_theirs() {
     assert_lacks(&home.run(&["hooks", "list"]), &["not trusted"]);
     home.run(&["hooks", "uninstall", "codex"]);
     assert_eq!(home.read(".codex/config.toml").trim(), entry(0).trim());
+}
+
+#[test]
+fn uninstall_leaves_every_project_as_it_was_and_keeps_the_data_unless_told() {
+    let home = Home::new();
+    let (blog, mine) = (home.repository("blog"), home.write(".pmb/notes.txt", "Not pmb's."));
+    home.run(&["learn", "Use pnpm."]);
+    home.run(&["connect", "claude-code", "codex"]);
+    home.run_in(&blog, &["connect", "cursor"]);
+    assert_has(&home.fail(&["uninstall", "--purge"]), &["--yes"]);
+    home.run(&["uninstall", "--purge", "--dry-run"]);
+    assert_has(&home.read("blog/.cursor/mcp.json"), &["pmb"]);
+    assert_has(&home.run(&["uninstall"]), &["Your memories stay"]);
+    for file in ["blog/.cursor/mcp.json", "shop/.mcp.json", ".claude/settings.json", ".codex/config.toml"] {
+        assert!(!home.read(file).contains("pmb"), "{file}");
+    }
+    assert_eq!(home.recall("pnpm"), ["Use pnpm."]);
+    home.run(&["uninstall", "--purge", "--yes"]);
+    assert_eq!(crate::support::files_below(&home.root.join(".pmb")), [mine]);
+}
+
+#[test]
+fn hooks_name_the_link_that_an_upgrade_keeps() {
+    let home = Home::new();
+    let link = home.folder("bin").join("pmb");
+    std::os::unix::fs::symlink(PMB, &link).unwrap();
+    succeed(home.command(&["connect", "claude-code"]).env("PATH", link.parent().unwrap()));
+    assert_has(&home.read(".claude/settings.json"), &[link.to_str().unwrap()]);
 }

@@ -1,4 +1,5 @@
 //! Tests through the real binary, a module a user journey.
+#![cfg(target_os = "linux")]
 
 mod arranging;
 mod backfill;

@@ -1,5 +1,4 @@
 //! With default settings nothing opens a socket: the kernel is told to end a process that tries.
-#![cfg(target_os = "linux")]
 
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Command;
@@ -44,7 +43,7 @@ fn no_hook_and_no_read_command_opens_a_socket() {
     }
     let commands = format!(
         "catch-up; recall lodash; recall --rerank lodash; list; show {lesson}; lessons; fix error; blame cart.py; \
-         sessions; timeline; guard npm; goals; projects; workspace; stats; doctor; config list; export; profile; \
+         sessions; timeline; guard npm; goals; projects; workspace; stats; doctor; config list; export; \
          hooks list; auto-context lodash; why lodash; graph; arcs; session-restore; reminders; ask lodash; \
          sync status; snapshot list; token list; connect --list"
     );

@@ -78,7 +78,8 @@ fn no_operation_leaks_to_a_missing_a_revoked_or_another_projects_token() {
         let (status, reply) = server.call(name, Some(&owner), "shop", &arguments);
         assert!(matches!(status, 200 | 404), "{name}: {reply}");
         offered.extend((status == 200).then(|| (name.to_owned(), arguments)));
-        serde_json::from_str(&reply).unwrap()
+        let reply: Value = serde_json::from_str(&reply).unwrap();
+        if reply.is_object() { reply } else { json!({"result": reply}) }
     });
     let listing = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"});
     let listing: Value = serde_json::from_str(&server.post("mcp", Some(&owner), "shop", &listing).1).unwrap();

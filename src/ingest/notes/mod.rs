@@ -86,7 +86,7 @@ pub fn import(engine: &Engine, path: &Path, flavour: Flavour, options: &Options)
     hidden.extend((flavour == Flavour::Logseq).then(|| logseq::hidden(top)).into_iter().flatten());
     for entry in tree::walk(path).filter(|entry| entry.path().is_file()) {
         let (file, inside) = (entry.path(), entry.path().strip_prefix(top).unwrap_or(entry.path()));
-        let name = inside.to_string_lossy();
+        let name = files::slashed(inside);
         let is_left_out = inside.iter().any(|part| part.to_string_lossy().starts_with('.'))
             || hidden.iter().any(|folder| inside.starts_with(folder))
             || name.ends_with(".excalidraw.md");
