@@ -20,7 +20,7 @@ use crate::store::Access;
 use crate::sys::{files, git::Checkout};
 
 #[derive(Args)]
-#[command(args_conflicts_with_subcommands = true, arg_required_else_help = true)]
+#[command(arg_required_else_help = true)]
 pub struct Import {
     #[command(subcommand)]
     source: Option<Source>,
@@ -76,6 +76,7 @@ enum Source {
 
 impl Import {
     pub fn run(self, app: &App) -> Result<()> {
+        ensure!(self.source.is_none() || self.path.is_none(), "name the source first, and then its path");
         let (format, path) = match self.source {
             None => {
                 let path = self.path.context("name a source or a path; `pmb import --help` lists them")?;

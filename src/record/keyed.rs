@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::model::{Keyed, Memory, Scope};
+use crate::model::{Keyed, Memory, Scope, Time};
 use crate::store::Store;
 
 /// Archives each value of the key as of the next, whatever order they came in.
@@ -30,6 +30,18 @@ pub fn supersede(store: &Store, memory: &Memory) -> Result<Vec<String>> {
         store.put(&mut settled)?;
     }
     Ok(ended)
+}
+
+/// A value that is given now comes after all the others, also if a wrong clock has dated them later.
+pub fn dated_last(store: &Store, mut memory: Memory) -> Result<Memory> {
+    if let Some(keyed) = memory.keyed.as_ref().filter(|_| memory.created_at >= Time::minutes_ago(1)) {
+        let last =
+            store.key_history(&keyed.key(), memory.project.as_deref())?.pop().map(|last| last.created_at);
+        memory.created_at = last
+            .filter(|last| *last > Time::now())
+            .map_or(memory.created_at, |last| last.minus(-1).max(memory.created_at));
+    }
+    Ok(memory)
 }
 
 /// For a value from another device: where two are current now, the newer holds.

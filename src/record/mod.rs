@@ -84,7 +84,7 @@ impl Checked {
                 let merged = Self(merged(twin.clone(), self.0));
                 merged.replace(engine, Some(&twin))
             }
-            None => self.replace(engine, None),
+            None => Self(keyed::dated_last(engine.store()?, self.0)?).replace(engine, None),
         })
     }
 

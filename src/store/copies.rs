@@ -17,7 +17,7 @@ const MAX_GAP: i64 = 200_000;
 /// Consistent whoever writes meanwhile. The file appears only once it is whole.
 pub(super) fn snapshot(db: &Connection, folder: &Path, label: &str) -> Result<std::path::PathBuf> {
     files::create_private_dir(folder)?;
-    let draft = tempfile::Builder::new().prefix(".pmb-").tempfile_in(folder)?;
+    let draft = tempfile::Builder::new().prefix(files::DRAFT).tempfile_in(folder)?;
     db.execute("VACUUM INTO ?", [draft.path().to_string_lossy()])?;
     let file = folder.join(format!("{}{label}.db", Time::now().timestamp().strftime("%Y%m%d-%H%M%S%.3f")));
     draft.as_file().sync_all()?;
@@ -37,7 +37,7 @@ impl Store {
     /// Takes the place of all that the store holds, in one step that other processes follow.
     pub fn restore_from(&self, file: &Path) -> Result<()> {
         let copy = tempfile::Builder::new()
-            .prefix(".pmb-")
+            .prefix(files::DRAFT)
             .tempdir_in(self.path.parent().context("it has no folder")?)?;
         let path = copy.path().join("memory.db");
         std::fs::copy(file, &path)?;

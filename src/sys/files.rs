@@ -8,6 +8,8 @@ use anyhow::{Context, Result, ensure};
 
 use crate::model::Time;
 
+/// Starts the name of a file that is still being written.
+pub const DRAFT: &str = ".pmb-";
 /// Settings files. Claude Code's own can grow to tens of megabytes.
 const MAX_TEXT_BYTES: u64 = 256 << 20;
 
@@ -54,7 +56,7 @@ pub fn replace(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Resul
         let target = resolve(path);
         let folder = target.parent().context("it has no parent folder")?;
         create_private_dir(folder)?;
-        let mut draft = tempfile::Builder::new().prefix(".pmb-").tempfile_in(folder)?;
+        let mut draft = tempfile::Builder::new().prefix(DRAFT).tempfile_in(folder)?;
         fill(draft.as_file_mut())?;
         if let Ok(meta) = fs::metadata(&target) {
             draft.as_file().set_permissions(meta.permissions())?;

@@ -152,7 +152,7 @@ fn put_aside(paths: &Paths) -> Result<PathBuf> {
 pub fn restore(paths: &Paths, name: &str, remote: Option<&Remote>) -> Result<PathBuf> {
     let found = find(paths, name, remote)?;
     let _lock = lock::acquire(&paths.workspace.join("sync.lock"), Deadline::NONE)?;
-    let mut download = tempfile::Builder::new().prefix(".pmb-").tempfile_in(&paths.workspace)?;
+    let mut download = tempfile::Builder::new().prefix(files::DRAFT).tempfile_in(&paths.workspace)?;
     let file = match (found, remote) {
         (Some(found), Some(remote)) => {
             for piece in pieces(remote, &found.name)? {

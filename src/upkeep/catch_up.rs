@@ -12,7 +12,7 @@ use crate::model::Time;
 use crate::model::time::DAY;
 use crate::session::turns;
 use crate::store::{self, Access};
-use crate::sys::{deadline::Deadline, faults::FaultLog, process};
+use crate::sys::{deadline::Deadline, faults::FaultLog, files, process};
 
 /// A command indexes this many changes itself, and leaves more to a child.
 const QUICK_BACKLOG: i64 = 100;
@@ -37,9 +37,23 @@ fn tend_journal(engine: &Engine) -> Result<()> {
     turns::settle_overdue(engine)?;
     store.expired()?.iter().try_for_each(|memory| crate::record::archive(engine, memory).map(drop))?;
     super::reminders::write_pending(engine)?;
+    remove_old_drafts(&engine.paths);
     let oldest = Time::now().minus(engine.config.get(keys::JOURNAL_DAYS) * DAY);
     while store.write(|| store.expire_journal(oldest))? {}
     if store.has_long_wal() { store.checkpoint() } else { Ok(()) }
+}
+
+/// What killed processes have left half written.
+fn remove_old_drafts(paths: &Paths) {
+    let folders = [paths.workspace.clone(), paths.snapshots(), paths.spool()];
+    for entry in folders.iter().flat_map(std::fs::read_dir).flatten().flatten() {
+        let path = entry.path();
+        let is_draft = entry.file_name().to_string_lossy().starts_with(files::DRAFT)
+            || (path.starts_with(paths.spool()) && path.extension().is_none());
+        if is_draft && files::modified(&path).is_some_and(|at| at < Time::now().minus(DAY)) {
+            let _ = files::remove_if_present(&path);
+        }
+    }
 }
 
 pub fn run_if_free(engine: &Engine) -> Result<()> {

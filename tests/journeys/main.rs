@@ -39,6 +39,7 @@ mod teaching;
 mod team_server;
 mod tidying;
 mod tools;
+mod torture;
 mod transfer;
 mod tui;
 mod tuning;

@@ -1,13 +1,13 @@
-//! With default settings nothing opens a socket: the kernel is told to end a process that tries.
+//! What pmb leaves alone with default settings: the network, other models and the user's files.
 
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Command;
 
 use crate::support::agent::{HOOKS, reply_of};
 use crate::support::client::Client;
-use crate::support::{Home, feed, succeed};
+use crate::support::{Home, feed, files_below, succeed};
 
-/// Its children inherit the ban.
+/// The kernel ends it, or a child of it, at the first attempt.
 fn without_sockets(home: &Home, args: &[&str]) -> Command {
     let step = |code: u32, jf: u8, k: u32| libc::sock_filter { code: code as u16, jt: 0, jf, k };
     let mut filter = [
@@ -52,4 +52,37 @@ fn no_hook_and_no_read_command_opens_a_socket() {
     }
     Client::start(&mut without_sockets(&home, &["mcp"]))
         .call("recall", serde_json::json!({"query": "lodash"}));
+}
+
+#[test]
+fn turns_start_no_other_model_and_change_none_of_the_users_files() {
+    let home = Home::new();
+    for name in ["claude", "codex", "ollama"] {
+        let stand_in = home.write(&format!("bin/{name}"), "#!/bin/sh\necho \"$0\" >> \"$HOME/calls\"\n");
+        std::fs::set_permissions(stand_in, std::os::unix::fs::PermissionsExt::from_mode(0o700)).unwrap();
+    }
+    home.write("shop/cart.py", "def total(): pass\n");
+    home.write("shop/notes/plan.md", "# Plan\nShip [[billing]].\n");
+    home.git(&home.cwd, &["add", "."]);
+    let files = || {
+        Vec::from_iter(files_below(&home.cwd).into_iter().map(|file| (std::fs::read(&file).unwrap(), file)))
+    };
+    let (before, path) = (files(), format!("{}:/usr/bin:/bin", home.root.join("bin").display()));
+    let run = |args: &[&str], input: &str| {
+        assert!(feed(home.command(args).env("PATH", &path), input.as_bytes()).status.success())
+    };
+    for turn in 0..20 {
+        let payload = home
+            .session(&(turn / 5).to_string())
+            .busy_payload()
+            .replace("pnpm test", &format!("git commit -m 'Step {turn}'"));
+        HOOKS.iter().for_each(|hook| run(&["hook", hook], &payload));
+    }
+    for args in
+        [&["index", "project"][..], &["import", "notes"], &["consolidate"], &["compact"], &["catch-up"]]
+    {
+        run(args, "");
+    }
+    assert_eq!(home.read("calls"), "");
+    assert!(files() == before);
 }

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use crate::support::agent::{HOOKS, reply_of};
+use crate::support::agent::{HOOKS, captured, reply_of};
+use crate::support::client::Client;
 use crate::support::{Home, assert_has, feed, files_below};
 
 const NOWHERE: [PathBuf; 0] = [];
@@ -144,4 +145,71 @@ fn a_hard_delete_takes_a_keys_history_and_what_pmb_wrote_from_the_memory() {
     home.session("a").stop();
     assert_has(&home.run(&["forget", "--hard", "user.address", &goal]), &["Erased 7 memories"]);
     assert_eq!(home.files_with("okapi"), NOWHERE);
+}
+
+#[test]
+fn no_shape_of_secret_gets_in_through_any_source() {
+    let home = Home::new();
+    let shapes = "sk-ant-api03-:95 sk-proj-:124 sk-:48 ghp_:36 github_pat_:82 glpat-:20 AIza:35 ya29.:60 sk_live_:24 \
+        xoxb-:50 npm_:36 pypi-:65 hf_:34 gsk_:52 jina_:60 AKIA:16 eyJhbGciOiJI.eyJzdWIiOiIx.:43 DB_PASSWORD=:16 --password=:16";
+    let planted = |(prefix, length): (&str, &str)| {
+        format!("{prefix}{}", &"7LEAK2Q".repeat(20)[..length.parse().unwrap()])
+    };
+    let keys: Vec<_> = shapes.split(' ').filter_map(|shape| shape.rsplit_once(':')).map(planted).collect();
+    let text = format!("Always deploy okapi with {} now", keys.join(" and "));
+    let id = home.add(&["note", "Nothing yet."]);
+    home.write("shop/deploy.py", format!("# {text}\ndef deploy():\n    \"\"\"{text}\"\"\"\n"));
+    home.write("shop/notes/deploy.md", format!("---\ntags: [{}]\n---\n# {}\n{text}\n", keys[3], keys[5]));
+    home.git(&home.cwd, &["add", "."]);
+    home.git(&home.cwd, &["commit", "-qm", &text]);
+    home.write("chat.json", json!([{"uuid": "1", "name": keys[3], "chat_messages": [{"uuid": "2", "sender": "human", "text": text}]}]).to_string());
+    let transcript =
+        captured(&home, "claude/transcript.jsonl").replace("Fix the failing test and commit.", &text);
+    let transcript = home.write(".claude/projects/shop/one.jsonl", transcript);
+    home.write(".claude/projects/shop/memory/MEMORY.md", format!("- {text}\n"));
+    for args in [
+        &["edit", &id, &text][..],
+        &["learn", &format!("{text}, please")],
+        &["goals", "add", &text],
+        &["remind", &text, "--at", "now"],
+        &["feedback", &id, "wrong", "--query", &text],
+        &["recall", &text],
+        &["index", "project"],
+        &["import", "notes"],
+        &["import", "claude", "../chat.json"],
+        &["import", "--json", "claude-code"],
+        &["memd", "init"],
+        &["memd", "write", "Decisions", &text],
+        &["ambient-watch", "--once"],
+        &["consolidate"],
+        &["snapshot", "create"],
+    ] {
+        home.run(args);
+    }
+    let agent = home.session("a");
+    agent.prompt(&text);
+    agent.guard(&text);
+    agent.failing_shell(&text, &format!("Error: {text}"));
+    agent.edit("deploy.py", &text);
+    agent.shell(&text, &text);
+    ["checkpoint", "stop", "session-end"].iter().for_each(|hook| {
+        drop(agent.fire(hook, json!({"transcript_path": transcript, "last_assistant_message": text})))
+    });
+    let mut client = Client::start(home.command(&["mcp"]).env("PMB_TOOL_PROFILE", "full"));
+    for line in include_str!("tools.txt").lines().filter(|line| {
+        line.starts_with("record_") || line.starts_with("store_") || line.starts_with("remember")
+    }) {
+        let (name, arguments) = line.split_once(" ->").unwrap().0.split_once(' ').unwrap();
+        let mut arguments: serde_json::Value = serde_json::from_str(arguments).unwrap();
+        let texts = arguments
+            .as_object_mut()
+            .unwrap()
+            .iter_mut()
+            .filter(|(name, value)| value.is_string() && *name != "kind");
+        texts.for_each(|(_, value)| *value = format!("{name} {}", keys[3]).into());
+        client.request("tools/call", json!({"name": name, "arguments": arguments}));
+    }
+    home.run(&["catch-up"]);
+    assert_eq!(home.files_with("leak2q"), NOWHERE);
+    assert!(home.export().iter().filter(|line| line.to_string().contains("[redacted:")).count() > 15);
 }
