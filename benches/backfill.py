@@ -50,6 +50,7 @@ def generate(home: Home, host: str, size: int) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=int, default=1024)
+    parser.add_argument("--words-only", action="store_true", help="do not wait for the vectors")
     options = parser.parse_args()
 
     home = Home()
@@ -64,8 +65,9 @@ def main() -> None:
         assert mark in home.run("recall", "--all-projects", "--json", mark).split('"results"')[1]
     print(f"searchable by words after {time.perf_counter() - start:.0f} s")
     print("a second run adds", sum(home.json("import", host)["added"] for host in HOSTS))
-    home.run("warmup")
-    print(f"with vectors after {time.perf_counter() - start:.0f} s")
+    if not options.words_only:
+        home.run("warmup")
+        print(f"with vectors after {time.perf_counter() - start:.0f} s")
 
 
 if __name__ == "__main__":

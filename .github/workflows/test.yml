@@ -50,7 +50,7 @@ jobs:
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - uses: Swatinem/rust-cache@v2
       - run: cargo build --locked
-      - run: cargo test --locked --bins
+      - run: cargo test --locked --lib
       - name: Learn and recall
         env:
           PMB_HOME: ${{ runner.temp }}/память pmb

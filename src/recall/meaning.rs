@@ -88,8 +88,11 @@ impl<'a> Meaning<'a> {
 
     /// Just the cosine and the token match.
     pub fn similarity(&self, id: MemoryId) -> Option<(f32, f32)> {
-        let memory = self.lens.vectors.get(id)?;
-        Some((self.query.cosine(&memory), self.query.weighted_mean(self.query.match_tokens(&memory))))
+        self.lens.vectors.get(id).map(|memory| self.similarity_to(&memory))
+    }
+
+    pub fn similarity_to(&self, memory: &Embedding) -> (f32, f32) {
+        (self.query.cosine(memory), self.query.weighted_mean(self.query.match_tokens(memory)))
     }
 
     pub fn nearness(&self, id: MemoryId) -> Option<Nearness> {

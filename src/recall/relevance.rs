@@ -15,6 +15,9 @@ use crate::model::memory::MemoryId;
 const TOKEN_SHARE: f32 = 0.6;
 /// A memory this many deviations above the others counts as much as one with every word.
 const FULL_LEAD: f32 = 3.0;
+/// So many of the best by words are embedded on the spot if the indexer has not reached them, or every
+/// near miss that has a vector would outrank them.
+const EMBEDDED_EARLY: usize = 5;
 
 #[derive(Clone, Copy)]
 pub struct Own {
@@ -29,6 +32,8 @@ pub struct Own {
 pub struct Relevance<'a> {
     words: HashMap<MemoryId, f32>,
     meanings: Vec<Meaning<'a>>,
+    /// By the first lens.
+    early: HashMap<MemoryId, Encoded>,
     words_weight: f32,
     token_share: f32,
 }
@@ -42,8 +47,19 @@ impl<'a> Relevance<'a> {
         words.values_mut().for_each(|score| *score /= full);
         let has_tokens =
             corpus.uses("tokens") && encoded.iter().all(|(_, query)| !query.view().tokens.is_empty());
+        let mut early = HashMap::new();
+        if let Some((lens, _)) =
+            encoded.first().filter(|(lens, _)| lens.vectors.lags() && lens.encoder.is_quick())
+        {
+            let mut ids = lexical::best(words.iter().map(|(id, score)| (*id, *score)), EMBEDDED_EARLY);
+            ids.retain(|id| encoded.iter().all(|(lens, _)| lens.vectors.get(*id).is_none()));
+            for memory in corpus.memories(ids)? {
+                early.insert(memory.id, lens.encoder.embed(&memory.search_text())?);
+            }
+        }
         Ok(Self {
             words,
+            early,
             meanings: encoded
                 .iter()
                 .map(|(lens, query)| Meaning::new(lens, query, &[], &lens.known.concat()))
@@ -77,8 +93,14 @@ impl<'a> Relevance<'a> {
 
     pub fn of(&self, id: MemoryId) -> Own {
         let words = self.words.get(&id).copied().unwrap_or(0.0);
+        let early = || {
+            self.meanings
+                .first()
+                .zip(self.early.get(&id))
+                .map(|(first, own)| (first, first.similarity_to(&own.view())))
+        };
         let Some((meaning, (cosine, tokens))) =
-            self.meanings.iter().find_map(|meaning| Some((meaning, meaning.similarity(id)?)))
+            self.meanings.iter().find_map(|meaning| Some((meaning, meaning.similarity(id)?))).or_else(early)
         else {
             // Without a vector, its words stand in for its meaning.
             return Own { words, meaning: 0.0, cosine: 0.0, total: words, by_words: words };

@@ -149,3 +149,15 @@ fn the_reranker_reads_the_best_hits() {
     assert_eq!(found["results"][0]["content"], "Orders are stored in Postgres.");
     assert!(found["results"][0]["signals"]["rerank"].as_f64().unwrap() > 0.0);
 }
+
+#[test]
+fn an_exact_word_is_found_before_its_vector_is_made() {
+    let home = Home::with_models();
+    let job = |n| json!({"kind": "activity", "text": format!("Asked: rerun the nightly export ticket{n}. Changed export.py and its tests.")});
+    home.import((1000..1040).map(job));
+    home.run(&["warmup"]);
+    let indexer = std::fs::File::open(home.root.join(".pmb/default/vectors.lock")).unwrap();
+    indexer.lock().unwrap();
+    home.import((1040..1130).map(job));
+    assert_has(&home.recall("ticket1050")[0], &["ticket1050"]);
+}

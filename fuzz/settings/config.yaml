@@ -1,0 +1,6 @@
+name: own # A comment
+mcpServers:
+  - name: own
+    command: own
+    args: [a, "b"]
+models: []

@@ -1,0 +1,168 @@
+//! Feeds any bytes to pmb's own parsers, for `fuzz/run`, which gives it a scratch home.
+
+use std::path::{Path, PathBuf};
+
+use crate::config::{Paths, Places};
+use crate::embed::{Embedding, Model};
+use crate::engine::Engine;
+use crate::hosts::{self, Launcher, Request, Wanted, payload::Payload, transcript::Transcript};
+use crate::ingest::{chats, jsonl, notes, pmb_ai, tracker::Options};
+use crate::model::journal::Host;
+use crate::model::{Kind, Memory, Origin, Time};
+use crate::session::capture::Source;
+use crate::store::Access;
+use crate::text::{self, claim::Claim};
+use crate::{graph, guard, memd};
+
+thread_local! {
+    static ENGINE: Engine = Engine::new(Paths::new(&Places::default()).unwrap(), Access::Read).unwrap();
+}
+
+fn write(file: PathBuf, bytes: &[u8]) -> PathBuf {
+    std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    file
+}
+
+fn scratch(engine: &Engine, name: &str, bytes: &[u8]) -> PathBuf {
+    write(engine.paths.user_home.join("input").join(name), bytes)
+}
+
+fn payloads(engine: &Engine, bytes: &[u8]) {
+    for host in [Host::ClaudeCode, Host::Codex, Host::Gemini, Host::Cursor, Host::Opencode] {
+        let Some(mut payload) = Payload::parse(bytes) else { return };
+        // It would be read, and may name any file.
+        if payload.text("transcript_path").is_some_and(|file| Path::new(file).exists()) {
+            return;
+        }
+        let host = payload.settle_host(Some(host));
+        let source = Source {
+            host,
+            session: "s".to_owned(),
+            turn: payload.turn(),
+            folder: engine.paths.user_home.clone(),
+        };
+        let _ =
+            payload.tool_call(host).map(|call| source.tool_call(engine, payload.id("tool_use_id"), &call));
+        let _ = payload.text("prompt").map(|prompt| source.teaching(engine, prompt));
+    }
+}
+
+fn transcripts(engine: &Engine, bytes: &[u8]) {
+    let file = scratch(engine, "transcript.jsonl", bytes);
+    for host in [Host::ClaudeCode, Host::Codex] {
+        let opened = [Transcript::open(host, &file), Transcript::open_ends(host, &file, 500)];
+        opened.into_iter().flatten().flatten().for_each(drop);
+    }
+}
+
+fn shell(line: &str) {
+    for command in text::shell::parse(line) {
+        let _ = (
+            command.class(),
+            command.words(),
+            command.new_folder(),
+            command.changed_files(),
+            command.commit_message(),
+        );
+    }
+    guard::Act::shell(line).is_harmless();
+    let _ =
+        (text::output::verdict(line), text::output::error_summary(line), text::signature::signatures(line));
+}
+
+fn prose(engine: &Engine, text: &str) {
+    let redactor = engine.redactor().unwrap();
+    let _ = (redactor.clean(text), text::intent::classify(text), text::intent::without_injected(text));
+    let _ = (text::dates::find(text, Time(1 << 40).date(engine.zone())), text::rule::Rule::read(text));
+    let _ = (
+        Time::span(text, engine.zone()),
+        Time::expiry(text),
+        crate::upkeep::reminders::due_time(text, engine.zone()),
+    );
+    let (first, second) = text.split_at(text.floor_char_boundary(text.len() / 2));
+    Claim::read(first).compare(&Claim::read(second));
+    let _ = (text::analyze::terms(text), graph::entities::of(&Memory::new(Kind::Fact, text, Origin::User)));
+    assert!(!text::safe::for_context(text).contains("</pmb-memory>"));
+}
+
+fn tokenizer(engine: &Engine, text: &str) {
+    for model in [Model::English, Model::Multilingual] {
+        let (ids, weights) = engine.encoders().get(model).unwrap().mapped().unwrap().tokens(text).unwrap();
+        assert!(ids.len() == weights.len() && (2..=128).contains(&ids.len()));
+    }
+}
+
+fn packed(engine: &Engine, bytes: &[u8]) {
+    let mut words = vec![0_u64; bytes.len().div_ceil(8)];
+    bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
+    Embedding::read(bytemuck::cast_slice(&words))
+        .map(|own| (own.cosine(&own), own.signs(), own.weighted_mean(own.match_tokens(&own))));
+    // The smallest whole model is this long, and what follows it is read as embeddings.
+    let file = write(engine.encoders().file(Model::English), &[bytes, &vec![0; 195 << 10], bytes].concat());
+    assert!(file.starts_with(&engine.paths.user_home));
+    let _ = engine
+        .encoders()
+        .open(Model::English)
+        .map(|encoder| encoder.background().count() + encoder.anchors().count());
+}
+
+fn importers(engine: &Engine, bytes: &[u8]) {
+    let (options, here) =
+        (Options { dry_run: true, ..Options::QUIET }, &engine.place(&engine.paths.user_home).unwrap());
+    let _ = jsonl::import(
+        engine,
+        bytes,
+        jsonl::Options { here, trust: true, dry_run: true, project: None },
+        &|_| (),
+    );
+    let (json, page) = (scratch(engine, "conversations.json", bytes), scratch(engine, "page.md", bytes));
+    let _ = chats::import(engine, &json, &["user".to_owned(), "assistant".to_owned()], &options);
+    let _ = pmb_ai::import_export(engine, &json, here, false, true);
+    let _ = [notes::Flavour::Obsidian, notes::Flavour::Logseq]
+        .map(|flavour| notes::import(engine, &page, flavour, &options));
+    memd::document::Document::parse(&String::from_utf8_lossy(bytes)).text();
+}
+
+/// What pmb has put in, it must be able to read and take out again.
+fn settings(engine: &Engine, bytes: &[u8]) {
+    let (paths, launcher) = (&engine.paths, &Launcher::new(&engine.paths).unwrap());
+    let plan = |host, present| {
+        let wanted =
+            Wanted { hooks: Some(present), mcp: Some(present), instructions: Some(present), trust: true };
+        hosts::plan(
+            host,
+            &Request { paths, config: &engine.config, launcher, wanted, project: None, servers_file: None },
+        )
+    };
+    let files = [
+        (Host::ClaudeCode, ".claude/settings.json"),
+        (Host::Gemini, ".gemini/settings.json"),
+        (Host::Codex, ".codex/config.toml"),
+        (Host::Codex, ".codex/AGENTS.md"),
+        (Host::Continue, ".continue/config.yaml"),
+    ];
+    for (host, name) in files {
+        let file = write(paths.user_home.join(name), bytes);
+        if let Some(edit) = plan(host, true).into_iter().flatten().find(|edit| edit.path == file) {
+            write(file.clone(), edit.after.as_bytes());
+            plan(host, false).into_iter().for_each(|edit| drop(edit.unwrap()));
+        }
+        std::fs::remove_file(file).unwrap();
+    }
+}
+
+pub fn feed(parser: &str, bytes: &[u8]) {
+    let text = || String::from_utf8_lossy(bytes);
+    ENGINE.with(|engine| match parser {
+        "payloads" => payloads(engine, bytes),
+        "transcripts" => transcripts(engine, bytes),
+        "shell" => shell(&text()),
+        "prose" => prose(engine, &text()),
+        "tokenizer" => tokenizer(engine, &text()),
+        "packed" => packed(engine, bytes),
+        "importers" => importers(engine, bytes),
+        "settings" => settings(engine, bytes),
+        _ => panic!("there is no parser {parser}"),
+    });
+}
