@@ -21,7 +21,7 @@ use crate::engine::Engine;
 use crate::hosts::{self, Hook, OLDER_HOOKS};
 use crate::model::journal::Host;
 use crate::store::{self, Access};
-use crate::sys::{deadline::Deadline, faults::FaultLog, process};
+use crate::sys::{deadline::Deadline, faults::FaultLog, heap, process};
 use crate::text::redact::Redactor;
 use crate::text::{safe, shorten};
 
@@ -91,6 +91,7 @@ pub fn run_if_named() {
     if std::env::args_os().len() == 3 && std::env::args_os().any(|argument| argument == "--help") {
         return;
     }
+    heap::keep_whole();
     process::exit_quietly_on_crash();
     std::panic::set_hook(Box::new(|panic| {
         drop(PANIC.lock().map(|mut message| *message = panic.to_string()))

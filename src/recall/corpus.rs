@@ -71,23 +71,33 @@ impl<'e> Corpus<'e> {
 
     /// Adds the query's model, and the multilingual one if `classes` hold what the first cannot read.
     pub fn look_through(&mut self, model: Model, classes: &[Class]) -> Result<()> {
-        let foreign = self.add_lens(model, None)?;
-        if model == Model::English && classes.iter().any(|class| !foreign[*class as usize].is_empty()) {
-            self.add_lens(Model::Multilingual, Some(foreign))?;
+        let Some(mut first) = self.lens(model)? else { return Ok(()) };
+        let [notes, bulk] = first.vectors.members(&self.sections);
+        first.known = [notes.ids, bulk.ids];
+        let foreign = [notes.foreign, bulk.foreign];
+        let needs_second =
+            model == Model::English && classes.iter().any(|class| !foreign[*class as usize].is_empty());
+        let mut second = needs_second.then(|| self.lens(Model::Multilingual)).transpose()?.flatten();
+        if let Some(second) = &mut second {
+            // It reads them all, so its slots need no scan.
+            for class in classes.iter().map(|class| *class as usize) {
+                second.known[class] = [&first.known[class][..], &foreign[class]].concat();
+                second.known[class].sort();
+            }
+            second.only = Some(foreign);
         }
+        self.lenses.extend([first].into_iter().chain(second));
         Ok(())
     }
 
-    fn add_lens(&mut self, model: Model, only: Option<[Vec<MemoryId>; 2]>) -> Result<[Vec<MemoryId>; 2]> {
+    fn lens(&self, model: Model) -> Result<Option<Lens<'e>>> {
         let (Some(encoder), Some(mut vectors)) =
             (self.engine.encoders().get(model), self.engine.indexes()?.vectors(model)?)
         else {
-            return Ok(Default::default());
+            return Ok(None);
         };
         vectors.embed_backlog(model, encoder, self.sections(Class::Notes), self.engine.deadline.halved())?;
-        let [notes, bulk] = vectors.members(&self.sections);
-        self.lenses.push(Lens { model, encoder, vectors, known: [notes.ids, bulk.ids], only });
-        Ok([notes.foreign, bulk.foreign])
+        Ok(Some(Lens { model, encoder, vectors, known: Default::default(), only: None }))
     }
 
     pub fn sections(&self, class: Class) -> &[Section] {

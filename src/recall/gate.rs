@@ -1,5 +1,6 @@
 //! The chance that a memory bears on a prompt: finds the candidates and measures their signals.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use anyhow::Result;
@@ -31,6 +32,8 @@ pub struct Verdicts {
     /// What the model takes the prompt for, unless that is a task.
     pub intent: Option<Intent>,
     pub index_lags: bool,
+    /// `None` unless the prompt is in English.
+    pub needs_second_lens: Option<bool>,
 }
 
 /// Lets the encoder start on a prompt before the caller knows its scope.
@@ -47,6 +50,13 @@ impl<'e> Gate<'e> {
         let model = embedder.model_for(prompt).filter(|_| passages::is_whole(prompt));
         model.inspect(|model| embedder.start(*model, prompt));
         Self { engine, embedder, prompt, model }
+    }
+
+    /// For a scope that is expected to have notes in other languages. That model takes longest.
+    pub fn start_second_lens(&self) {
+        if self.model == Some(Model::English) {
+            self.embedder.start(Model::Multilingual, self.prompt);
+        }
     }
 
     pub fn judge(self, scope: &Scope) -> Result<Verdicts> {
@@ -85,13 +95,16 @@ impl<'e> Gate<'e> {
             *intent != Intent::Trivial || judged.first().is_none_or(|best| best.chance < SURE)
         });
         judged.retain(|_| intent != Some(Intent::Trivial));
-        Ok(Verdicts { judged, intent, index_lags: corpus.lags() })
+        let needs_second_lens = (model == Some(Model::English)).then_some(corpus.lenses.len() > 1);
+        Ok(Verdicts { judged, intent, index_lags: corpus.lags(), needs_second_lens })
     }
 
     fn judge_passage(&self, corpus: &Corpus, passage: &str, passages: usize) -> Result<Vec<Judged>> {
         let (mut ids, mut lexicals) = (Vec::new(), Vec::new());
         for class in Class::BOTH {
-            let lexical = Lexical::new(corpus, corpus.sections(class), passage)?;
+            // The bulk's vocabulary is too large to search for near spellings in a hook.
+            let allows_typos = class == Class::Notes && corpus.uses("typos");
+            let lexical = Lexical::spelled(corpus, corpus.sections(class), passage, allows_typos)?;
             ids.extend(lexical::best(
                 lexical.scores_within(MAX_POSTINGS[class as usize])?,
                 BY_WORDS[class as usize],
@@ -103,14 +116,17 @@ impl<'e> Gate<'e> {
         let asked = analyze::terms(passage);
         let concepts = Concepts::of(&asked);
 
-        let queries =
-            corpus.lenses.iter().filter_map(|lens| Some((lens, self.embedder.finish(lens.model, passage)?)));
-        let queries: Vec<_> = queries.collect();
+        let queries: Vec<_> = corpus.lenses.iter().map(|_| OnceCell::new()).collect();
         let mut views = Vec::new();
-        for (lens, query) in &queries {
+        // One lens is searched while the next one's encoder is still at work.
+        for (lens, place) in corpus.lenses.iter().zip(&queries) {
+            let Some(query) = place.get_or_init(|| self.embedder.finish(lens.model, passage)) else {
+                continue;
+            };
             let nearest =
                 Class::BOTH.map(|class| meaning::nearest(lens, class, query, BY_MEANING[class as usize]));
             ids.extend(nearest.iter().flatten().map(|(id, _)| *id));
+            corpus.memories(ids.clone())?;
             views.push(View {
                 meaning: Meaning::new(lens, query, &nearest[0], &lens.known[0]),
                 nearest,

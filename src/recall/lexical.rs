@@ -38,6 +38,15 @@ pub struct Lexical<'a> {
 
 impl<'a> Lexical<'a> {
     pub fn new(corpus: &'a Corpus, sections: &'a [Section], query: &str) -> Result<Self> {
+        Self::spelled(corpus, sections, query, corpus.uses("typos"))
+    }
+
+    pub fn spelled(
+        corpus: &'a Corpus,
+        sections: &'a [Section],
+        query: &str,
+        allows_typos: bool,
+    ) -> Result<Self> {
         let words = &corpus.words;
         let size = words.frequency(sections, "")?;
         let idf =
@@ -50,7 +59,7 @@ impl<'a> Lexical<'a> {
             let mut frequency = words.frequency(sections, &text)?;
             let mut spellings = Vec::from_iter((frequency > 0).then(|| (text.clone(), 1.0)));
             let may_be_typo = text.chars().count() >= MIN_TYPO_CHARS && text.chars().all(char::is_alphabetic);
-            if frequency == 0 && may_be_typo && corpus.uses("typos") {
+            if frequency == 0 && may_be_typo && allows_typos {
                 // One slip of the finger, after the first two letters.
                 let is_near = |other: &str| {
                     other.len().abs_diff(text.len()) <= 2 && strsim::osa_distance(&text, other) == 1

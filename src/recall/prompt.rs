@@ -13,6 +13,7 @@ use crate::config::keys;
 use crate::engine::Engine;
 use crate::model::journal::Weighed;
 use crate::model::{Kind, Scope};
+use crate::sys::files;
 use crate::text::intent::{self, Intent};
 use crate::text::redact::strip_private;
 
@@ -107,13 +108,20 @@ pub fn recall(
     }
     let prompt = with_previous(engine, prompt.trim(), session)?;
     let gate = Gate::start(engine, prompt.trim());
+    let mark = engine.paths.bilingual_mark(folder);
+    let is_bilingual = mark.exists();
+    is_bilingual.then(|| gate.start_second_lens());
     let place = engine.place(folder)?;
     let scope = place.scope();
     let shown = match session.filter(|_| engine.config.get(keys::REPEAT_GUARD)) {
         Some(session) => engine.store()?.in_context(session)?,
         None => HashSet::new(),
     };
-    let Verdicts { mut judged, intent: intent_by_model, index_lags } = gate.judge(&scope)?;
+    let Verdicts { mut judged, intent: intent_by_model, index_lags, needs_second_lens } =
+        gate.judge(&scope)?;
+    if session.is_some() && needs_second_lens == Some(!is_bilingual) {
+        let _ = if is_bilingual { files::remove_if_present(&mark).ok() } else { files::touch(&mark).ok() };
+    }
     // A session knows its own summary.
     judged.retain(|judged| {
         judged.memory.kind != Kind::Session || judged.memory.provenance.session.as_deref() != session

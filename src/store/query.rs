@@ -92,6 +92,11 @@ impl Filter {
             let names: Vec<_> = self.kinds.iter().map(|kind| kind.name()).collect();
             sql += &format!(" AND kind IN ('{}')", names.join("', '"));
         }
+        // Naming every project lets the index go straight to a rare kind.
+        if self.scope == Scope::All && self.kinds.iter().all(|kind| !kind.is_bulk()) && !self.kinds.is_empty()
+        {
+            sql += " AND project IN (SELECT id FROM projects UNION ALL SELECT '')";
+        }
         if self.open_goals {
             sql += " AND status NOT IN ('done', 'cancelled')";
         }

@@ -5,6 +5,7 @@ pub mod deadline;
 pub mod faults;
 pub mod files;
 pub mod git;
+pub mod heap;
 pub mod lock;
 pub mod process;
 pub mod secret;
