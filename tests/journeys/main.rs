@@ -29,6 +29,7 @@ mod prompts;
 mod providers;
 mod ranking;
 mod real_hosts;
+mod releases;
 mod reminders;
 mod sessions;
 mod staleness;
