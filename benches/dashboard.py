@@ -3,6 +3,7 @@
 import argparse
 import json
 import random
+import shutil
 import statistics
 import subprocess
 import urllib.parse
@@ -49,6 +50,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--memories", type=int, default=100_000)
     parser.add_argument("--home", type=Path, help="a filled home to use, with the workspace demo")
+    parser.add_argument("--keep", type=Path, help="copy the filled home here, for --home")
     options = parser.parse_args()
 
     home = Home()
@@ -61,6 +63,8 @@ def main() -> None:
         projects, rest = sorted({note["project"] for note in notes} - {None})[:2], options.memories - len(notes)
         home.run("demo")
         home.load([*notes, *linked(rest // 4, projects), *routine(notes, rest - rest // 4, projects)])
+    if options.keep:
+        shutil.copytree(home.root, options.keep)
     with subprocess.Popen([BINARY, "dashboard", "-p", "0"], env=home.env, stdout=subprocess.PIPE, text=True) as server:
         assert server.stdout
         address = server.stdout.readline().strip()

@@ -16,6 +16,7 @@ from rig import BINARY, SETS, Home, read_lines, routine
 
 NOTES = read_lines(SETS[0] / "memories.jsonl")
 PROMPTS = [prompt["prompt"][:300] for prompt in read_lines(SETS[0] / "prompts.jsonl")]
+KEYS = {"PMB_SYNC_KEY": "only for this run", "AWS_ACCESS_KEY_ID": "bench", "AWS_SECRET_ACCESS_KEY": "only-for-this-run"}
 
 
 @contextmanager
@@ -74,16 +75,18 @@ def bucket() -> Iterator[str]:
     names = [f"-{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
     flags = "-dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -s3 -s3.port.iceberg=0 -master.telemetry=false -volume.max=50"
     home = Home(None)
-    home.env = {name: value for name, value in home.env.items() if not name.startswith("AWS_")}
+    home.env |= KEYS
     with running(["weed", "server", *flags.split(), *(f"{n}={p}" for n, p in zip(names, ports, strict=True))], home):
         for _ in range(120):
             time.sleep(0.5)
             with suppress(OSError):
-                connection = http.client.HTTPConnection("127.0.0.1", ports[6])
-                connection.request("PUT", "/pmb")
-                if connection.getresponse().status == 200:
-                    break
-        yield f"http://127.0.0.1:{ports[6]}/pmb"
+                connection = http.client.HTTPConnection("127.0.0.1", ports[4])
+                connection.request("POST", "/buckets/pmb/")
+                socket.create_connection(("127.0.0.1", ports[6])).close()
+                break
+        url = f"http://127.0.0.1:{ports[6]}/pmb"
+        home.run("sync", "init", f"{url}/probe")  # The first write waits for the server's volumes.
+        yield url
 
 
 def timed(home: Home, *args: str) -> float:
@@ -96,7 +99,7 @@ def sync(url: str, count: int) -> None:
     """Without models, since each device makes its own vectors afterwards."""
     first, second = Home(None), Home(None)
     for home in (first, second):
-        home.env |= {"PMB_SYNC_KEY": "only for this run", "AWS_ACCESS_KEY_ID": "a", "AWS_SECRET_ACCESS_KEY": "b"}
+        home.env |= KEYS
         home.run("config", "set", "sync.auto", "false")
     first.load(routine(NOTES, count, ["shop"]))
     upload, download = (timed(home, "sync", "init", f"{url}/{count}") for home in (first, second))

@@ -23,7 +23,6 @@ export function drawShell({ workspace, projects }, title) {
       h("span.line", { title: "Workspace" }, workspace),
     ),
     h("nav", { "aria-label": "Views" }, links),
-    h("p.local", "Stored on this machine only"),
   ]);
   const options = [["", "All projects"], ...projects.map(({ id, name }) => [id, name])];
   if (params.project && !projects.some(({ id }) => id === params.project))

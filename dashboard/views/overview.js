@@ -73,6 +73,9 @@ function outcomesCard(outcomes) {
   return card("Session outcomes", all, total ? body : note("No session ended in this period."));
 }
 
+/** @param {{ level: string }} finding */
+const isFine = (finding) => finding.level === "ok";
+
 /** @param {Replies["overview"]["health"]} findings @param {Replies["performance"]} times */
 function healthCard(findings, { calls, deadline_ms }) {
   const hooks = calls.filter((call) => call.type === "hook");
@@ -83,7 +86,11 @@ function healthCard(findings, { calls, deadline_ms }) {
     message: `${runs}; the slowest hook's p95 is ${slowest.toFixed(0)} ms`,
   };
   const none = { level: "grey", message: "No agent connected: run `pmb setup`" };
-  const rows = [...(hooks.length ? [speed] : []), ...(findings.length ? findings : [none])];
+  const fine = Object.entries(Object.groupBy(findings.filter(isFine), (finding) => finding.check)).map(
+    ([check, own = []]) => ({ level: "ok", check, message: `${count(own.length, "check")} passed` }),
+  );
+  const trouble = findings.filter((finding) => !isFine(finding));
+  const rows = [...(hooks.length ? [speed] : []), ...(findings.length ? [...fine, ...trouble] : [none])];
   return card(
     "Hook health",
     h("a.link", { href: to("performance") }, "Timings"),

@@ -5,17 +5,36 @@ use rten_vecmath::{Gelu, Softmax};
 
 use super::kernel::{Kernel, PANEL, TILE_ROWS};
 use super::math::{add_scaled, quantize, sum_of};
-use super::packed::{Head, INNER_WIDTH, Linear, Norm, WIDTH, WINDOW, Weights};
+use super::packed::{Head, INNER_WIDTH, Layer, Linear, Norm, WIDTH, WINDOW, Weights};
 
 const HEAD: usize = 32;
 const NORM_EPSILON: f32 = 1e-12;
 
-/// The last layer's state for each token, a row of [`WIDTH`] each. The tokens after
-/// `first_length` are the second text of a pair.
-pub fn encode(weights: &Weights, tokens: &[u32], first_length: usize, kernel: Kernel) -> Vec<f32> {
+/// Each token's state before the first layer, a row of [`WIDTH`] each. The tokens after `first_length` are
+/// the second text of a pair.
+pub fn start(weights: &Weights, tokens: &[u32], first_length: usize) -> Vec<f32> {
+    let mut states = weights.positions[..tokens.len() * WIDTH].to_vec();
+    for (state, token) in states.chunks_exact_mut(WIDTH).zip(tokens) {
+        let word = &weights.words[*token as usize];
+        for (state, value) in state.iter_mut().zip(&word.values) {
+            *state += f32::from(*value) * word.scale;
+        }
+    }
+    if let Some(head) = &weights.head {
+        states
+            .chunks_exact_mut(WIDTH)
+            .skip(first_length)
+            .for_each(|state| add_scaled(state, head.second_type, 1.0));
+    }
+    normalize(&mut states, &weights.norm);
+    states
+}
+
+/// The states after these layers.
+pub fn through(layers: &[Layer], states: Vec<f32>, kernel: Kernel) -> Vec<f32> {
     kernel.run(
         #[inline(always)]
-        || forward(weights, tokens, first_length, kernel),
+        || forward(layers, states, kernel),
     )
 }
 
@@ -31,26 +50,11 @@ pub fn classify(head: &Head, states: &[f32]) -> f32 {
 }
 
 #[inline(always)]
-fn forward(weights: &Weights, tokens: &[u32], first_length: usize, kernel: Kernel) -> Vec<f32> {
-    let count = tokens.len();
-    let mut states = weights.positions[..count * WIDTH].to_vec();
-    for (state, token) in states.chunks_exact_mut(WIDTH).zip(tokens) {
-        let word = &weights.words[*token as usize];
-        for (state, value) in state.iter_mut().zip(&word.values) {
-            *state += f32::from(*value) * word.scale;
-        }
-    }
-    if let Some(head) = &weights.head {
-        states
-            .chunks_exact_mut(WIDTH)
-            .skip(first_length)
-            .for_each(|state| add_scaled(state, head.second_type, 1.0));
-    }
-    normalize(&mut states, &weights.norm);
-
+fn forward(layers: &[Layer], mut states: Vec<f32>, kernel: Kernel) -> Vec<f32> {
+    let count = states.len() / WIDTH;
     let mut product = Product::new(count, kernel);
     let (mut wide, mut narrow) = (vec![0.0; count * INNER_WIDTH], vec![0.0; count * WIDTH]);
-    for layer in &weights.layers {
+    for layer in layers {
         let triples = &mut wide[..count * 3 * WIDTH];
         product.load(&states).apply(&layer.query_key_value, triples, Write::Replace);
         attend(triples, &mut narrow);

@@ -1,11 +1,12 @@
 //! A packed model, used as it is mapped.
 
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use anyhow::{Context, Result};
 use memmap2::Mmap;
 
+use super::math::add_scaled;
 use super::packed::{WIDTH, WINDOW, Weights};
 use super::tokenizer::Tokenizer;
 use super::{Encoded, Kernel, bert};
@@ -13,10 +14,13 @@ use crate::sys::files;
 
 /// In a pair, so that a long query leaves room for the memory.
 const MAX_QUERY_TOKENS: usize = 48;
+const MIDDLE_LAYER: usize = 8;
 
 pub struct Mapped {
     file: Mmap,
     charsmap: OnceLock<Option<spm_precompiled::Precompiled>>,
+    /// The last text's tokens and middle mean: a prompt is embedded, and then classified.
+    last_middle: Mutex<(Vec<u32>, Vec<f32>)>,
 }
 
 impl Mapped {
@@ -27,7 +31,7 @@ impl Mapped {
     }
 
     pub(super) fn new(file: Mmap) -> Self {
-        Self { file, charsmap: OnceLock::new() }
+        Self { file, charsmap: OnceLock::new(), last_middle: Mutex::default() }
     }
 
     /// The ids of a text's tokens, and how much each says of its topic.
@@ -35,20 +39,27 @@ impl Mapped {
         Ok(Tokenizer::new(&Weights::read(&self.file)?, &self.charsmap)?.encode(text))
     }
 
-    pub(super) fn embed(&self, text: &str, kernel: Kernel) -> Result<Encoded> {
-        let (ids, importance) = self.tokens(text)?;
-        Ok(Encoded::new(&bert::encode(&Weights::read(&self.file)?, &ids, ids.len(), kernel), &importance))
+    /// The states after the middle layer, or after the last if the model has fewer.
+    fn to_middle(&self, weights: &Weights, ids: Vec<u32>, kernel: Kernel) -> (Vec<f32>, Vec<f32>) {
+        let layers = &weights.layers[..weights.layers.len().min(MIDDLE_LAYER)];
+        let (states, mut mean) =
+            (bert::through(layers, bert::start(weights, &ids, ids.len()), kernel), vec![0.0; WIDTH]);
+        states.chunks_exact(WIDTH).for_each(|state| add_scaled(&mut mean, state, 1.0 / ids.len() as f32));
+        drop(self.last_middle.try_lock().map(|mut last| *last = (ids, mean.clone())));
+        (states, mean)
     }
 
-    /// The mean of the tokens' states after the first `layers` layers.
-    pub fn layer_mean(&self, text: &str, layers: usize) -> Result<Vec<f32>> {
-        let (mut weights, ids) = (Weights::read(&self.file)?, self.tokens(text)?.0);
-        weights.layers.truncate(layers);
-        let mut mean = vec![0.0; WIDTH];
-        for state in bert::encode(&weights, &ids, ids.len(), Kernel::best()).chunks_exact(WIDTH) {
-            super::math::add_scaled(&mut mean, state, 1.0 / ids.len() as f32);
-        }
-        Ok(mean)
+    pub(super) fn embed(&self, text: &str, kernel: Kernel) -> Result<Encoded> {
+        let (weights, (ids, importance)) = (Weights::read(&self.file)?, self.tokens(text)?);
+        let rest = weights.layers.get(MIDDLE_LAYER..).unwrap_or_default();
+        Ok(Encoded::new(&bert::through(rest, self.to_middle(&weights, ids, kernel).0, kernel), &importance))
+    }
+
+    /// The mean of the tokens' states after the middle layer.
+    pub fn middle_mean(&self, text: &str) -> Result<Vec<f32>> {
+        let (weights, ids) = (Weights::read(&self.file)?, self.tokens(text)?.0);
+        let known = self.last_middle.try_lock().ok().filter(|last| last.0 == ids).map(|last| last.1.clone());
+        Ok(known.unwrap_or_else(|| self.to_middle(&weights, ids, Kernel::best()).1))
     }
 
     /// A cross-encoder's logit that `text` answers `query`.
@@ -60,7 +71,8 @@ impl Mapped {
         let first_length = ids.len();
         ids.extend(second[1..second.len() - 1].iter().take(WINDOW - first_length - 1));
         ids.push(weights.header.last_mark);
-        let states = bert::encode(&weights, &ids, first_length, Kernel::best());
+        let states =
+            bert::through(&weights.layers, bert::start(&weights, &ids, first_length), Kernel::best());
         Ok(bert::classify(weights.head.as_ref().context("this model is no cross-encoder")?, &states))
     }
 

@@ -116,6 +116,9 @@ fn classify(piece: &str, before: &str, after: &str) -> Option<Entity> {
     let is_capitalised = word.starts_with(char::is_uppercase) && word.contains(char::is_lowercase);
     let is_quoted = piece.starts_with('`') && piece[1..].contains('`');
     let is_marked = is_quoted || is_capitalised || word.contains('-');
+    // A commit's subject follows its hash.
+    let starts_sentence = before.ends_with(['.', '!', '?', ':'])
+        || (before.len() >= 7 && before.chars().all(|c| c.is_ascii_hexdigit()));
     let kind = match word {
         _ if !word.contains(char::is_alphabetic)
             || word.starts_with('-')
@@ -153,7 +156,7 @@ fn classify(piece: &str, before: &str, after: &str) -> Option<Entity> {
         _ if is_capitalised && (has_cue(&PERSON_BEFORE, before) || has_cue(&PERSON_AFTER, after)) => {
             EntityKind::Person
         }
-        _ if is_capitalised && !before.ends_with(['.', '!', '?', ':']) => EntityKind::Name,
+        _ if is_capitalised && !starts_sentence && !piece.ends_with(':') => EntityKind::Name,
         _ => return None,
     };
     Some(Entity::new(kind, word))
@@ -166,7 +169,7 @@ mod tests {
     #[test]
     fn each_kind_is_found_by_its_shape() {
         let text = "Never call hold_seat() from src/fares/cache.ts:12, e.g. in FareCache. It needs `ioredis` and the serde \
-            crate, so ask @dba (see [[Seat Holds|holds]]). The way-fare repo runs 3.5 times on Postgres.";
+            crate, so ask @dba (see [[Seat Holds|holds]]). The way-fare repo runs 3.5 times on Postgres Committed: 1a2b3c4 Add it.";
         let found: Vec<_> =
             extract(text).iter().map(|entity| format!("{}:{}", entity.kind, entity.name)).collect();
         let expected = "link:seat_holds symbol:hold_seat file:src/fares/cache.ts symbol:farecache package:ioredis \

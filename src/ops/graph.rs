@@ -37,8 +37,11 @@ pub(super) struct Reader<'a> {
 impl<'a> Reader<'a> {
     pub fn open(context: &'a Context, scope: &'a Scope) -> Result<Self> {
         let (engine, store) = (&context.engine, context.engine.store()?);
-        let sections = Section::in_scope(store, scope, &[Part::Notes, Part::Bulk, Part::Code])?;
-        Ok(Self { context, scope, words: engine.indexes()?.words(scope, engine.deadline)?, sections })
+        let words = engine.indexes()?.words(scope, engine.deadline)?;
+        let mut sections = Section::in_scope(store, scope, &[Part::Notes, Part::Bulk, Part::Code])?;
+        // Each costs a look-up for every entity.
+        sections.retain(|section| !matches!(words.frequency(&[*section], ""), Ok(0)));
+        Ok(Self { context, scope, words, sections })
     }
 
     /// How many memories name an entity, and the newest `most` of them.
@@ -57,14 +60,19 @@ impl<'a> Reader<'a> {
         Ok((ids.len(), memories))
     }
 
-    /// The terms that start with `start` and hold `part`.
+    /// The commonest terms that start with `start` and hold `part`.
     pub fn most_frequent(&self, start: &str, part: &str) -> Result<Vec<String>> {
         let mut counted: Vec<_> = self
             .words
             .counted_terms(&self.sections, start, |term| term.contains(part))?
             .into_iter()
             .collect();
-        counted.sort_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+        let order = |a: &(String, u32), b: &(String, u32)| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0));
+        if counted.len() > MAX_CONSIDERED {
+            counted.select_nth_unstable_by(MAX_CONSIDERED, order);
+            counted.truncate(MAX_CONSIDERED);
+        }
+        counted.sort_unstable_by(order);
         Ok(counted.into_iter().map(|(term, _)| term).collect())
     }
 
@@ -76,7 +84,7 @@ impl<'a> Reader<'a> {
         limit: usize,
     ) -> Result<Vec<(Mentioned, Vec<MemoryId>)>> {
         let (store, mut known, mut found) = (self.context.engine.store()?, HashMap::new(), Vec::new());
-        for term in self.most_frequent(entities::TERM_MARK, part)?.into_iter().take(MAX_CONSIDERED) {
+        for term in self.most_frequent(entities::TERM_MARK, part)? {
             let ids: Vec<MemoryId> =
                 self.words.postings(&self.sections, &term)?.iter().map(|posting| posting.id).collect();
             // The index has its name alone; its kind comes from the newest memory.

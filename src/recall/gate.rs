@@ -111,10 +111,18 @@ impl<'e> Gate<'e> {
             ));
             lexicals.push(lexical);
         }
-        // Loaded now, while the encoder is still at work.
-        corpus.memories(ids.clone())?;
         let asked = analyze::terms(passage);
-        let concepts = Concepts::of(&asked);
+        let (concepts, mut overlaps) = (Concepts::of(&asked), HashMap::new());
+        // Called as soon as there are candidates, while an encoder is still at work.
+        let mut load = |ids: &[MemoryId]| -> Result<_> {
+            let memories = corpus.memories(ids.iter().copied())?;
+            for memory in &memories {
+                let lexical = &lexicals[Class::of(memory) as usize];
+                overlaps.entry(memory.id).or_insert_with(|| Overlap::new(lexical, &asked, &concepts, memory));
+            }
+            Ok(memories)
+        };
+        let mut memories = load(&ids)?;
 
         let queries: Vec<_> = corpus.lenses.iter().map(|_| OnceCell::new()).collect();
         let mut views = Vec::new();
@@ -126,7 +134,7 @@ impl<'e> Gate<'e> {
             let nearest =
                 Class::BOTH.map(|class| meaning::nearest(lens, class, query, BY_MEANING[class as usize]));
             ids.extend(nearest.iter().flatten().map(|(id, _)| *id));
-            corpus.memories(ids.clone())?;
+            memories = load(&ids)?;
             views.push(View {
                 meaning: Meaning::new(lens, query, &nearest[0], &lens.known[0]),
                 nearest,
@@ -134,11 +142,7 @@ impl<'e> Gate<'e> {
             });
         }
 
-        let memories = corpus.memories(ids)?;
-        let overlaps: Vec<_> = memories
-            .iter()
-            .map(|memory| Overlap::new(&lexicals[Class::of(memory) as usize], &asked, &concepts, memory))
-            .collect();
+        let overlaps: Vec<_> = memories.iter().map(|memory| &overlaps[&memory.id]).collect();
         let of_notes = memories.iter().zip(&overlaps).filter(|(memory, _)| !memory.kind.is_bulk());
         let most_words = of_notes.map(|(_, overlap)| overlap.words).fold(0.0, f32::max);
         let notes = &lexicals[0];

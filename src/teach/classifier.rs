@@ -11,7 +11,6 @@ use crate::text::analyze::{fold, is_unspaced};
 
 const WEIGHTS: &[u8] = include_bytes!("../../rules/capture.bin");
 const BUCKETS: usize = 1 << 15;
-const LAYER: usize = 8;
 /// A bucket's weight is a signed byte, in these steps.
 const STEP: f32 = 1.0 / 32.0;
 /// Where the words alone give less, the encoder is not run.
@@ -76,7 +75,7 @@ pub fn buckets(text: &str) -> Vec<usize> {
 }
 
 pub fn vector(engine: &Engine, text: &str) -> Option<Vec<f32>> {
-    engine.encoders().get(Model::Multilingual).and_then(Encoder::mapped)?.layer_mean(text, LAYER).ok()
+    engine.encoders().get(Model::Multilingual).and_then(Encoder::mapped)?.middle_mean(text).ok()
 }
 
 pub fn chances(engine: &Engine, text: &str) -> Chances {

@@ -8,19 +8,36 @@ use crate::support::{Home, assert_has, in_repository, succeed};
 
 #[test]
 fn every_releases_store_and_remote_open_whole() {
-    let mut releases: Vec<_> = fs::read_dir(in_repository("fixtures/releases")).unwrap().flatten().map(|entry| entry.path()).collect();
+    let mut releases: Vec<_> = fs::read_dir(in_repository("fixtures/releases"))
+        .unwrap()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
     releases.retain(|path| path.is_dir());
-    assert!(releases.iter().any(|path| path.ends_with(env!("CARGO_PKG_VERSION"))), "run fixtures/releases/make.sh");
+    assert!(
+        releases.iter().any(|path| path.ends_with(env!("CARGO_PKG_VERSION"))),
+        "run fixtures/releases/make.sh"
+    );
     for release in releases {
-        let (home, newcomer, read) = (Home::new(), Home::new(), |name| fs::read_to_string(release.join(name)).unwrap());
+        let (home, newcomer, read) =
+            (Home::new(), Home::new(), |name| fs::read_to_string(release.join(name)).unwrap());
         succeed(home.program("tar").arg("xzf").arg(release.join("files.tar.gz")).current_dir(&home.root));
         home.run(&["workspace", "use", "demo"]);
-        succeed(newcomer.command(&["sync", "init"]).arg(home.root.join("remote")).env("PMB_SYNC_KEY", "not a secret"));
+        succeed(
+            newcomer
+                .command(&["sync", "init"])
+                .arg(home.root.join("remote"))
+                .env("PMB_SYNC_KEY", "not a secret"),
+        );
         let (stored, synced) = (home.export(), newcomer.export());
         for old in read("export.jsonl").lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
-            let find = |lines: &[Value]| lines.iter().find(|line| line["ulid"] == old["ulid"]).unwrap().clone();
+            let find =
+                |lines: &[Value]| lines.iter().find(|line| line["ulid"] == old["ulid"]).unwrap().clone();
             let (stored, synced) = (find(&stored), find(&synced));
-            old.as_object().unwrap().iter().for_each(|(name, value)| assert_eq!(&stored[name], value, "{name} of {old}"));
+            old.as_object()
+                .unwrap()
+                .iter()
+                .for_each(|(name, value)| assert_eq!(&stored[name], value, "{name} of {old}"));
             assert_eq!(synced["text"], old["text"]);
         }
         assert_eq!(home.json(&["stats"])["journal_events"].to_string(), read("journal-events.txt").trim());
