@@ -31,7 +31,7 @@ pub fn guard(engine: &Engine, source: &Source, payload: &Payload, is_afterwards:
     if act.is_harmless() || !engine.paths.store().exists() {
         return Ok(());
     }
-    crate::sys::heap::expect_megabytes();
+    crate::sys::heap::expect_growth();
     let place = engine.place(&source.folder)?;
     let mut found = guard::check(engine, &place, &source.folder, &act)?;
     // A rule that is being broken is shown every time, and a mere reminder once.

@@ -115,12 +115,12 @@ pub fn run_if_named() {
 fn run(name: &str, arguments: &Arguments, paths: &Paths, started: Instant) -> Result<()> {
     let engine = Engine::new(paths.clone(), Access::Hook);
     if name == "codex-notify" {
-        watch(started + notify::TIME_ALLOWED);
+        reply::end_at(started + notify::TIME_ALLOWED);
         return notify::run(&engine?, arguments.words.last().map_or("", String::as_str));
     }
     let allowed = engine.as_ref().map_or(100, |engine| engine.config.get(keys::DEADLINE_MS));
     let allowed = Duration::from_millis(allowed);
-    watch(started + allowed);
+    reply::end_at(started + allowed);
     // Read even if the hook cannot run, or the host would write into a closed pipe.
     let payload = input::read();
     let (mut engine, hook) = (engine?, name.parse::<Hook>()?);
@@ -139,15 +139,6 @@ fn run(name: &str, arguments: &Arguments, paths: &Paths, started: Instant) -> Re
     // The process is about to end, and closing the store and the mappings would only take time.
     std::mem::forget(engine);
     outcome
-}
-
-/// Ends the process at `moment`, with whatever reply is ready. SQLite survives that.
-fn watch(moment: Instant) {
-    let watchdog = std::thread::Builder::new().stack_size(64 << 10).spawn(move || {
-        std::thread::sleep(Deadline::at(moment).left());
-        finish()
-    });
-    drop(watchdog);
 }
 
 /// Logs a fault, and tells the user of it once.

@@ -2,19 +2,21 @@
 
 use std::io::Write;
 use std::path::PathBuf;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Mutex, Once, OnceLock};
 use std::time::Instant;
 
 use serde_json::{Map, Value, json};
 
 use crate::hosts::dialect;
 use crate::model::journal::Host;
-use crate::sys::{process, timings};
+use crate::sys::{deadline::Deadline, process, timings};
 use crate::text::safe;
 
 static REPLY: Mutex<Option<Map<String, Value>>> = Mutex::new(None);
 
 static HOST: OnceLock<Host> = OnceLock::new();
+
+static DEADLINE: OnceLock<Deadline> = OnceLock::new();
 
 static TIMED: OnceLock<(PathBuf, &str, Instant)> = OnceLock::new();
 
@@ -28,7 +30,30 @@ pub fn address(host: Host) {
     let _ = HOST.set(host);
 }
 
+/// Ends the process at `moment`. SQLite survives that. While there is nothing to print, a timer does it,
+/// since a thread costs a tenth of a silent hook's time.
+pub fn end_at(moment: Instant) {
+    let left = DEADLINE.get_or_init(|| Deadline::at(moment)).left();
+    if !process::exit_quietly_after(Some(left)) {
+        start_watchdog();
+    }
+}
+
+/// At the deadline, it prints whatever reply is ready and notes the time.
+pub fn start_watchdog() {
+    static STARTED: Once = Once::new();
+    let Some(deadline) = DEADLINE.get() else { return };
+    STARTED.call_once(|| {
+        let watchdog = std::thread::Builder::new().stack_size(64 << 10).spawn(|| {
+            std::thread::sleep(deadline.left());
+            finish()
+        });
+        watchdog.is_ok().then(|| process::exit_quietly_after(None));
+    });
+}
+
 fn change(change: impl FnOnce(&mut Map<String, Value>)) {
+    start_watchdog();
     if let Ok(mut reply) = REPLY.lock() {
         change(reply.get_or_insert_default());
     }

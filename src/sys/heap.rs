@@ -14,17 +14,14 @@ pub fn keep_whole() {
     }
 }
 
-/// Moves the heap's end onto huge pages. Clearing one costs as much as sixty small faults.
-pub fn expect_megabytes() {
+/// Maps the heap's next pages in one call. Huge pages would be faster still, but stall in virtual machines.
+pub fn expect_growth() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: the advice covers only our own block, which is never read, and then shrunk and left.
-    unsafe {
-        const HUGE_PAGE: usize = 2 << 20;
-        let block = std::hint::black_box(libc::malloc(8 * HUGE_PAGE));
-        if !block.is_null() {
-            let filler = HUGE_PAGE - block.addr() % HUGE_PAGE;
-            libc::madvise(block.byte_add(filler), 6 * HUGE_PAGE, libc::MADV_HUGEPAGE);
-            std::hint::black_box(libc::realloc(block, filler));
-        }
+    {
+        const BYTES: usize = 512 << 10;
+        let mut block = Vec::<u8>::with_capacity(BYTES + 4096);
+        let start = block.as_mut_ptr().map_addr(|address| address.next_multiple_of(4096));
+        // SAFETY: the advice covers only our own block, and changes none of its bytes.
+        unsafe { libc::madvise(start.cast(), BYTES, libc::MADV_POPULATE_WRITE) };
     }
 }

@@ -53,18 +53,36 @@ pub fn survive_file_size_limit() {
     }
 }
 
+#[cfg(unix)]
+extern "C" fn leave(_signal: libc::c_int) {
+    exit_now()
+}
+
 /// A file cut short under its mapping, or an abort, must not look like a failed hook.
 pub fn exit_quietly_on_crash() {
     #[cfg(unix)]
-    {
-        extern "C" fn leave(_signal: libc::c_int) {
-            exit_now()
-        }
-        for signal in [libc::SIGBUS, libc::SIGABRT] {
-            // SAFETY: the handler only calls `_exit`, which is safe in a handler.
-            unsafe { libc::signal(signal, leave as *const () as libc::sighandler_t) };
-        }
+    for signal in [libc::SIGBUS, libc::SIGABRT] {
+        // SAFETY: the handler only calls `_exit`, which is safe in a handler.
+        unsafe { libc::signal(signal, leave as *const () as libc::sighandler_t) };
     }
+}
+
+/// Has the kernel end this process quietly after that time; `None` takes that back. False where it cannot.
+pub fn exit_quietly_after(time: Option<std::time::Duration>) -> bool {
+    #[cfg(unix)]
+    // SAFETY: the handler only calls `_exit`, and the structures are plain numbers, for which zero is valid.
+    unsafe {
+        let (mut timer, mut alarm): (libc::itimerval, libc::sigset_t) = std::mem::zeroed();
+        let micros = time.map_or(0, |time| time.as_micros().max(1));
+        (timer.it_value.tv_sec, timer.it_value.tv_usec) =
+            ((micros / 1_000_000) as _, (micros % 1_000_000) as _);
+        libc::signal(libc::SIGALRM, leave as *const () as libc::sighandler_t);
+        libc::sigaddset(&raw mut alarm, libc::SIGALRM);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &raw const alarm, std::ptr::null_mut());
+        libc::setitimer(libc::ITIMER_REAL, &raw const timer, std::ptr::null_mut()) == 0
+    }
+    #[cfg(not(unix))]
+    time.is_none()
 }
 
 /// Exits with 0 at once, whatever other threads are doing.
