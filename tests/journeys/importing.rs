@@ -144,8 +144,9 @@ fn every_text_format_reads_the_same_however_it_is_saved() {
         ("graph/journals/2025_01_09.md", JOURNAL.to_owned()),
         ("lines.jsonl", lines.to_owned()),
     ];
-    let savers: [fn(&str) -> Vec<u8>; 5] = [
+    let savers: [fn(&str) -> Vec<u8>; 6] = [
         |text| text.into(),
+        |text| text.replace("---\n", "--- \n").into(),
         |text| format!("\u{feff}{}", text.replace('\n', "\r\n")).into(),
         |text| format!("\n\n{text}\n\n").into(),
         |text| {

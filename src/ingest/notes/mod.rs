@@ -41,7 +41,7 @@ pub fn is_note(file: &Path) -> bool {
 
 fn memories(engine: &Engine, file: &Path, name: &str, flavour: Flavour) -> Result<Vec<Memory>> {
     ensure!(files::size(file) <= MAX_FILE_BYTES, "it is over the limit of 32 MB");
-    let text = files::read_text(file)?.unwrap_or_default().replace("\r\n", "\n");
+    let text = files::read_text(file)?.unwrap_or_default().replace("\r\n", "\n").replace('\r', "\n");
     ensure!(!text.contains('\0'), "it is not a text file");
     let (text, stem) =
         (engine.redactor()?.clean(&text), file.file_stem().unwrap_or_default().to_string_lossy());

@@ -56,8 +56,10 @@ impl Page {
     pub fn read(name: &str, text: &str, has_comments: bool) -> Self {
         let (mut page, mut rest) = (Self { title: name.to_owned(), ..Self::default() }, text);
         // A vault that was synced can have two blocks.
-        while let Some((matter, after)) =
-            rest.trim_start().strip_prefix("---\n").and_then(|block| block.split_once("\n---"))
+        while let Some((matter, after)) = rest
+            .trim_start()
+            .strip_prefix("---")
+            .and_then(|rest| rest.trim_start_matches([' ', '\t']).strip_prefix('\n')?.split_once("\n---"))
         {
             let Ok(properties @ Value::Object(_)) = serde_saphyr::from_str(matter) else { break };
             page.take_properties(properties);
