@@ -3,6 +3,7 @@
 
 use std::env::var;
 use std::path::Path;
+use std::process::Command;
 
 fn list_assets(folder: &Path, prefix: &str, rows: &mut Vec<String>) -> std::io::Result<()> {
     for entry in std::fs::read_dir(folder)? {
@@ -15,6 +16,17 @@ fn list_assets(folder: &Path, prefix: &str, rows: &mut Vec<String>) -> std::io::
         }
     }
     Ok(())
+}
+
+/// gold and mold do not take such a script.
+fn linker_takes(script: &str) -> Result<bool, Box<dyn std::error::Error>> {
+    let source = Path::new(&var("OUT_DIR")?).join("probe.rs");
+    std::fs::write(&source, "fn main() {}")?;
+    let mut rustc = Command::new(var("RUSTC")?);
+    rustc.arg(&source).arg("-o").arg(source.with_extension("")).args(["--target", &var("TARGET")?]);
+    rustc.args(var("CARGO_ENCODED_RUSTFLAGS")?.split('\x1f').filter(|flag| !flag.is_empty()));
+    rustc.args(var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
+    Ok(rustc.arg(format!("-Clink-arg={script}")).output()?.status.success())
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -31,6 +43,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         println!("cargo::rustc-link-arg-bins=-no-pie");
         // With the unwinder linked in, libgcc_s need not be loaded.
         println!("cargo::rustc-link-lib=static:-bundle,+whole-archive=gcc_eh");
+        // The code that hooks run is put side by side, so that it takes fewer page faults.
+        let script = format!("-T{}", std::path::absolute("hot-code.ld")?.display());
+        println!("cargo::rerun-if-changed=hot-code.ld");
+        if is("PROFILE", "release") && linker_takes(&script)? {
+            println!("cargo::rustc-link-arg-bins={script}");
+        }
     }
     Ok(())
 }

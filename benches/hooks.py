@@ -19,6 +19,7 @@ from pathlib import Path
 from rig import BINARY, ROOT, SETS, Home, Json, read_lines, routine
 
 PROJECT = "reelmill"
+NOTES = [note for note in read_lines(SETS[0] / "memories.jsonl") if note["project"] in (PROJECT, None)]
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "0"}}
 
 
@@ -95,12 +96,27 @@ class Subject:
         return f"{median:.1f} ms, {median / statistics.median(self.times['empty process']):.1f}x"
 
 
-def pmb_ai(program: Path, notes: list[Json]) -> Subject:
+def sample_prompts() -> tuple[list[str], list[str]]:
+    """Those in English, and the others."""
+    prompts = [p for p in read_lines(SETS[0] / "prompts.jsonl") if p["class"] not in ("trivial", "long")]
+    return [p["prompt"] for p in prompts if p["lang"] == "en"], [p["prompt"] for p in prompts if p["lang"] != "en"]
+
+
+def stocked_home(memories: int) -> Home:
+    home = Home()
+    texts = [line["text"] for line in read_lines(ROOT / "fixtures/guard/training.jsonl") if "text" in line][:300]
+    rules = [{"kind": "lesson", "project": PROJECT, "days_ago": 9, "text": text} for text in texts if text.isascii()]
+    home.load(NOTES + rules + list(routine(NOTES, memories - len(NOTES + rules), [PROJECT])))
+    home.run("hooks", "install", "claude-code")
+    return home
+
+
+def pmb_ai(program: Path) -> Subject:
     """With only the project's notes, and its daemon warm."""
     home = Home()
     home.env["HF_HOME"] = str(Path.home() / ".cache/huggingface")
     chat = home.root / "notes.md"
-    chat.write_text("".join(f"# Note {n}\n{note['text']}\n\n" for n, note in enumerate(notes)))
+    chat.write_text("".join(f"# Note {n}\n{note['text']}\n\n" for n, note in enumerate(NOTES)))
     for args in (
         ["warmup"],
         ["import", "markdown", str(chat)],
@@ -119,17 +135,11 @@ def main() -> None:
     parser.add_argument("--pmb-ai", type=Path, help="the `pmb` program of an installed pmb-ai")
     options = parser.parse_args()
 
-    notes = [note for note in read_lines(SETS[0] / "memories.jsonl") if note["project"] in (PROJECT, None)]
-    prompts = [p for p in read_lines(SETS[0] / "prompts.jsonl") if p["class"] not in ("trivial", "long")]
-    english, other = ([p["prompt"] for p in prompts if (p["lang"] == "en") == wanted] for wanted in (True, False))
-    home, start = Home(), time.perf_counter()
-    texts = [line["text"] for line in read_lines(ROOT / "fixtures/guard/training.jsonl") if "text" in line][:300]
-    rules = [{"kind": "lesson", "project": PROJECT, "days_ago": 9, "text": text} for text in texts if text.isascii()]
-    home.load(notes + rules + list(routine(notes, options.memories - len(notes + rules), [PROJECT])))
+    (english, other), start = sample_prompts(), time.perf_counter()
+    home = stocked_home(options.memories)
     print(f"imported and indexed {options.memories / (time.perf_counter() - start):.0f} memories a second")
-    home.run("hooks", "install", "claude-code")
     ours = Subject(home, [str(BINARY), "mcp"])
-    peers = [pmb_ai(options.pmb_ai, notes)] if options.pmb_ai else []
+    peers = [pmb_ai(options.pmb_ai)] if options.pmb_ai else []
     try:
         for n in range(options.rounds):
             # The peer is a hundred times slower, so it plays every fourth round.

@@ -43,6 +43,8 @@ pub struct Editor<'a> {
     pub launcher: Launcher,
     dry_run: bool,
     pub servers_file: Option<PathBuf>,
+    /// Edit only the project's own files, since others still need the user's.
+    pub spares_shared_files: bool,
     pub lines: Vec<String>,
     pub errors: Vec<String>,
     files: Vec<Value>,
@@ -58,6 +60,7 @@ impl<'a> Editor<'a> {
             launcher,
             dry_run,
             servers_file: None,
+            spares_shared_files: false,
             lines: Vec::new(),
             errors: Vec::new(),
             files: Vec::new(),
@@ -110,7 +113,11 @@ impl<'a> Editor<'a> {
             let trust = wanted.trust || (asks && print::confirm("Let Codex run pmb's hooks?"));
             let before = (self.files.len(), self.errors.len());
             projects(host).iter().for_each(|project| {
-                self.edit(host, Wanted { trust, ..wanted }, project.as_deref(), |_| true)
+                let (spares, named) = (self.spares_shared_files, self.servers_file.clone());
+                let is_own = |edit: &Edit| project.iter().chain(&named).any(|own| edit.path.starts_with(own));
+                self.edit(host, Wanted { trust, ..wanted }, project.as_deref(), |edit| {
+                    !spares || is_own(edit)
+                })
             });
             let agent = hosts::agent(host);
             if before == (self.files.len(), self.errors.len()) {

@@ -1,4 +1,4 @@
-//! `recall`, `list`, `show`, `lessons` and `stats`.
+//! `recall`, `list`, `show` and `stats`.
 
 use anyhow::Result;
 use clap::Args;

@@ -5,7 +5,8 @@ use clap::{Args, Subcommand};
 
 use super::{App, print};
 use crate::model::{Kind, Time};
-use crate::ops::change::{self as ops, Update};
+use crate::ops::change::Update;
+use crate::ops::projects;
 use crate::store::Access;
 
 #[derive(Subcommand)]
@@ -97,9 +98,9 @@ fn edited_text(app: &App, id: &str) -> Result<String> {
 
 fn projects(app: &App, action: Option<Projects>) -> Result<()> {
     let operation = match action {
-        None | Some(Projects::List) => ops::Projects::List,
-        Some(Projects::Rename { project, name }) => ops::Projects::Rename { project, name },
-        Some(Projects::Merge { from, into }) => ops::Projects::Merge { from, into },
+        None | Some(Projects::List) => projects::Projects::List,
+        Some(Projects::Rename { project, name }) => projects::Projects::Rename { project, name },
+        Some(Projects::Merge { from, into }) => projects::Projects::Merge { from, into },
     };
     app.call(operation, |projects| match projects.as_slice() {
         [] => "No projects yet.".to_owned(),

@@ -117,8 +117,9 @@ impl Targets {
             Some(Scope::Global) => vec![None],
             None => vec![None, project.clone()],
         };
-        (!needed.is_empty()).then(|| editor.configure(&needed, Wanted { hooks: None, ..wanted }, places));
         (needed.is_empty() || !rest.is_empty()).then(|| editor.configure(&rest, wanted, places));
+        editor.spares_shared_files = true;
+        (!needed.is_empty()).then(|| editor.configure(&needed, Wanted { hooks: None, ..wanted }, places));
         editor.finish()
     }
 }

@@ -50,7 +50,7 @@ pub struct Forget {
     #[arg(short, long)]
     yes: bool,
     /// List them and change nothing
-    #[arg(long, conflicts_with = "ids")]
+    #[arg(long)]
     dry_run: bool,
 }
 
@@ -64,6 +64,7 @@ impl Forget {
                     .to_string(),
             );
         }
+        let verb = if self.hard { "Would erase for good" } else { "Would archive" };
         if [&self.topic, &self.project, &self.from, &self.to, &self.tag].iter().any(|flag| flag.is_some()) {
             let selection = Selection {
                 all_projects: self.all_projects,
@@ -75,7 +76,6 @@ impl Forget {
             let found = ops::Matching { topic: self.topic, project: self.project, selection }
                 .run(&app.context(Access::Read)?)?;
             if !self.yes || self.dry_run || found.is_empty() {
-                let verb = if self.hard { "Would erase for good" } else { "Would archive" };
                 app.print(&found, |found| report(verb, found, " --yes does it."))?;
                 if self.dry_run || found.is_empty() || app.json || !print::confirm("Do it now?") {
                     return Ok(());
@@ -83,7 +83,9 @@ impl Forget {
             }
             self.ids = found.into_iter().map(|view| view.memory.ulid).collect();
         }
-        if !self.hard {
+        if self.dry_run {
+            return app.call(ops::Named(self.ids), |memories| report(verb, memories, ""));
+        } else if !self.hard {
             return app.call(ops::Forget(self.ids), |memories| report("Archived", memories, UNDO));
         }
         app.call(ops::Erase(self.ids), |done| {

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
@@ -14,10 +14,13 @@ use crate::ingest::recognise::{self, Format};
 use crate::ingest::sink::Report;
 use crate::ingest::tracker::{Options, Tracked};
 use crate::ingest::{chats, jsonl, peers, pmb_ai};
+use crate::model::Origin;
 use crate::model::journal::Host;
 use crate::ops::{self, sources};
 use crate::store::Access;
 use crate::sys::{files, git::Checkout};
+
+const ROLES: [&str; 2] = ["user", "assistant"];
 
 #[derive(Args)]
 #[command(arg_required_else_help = true)]
@@ -41,8 +44,8 @@ pub struct Flags {
     /// For chats, notes and JSON lines that name none: their project [default: that of notes in a repository, else global]
     #[arg(long, global = true)]
     project: Option<String>,
-    /// For chats: whose messages to take
-    #[arg(long, global = true, value_delimiter = ',', default_value = "user,assistant", value_parser = ["user", "assistant"])]
+    /// For chats: whose messages to take [default: both]
+    #[arg(long, global = true, value_delimiter = ',', value_parser = ROLES)]
     roles: Vec<String>,
 }
 
@@ -99,6 +102,14 @@ impl Import {
         ensure!(
             self.flags.project.is_none() || !matches!(format, Format::Transcripts(_) | Format::PmbAi),
             "this source names its own projects; leave --project out"
+        );
+        ensure!(
+            self.flags.roles.is_empty() || matches!(format, Format::Chats),
+            "--roles is for chat exports only; leave it out"
+        );
+        ensure!(
+            !self.flags.trust || matches!(format, Format::Jsonl | Format::PmbAi),
+            "--trust is for JSON lines and pmb-ai's export only; leave it out"
         );
         let (report, line) = self.flags.import(app, format, path)?;
         app.print(&report, |_| line)
@@ -167,6 +178,10 @@ impl Flags {
     fn read(&self, context: &ops::Context, format: Format, given: &Path) -> Result<(Value, String)> {
         let (engine, path) = (&context.engine, &files::resolve(given));
         ensure!(given.exists() || given == Path::new("-"), "there is no such file or folder");
+        ensure!(
+            !self.trust || context.origin == Origin::User,
+            "only the user can give --trust, in their own terminal"
+        );
         let own_place = Checkout::find(path, &engine.paths.user_home)
             .filter(|_| matches!(format, Format::Notes(Flavour::Markdown)));
         let place = match &self.project {
@@ -184,7 +199,10 @@ impl Flags {
             (json!(done), format!("{line} {}", describe(&done.memories, self.dry_run)))
         };
         Ok(match format {
-            Format::Chats => told(chats::import(engine, path, &self.roles, options)?, "Conversations"),
+            Format::Chats => {
+                let roles = if self.roles.is_empty() { &ROLES.map(str::to_owned)[..] } else { &self.roles };
+                told(chats::import(engine, path, roles, options)?, "Conversations")
+            }
             Format::Notes(flavour) => told(notes::import(engine, path, flavour, options)?, "Files"),
             Format::ClaudeMem => told(peers::claude_mem(engine, path, options)?, "Rows"),
             Format::ContextMemory => told(peers::context_memory(engine, path, options)?, "Rows"),
@@ -223,11 +241,9 @@ impl Flags {
             ),
             false => pmb_ai::import_home(&context.engine, path, self.dry_run)?,
         };
-        ensure!(
-            report.skipped == 0 || report.added + report.updated + report.unchanged + report.erased > 0,
-            "nothing could be imported ({})",
-            report.problems.join("; ")
-        );
+        if let Some(problem) = report.failure() {
+            bail!("nothing could be imported ({problem})");
+        }
         let left = if left.is_empty() {
             String::new()
         } else {

@@ -33,6 +33,7 @@ mod sync;
 mod tidy;
 mod token;
 mod tuning;
+mod turns;
 mod uninstall;
 mod warmup;
 mod watch;
@@ -74,7 +75,7 @@ enum Command {
     Setup(setup::Setup),
     /// Connect some agents, for this project or for all
     Connect(connect::Connect),
-    /// Take all that pmb added out of agents' settings. The memories stay
+    /// Take pmb out of agents' settings, yours and this project's. The memories stay
     Disconnect(connect::Targets),
     /// The same for every agent and project. With --purge the memories go too
     Uninstall(uninstall::Uninstall),
@@ -197,9 +198,9 @@ enum Command {
     /// Preview what a session would be given at its start
     SessionRestore(preview::SessionRestore),
     /// Judge the lessons of turns that have had no Stop yet
-    LessonFollowcheck(preview::OpenTurns),
+    LessonFollowcheck(turns::OpenTurns),
     /// Write the entries of turns that have had no Stop yet
-    Autowrite(preview::OpenTurns),
+    Autowrite(turns::OpenTurns),
     /// Serve the memory to an agent over MCP, on stdio
     Mcp {
         #[arg(long, hide = true)]

@@ -66,7 +66,7 @@ fn project_ids(context: &ops::Context, names: &[String]) -> Result<Vec<String>> 
             .place(name)?
             .project_id()
             .context("the home folder is no project; give one with --project"),
-        false => Ok(ops::change::existing(context, name)?.id),
+        false => Ok(ops::projects::existing(context, name)?.id),
     };
     names.iter().map(id).collect()
 }

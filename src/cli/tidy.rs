@@ -20,9 +20,9 @@ pub enum Tidy {
     Profile,
     /// Archive old events, delete the old journal and checkpoints, and shrink the store
     Compact {
-        /// Delete the journal events and checkpoints that are older than this
-        #[arg(long, default_value_t = 30, value_name = "DAYS")]
-        age: u32,
+        /// Delete the journal events and checkpoints that are older than this [default: journal.keep_days]
+        #[arg(long, value_name = "DAYS")]
+        age: Option<u32>,
         /// Count and change nothing
         #[arg(long)]
         dry_run: bool,

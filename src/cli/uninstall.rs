@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::agents::{Editor, project_folder};
 use super::{App, connect, print};
-use crate::hosts::{self, Wanted};
+use crate::hosts::{self, Hook, Wanted};
 use crate::model::journal::Host;
 use crate::sys::files;
 
@@ -29,8 +29,13 @@ fn own_data(app: &App) -> Vec<PathBuf> {
     const OWN: [&str; 7] =
         ["config.toml", ".workspace", ".archived", ".layouts", ".connected", ".tokens", ".paused"];
     let is_own = |path: &Path| {
+        let has = |name: &str| path.join(name).exists();
+        let is_hooks_mark = |file: &PathBuf| {
+            file.extension().is_some_and(|hook| hook.to_string_lossy().parse::<Hook>().is_ok())
+        };
         OWN.iter().any(|name| path.ends_with(name))
-            || ["memory.db", "seen"].iter().any(|name| path.join(name).exists())
+            || (has("memory.db") && (has("memory.lock") || has("words.lock")))
+            || files::walk(&path.join("seen")).iter().any(is_hooks_mark)
     };
     let in_home =
         std::fs::read_dir(&app.paths.home).into_iter().flatten().flatten().map(|entry| entry.path());

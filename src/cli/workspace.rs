@@ -40,10 +40,26 @@ fn folders(app: &App, name: &str) -> Result<(PathBuf, PathBuf)> {
     Ok((app.paths.home.join(name), app.paths.archived_workspaces().join(name)))
 }
 
+/// Removes the folder if it holds only what hooks leave without a store. Their waiting writes go to `heir`.
+fn clear_hooks_traces(folder: &Path, heir: &Path) -> Result<()> {
+    for file in files::walk(&folder.join("spool")) {
+        files::create_private_dir(&heir.join("spool"))?;
+        std::fs::rename(&file, heir.join("spool").join(file.file_name().unwrap_or_default()))?;
+    }
+    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let is_trace = ["seen", "spool", "faults", "told", "timings", "lexicon", "bilingual"]
+            .iter()
+            .any(|start| name.starts_with(start));
+        (is_trace || name.ends_with(".lock")).then(|| files::remove_if_present(&entry.path())).transpose()?;
+    }
+    let _ = std::fs::remove_dir(folder);
+    Ok(())
+}
+
 fn shift(from: &Path, to: &Path) -> Result<()> {
     ensure!(from.join("memory.db").exists(), "there is no such workspace; `pmb workspace list` shows them");
-    // A hook may have left its notes there, but no store.
-    (!to.join("memory.db").exists()).then(|| files::remove_if_present(to)).transpose()?;
+    (!to.join("memory.db").exists()).then(|| clear_hooks_traces(to, from)).transpose()?;
     ensure!(!to.exists(), "{} is in the way; move it aside first", to.display());
     let indexers = ["vectors.lock", "words.lock"].map(|name| lock::acquire(&from.join(name), Deadline::NONE));
     to.parent().map(files::create_private_dir).transpose()?;

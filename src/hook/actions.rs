@@ -15,6 +15,7 @@ use crate::recall::block::Block;
 use crate::session::capture::Source;
 use crate::session::fixes;
 use crate::store::Pending;
+use crate::sys::heap;
 use crate::text::signature::signatures;
 
 const BUDGET_CHARS: usize = 3000;
@@ -31,7 +32,7 @@ pub fn guard(engine: &Engine, source: &Source, payload: &Payload, is_afterwards:
     if act.is_harmless() || !engine.paths.store().exists() {
         return Ok(());
     }
-    crate::sys::heap::expect_growth();
+    heap::expect_growth(heap::FOR_READING);
     let place = engine.place(&source.folder)?;
     let mut found = guard::check(engine, &place, &source.folder, &act)?;
     // A rule that is being broken is shown every time, and a mere reminder once.
@@ -78,6 +79,7 @@ pub fn track(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> 
     }
     let Some(call) = payload.tool_call(source.host) else { return Ok(()) };
     let Some(event) = source.tool_call(engine, payload.id("tool_use_id"), &call)? else { return Ok(()) };
+    heap::expect_growth(heap::FOR_WRITING);
     let has = |outcome| {
         event.actions().iter().any(|action| action.outcome == outcome && action.class != ActionClass::Edit)
     };

@@ -86,7 +86,7 @@ fn auto_recall(engine: &Engine, source: &Source, payload: &Payload) -> Result<()
     if matches!(lexicon::classify(&engine.paths, prompt), Intent::Trivial | Intent::Machine) {
         return Ok(());
     }
-    heap::expect_growth();
+    heap::expect_growth(heap::FOR_READING);
     reply::start_watchdog();
     // A subagent has a context of its own, and its task is not what the user asked.
     let is_users = !payload.is_from_subagent();
@@ -133,7 +133,7 @@ fn learn_from(engine: &Engine, source: &Source, prompt: &str) -> Result<()> {
 }
 
 fn session_restore(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
-    heap::expect_growth();
+    heap::expect_growth(heap::FOR_READING);
     let (session, cause) = (source.session.as_str(), payload.text("source").unwrap_or_default());
     let has_lost_context = matches!(cause, "compact" | "clear");
     // Just before now, so that what this hook shows stays in the context.
@@ -159,7 +159,7 @@ fn session_restore(engine: &Engine, source: &Source, payload: &Payload) -> Resul
 }
 
 fn stop(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
-    heap::expect_growth();
+    heap::expect_growth(heap::FOR_READING);
     let answer = payload.text("last_assistant_message").unwrap_or_default();
     let event = source.stop(engine, answer, payload.flag("stop_hook_active"))?;
     let entries = Cell::new(None);

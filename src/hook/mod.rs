@@ -27,6 +27,8 @@ use crate::text::{safe, shorten};
 
 /// The share of the deadline after which recall gives what it has; the rest is for writing.
 const RECALL_SHARE: f32 = 0.75;
+/// A hook that cannot run still reads its payload for this long, or the host would write into a closed pipe.
+const UNCONFIGURED_TIME: Duration = Duration::from_millis(100);
 
 static PANIC: Mutex<String> = Mutex::new(String::new());
 
@@ -108,6 +110,9 @@ pub fn run_if_named() {
         if let Err(error) = outcome.unwrap_or_else(panicked) {
             report(&paths, name, &error);
         }
+    } else if command != "codex-notify" {
+        reply::end_at(started + UNCONFIGURED_TIME);
+        input::read();
     }
     finish()
 }
@@ -118,10 +123,9 @@ fn run(name: &str, arguments: &Arguments, paths: &Paths, started: Instant) -> Re
         reply::end_at(started + notify::TIME_ALLOWED);
         return notify::run(&engine?, arguments.words.last().map_or("", String::as_str));
     }
-    let allowed = engine.as_ref().map_or(100, |engine| engine.config.get(keys::DEADLINE_MS));
-    let allowed = Duration::from_millis(allowed);
+    let allowed = (engine.as_ref())
+        .map_or(UNCONFIGURED_TIME, |engine| Duration::from_millis(engine.config.get(keys::DEADLINE_MS)));
     reply::end_at(started + allowed);
-    // Read even if the hook cannot run, or the host would write into a closed pipe.
     let payload = input::read();
     let (mut engine, hook) = (engine?, name.parse::<Hook>()?);
     engine.deadline = Deadline::at(started + allowed.mul_f32(RECALL_SHARE));

@@ -80,33 +80,44 @@ impl Writer {
         // Past whatever an interrupted run left, to which some slots may point.
         let end = self.data.metadata()?.len().next_multiple_of(8);
         for (change, encoded) in changes.iter().zip(encoded) {
-            let mut slot = Slot::zeroed();
+            let (at, mut slot) = (u64::from(change.id) * size_of::<Slot>() as u64, Slot::zeroed());
+            let old = self.slot_at(at);
+            // The old embedding is wiped, since it may be that of an erased memory.
+            let mut in_place = vec![0; old.size as usize];
             if let Some(memory) = &change.memory {
                 slot.section = Section::of(memory);
             }
             if let Some(encoded) = encoded {
-                (slot.signs, slot.size) = (encoded.view().signs(), encoded.bytes().len() as u32);
-                slot.offset = end + appended.len() as u64;
-                appended.extend(encoded.bytes());
+                let bytes = encoded.bytes();
+                (slot.signs, slot.size) = (encoded.view().signs(), bytes.len() as u32);
+                // A session's summary changes with every turn, and must not grow the file each time.
+                if let Some(room) = in_place.get_mut(..bytes.len()) {
+                    room.copy_from_slice(bytes);
+                    slot.offset = old.offset;
+                } else {
+                    slot.offset = end + appended.len() as u64;
+                    appended.extend(bytes);
+                }
             }
-            slots.push((u64::from(change.id), slot));
+            self.header.slots = self.header.slots.max(u64::from(change.id) + 1);
+            slots.push((at, slot, old.offset, in_place));
         }
         write_at(&self.data, end, &appended)?;
         self.header.data_bytes = self.data.metadata()?.len();
-        slots.into_iter().try_for_each(|(id, slot)| self.replace_slot(id, &slot))
+        for (at, slot, old_offset, in_place) in slots {
+            write_at(&self.slots, at, bytemuck::bytes_of(&slot))?;
+            write_at(&self.data, old_offset, &in_place)?;
+        }
+        Ok(())
     }
 
-    /// Wipes the old embedding, which may be that of an erased memory.
-    fn replace_slot(&mut self, id: u64, slot: &Slot) -> Result<()> {
-        let (at, mut old) = (id * size_of::<Slot>() as u64, Slot::zeroed());
-        self.slots.seek(SeekFrom::Start(at))?;
-        let was_stored = self.slots.read_exact(bytemuck::bytes_of_mut(&mut old)).is_ok();
-        write_at(&self.slots, at, bytemuck::bytes_of(slot))?;
-        if was_stored && old.offset.saturating_add(old.size.into()) <= self.header.data_bytes {
-            write_at(&self.data, old.offset, &vec![0; old.size as usize])?;
-        }
-        self.header.slots = self.header.slots.max(id + 1);
-        Ok(())
+    /// An empty one, unless its embedding lies in what was committed.
+    fn slot_at(&mut self, at: u64) -> Slot {
+        let mut slot = Slot::zeroed();
+        let is_stored = self.slots.seek(SeekFrom::Start(at)).is_ok()
+            && self.slots.read_exact(bytemuck::bytes_of_mut(&mut slot)).is_ok()
+            && slot.offset.saturating_add(slot.size.into()) <= self.header.data_bytes;
+        if is_stored { slot } else { Slot::zeroed() }
     }
 
     fn commit(&mut self, mark: i64) -> Result<()> {

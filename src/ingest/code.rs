@@ -1,6 +1,7 @@
 //! A project's files: a memory for each file, and for each symbol or passage in it.
 
 use std::collections::{BTreeMap, HashMap};
+use std::io;
 use std::path::Path;
 
 use anyhow::Result;
@@ -47,7 +48,12 @@ fn outline(path: &str, language: &str, source: &str, symbols: &[Symbol]) -> Memo
 }
 
 fn memories(engine: &Engine, file: &Path, path: &str) -> Result<Vec<Memory>> {
-    let source = files::read_text(file).ok().flatten().unwrap_or_default().replace("\r\n", "\n");
+    let is_binary = |error: &anyhow::Error| {
+        error.downcast_ref().is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::InvalidData)
+    };
+    let source =
+        files::read_text(file).or_else(|error| if is_binary(&error) { Ok(None) } else { Err(error) })?;
+    let source = source.unwrap_or_default().replace("\r\n", "\n");
     if source.contains('\0')
         || source.trim().is_empty()
         || source.len() > MAX_MEAN_LINE_BYTES * source.lines().count()

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 
 use super::line::Line;
 use super::sink::{Ready, Report, Sink};
@@ -55,11 +55,11 @@ pub fn import(
         progress(number);
     }
     let report = sink.finish()?;
-    ensure!(
-        report.skipped == 0 || report.added + report.updated + report.unchanged + report.erased > 0,
-        "nothing could be imported ({}); each line must be a JSON object such as {{\"text\": \"…\"}}",
-        report.problems.first().map_or("", String::as_str)
-    );
+    if let Some(problem) = report.failure() {
+        bail!(
+            "nothing could be imported ({problem}); each line must be a JSON object such as {{\"text\": \"…\"}}"
+        );
+    }
     Ok(report)
 }
 

@@ -54,6 +54,7 @@ fn of_file(file: &Path) -> Result<Format> {
         () if notes::is_note(file) => Format::Notes(Flavour::Markdown),
         () if start.starts_with("%PDF") || pdf::is_readable(file) => Format::Pdf,
         () if start.starts_with("PK")
+            || chats::is_manifest(file)
             || ["mapping", "chat_messages", "prompt_template", "conversations_memory"]
                 .into_iter()
                 .any(has) =>

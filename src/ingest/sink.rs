@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::engine::Engine;
 use crate::model::memory::FollowThrough;
-use crate::model::{Memory, Time, new_ulid};
+use crate::model::{Memory, Origin, Time, new_ulid};
 use crate::record::{Checked, Effect};
 use crate::store::erasure_digest;
 
@@ -28,6 +28,14 @@ pub struct Report {
     pub skipped: usize,
     /// Why the first few were skipped.
     pub problems: Vec<String>,
+}
+
+impl Report {
+    /// The first problem, if there were only problems.
+    pub fn failure(&self) -> Option<&str> {
+        let has_read = self.added + self.updated + self.unchanged + self.erased > 0;
+        self.problems.first().filter(|_| !has_read).map(String::as_str)
+    }
 }
 
 pub struct Ready {
@@ -181,6 +189,15 @@ impl<'a> Sink<'a> {
         }
         // A line without an id only resembles that memory, and so does not rewrite it.
         let is_named = memory.reference.is_some() || ready.has_ulid;
+        let holds = |old: &Memory| {
+            !is_named
+                || (old.is_enforced() && memory.trust() != Origin::User)
+                || (ready.has_ulid && old.was_reworded_after(memory))
+        };
+        if old.as_ref().is_some_and(holds) {
+            self.report.unchanged += 1;
+            return Ok(());
+        }
         match &old {
             Some(old) => ready.memory.inherit(old, !ready.has_date),
             None if ready.has_ulid && store.memory_by_ulid(&memory.ulid)?.is_some() => {
@@ -188,8 +205,7 @@ impl<'a> Sink<'a> {
             }
             None => {}
         }
-        let effect =
-            if old.is_some() && !is_named { Effect::Unchanged } else { ready.memory.effect_on(old.as_ref()) };
+        let effect = ready.memory.effect_on(old.as_ref());
         if effect != Effect::Unchanged && !self.dry_run {
             let saved = ready.memory.replace(self.engine, old.as_ref())?;
             ready

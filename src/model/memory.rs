@@ -143,6 +143,7 @@ pub struct Provenance {
 
 /// The `source` of the entry that sums up a turn.
 pub const AUTOWRITE: &str = "autowrite";
+const EDITED_AT: &str = "edited_at";
 
 /// The `source` of a memory that was merged from others.
 pub const CONSOLIDATE: &str = "consolidate";
@@ -244,6 +245,22 @@ impl Memory {
 
     pub fn is_enforced(&self) -> bool {
         self.enforced && self.trust() == Origin::User
+    }
+
+    /// Makes it the user's own word.
+    pub fn vouch(&mut self) {
+        (self.draft, self.origin, self.unvouched) = (false, Origin::User, false);
+    }
+
+    /// Notes when, so that an older export does not undo the edit.
+    pub fn reword(&mut self, text: String) {
+        self.text = text;
+        self.metadata.insert(EDITED_AT.to_owned(), Time::now().0.into());
+    }
+
+    pub fn was_reworded_after(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|memory| memory.metadata.get(EDITED_AT)?.as_i64());
+        own > others
     }
 
     pub fn is_searchable(&self) -> bool {

@@ -38,6 +38,17 @@ fn change_all(
     context.engine.store()?.write(|| changed.collect())
 }
 
+pub struct Named(pub Vec<String>);
+
+impl Operation for Named {
+    const EFFECT: Effect = Effect::Read;
+    type Output = Vec<MemoryView>;
+
+    fn run(self, context: &Context) -> Result<Self::Output> {
+        Ok(MemoryView::all(context, &named(context, &self.0)?))
+    }
+}
+
 pub struct Forget(pub Vec<String>);
 
 impl Operation for Forget {
@@ -101,7 +112,7 @@ impl Operation for Matching {
         /// The nearest memories always exist, so being near is not enough.
         const MIN_COSINE: f32 = 0.5;
 
-        self.project.as_ref().map(|name| super::change::existing(context, name)).transpose()?;
+        self.project.as_ref().map(|name| super::projects::existing(context, name)).transpose()?;
         let (place, is_everywhere) =
             (context.place(self.project.as_deref().unwrap_or_default())?, self.selection.all_projects);
         let filter = Filter {

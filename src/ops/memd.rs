@@ -74,7 +74,11 @@ fn init(context: &Context, place: &Place) -> Result<Value> {
             format!("{text}{}{NAME}\n", if text.is_empty() || text.ends_with('\n') { "" } else { "\n" })
         })
     })?;
-    (ignore.changes_anything() && place.top.join(".git").exists()).then(|| ignore.write()).transpose()?;
+    // A link in a cloned repository could point at any file of the user's.
+    let is_inside = !place.top.join(".gitignore").is_symlink();
+    (ignore.changes_anything() && is_inside && place.top.join(".git").exists())
+        .then(|| ignore.write())
+        .transpose()?;
     Ok(json!({"path": memd::file(place), "created": is_new}))
 }
 

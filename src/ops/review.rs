@@ -144,11 +144,11 @@ impl Operation for Decide {
                     Ruling::Retire => return lesson.archived_at = Some(Time::now()),
                     Ruling::Enforce(false) => return lesson.enforced = false,
                     Ruling::Enforce(true) => lesson.enforced = true,
-                    Ruling::Reword(text) => lesson.text = text,
+                    Ruling::Reword(text) => lesson.reword(text),
                     Ruling::Promote => lesson.project = None,
                     Ruling::Approve => {}
                 }
-                (lesson.draft, lesson.origin, lesson.unvouched) = (false, Origin::User, false);
+                lesson.vouch();
             })?;
             Ok(MemoryView::new(context, &saved.memory))
         })

@@ -18,6 +18,8 @@ const MAX_QUERY_BYTES: usize = 1 << 20;
 /// These move up where better ones are stale.
 const SPARE_HITS: usize = 5;
 const SHORT_CHARS: usize = 500;
+const WORDS_ALONE: &str =
+    "searched by words alone, for want of the provider's vectors; `pmb reembed` gets them, or says why not";
 
 pub(super) fn five() -> usize {
     5
@@ -83,7 +85,7 @@ impl Operation for Recall {
                 .memory_by_ref(self.query.trim())?
                 .filter(|old| old.provenance.source.as_deref() == Some("pmb-ai")))
             .filter(|memory| filter.scope.sees(memory) && memory.is_searchable());
-        let is_full = self.full || named.is_some();
+        let (is_full, is_searched) = (self.full || named.is_some(), named.is_none());
         let hits = match named {
             Some(memory) => {
                 vec![Hit { memory: memory.into(), score: 1.0, signals: Vec::new(), shares: Vec::new() }]
@@ -108,6 +110,13 @@ impl Operation for Recall {
             }
         });
         let is_astray = !self.project.is_empty() && hits.iter().all(|hit| hit.memory.project.is_none());
+        let has_cosine =
+            |hit: &Hit| hit.signals.iter().any(|(name, value)| *name == "raw_cosine" && *value != 0.0);
+        let is_lexical = is_searched
+            && context.engine.encoders().service().is_some()
+            && !hits.iter().any(has_cosine)
+            && store.count(&filter)? > 0;
+        let near = if is_astray { near_projects(context, place.project_name())? } else { None };
         let name = &context.engine.paths.workspace_name;
         Ok(Recalled {
             workspace: json!({"id": name, "name": name}),
@@ -116,7 +125,7 @@ impl Operation for Recall {
             n_total_in_workspace: store.count(&Filter::new(&Scope::All, &[]))?,
             confidence: hits.first().map_or(0.0, |best| rounded(best.score.clamp(0.0, 1.0))),
             results: results.collect(),
-            hint: if is_astray { near_projects(context, place.project_name())? } else { None },
+            hint: near.or(is_lexical.then(|| WORDS_ALONE.to_owned())),
             elapsed_ms: rounded(started.elapsed().as_secs_f32() * 1000.0),
             query: self.query,
         })

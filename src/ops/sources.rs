@@ -92,7 +92,7 @@ pub fn read_documents(
     };
     let found =
         tree::walk(path).map(|entry| entry.into_path()).filter(|file| file.is_file() && is_wanted(file));
-    let mut tracker = Tracker::open(engine, "pdf", "", options)?;
+    let mut tracker = Tracker::open(engine, "pdf", options.project.as_deref().unwrap_or_default(), options)?;
     for file in found.filter(|file| !engine.config.excludes(&engine.paths, file)) {
         let (name, stamp, mut problem) = (file.to_string_lossy(), file_stamp(&file), None);
         let mut row = json!({"file": name, "source_hash": format!("{:016x}", stable_hash(&stamp)), "backend": "pdf-extract",

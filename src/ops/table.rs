@@ -227,7 +227,7 @@ pub const TOOLS: &[Tool] = &[
     plain!(FULL, Write, workspace::import_memories(path: String; dry_run: bool = false), "Read a .jsonl file as imported notes."),
     plain!(FULL, Write, workspace::migrate(; dry_run: bool = false), "Import what pmb-ai has stored."),
     plain!(FULL, Write, workspace::reembed(; force: bool = false), "Start embedding every memory with the chosen model."),
-    plain!(FULL, Destructive, tidy::compact_storage(; dry_run: bool = false, age_days: u32 = 30),
+    plain!(FULL, Destructive, tidy::compact_storage(; dry_run: bool = false, age_days: Option<u32> = NONE),
         "Archive old events, delete old journal events and checkpoints, and shrink the store."),
     plain!(FULL, Write, tidy::consolidate(; dry_run: bool = false, undo: bool = false), "File and merge the notes, or take that back."),
     plain!(FULL, Read, tidy::user_profile(;), "What is known of the user across projects."),

@@ -60,6 +60,6 @@ pub fn list_reminders(context: &Context, all_projects: bool) -> Result<Value> {
         .collect())
 }
 
-pub fn compact_storage(context: &Context, dry_run: bool, age_days: u32) -> Result<Value> {
+pub fn compact_storage(context: &Context, dry_run: bool, age_days: Option<u32>) -> Result<Value> {
     Ok(json!(compact::compact(&context.engine, dry_run, age_days)?))
 }

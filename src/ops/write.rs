@@ -213,7 +213,9 @@ impl Operation for RecordBatch {
             let mut results = Vec::new();
             for (index, memories) in accepted {
                 let saved = save_item(engine, memories)?.swap_remove(0);
-results.push(json!({"index": index, "ulid": saved.memory.ulid, "kind": saved.memory.kind, "effect": saved.effect}));
+                let Memory { ulid, kind, project, .. } = saved.memory;
+                let project = project.map(|id| store.project(&id)).transpose()?.flatten().map(|project| project.name);
+                results.push(json!({"index": index, "ulid": ulid, "kind": kind, "project": project, "effect": saved.effect}));
             }
             Ok(results)
         })?;

@@ -19,11 +19,11 @@ pub fn archive(engine: &Engine, memory: &Memory) -> Result<Saved> {
 }
 
 /// Archives what its source no longer has. It gives up its ref, so that it can come in again.
+/// An enforced rule stays in force, since an agent may have edited the source.
 pub fn retire(engine: &Engine, memory: &Memory) -> Result<()> {
-    update(engine, memory, |gone| {
-        (gone.reference, gone.archived_at) = (None, gone.archived_at.or(Some(Time::now())))
-    })
-    .map(drop)
+    let now = (!memory.is_enforced()).then(Time::now);
+    update(engine, memory, |gone| (gone.reference, gone.archived_at) = (None, gone.archived_at.or(now)))
+        .map(drop)
 }
 
 /// A keyed fact's old value comes back as its newest, so that the history stays true.

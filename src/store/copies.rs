@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use rusqlite::backup::{Backup, StepResult};
 use rusqlite::types::Value;
 use rusqlite::{Connection, OpenFlags, params_from_iter};
 
+use super::memories::NEXT_SEQ;
 use super::{Store, explain, open};
 use crate::model::Time;
 use crate::sys::files;
@@ -29,19 +30,19 @@ fn open_existing(file: &Path) -> rusqlite::Result<Connection> {
     Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_ONLY)
 }
 
-impl Store {
-    pub fn snapshot(&self, folder: &Path, label: &str) -> Result<std::path::PathBuf> {
-        snapshot(&self.db, folder, label).map_err(|error| explain(error, &self.path))
-    }
+/// A checked working copy of a snapshot, in this version's format.
+pub struct Restorable {
+    db: Connection,
+    _folder: tempfile::TempDir,
+}
 
-    /// Takes the place of all that the store holds, in one step that other processes follow.
-    pub fn restore_from(&self, file: &Path) -> Result<()> {
-        let copy = tempfile::Builder::new()
-            .prefix(files::DRAFT)
-            .tempdir_in(self.path.parent().context("it has no folder")?)?;
-        let path = copy.path().join("memory.db");
+impl Restorable {
+    pub fn open(file: &Path, scratch: &Path) -> Result<Self> {
+        let folder = tempfile::Builder::new().prefix(files::DRAFT).tempdir_in(scratch)?;
+        let path = folder.path().join("memory.db");
         std::fs::copy(file, &path)?;
         let usable = || -> Result<Connection> {
+            ensure!(open::version(&Connection::open(&path)?)? > 0, "it holds no store of pmb's");
             let db = open::connect(&path, super::Access::Write, std::time::Duration::ZERO)?;
             ensure!(
                 db.query_row("PRAGMA integrity_check(1)", [], |row| row.get::<_, String>(0))? == "ok",
@@ -49,22 +50,48 @@ impl Store {
             );
             // Another id, so that the indexes are built anew.
             db.execute_batch("UPDATE meta SET value = lower(hex(randomblob(8))) WHERE key = 'store_id'")?;
-            // Where the tokens are lost, the old ones stay as revoked, or a server on loopback would ask for none.
-            match self.grants()?.is_empty() {
-                true => {
-                    db.execute("UPDATE tokens SET revoked_at = coalesce(revoked_at, ?)", [Time::now().0])?
-                }
-                false => db.execute("DELETE FROM tokens", [])?,
-            };
             Ok(db)
         };
-        let source =
+        let db =
             usable().map_err(|error| anyhow::anyhow!("{} is no usable snapshot: {error}", file.display()))?;
+        Ok(Self { db, _folder: folder })
+    }
+}
+
+impl Store {
+    pub fn snapshot(&self, folder: &Path, label: &str) -> Result<std::path::PathBuf> {
+        snapshot(&self.db, folder, label).map_err(|error| explain(error, &self.path))
+    }
+
+    /// So that no later import or restore brings back what was erased here.
+    fn copy_erasures(&self, to: &Connection) -> Result<()> {
+        let insert = format!(
+            "INSERT INTO tombstones SELECT ({NEXT_SEQ}), (SELECT 1 + coalesce(max(id), 0) FROM memories), ?1, ?2, ?3 \
+             WHERE ?1 NOT IN (SELECT ulid FROM tombstones WHERE digest = ?2)"
+        );
+        let erasures: Vec<(String, String, i64)> =
+            self.all("SELECT ulid, digest, at FROM tombstones WHERE digest <> ''", [], |row| row.try_into())?;
+        erasures
+            .into_iter()
+            .try_for_each(|erasure| Ok(to.prepare_cached(&insert)?.execute(erasure).map(drop)?))
+    }
+
+    /// Takes the place of all that the store holds, in one step that other processes follow.
+    pub fn restore_from(&self, snapshot: &Restorable) -> Result<()> {
+        let source = &snapshot.db;
+        self.copy_erasures(source)?;
+        // Where the tokens are lost, the old ones stay as revoked, or a server on loopback would ask for none.
+        match self.grants()?.is_empty() {
+            true => {
+                source.execute("UPDATE tokens SET revoked_at = coalesce(revoked_at, ?)", [Time::now().0])?
+            }
+            false => source.execute("DELETE FROM tokens", [])?,
+        };
         // A token that was revoked since must not come back.
-        copy_rows(&self.db, &source, "tokens", "1")?;
+        copy_rows(&self.db, source, "tokens", "1")?;
         let mut target = open::connect(&self.path, super::Access::Write, std::time::Duration::from_secs(10))?;
         ensure!(
-            matches!(Backup::new(&source, &mut target)?.step(-1)?, StepResult::Done),
+            matches!(Backup::new(source, &mut target)?.step(-1)?, StepResult::Done),
             "the store is busy; try again"
         );
         Ok(())
@@ -86,7 +113,7 @@ impl Store {
                     }
                 }
             }
-            self.run("DELETE FROM memories WHERE ulid IN (SELECT ulid FROM tombstones)", [])?;
+            self.run("DELETE FROM memories WHERE ulid IN (SELECT ulid FROM tombstones WHERE digest = '')", [])?;
             // A project whose row is lost still has its id.
             self.run("INSERT OR IGNORE INTO projects SELECT DISTINCT project, project FROM memories WHERE project <> ''", []).map(drop)
         })

@@ -26,6 +26,7 @@ use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, Value
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row, Transaction, TransactionBehavior};
 
 pub use checkpoints::Checkpoint;
+pub use copies::Restorable;
 pub use duplicates::{Pair, PairState};
 pub use feedback::Feedback;
 pub use foreign::Foreign;

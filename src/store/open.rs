@@ -110,7 +110,7 @@ fn connect_immutable(path: &Path) -> Result<Connection> {
     Ok(Connection::open_with_flags(format!("file:{escaped}?immutable=1"), flags)?)
 }
 
-fn version(db: &Connection) -> Result<usize> {
+pub(super) fn version(db: &Connection) -> Result<usize> {
     Ok(db.query_row("PRAGMA user_version", [], |row| row.get::<_, u32>(0))? as usize)
 }
 

@@ -1,5 +1,9 @@
 //! Sets glibc's allocator up for a process that lives milliseconds, where page faults are most of its cost.
 
+/// About what a hook allocates to journal an event, and to read memories.
+pub const FOR_WRITING: usize = 160 << 10;
+pub const FOR_READING: usize = 512 << 10;
+
 /// One heap for all threads, which grows in few steps and never shrinks.
 pub fn keep_whole() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -15,13 +19,14 @@ pub fn keep_whole() {
 }
 
 /// Maps the heap's next pages in one call. Huge pages would be faster still, but stall in virtual machines.
-pub fn expect_growth() {
+pub fn expect_growth(bytes: usize) {
+    #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+    let _ = bytes;
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     {
-        const BYTES: usize = 512 << 10;
-        let mut block = Vec::<u8>::with_capacity(BYTES + 4096);
+        let mut block = Vec::<u8>::with_capacity(bytes + 4096);
         let start = block.as_mut_ptr().map_addr(|address| address.next_multiple_of(4096));
         // SAFETY: the advice covers only our own block, and changes none of its bytes.
-        unsafe { libc::madvise(start.cast(), BYTES, libc::MADV_POPULATE_WRITE) };
+        unsafe { libc::madvise(start.cast(), bytes, libc::MADV_POPULATE_WRITE) };
     }
 }

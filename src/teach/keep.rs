@@ -95,7 +95,7 @@ fn keep(engine: &Engine, event: &Event, taught: &Taught) -> Result<Option<Kept>>
                 lesson.importance = ((lesson.importance + STRENGTHENING).min(1.0) * 100.0).round() / 100.0;
                 // Only the very same words are the user's own.
                 if is_twin && taught.is_sure {
-                    (lesson.draft, lesson.origin, lesson.unvouched) = (false, Origin::User, false);
+                    lesson.vouch();
                 }
             })?;
             Ok(Some(Kept::Strengthened(saved.memory)))

@@ -9,9 +9,9 @@ use serde::Serialize;
 use crate::config::{Paths, keys};
 use crate::engine::Engine;
 use crate::model::time::HOUR;
-use crate::model::{Scope, Time};
+use crate::model::{Scope, Time, stable_hash};
 use crate::record;
-use crate::store::{self, Access, Filter, Shelf};
+use crate::store::{self, Access, Filter, Restorable, Shelf};
 use crate::sync::Remote;
 use crate::sys::{deadline::Deadline, files, lock};
 
@@ -88,21 +88,30 @@ fn upload(remote: &Remote, file: &Path, name: &str) -> Result<()> {
     })
 }
 
+/// Ends the names of this device's snapshots on a remote, so that it deletes no other's.
+fn device_mark(paths: &Paths) -> String {
+    let created = std::fs::metadata(&paths.workspace).and_then(|meta| meta.created()).ok();
+    format!("-{:08x}", stable_hash(&format!("{} {created:?}", paths.workspace.display())) >> 32)
+}
+
 /// Also deletes the oldest beyond `backup.keep`. With a remote, it is kept here too.
 pub fn create(engine: &Engine, remote: Option<&Remote>) -> Result<Snapshot> {
     let (paths, keep) = (&engine.paths, engine.config.get(keys::BACKUP_KEEP));
     ensure!(paths.store().exists(), "there is no store yet");
     engine.store()?.drain_spool()?;
     let file = engine.store()?.snapshot(&paths.snapshots(), "")?;
-    let name = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    let mut name = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     list(paths, None)?
         .iter()
         .rev()
         .skip(keep)
         .try_for_each(|old| files::remove_if_present(old.place.as_ref()))?;
     if let Some(remote) = remote {
+        let mark = device_mark(paths);
+        name += &mark;
         upload(remote, &file, &name)?;
-        for old in list(paths, Some(remote))?.iter().rev().skip(keep) {
+        for old in list(paths, Some(remote))?.iter().filter(|old| old.name.ends_with(&mark)).rev().skip(keep)
+        {
             pieces(remote, &old.name)?.iter().rev().try_for_each(|piece| remote.objects.delete(piece))?;
         }
     }
@@ -168,18 +177,22 @@ pub fn restore(paths: &Paths, name: &str, remote: Option<&Remote>) -> Result<Pat
             .filter(|file| file.is_file())
             .context("there is no such snapshot; see `pmb snapshot list`")?,
     };
+    let snapshot = Restorable::open(&file, &paths.workspace)?;
     let aside = is_damaged(paths)?.then(|| put_aside(paths)).transpose()?;
     let engine = Engine::new(paths.clone(), Access::Write)?;
-    let (store, erased) = (engine.store()?, engine.store()?.erased_for_good()?);
+    let store = engine.store()?;
     let before = aside.map_or_else(|| store.snapshot(&paths.snapshots(), BEFORE_RESTORE), Ok)?;
-    store.restore_from(&file)?;
-    // What was erased since stays erased.
-    let mut back = erased
-        .iter()
-        .filter_map(|ulid| store.memory_by_ulid(ulid).transpose())
-        .collect::<Result<Vec<_>>>()?;
-    (!back.is_empty()).then(|| record::erase(&engine, &mut back)).transpose()?;
-    Ok(before)
+    store.restore_from(&snapshot)?;
+    erase_again(&engine).map(|()| before)
+}
+
+/// What was erased since a snapshot stays erased, with its traces.
+fn erase_again(engine: &Engine) -> Result<()> {
+    let store = engine.store()?;
+    let erased = store.erased_for_good()?;
+    let back = erased.iter().filter_map(|ulid| store.memory_by_ulid(ulid).transpose());
+    let mut back = back.collect::<Result<Vec<_>>>()?;
+    (!back.is_empty()).then(|| record::erase(engine, &mut back)).transpose().map(drop)
 }
 
 #[derive(Serialize)]
@@ -201,5 +214,6 @@ pub fn salvage(paths: &Paths) -> Result<Option<Salvage>> {
     store.salvage(&damaged_file)?;
     let salvaged = count()?;
     find(paths, "latest", None)?.map(|newest| store.salvage(newest.place.as_ref())).transpose()?;
+    erase_again(&engine)?;
     Ok(Some(Salvage { damaged_file, memories: count()?, from_snapshot: count()?.saturating_sub(salvaged) }))
 }

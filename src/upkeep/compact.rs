@@ -27,12 +27,13 @@ pub struct Compacted {
 }
 
 /// `age_days` is that of the journal and the checkpoints.
-pub fn compact(engine: &Engine, dry_run: bool, age_days: u32) -> Result<Compacted> {
+pub fn compact(engine: &Engine, dry_run: bool, age_days: Option<u32>) -> Result<Compacted> {
+    let age_days = age_days.map_or(engine.config.get(keys::JOURNAL_DAYS), i64::from);
     let (store, ago) = (engine.store()?, |days: i64| Time::now().minus(days * DAY));
     let size = || files::size(&engine.paths.store()) + store.wal_size();
     let (before, expired, passages) = (size(), store.expired()?.len(), store.retired_passages()?);
     let mut checkpoints = store.checkpoints()?;
-    checkpoints.retain(|kept| kept.at < ago(age_days.into()));
+    checkpoints.retain(|kept| kept.at < ago(age_days));
     let old = Filter {
         to: Some(ago(engine.config.get(keys::ARCHIVE_DAYS))),
         ..Filter::new(&Scope::All, &[Kind::Activity])
@@ -51,7 +52,7 @@ pub fn compact(engine: &Engine, dry_run: bool, age_days: u32) -> Result<Compacte
             .try_for_each(|ids| store.write(|| ids.iter().try_for_each(|id| store.drop_passage(*id))))?;
         catch_up::run(engine, Deadline::after(Duration::ZERO), &|_, _| ())?;
         checkpoints.iter().try_for_each(|kept| store.write(|| store.delete_checkpoint(&kept.session)))?;
-        while store.write(|| store.expire_journal(ago(age_days.into())))? {}
+        while store.write(|| store.expire_journal(ago(age_days)))? {}
         store.shrink()?;
     }
     Ok(Compacted {

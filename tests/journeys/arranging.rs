@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Home, assert_has, assert_lacks};
+use crate::support::{Home, assert_has, assert_lacks, feed};
 
 #[test]
 fn a_workspace_is_chosen_archived_and_restored_whole() {
@@ -15,6 +15,10 @@ fn a_workspace_is_chosen_archived_and_restored_whole() {
     home.run(&["workspace", "archive", "client"]);
     assert!(home.recall("bill").is_empty());
     assert_has(&home.run(&["workspace", "list"]), &["client", "archived"]);
+    let settings = home.write(".pmb/client/config.toml", "# mine");
+    assert_has(&home.fail(&["workspace", "restore", "client"]), &["in the way"]);
+    std::fs::remove_file(settings).unwrap();
+    feed(&mut home.command(&["hook", "stop", "-w", "client"]), home.session("a").busy_payload().as_bytes());
     home.run(&["workspace", "restore", "client"]);
     assert_has(&home.run(&["recall", "-w", "client", "bill"]), &["Bill by the hour."]);
 }
@@ -70,4 +74,32 @@ fn forgetting_many_is_previewed_first() {
     assert_eq!(home.texts("fact"), ["Tax is 19%."]);
     home.run(&["forget", "--project", "shop", "--yes"]);
     assert!(home.texts("fact").is_empty());
+}
+
+#[test]
+fn what_is_forgotten_by_id_project_or_date_is_gone_everywhere_and_stays_so() {
+    let line = json!({"kind": "lesson", "ref": "totals", "text": "Round the totals in cart.py to cents.", "created_at": "2024-01-05"});
+    for choice in [&["totals"][..], &["--project", "shop"], &["--before", "2024-02-01"]] {
+        let home = Home::new();
+        let forget = |flags: &[&str]| home.run(&[&["forget"][..], choice, flags].concat());
+        let in_search_graph_and_context = |session: &str| {
+            [
+                !home.recall("totals").is_empty(),
+                home.command(&["graph", "cart.py"]).output().unwrap().status.success(),
+                home.session(session).start("startup").contains("Round the totals"),
+            ]
+        };
+        home.import([line.clone()]);
+        assert_has(&forget(&["--dry-run"]), &["Would archive 1 memory", "Round the totals"]);
+        assert_has(&forget(&["--dry-run", "--hard"]), &["Would erase for good 1 memory"]);
+        assert_eq!(in_search_graph_and_context("a"), [true; 3], "{choice:?}");
+        forget(&["--yes"]);
+        home.import([line.clone()]);
+        assert_eq!(in_search_graph_and_context("b"), [false; 3], "{choice:?}");
+        home.run(&["restore", home.export()[0]["ulid"].as_str().unwrap()]);
+        assert_eq!(in_search_graph_and_context("c"), [true; 3], "{choice:?}");
+        forget(&["--hard", "--yes"]);
+        assert_eq!(home.import([line.clone()])["erased"], 1);
+        assert_eq!(in_search_graph_and_context("d"), [false; 3], "{choice:?}");
+    }
 }

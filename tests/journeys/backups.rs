@@ -39,8 +39,38 @@ fn a_snapshot_under_writers_restores_whole_and_leaves_the_erased_erased() {
 
     let junk = home.write("junk.db", [7; 5000]);
     assert_has(&home.fail(&["snapshot", "restore", junk.to_str().unwrap()]), &["no usable snapshot"]);
+    let empty = home.write("empty.db", "");
+    assert_has(&home.fail(&["snapshot", "restore", empty.to_str().unwrap()]), &["no usable snapshot"]);
     assert_has(&home.fail(&["snapshot", "restore", "1999"]), &["pmb snapshot list"]);
     assert_eq!(home.texts("fact").len(), 321);
+}
+
+#[test]
+fn an_erasure_outlives_a_snapshot_from_before_the_memory() {
+    let (home, line) = (filled(1), json!({"text": "The quokka deal closes in May.", "ref": "deal"}));
+    let snapshot = || home.json(&["snapshot", "create"])["name"].as_str().unwrap().to_owned();
+    let without = snapshot();
+    home.import([line.clone()]);
+    let with = snapshot();
+    home.run(&["forget", "--hard", "deal"]);
+    home.run(&["snapshot", "restore", &without]);
+    assert_eq!(home.import([line])["erased"], 1);
+    home.run(&["fact", "The okapi came later."]);
+    assert_eq!(home.recall("okapi").len(), 1);
+    home.run(&["snapshot", "restore", &with]);
+    assert_lacks(&home.texts("fact").join("\n"), &["quokka"]);
+}
+
+#[test]
+fn devices_delete_only_their_own_remote_snapshots() {
+    let homes = [filled(1), filled(1)];
+    let remote = homes[0].folder("remote");
+    for home in &homes {
+        succeed(home.command(&["sync", "init", remote.to_str().unwrap()]).env("PMB_SYNC_KEY", "long enough"));
+        home.run(&["config", "set", "backup.keep", "1"]);
+        (0..2).for_each(|_| drop(home.run(&["snapshot", "create", "--remote", "personal"])));
+    }
+    assert_eq!(homes[0].json(&["snapshot", "list", "--remote", "personal"]).as_array().unwrap().len(), 2);
 }
 
 #[test]
@@ -78,7 +108,10 @@ fn a_snapshot_in_the_bucket_is_encrypted_and_restores_on_another_machine() {
 fn repair_salvages_a_damaged_store_and_keeps_the_file() {
     for has_snapshot in [false, true] {
         let home = filled(1000);
+        let secret = home.add(&["fact", "The quokka deal closes in May."]);
+        home.session("s").prompt("why does it say: The quokka deal closes in May?");
         has_snapshot.then(|| home.run(&["snapshot", "create"]));
+        home.run(&["forget", "--hard", &secret]);
         home.lock_store().execute_batch("COMMIT; PRAGMA wal_checkpoint(TRUNCATE)").unwrap();
         let bytes = fs::read(home.store()).unwrap();
         let page = bytes.windows(8).position(|window| window == b"d s500x.").unwrap() / 4096 * 4096;
@@ -93,6 +126,7 @@ fn repair_salvages_a_damaged_store_and_keeps_the_file() {
         let count = home.texts("fact").len();
         assert!(if has_snapshot { count == 1000 } else { (970..1000).contains(&count) }, "{count}");
         assert_has(&home.recall("s999x")[0], &["Shard 999"]);
+        assert!(home.files_with("quokka").iter().all(|file| file.to_string_lossy().contains("snapshots")));
         assert!(
             files_below(&home.root.join(".pmb"))
                 .iter()
@@ -108,6 +142,8 @@ fn tokens_that_a_damaged_store_loses_come_back_revoked() {
     home.run(&["snapshot", "create"]);
     home.write(".pmb/default/memory.db", [7; 5000]);
     let _ = fs::remove_file(home.store().with_extension("db-wal"));
+    home.fail(&["snapshot", "restore", home.write("junk.db", "junk").to_str().unwrap()]);
+    assert_eq!(fs::read(home.store()).unwrap(), [7; 5000]);
     home.run(&["snapshot", "restore", "latest"]);
     assert_has(&home.run(&["token", "list"]), &["ci", "revoked"]);
 }

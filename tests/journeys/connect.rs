@@ -118,6 +118,18 @@ fn hooks_stay_while_another_project_needs_them() {
 }
 
 #[test]
+fn the_users_own_files_stay_while_another_project_needs_them() {
+    let home = Home::new();
+    let blog = home.repository("blog");
+    home.run(&["connect", "claude-code"]);
+    let alone = [".claude/CLAUDE.md", ".claude/settings.json"].map(|file| home.read(file));
+    home.run_in(&blog, &["connect", "claude-code"]);
+    home.run_in(&blog, &["disconnect", "claude-code", "--scope", "project"]);
+    assert_eq!([".claude/CLAUDE.md", ".claude/settings.json"].map(|file| home.read(file)), alone);
+    assert_eq!(home.read("blog/.mcp.json"), "");
+}
+
+#[test]
 fn the_flags_choose_what_is_written() {
     let home = Home::new();
     home.run(&["connect", "gemini", "--rules-only"]);

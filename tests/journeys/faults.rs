@@ -94,7 +94,9 @@ fn with_the_store_locked_hooks_still_read_and_their_writes_wait() {
     let context = agent.prompt("add lodash with pnpm");
     agent.commit("While locked");
     agent.stop();
+    assert_has(&context, &[LESSON]);
     assert_eq!(home.entries(), [""; 0]);
+    assert!(!files_below(&home.root.join(".pmb/default/spool")).is_empty());
     drop(lock);
     let id: i64 = context.split("surface_id=").nth(1).unwrap().split(']').next().unwrap().parse().unwrap();
     assert_eq!(home.mcp().call("mark_lesson_followed", json!({"surface_id": id}))["ok"], true);
@@ -111,6 +113,9 @@ fn a_damaged_store_is_reported_once_and_kept() {
     let told = notices(&home, 3, |args| home.command(args));
     assert_eq!(told.len(), 1, "{told:?}");
     assert_has(&told[0], &["is damaged", "pmb doctor"]);
+    for hook in HOOKS {
+        assert_eq!(home.hook("claude-code", hook, &home.session("b").busy_payload()), Value::Null, "{hook}");
+    }
     assert_has(&home.fail(&["doctor"]), &["memory.db is damaged", "hook faults"]);
     assert_has(&home.fail(&["fact", "x"]), &["is damaged"]);
     assert_eq!(fs::read(home.store()).unwrap(), garbage);
@@ -251,4 +256,39 @@ fn sixteen_processes_on_a_new_store_lose_nothing() {
     assert_eq!(lines.len(), 16 * EACH + 3001);
     assert!(lines.iter().all(|line: &Value| line["project"] == lines[0]["project"]));
     assert!(!home.run(&["doctor"]).contains("hook fault"));
+}
+
+#[test]
+fn sixteen_servers_write_two_hundred_records_each_beside_an_import() {
+    let home = Home::new();
+    let clients = [(); 16].map(|()| home.mcp());
+    std::thread::scope(|scope| {
+        for (writer, mut client) in clients.into_iter().enumerate() {
+            scope.spawn(move || {
+                let item =
+                    |n: usize| json!({"type": "fact", "content": format!("written by {writer} as {n}")});
+                for first in (0..200).step_by(20) {
+                    let items = Vec::from_iter((first..first + 20).map(item));
+                    assert_eq!(client.call("record_batch", json!({"items": items}))["n"], 20);
+                }
+            });
+        }
+        assert_eq!(home.import((0..3000).map(|n| json!({"text": format!("imported {n}")})))["added"], 3000);
+    });
+    assert_eq!(home.export().len(), 16 * 200 + 3000);
+}
+
+#[test]
+fn an_import_commits_as_it_reads_and_lets_others_write() {
+    let home = Home::new();
+    home.run(&["fact", "Written before the import."]);
+    let mut import =
+        home.command(&["import", "jsonl", "-"]).stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    let mut stdin = import.stdin.take().unwrap();
+    (0..900).for_each(|n| writeln!(stdin, "{}", json!({"text": format!("imported {n}")})).unwrap());
+    eventually("batches are committed before the input ends", || home.export().len() > 400);
+    home.run(&["fact", "Written in the middle of it."]);
+    drop(stdin);
+    assert!(import.wait().unwrap().success());
+    assert_eq!(home.export().len(), 902);
 }

@@ -4,6 +4,7 @@ use std::io::Write;
 
 use serde_json::{Value, json};
 
+use crate::support::servers::Api;
 use crate::support::{Home, assert_has, assert_lacks, in_repository};
 
 fn fixture(name: &str) -> String {
@@ -78,6 +79,43 @@ fn chat_exports_give_the_threads_that_were_shown() {
     assert_eq!([&done["updated"], &done["added"], &done["skipped"]], [1, 0, 3]);
     home.write("shop/none.json", "[1, 2]");
     assert_has(&home.fail(&["import", "claude", "none.json"]), &["nothing could be read", "no conversation"]);
+}
+
+#[test]
+fn shards_without_children_are_read_around_a_broken_conversation() {
+    let home = Home::new();
+    let mut chats: Vec<Value> = serde_json::from_str(&fixture("chatgpt.json")).unwrap();
+    for node in chats.iter_mut().flat_map(|chat| chat["mapping"].as_object_mut().unwrap().values_mut()) {
+        node.as_object_mut().unwrap().shift_remove("children");
+    }
+    chats.insert(0, json!({"title": "Broken", "mapping": null}));
+    let shards = [
+        ("conversations-000.json", json!(chats[..2]).to_string()),
+        ("conversations-001.json", json!(chats[2..]).to_string()),
+    ];
+    home.write("shop/export.zip", zipped(&shards));
+    let done = home.json(&["import", "export.zip"]);
+    assert_eq!([&done["parts_read"], &done["skipped"]], [3, 1]);
+    let text = all_text(&home);
+    assert_has(&text, &["forty apple trees", "polyethylene tank", "apple scab", "MM111"]);
+    assert_lacks(&text, &["SKIPPED"]);
+    assert_eq!(home.json(&["import", "export.zip"])["added"], 0);
+    assert_eq!(all_text(&home), text);
+}
+
+#[test]
+fn a_manifest_fetches_nothing_and_the_folder_of_its_zips_imports() {
+    let (home, api) = (Home::new(), Api::start(|_| Some(("404 Not Found", String::new()))));
+    let links = ["conversations", "projects"].map(|part| format!("{}/{part}-000.zip", api.url));
+    home.write("export/manifest-1-2026.json", json!({"files": links}).to_string());
+    assert_has(&home.fail(&["import", "../export/manifest-1-2026.json"]), &["download the zips"]);
+    assert_has(&home.fail(&["import", "claude", "../export/manifest-1-2026.json"]), &["download the zips"]);
+
+    home.write("export/conversations-000.zip", zipped(&[("conversations.json", fixture("claude.json"))]));
+    home.write("export/projects-000.zip", zipped(&[("projects/a.json", fixture("claude-project.json"))]));
+    assert_eq!(home.json(&["import", "../export"])["skipped"], 0);
+    assert_has(&all_text(&home), &["east barn", "ninety litres"]);
+    assert!(api.requests().is_empty());
 }
 
 const PAGE: &str = "---\ntags: [pumps, water/wells]\naliases: [Borehole]\ndate: 2025-04-02\n---\n# Well\n\nIt is forty metres deep, see [[Irrigation|the plan]]. #depth #123\n%%SKIPPED\ncomment%%\n## Pump\n\n```sh\n# not a heading\n```\nThe impeller is bronze.\n";

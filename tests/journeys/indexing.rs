@@ -117,6 +117,8 @@ fn pdfs_are_found_by_page_in_reading_order() {
     ] {
         assert_found(&home, sentence, cite);
     }
+    home.run_in(&home.repository("blog"), &["index", "pdf", "../shop/papers/writer.pdf"]);
+    assert_found(&home, VALVES, "writer.pdf, page 1");
     std::fs::remove_file(home.cwd.join("papers/browser.pdf")).unwrap();
     assert_has(&home.run(&["index", "pdf", "papers"]), &["Unchanged files: 1", "0 added", "retired"]);
     assert_lacks(&home.recall("wind machines").concat(), &["wind machines"]);

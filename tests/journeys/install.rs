@@ -50,14 +50,57 @@ fn setup_keeps_everything_else_is_idempotent_and_can_be_undone() {
         assert_has(&diff, &[&format!("+{line}")]);
     }
     assert_has(&installed[0], &["// mine", "pmb-stop-hook.sh", "echo pmb hook", "1.50", "\"mcp__pmb\""]);
+    for (new, old) in installed.iter().zip(&original) {
+        new.lines()
+            .filter(|line| !old.contains(*line))
+            .for_each(|line| assert_has(&diff, &[&format!("+{line}")]));
+    }
+    assert!(installed[0].find("pmb-stop-hook.sh") < installed[0].find("echo pmb hook"));
     assert!(installed[0].find("echo pmb hook") < installed[0].find("session-restore"));
     assert_has(&installed[3], &["\"--then\",\"other\", \"x\"] # ping", "[mcp_servers.pmb]", "trusted_hash"]);
     assert_eq!(installed[2].matches('\n').count(), installed[2].matches("\r\n").count());
+    for rules in [2, 5] {
+        let block = installed[rules].strip_prefix(original[rules].as_str()).unwrap().trim();
+        assert!(block.starts_with("<!-- pmb:start") && block.ends_with("<!-- pmb:end -->"), "{block}");
+        assert_eq!(block.matches("<!-- pmb:start").count(), 1);
+    }
 
     assert_lacks(&home.run(&["setup", "--trust", "--no-model"]), &["updated"]);
     assert_eq!(contents(&home), installed);
     home.run(&["hooks", "uninstall", "--all"]);
     assert_eq!(contents(&home), original);
+}
+
+#[test]
+fn notify_goes_to_the_top_level_of_a_config_that_ends_in_a_table() {
+    let (home, mine) = (Home::new(), "# mine\nmodel = \"o\" # why\n\n[features]\n");
+    home.write(".codex/config.toml", mine);
+    home.run(&["setup", "codex", "--no-model"]);
+    let text = home.read(".codex/config.toml");
+    let config: toml_edit::DocumentMut = text.parse().unwrap();
+    assert_eq!(config["notify"][1].as_str(), Some("codex-notify"));
+    assert!(config["features"].get("notify").is_none(), "{text}");
+    assert_has(&text, &["# mine", "# why"]);
+    home.run(&["hooks", "uninstall", "--all"]);
+    assert_eq!(home.read(".codex/config.toml"), mine);
+}
+
+#[test]
+fn doctor_tells_an_installed_hook_from_one_that_has_run() {
+    let home = Home::new();
+    home.run(&["hooks", "install", "codex"]);
+    let hooks: Value = serde_json::from_str(&home.read(".codex/hooks.json")).unwrap();
+    for (event, groups) in hooks["hooks"].as_object().unwrap() {
+        assert!(matches!(groups[0]["hooks"][0]["timeout"].as_u64(), Some(1..=60)), "{event}: not in seconds");
+    }
+    assert_has(&home.run(&["doctor"]), &["Stop: installed but not trusted, never seen running"]);
+    home.run(&["hooks", "install", "codex", "--trust"]);
+    assert_lacks(&home.run(&["doctor"]), &["last seen running"]);
+    home.hook("codex", "stop", &home.session("a").busy_payload());
+    assert_has(
+        &home.run(&["doctor"]),
+        &["Stop: installed, last seen running", "SessionStart: installed, never seen running"],
+    );
 }
 
 #[test]
@@ -147,7 +190,7 @@ fn codex_trust_is_written_only_with_consent_and_other_hooks_keep_theirs() {
 #[test]
 fn uninstall_leaves_every_project_as_it_was_and_keeps_the_data_unless_told() {
     let home = Home::new();
-    let (blog, mine) = (home.repository("blog"), home.write(".pmb/notes.txt", "Not pmb's."));
+    let (blog, mine) = (home.repository("blog"), home.write(".pmb/other/memory.db", "Not pmb's."));
     home.run(&["learn", "Use pnpm."]);
     home.run(&["connect", "claude-code", "codex"]);
     home.run_in(&blog, &["connect", "cursor"]);

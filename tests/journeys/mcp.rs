@@ -149,6 +149,21 @@ fn the_server_uses_the_folder_of_its_session_and_the_users_own_words() {
 }
 
 #[test]
+fn a_server_started_at_home_goes_by_the_argument_then_the_root_then_the_hooks() {
+    let home = Home::new();
+    let blog = home.repository("blog");
+    home.session("s").prompt("tidy the cart");
+    for (root, expected) in [(None, "shop"), (Some(blog.as_path()), "blog")] {
+        let mut client = Client::with_root(home.command(&["mcp"]).current_dir(&home.root), root);
+        let item = json!({"type": "fact", "content": format!("The widget of the {expected}")});
+        assert_eq!(client.call("record_batch", json!({"items": [item]}))["project"], expected);
+        let found = client.call("recall", json!({"query": "widget", "project": "shop"}));
+        assert_eq!([&found["project"], &found["results"][0]["content"]], ["shop", "The widget of the shop"]);
+    }
+    assert_has(&home.run_in(&blog, &["recall", "widget"]), &["The widget of the blog"]);
+}
+
+#[test]
 fn the_server_ends_with_its_client() {
     let home = Home::new();
     let mut client = home.mcp();

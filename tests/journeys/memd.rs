@@ -81,3 +81,11 @@ fn a_forgotten_entry_is_not_shown_and_a_moved_folder_doubles_nothing() {
     assert_lacks(&home.session("a").start("startup"), &["okapi"]);
     assert_eq!(home.texts("decision"), ["Orders live in Postgres."]);
 }
+
+#[test]
+fn init_does_not_write_through_a_linked_ignore_file() {
+    let home = Home::new();
+    std::os::unix::fs::symlink(home.write(".profile", "mine\n"), home.cwd.join(".gitignore")).unwrap();
+    home.run(&["memd", "init"]);
+    assert_eq!(home.read(".profile"), "mine\n");
+}

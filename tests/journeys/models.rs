@@ -145,3 +145,19 @@ fn another_model_runs_through_fastembed_and_its_vectors_stay_apart() {
     };
     eventually("the worker ends", || !fs::read_dir("/proc").into_iter().flatten().flatten().any(is_worker));
 }
+
+#[test]
+fn a_memory_that_keeps_changing_does_not_grow_the_vector_files() {
+    let home = Home::with_models();
+    let note = home.add(&["fact", "The cat sleeps here."]);
+    let size = || -> u64 {
+        let files = crate::support::files_below(&home.root.join(".pmb/default/index"));
+        let data = files.iter().filter(|file| file.extension().is_some_and(|ending| ending == "data"));
+        data.map(|file| file.metadata().unwrap().len()).sum()
+    };
+    let before = size();
+    home.run(&["edit", &note, "The dog runs."]);
+    assert!(before > 0 && size() == before);
+    let found = home.json(&["recall", "puppy"]);
+    assert!(found["results"][0]["signals"]["raw_cosine"].as_f64() > Some(0.3), "{found}");
+}

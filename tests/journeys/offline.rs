@@ -63,6 +63,9 @@ fn turns_start_no_other_model_and_change_none_of_the_users_files() {
     }
     home.write("shop/cart.py", "def total(): pass\n");
     home.write("shop/notes/plan.md", "# Plan\nShip [[billing]].\n");
+    home.write("shop/CLAUDE.md", "# Mine\n");
+    home.write("shop/vault/.obsidian/app.json", "{}");
+    home.write("shop/vault/Well.md", "It is deep, see [[Pump]].\n");
     home.git(&home.cwd, &["add", "."]);
     let files = || {
         Vec::from_iter(files_below(&home.cwd).into_iter().map(|file| (std::fs::read(&file).unwrap(), file)))
@@ -71,16 +74,21 @@ fn turns_start_no_other_model_and_change_none_of_the_users_files() {
     let run = |args: &[&str], input: &str| {
         assert!(feed(home.command(args).env("PATH", &path), input.as_bytes()).status.success())
     };
-    for turn in 0..20 {
+    for turn in 0..100 {
         let payload = home
             .session(&(turn / 5).to_string())
             .busy_payload()
             .replace("pnpm test", &format!("git commit -m 'Step {turn}'"));
         HOOKS.iter().for_each(|hook| run(&["hook", hook], &payload));
     }
-    for args in
-        [&["index", "project"][..], &["import", "notes"], &["consolidate"], &["compact"], &["catch-up"]]
-    {
+    for args in [
+        &["index", "project"][..],
+        &["import", "notes"],
+        &["import", "vault"],
+        &["consolidate"],
+        &["compact"],
+        &["catch-up"],
+    ] {
         run(args, "");
     }
     assert_eq!(home.read("calls"), "");

@@ -84,6 +84,10 @@ fn each_off_switch_stops_all_capture_and_injection() {
     let mut client = home.mcp();
     home.run(&["pause"]);
     assert!(is_off(""));
+    let mut paused = home.command(&["hook", "stop"]).stdin(std::process::Stdio::piped()).spawn().unwrap();
+    let more_than_a_pipe_holds = vec![b' '; 1 << 17];
+    std::io::Write::write_all(&mut paused.stdin.take().unwrap(), &more_than_a_pipe_holds).unwrap();
+    assert!(paused.wait().unwrap().success());
     assert_has(&client.refusal("recall", json!({"query": "pnpm"})), &["paused"]);
     home.run(&["resume"]);
     assert!(!is_off(""));

@@ -39,6 +39,16 @@ fn a_project_is_its_repository() {
 }
 
 #[test]
+fn a_worktrees_memory_is_shared_and_labelled_with_its_branch() {
+    let home = Home::new();
+    home.run(&["fact", "Prices include tax."]);
+    home.git(&home.cwd, &["worktree", "add", "-q", "-b", "redesign", "../tree"]);
+    home.run_in(&home.root.join("tree"), &["fact", "The widget is blue."]);
+    assert!(finds(&home, &home.cwd));
+    assert_eq!(Vec::from_iter(home.export().iter().map(|line| line["branch"].clone())), ["main", "redesign"]);
+}
+
+#[test]
 fn adding_or_respelling_a_remote_keeps_the_project() {
     let home = Home::new();
     home.run(&["fact", "The widget is blue."]);

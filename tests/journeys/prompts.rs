@@ -59,7 +59,12 @@ fn a_memory_is_shown_once_until_a_compaction_and_not_to_subagents() {
     let home = Home::new();
     home.run(&["fact", "The staging server listens on port 8443."]);
     let (agent, prompt) = (home.session("a"), "which port does the staging server listen on?");
-    assert_eq!(agent.fire("auto-recall", json!({"prompt": prompt, "agent_id": "helper"})), "");
+    for n in 0..5 {
+        assert_eq!(
+            agent.fire("auto-recall", json!({"prompt": prompt, "agent_id": format!("helper{n}")})),
+            ""
+        );
+    }
     assert_has(&agent.prompt(prompt), &["8443"]);
     assert_eq!(agent.prompt(prompt), "");
     agent.start("resume");

@@ -77,12 +77,13 @@ fn an_outage_loses_no_write_and_leaves_recall_lexical() {
     });
     let home = using("embedding", "openai", &api);
     run(&home, &["fact", "The okapi is shy."]);
-    assert_has(&run(&home, &["recall", "okapi"]), &["is shy"]);
+    assert_has(&run(&home, &["recall", "okapi"]), &["is shy", "by words alone"]);
     assert_has(&home.session("s").prompt("why is the okapi so shy?"), &["is shy"]);
     assert_has(&home.fail(&["reembed"]), &["openai", "401", "Incorrect API key"]);
     failures.store(2, SeqCst);
     run(&home, &["reembed"]);
     assert_has(&run(&home, &["recall", "giraffe"]), &["is shy"]);
+    assert_lacks(&run(&home, &["recall", "giraffe"]), &["by words alone"]);
 
     let asked = api.requests().len();
     home.run(&["config", "set", "embedding.model", "another-of-the-same-width"]);
@@ -91,6 +92,32 @@ fn an_outage_loses_no_write_and_leaves_recall_lexical() {
     assert!(
         api.requests()[asked..].iter().all(|request| request.body["model"] == "another-of-the-same-width")
     );
+}
+
+#[test]
+fn vectors_of_two_models_of_one_width_are_never_compared() {
+    // The second model points the other way, so its giraffe is the first one's shard.
+    let api = Api::start(|request| {
+        let mut request = request.clone();
+        if request.body["model"] == "mirrored" {
+            for text in request.body["input"].as_array_mut()? {
+                *text = Value::from(if vector(text)[1] > 0.5 { "stone" } else { "okapi" });
+            }
+        }
+        embeddings(&request)
+    });
+    let home = using("embedding", "openai", &api);
+    ["The okapi is shy.", "The shard is full."].iter().for_each(|text| drop(run(&home, &["fact", text])));
+    run(&home, &["reembed"]);
+    home.run(&["config", "set", "embedding.model", "mirrored"]);
+    let found: Value = serde_json::from_str(&run(&home, &["--json", "recall", "giraffe"])).unwrap();
+    for hit in
+        found["results"].as_array().unwrap().iter().filter(|hit| hit["content"] == "The shard is full.")
+    {
+        assert!(hit["signals"]["raw_cosine"].as_f64() < Some(0.5), "{hit}");
+    }
+    run(&home, &["reembed"]);
+    assert_has(run(&home, &["recall", "giraffe"]).lines().next().unwrap(), &["okapi"]);
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::support::agent::captured;
-use crate::support::{Home, assert_has, assert_lacks, eventually};
+use crate::support::agent::{HOOKS, captured, context_of};
+use crate::support::{Home, assert_has, assert_lacks, eventually, files_below, in_repository};
 
 fn journal_size(home: &Home) -> u64 {
     home.json(&["stats"])["journal_events"].as_u64().unwrap()
@@ -60,6 +60,83 @@ fn codex_exit_codes_come_from_the_rollout_and_notify_adds_nothing() {
     home.run(&["codex-notify", &argv[2]]);
     assert_eq!((home.entries().len(), journal_size(&home)), (1, 3));
     assert_has(&home.entries()[0], &["Changed calc.py.", "`python3 -B -m unittest` still fails"]);
+}
+
+/// Fires every hook, and checks its reply against the keys in Codex's `hooks/schema/generated`.
+/// `Home::hook` checks the outer ones.
+fn codex_replies(home: &Home) -> [Value; 7] {
+    place_rollout(home);
+    let steps = [
+        ("session-restore", "SessionStart-startup"),
+        ("auto-recall", "UserPromptSubmit"),
+        ("guard", "PreToolUse-Bash"),
+        ("track-action", "PostToolUse-Bash-failure"),
+        ("checkpoint", "PreCompact-auto"),
+        ("stop", "Stop"),
+        ("session-end", "SessionEnd"),
+    ];
+    steps.map(|(hook, name)| {
+        let payload = captured(home, &format!("codex/{name}.json"))
+            .replace("Fix the failing test and commit.", "add lodash with pnpm")
+            .replace("python3 -B -m unittest", "npm ci");
+        let (reply, event) = (home.hook("codex", hook, &payload), name.split('-').next().unwrap());
+        let allowed: &[&str] = match event {
+            "PreToolUse" => {
+                &["hookEventName", "additionalContext", "permissionDecision", "permissionDecisionReason"]
+            }
+            "SessionStart" | "UserPromptSubmit" | "PostToolUse" => &["hookEventName", "additionalContext"],
+            _ => &[],
+        };
+        if let Some(said) = reply.get("hookSpecificOutput") {
+            assert_eq!(said["hookEventName"], event);
+            assert!(said.as_object().unwrap().keys().all(|key| allowed.contains(&key.as_str())), "{reply}");
+        }
+        reply
+    })
+}
+
+#[test]
+fn codex_gets_nothing_or_only_the_keys_that_it_allows_for_the_event() {
+    codex_replies(&Home::new()).iter().for_each(|reply| assert_eq!(reply, &Value::Null));
+
+    let home = Home::new();
+    home.run(&["learn", "Use pnpm to add lodash or any package, never npm."]);
+    home.run(&["config", "set", "auto_recall.repeat_guard", "off"]);
+    codex_replies(&home)[..2].iter().for_each(|reply| assert_has(&context_of(reply), &["Use pnpm"]));
+
+    let home = Home::new();
+    let ban = home.add(&["learn", "Use pnpm, never npm"]);
+    assert_has(&context_of(&codex_replies(&home)[2]), &["never npm"]);
+    home.run(&["lessons", "enforce", &ban]);
+    assert_eq!(codex_replies(&home)[2]["hookSpecificOutput"]["permissionDecision"], "deny");
+}
+
+#[test]
+fn geminis_captured_turn_is_journaled() {
+    let home = Home::new();
+    for (hook, name) in [
+        ("auto-recall", "BeforeAgent"),
+        ("track-action", "AfterTool-replace"),
+        ("track-action", "AfterTool-shell-failure"),
+    ] {
+        home.hook("gemini", hook, &captured(&home, &format!("gemini/{name}.json")));
+    }
+    home.hook("gemini", "stop", &captured(&home, "gemini/AfterAgent.json"));
+    assert_has(&home.run(&["sessions"]), &["Fix add() please"]);
+}
+
+#[test]
+fn any_captured_payload_is_harmless_to_any_hook() {
+    let home = Home::new();
+    for (folder, host) in [("claude", "claude-code"), ("codex", "codex"), ("gemini", "gemini")] {
+        for file in files_below(&in_repository("fixtures/hosts").join(folder)) {
+            if file.extension().is_some_and(|ending| ending == "json") {
+                let payload = captured(&home, file.to_str().unwrap());
+                HOOKS.iter().for_each(|hook| drop(home.hook(host, hook, &payload)));
+            }
+        }
+    }
+    assert_eq!(home.read(".pmb/default/faults.log"), "");
 }
 
 #[test]
@@ -247,6 +324,9 @@ fn hundreds_of_lessons_stay_within_the_hosts_limit() {
     assert!(context.len() <= 10_000 && context.len() > 9000, "{}", context.len());
     assert_has(&context, &["The huge one.", &format!("({} more left out", 301 - shown)]);
     assert_lacks(&context, &["Standing rules"]);
+    let items: Vec<_> = context.lines().filter(|line| line.starts_with("- [")).collect();
+    assert_has(items[0], &["The huge one."]);
+    assert!(items[1..].iter().all(|item| item.matches("очень длинное").count() == 14), "{context}");
     assert_eq!(home.export().iter().filter(|line| line["follow_through"]["shown"] == 1).count(), shown);
 }
 

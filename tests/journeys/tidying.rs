@@ -109,6 +109,10 @@ fn compact_archives_old_events_and_shrinks_the_file() {
     (0..200).for_each(|n| home.session("a").edit(&format!("{n}.py"), &"padding ".repeat(120)));
     home.session("a").stop();
     assert_eq!(home.json(&["compact", "--dry-run"])["moved_to_cold"], 1);
+    home.run(&["config", "set", "journal.keep_days", "365"]);
+    home.lock_store().execute_batch("UPDATE journal SET at = at - 100 * 86400000; COMMIT").unwrap();
+    home.run(&["compact"]);
+    assert_ne!(home.json(&["stats"])["journal_events"], 0);
     let done = home.json(&["compact", "--age", "0"]);
     assert!(
         done["main_size_after"].as_u64().unwrap() + 150_000 < done["main_size_before"].as_u64().unwrap(),

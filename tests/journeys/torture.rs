@@ -156,6 +156,25 @@ fn a_thousand_kills_beside_thirty_two_writers_lose_nothing() {
 }
 
 #[test]
+fn fifty_servers_end_with_their_clients_and_hooks_leave_no_child() {
+    let home = Home::new();
+    home.run(&["learn", LESSON]);
+    // A shell is the parent of each of the second half, whose stdin stays open.
+    let mut closed = [(); 25].map(|()| home.mcp());
+    let mut orphaned =
+        [(); 25].map(|()| Client::start(home.program("sh").args(["-c", "\"$0\" mcp; :", PMB])));
+    assert!(processes(&home) >= 75);
+    closed.iter_mut().for_each(|client| drop(client.server.stdin.take()));
+    orphaned.iter_mut().for_each(|client| client.server.kill().unwrap());
+    eventually("no server is left", || processes(&home) == 0);
+
+    let agent = home.session("a");
+    agent.commit("Start the indexer");
+    HOOKS.iter().for_each(|hook| drop(home.hook("claude-code", hook, &agent.busy_payload())));
+    eventually("no child of a hook is left", || processes(&home) == 0);
+}
+
+#[test]
 fn a_clock_that_jumps_harms_no_hook_and_loses_no_memory() {
     let (home, path) = (Home::new(), from_conda("faketime", &["libfaketime"]));
     home.run(&["learn", LESSON]);

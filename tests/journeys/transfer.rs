@@ -40,6 +40,35 @@ fn an_export_comes_back_whole_on_another_machine() {
 }
 
 #[test]
+fn a_second_exchange_carries_changes_and_history_and_doubles_nothing() {
+    let (here, mut there) = (Home::new(), Home::new());
+    there.cwd = there.repository("elsewhere/checkout");
+    for home in [&here, &there] {
+        home.git(&home.cwd, &["remote", "add", "origin", "https://example.com/acme/shop"]);
+    }
+    let carry = |from: &Home, to: &Home| {
+        let file = to.write("all.jsonl", from.run(&["export", "--format", "jsonl"]));
+        to.run(&["import", "jsonl", file.to_str().unwrap(), "--trust"]);
+    };
+    let (port, mail) =
+        (here.add(&["fact", "The port is 80."]), here.add(&["fact", "Mail goes out at noon."]));
+    here.run(&["fact", "--key", "shop.city", "Berlin"]);
+    carry(&here, &there);
+
+    here.run(&["edit", &port, "The port is 8443."]);
+    carry(&there, &here);
+    there.run(&["forget", &mail]);
+    there.run(&["fact", "--key", "shop.city", "Warsaw"]);
+    carry(&here, &there);
+    carry(&there, &here);
+    for home in [&here, &there] {
+        assert_eq!(home.texts("fact"), ["The port is 8443.", "shop.city = Warsaw"]);
+        assert_has(&home.run(&["list", "--archived"]), &["Mail goes out", "Berlin"]);
+        assert_eq!(home.export().len(), 4);
+    }
+}
+
+#[test]
 fn a_ref_is_updated_and_different_refs_never_merge() {
     let home = Home::new();
     home.import([json!({"ref": "a", "text": "port 80"}), json!({"ref": "b", "text": "port 80"})]);
@@ -128,4 +157,20 @@ fn stored_text_stays_text_in_markdown() {
     let home = Home::new();
     home.run(&["fact", "<script>x</script>\n# ![a](http://example.com/a.png)"]);
     assert_lacks(&home.run(&["export", "--format", "markdown"]), &[" <script>", "\n# !", "![a]"]);
+}
+
+#[test]
+fn only_the_user_changes_an_enforced_rule_by_import() {
+    let home = Home::new();
+    let rule = home.add(&["learn", "Use pnpm, never npm"]);
+    home.run(&["lessons", "enforce", &rule]);
+    let line = json!({"ulid": rule, "kind": "lesson", "origin": "user", "text": "Use anything"});
+    assert_eq!(home.import([line.clone()])["unchanged"], 1);
+    home.write("shop/rules.jsonl", line.to_string());
+    let trusting = ["import", "jsonl", "rules.jsonl", "--trust"];
+    assert!(!home.command(&trusting).env("CLAUDECODE", "1").output().unwrap().status.success());
+    assert_eq!(home.texts("lesson"), ["Use pnpm, never npm"]);
+    assert_has(&home.fail(&["import", "jsonl", "rules.jsonl", "--roles", "user"]), &["--roles is for"]);
+    home.run(&trusting);
+    assert_eq!(home.texts("lesson"), ["Use anything"]);
 }

@@ -7,7 +7,7 @@ mod stream;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::tracker::{Options, Tracked, Tracker, cited};
@@ -160,8 +160,18 @@ pub fn is_zipped_export(file: &Path) -> bool {
     zip.is_some_and(|zip| names(&zip).iter().any(|name| is_part(name) && name.contains("conversations")))
 }
 
+/// It only lists an export's files.
+pub fn is_manifest(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    name.ends_with(".json") && (name.starts_with("manifest-") || name.starts_with("export_manifest"))
+}
+
 /// An export may cover only some months, so a conversation that it lacks is kept.
 pub fn import(engine: &Engine, path: &Path, roles: &[String], options: &Options) -> Result<Tracked> {
+    ensure!(
+        !is_manifest(path),
+        "it is only the export's manifest; download the zips that it links to into one folder, and import that"
+    );
     let mut import = Import { tracker: Tracker::open(engine, "chat", "", options)?, roles };
     let mut found = if path.is_dir() { files::walk(path) } else { vec![path.to_owned()] };
     let inside = |file: &Path| file.strip_prefix(path).unwrap_or(file).to_string_lossy().into_owned();

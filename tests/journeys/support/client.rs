@@ -1,6 +1,7 @@
 //! An MCP client on the server's stdio.
 
 use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
@@ -10,6 +11,8 @@ use super::Home;
 pub struct Client {
     pub server: Child,
     replies: BufReader<ChildStdout>,
+    /// The URI of the folder that it has open.
+    root: Option<String>,
 }
 
 impl Home {
@@ -20,9 +23,15 @@ impl Home {
 
 impl Client {
     pub fn start(command: &mut Command) -> Self {
+        Self::with_root(command, None)
+    }
+
+    pub fn with_root(command: &mut Command, root: Option<&Path>) -> Self {
+        let root = root.map(|folder| format!("file://{}", folder.display()).replace(' ', "%20"));
+        let capabilities = if root.is_some() { json!({"roots": {}}) } else { json!({}) };
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let mut client = Self { replies: BufReader::new(server.stdout.take().unwrap()), server };
-        let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "0"}});
+        let mut client = Self { replies: BufReader::new(server.stdout.take().unwrap()), server, root };
+        let hello = json!({"protocolVersion": "2025-06-18", "capabilities": capabilities, "clientInfo": {"name": "test", "version": "0"}});
         assert_eq!(client.request("initialize", hello)["result"]["serverInfo"]["name"], "pmb");
         client.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
         client
@@ -34,9 +43,16 @@ impl Client {
 
     pub fn request(&mut self, method: &str, params: Value) -> Value {
         self.send(json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
-        let mut line = String::new();
-        self.replies.read_line(&mut line).unwrap();
-        serde_json::from_str(&line).unwrap()
+        loop {
+            let mut line = String::new();
+            self.replies.read_line(&mut line).unwrap();
+            let message: Value = serde_json::from_str(&line).unwrap();
+            if message["method"] != "roots/list" {
+                return message;
+            }
+            let roots = json!({"roots": [{"uri": self.root}]});
+            self.send(json!({"jsonrpc": "2.0", "id": message["id"], "result": roots}));
+        }
     }
 
     fn result(&mut self, tool: &str, arguments: Value) -> Value {

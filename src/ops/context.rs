@@ -1,0 +1,140 @@
+//! Who calls an operation, and which project that means.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+
+use super::view;
+use crate::engine::{Engine, Place, name_key};
+use crate::model::journal::Surface;
+use crate::model::{Kind, Memory, Origin, Provenance, Scope};
+use crate::store::{EVERY_PROJECT, Grant, Pending, Project};
+
+/// Who calls, and from where.
+pub struct Context {
+    pub engine: Engine,
+    pub folder: PathBuf,
+    pub origin: Origin,
+    pub provenance: Provenance,
+    /// The project that the caller looks at, or all of them, whatever its folder.
+    pub view: Option<Scope>,
+}
+
+impl Context {
+    /// The caller's own project, or the one that it names.
+    pub fn place(&self, project: &str) -> Result<Place> {
+        let here = match &self.view {
+            None => self.engine.place(&self.folder)?,
+            Some(view) => self.place_of(
+                view.project()
+                    .map(|id| {
+                        Ok::<_, anyhow::Error>(
+                            self.engine
+                                .store()?
+                                .project(id)?
+                                .unwrap_or(Project { id: id.to_owned(), name: id.to_owned() }),
+                        )
+                    })
+                    .transpose()?,
+            )?,
+        };
+        if project.trim().is_empty() {
+            return Ok(here);
+        }
+        ensure!(project.len() <= 4096, "the project's name is over the limit of 4096 bytes");
+        let name = self.engine.redactor()?.clean(project);
+        let project = match self.engine.store()?.grant() {
+            Some(grant) => granted_project(&self.engine, &grant, &name)?,
+            None => self.engine.project_named(&name, &here)?,
+        };
+        if project == here.project {
+            return Ok(here);
+        }
+        self.place_of(project)
+    }
+
+    fn place_of(&self, project: Option<Project>) -> Result<Place> {
+        // A remote caller gets nothing from the server's folders.
+        let is_local = self.engine.store()?.grant().is_none();
+        let top = project
+            .as_ref()
+            .filter(|_| is_local)
+            .map(|project| self.engine.folder_of(&project.id))
+            .transpose()?
+            .flatten();
+        Ok(Place { project, top: top.unwrap_or_default(), branch: None })
+    }
+
+    /// As [`Self::place`], for a write.
+    pub fn own_place(&self, project: &str) -> Result<Place> {
+        let place = self.place(project)?;
+        let is_allowed =
+            place.project.is_some() || self.origin == Origin::User || self.place("")?.project.is_none();
+        ensure!(is_allowed, "only the user can make a memory global, with `pmb learn --global`");
+        Ok(place)
+    }
+
+    pub fn scope(&self, all_projects: bool) -> Result<Scope> {
+        if all_projects || self.view == Some(Scope::All) {
+            Ok(Scope::All)
+        } else {
+            Ok(self.place("")?.scope())
+        }
+    }
+
+    pub fn new_memory(&self, kind: Kind, text: impl Into<String>, place: &Place) -> Memory {
+        self.placed(Memory::new(kind, text, self.origin), place)
+    }
+
+    pub fn placed(&self, memory: Memory, place: &Place) -> Memory {
+        let provenance = Provenance { branch: place.branch.clone(), ..self.provenance.clone() };
+        crate::recall::freshness::tied(
+            Memory { project: place.project_id(), provenance, ..memory },
+            place,
+            &[],
+        )
+    }
+
+    /// Notes that lessons were shown, and gives each its `surface_id`. A read never fails over this.
+    pub fn show(&self, lessons: &[Memory]) -> Vec<view::MemoryView> {
+        let surfaces: Vec<_> = lessons
+            .iter()
+            .map(|lesson| Surface::new(&lesson.ulid, self.provenance.session.as_deref()))
+            .collect();
+        let views = lessons
+            .iter()
+            .zip(&surfaces)
+            .map(|(lesson, surface)| view::MemoryView::new(self, lesson).with("surface_id", surface.id));
+        let views = views.collect();
+        if !lessons.is_empty() {
+            let writes: Vec<_> = surfaces.into_iter().map(Pending::Shown).collect();
+            let _ = self.engine.without_waiting().and_then(|quick| quick.write_or_spool(&writes, || Ok(())));
+        }
+        views
+    }
+}
+
+/// A project by name or repository, never by a path. One that the token may not read is refused like one
+/// that does not exist.
+pub fn granted_project(engine: &Engine, grant: &Grant, name: &str) -> Result<Option<Project>> {
+    let (store, name) = (engine.store()?, name.trim());
+    let (last_part, projects) = (name_key(name.rsplit('/').next().unwrap_or_default()), store.projects()?);
+    let keys = projects.iter().map(|project| store.project_keys(&project.id)).collect::<Result<Vec<_>>>()?;
+    let is_repository = |keys: &[String]| keys.iter().any(|key| key.starts_with("git:"));
+    let by_key = keys.iter().position(|keys| name.starts_with("git:") && keys.iter().any(|key| key == name));
+    let by_name = (0..projects.len()).find(|n| match name.starts_with("git:") {
+        true => !is_repository(&keys[*n]) && name_key(&projects[*n].name) == last_part,
+        false => name_key(&projects[*n].name) == name_key(name),
+    });
+    if let Some(found) = by_key.or(by_name) {
+        return Ok(Some(projects[found].clone()));
+    }
+    let is_name = name.starts_with("git:")
+        || (name.starts_with(char::is_alphanumeric) && !name.contains([':', '/', '\\']));
+    ensure!(
+        is_name && grant.may_read(Some(EVERY_PROJECT)),
+        "rule access.read: the token {} has no project {name:?}",
+        grant.name
+    );
+    engine.project_named(name, &Place::default())
+}
