@@ -10,8 +10,9 @@ import uuid
 from collections import Counter
 from pathlib import Path
 
-from hooks import Subject, sample_prompts, stocked_home, turn
 from rig import BINARY, ROOT
+
+from hooks import Subject, sample_prompts, stocked_home, turn
 
 # The shortest hooks come first, since each also runs most of what those before it run.
 ORDER = ["trivial", "tool call", "guard", "failure", "pass", "session start", "stop", "prompt"]
