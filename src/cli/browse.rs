@@ -58,7 +58,7 @@ pub struct Recall {
     #[arg(required = true)]
     query: Vec<String>,
     /// How many results [default: recall.top_k]
-    #[arg(short = 'k', long = "top", value_name = "N")]
+    #[arg(short = 'k', short_alias = 'n', long = "top", value_name = "N")]
     top: Option<usize>,
     /// Print each result's whole text, as --json does
     #[arg(long)]
@@ -134,15 +134,16 @@ pub struct List {
 impl List {
     pub fn run(self, app: &App) -> Result<()> {
         let (project, selection) = self.filters.split();
+        let nothing = match app.paths.store().exists() {
+            true => "Nothing here. --all-projects lists every project.".to_owned(),
+            false => format!(
+                "The workspace {} has no store yet; `pmb workspace list` shows the others.",
+                app.paths.workspace_name
+            ),
+        };
         app.call(
             ops::browse::List { project, selection, archived: self.archived, limit: self.limit },
-            |memories| {
-                print::memories(
-                    memories,
-                    "Nothing here. --all-projects lists every project.",
-                    print::usual_columns,
-                )
-            },
+            |memories| print::memories(memories, &nothing, print::usual_columns),
         )
     }
 }
@@ -168,7 +169,10 @@ impl Show {
                 .filter(|(name, value)| !repeats.contains(&name.as_str()) && !is_empty(value));
             let history = view.fields.get("history").and_then(Value::as_array).into_iter().flatten();
             let history = history.map(|old| {
-                vec![format!("since {}", print::plain(&old["date"])), print::plain(&old["value"])]
+                vec![
+                    format!("since {}", print::plain(&old["date"])),
+                    print::plain(if old["value"].is_null() { &old["content"] } else { &old["value"] }),
+                ]
             });
             let rows = fields.map(|(name, value)| vec![name.clone(), print::plain(value)]);
             format!("{}\n\n{}\n\n{}", view.memory.text, print::table(rows), print::table(history))

@@ -80,13 +80,17 @@ impl Dedupe {
 /// Nothing is archived in silence while the user is at the terminal.
 pub fn tell_of_changes(engine: &Engine, since: Time) -> Result<()> {
     for pair in engine.store()?.pairs()?.iter().take_while(|pair| pair.at > since).take(5) {
-        let other = print::excerpt(&crate::upkeep::dedupe::members(engine, pair)?.1.text);
+        let (kept, other) = crate::upkeep::dedupe::members(engine, pair)?;
+        let [kept, other] = [kept, other].map(|note| print::excerpt(&note.text));
         print::warn(&match pair.state {
             PairState::Merged => format!(
                 "archived \"{other}\" ({}); `pmb dedupe undo {}` brings it back",
                 pair.relation, pair.id
             ),
-            _ => format!("\"{other}\" is much alike ({}); `pmb dedupe` shows both", pair.relation),
+            _ => format!(
+                "\"{kept}\" and \"{other}\" are much alike ({}); `pmb dedupe` lists the pair",
+                pair.relation
+            ),
         });
     }
     Ok(())

@@ -75,18 +75,31 @@ impl Forget {
             };
             let found = ops::Matching { topic: self.topic, project: self.project, selection }
                 .run(&app.context(Access::Read)?)?;
-            if !self.yes || self.dry_run || found.is_empty() {
+            self.ids = found.into_iter().map(|view| view.memory.ulid).collect();
+            if !self.yes || self.dry_run || self.ids.is_empty() {
+                let found = ops::Preview { ids: self.ids.clone(), hard: self.hard }
+                    .run(&app.context(Access::Read)?)?;
                 app.print(&found, |found| report(verb, found, " --yes does it."))?;
                 if self.dry_run || found.is_empty() || app.json || !print::confirm("Do it now?") {
                     return Ok(());
                 }
             }
-            self.ids = found.into_iter().map(|view| view.memory.ulid).collect();
         }
         if self.dry_run {
-            return app.call(ops::Named(self.ids), |memories| report(verb, memories, ""));
+            return app.call(ops::Preview { ids: self.ids, hard: self.hard }, |memories| {
+                report(verb, memories, "")
+            });
         } else if !self.hard {
-            return app.call(ops::Forget(self.ids), |memories| report("Archived", memories, UNDO));
+            return app.call(ops::Forget(self.ids), |memories| {
+                let older = memories.iter().map(|view| view.text("replaced")).filter(|ulid| !ulid.is_empty());
+                let offers = older.map(|ulid| {
+                    format!(
+                        "\n`pmb restore {}` brings back the note that it had replaced.",
+                        print::short_id(ulid)
+                    )
+                });
+                report("Archived", memories, UNDO) + &offers.collect::<String>()
+            });
         }
         app.call(ops::Erase(self.ids), |done| {
             let places = done

@@ -228,7 +228,11 @@ impl Flags {
                 };
                 let report = jsonl::import(engine, input, options, &|_| bar.inc(1))?;
                 bar.finish_and_clear();
-                (json!(report), describe(&report, self.dry_run))
+                let hint =
+                    " If the file is your own, import it again with --trust to make its lessons rules.";
+                let line =
+                    describe(&report, self.dry_run) + if report.has_unvouched_rules { hint } else { "" };
+                (json!(report), line)
             }
         })
     }

@@ -56,7 +56,9 @@ fn decide(app: &App, id: String, ruling: Ruling) -> Result<()> {
         Ruling::Approve => "Approved",
         Ruling::Retire => "Retired (`pmb restore ID` undoes that)",
         Ruling::Reword(_) => "Reworded",
-        Ruling::Enforce(true) => "Enforced (`pmb guard COMMAND` shows whether a command is denied)",
+        Ruling::Enforce(true) => {
+            "Enforced (only a command or file that it bans by name is denied; try `pmb guard COMMAND`)"
+        }
         Ruling::Enforce(false) => "No longer enforced",
         Ruling::Promote => "Global now",
     };
@@ -139,7 +141,11 @@ impl Lessons {
                 |impact| {
                     let rows = impact["lessons"].as_array().into_iter().flatten().map(|lesson| {
                         vec![
-                            format!("{} sessions", lesson["n"]),
+                            crate::text::count(
+                                lesson["n"].as_u64().unwrap_or(0) as usize,
+                                "session",
+                                "sessions",
+                            ),
                             format!("success {}", lesson["success_rate"]),
                             print::plain(&lesson["content"]),
                         ]

@@ -49,7 +49,13 @@ impl Snapshot {
                 let before = backup::restore(&app.paths, &name, remote.as_ref())?;
                 index_after_write(&app.context(Access::Write)?.engine);
                 app.print(&json!({"before": before}), |_| {
-                    format!("Restored. The store as it was is {}.", before.display())
+                    let syncs = crate::sync::Remote::all(&app.paths).is_ok_and(|remotes| !remotes.is_empty());
+                    let warning = if syncs {
+                        " The next sync brings back what was synced since the snapshot."
+                    } else {
+                        ""
+                    };
+                    format!("Restored. The store as it was is {}.{warning}", before.display())
                 })
             }
         }

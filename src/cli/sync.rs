@@ -167,11 +167,11 @@ fn status(app: &App, context: &ops::Context) -> Result<()> {
             json!({"name": remote.name, "address": remote.objects.to_string(), "shares": shares, "synced_at": at, "synced": at.map_or("never".to_owned(), health::ago)}),
         )
     };
-    print::rows(
-        app.json,
-        &Remote::all(&app.paths)?.iter().map(row).collect::<Result<Vec<_>>>()?,
-        &["name", "address", "shares", "synced"],
-    )
+    let rows = Remote::all(&app.paths)?.iter().map(row).collect::<Result<Vec<_>>>()?;
+    if rows.is_empty() && !app.json {
+        return print::text("Nothing is synced; `pmb sync init URL` adds a remote.");
+    }
+    print::rows(app.json, &rows, &["name", "address", "shares", "synced"])
 }
 
 pub fn run(app: &App, action: Option<Sync>) -> Result<()> {

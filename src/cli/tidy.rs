@@ -172,10 +172,12 @@ impl Tidy {
             }
             Self::Compact { age, dry_run } => app.call_plain(effect(dry_run), |context| tidy::compact_storage(context, dry_run, age), |done| {
                 let [before, after] = ["main_size_before", "main_size_after"].map(|name| HumanBytes(done[name].as_u64().unwrap_or(0)));
-                format!(
-                    "{}Archived: {}. Deleted: {} checkpoints, {} outdated passages. The store was {before}, and is {after}.",
-                    if dry_run { "Dry run. " } else { "" }, done["moved_to_cold"], done["checkpoints_deleted"], done["passages_deleted"]
-                )
+                let [archived, checkpoints, passages] = ["moved_to_cold", "checkpoints_deleted", "passages_deleted"].map(|name| &done[name]);
+                let deleted = format!("the old journal, {checkpoints} checkpoints, {passages} outdated passages");
+                match dry_run {
+                    true => format!("Would archive: {archived}. Would delete: {deleted}. The store is {before}."),
+                    false => format!("Archived: {archived}. Deleted: {deleted}. The store was {before}, and is {after}."),
+                }
             }),
         }
     }

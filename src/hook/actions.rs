@@ -46,6 +46,7 @@ pub fn guard(engine: &Engine, source: &Source, payload: &Payload, is_afterwards:
     found.retain(|(rule, concern)| if denies { guard::denies(rule, *concern) } else { is_heard });
     let mut block = Block::new(engine, &place, BUDGET_CHARS, Some(&source.session), HashSet::new());
     let title = if denies {
+        block.drop_caveat();
         "The user enforces this rule, so the call was denied:"
     } else {
         "These concern the call that you are making:"

@@ -68,8 +68,8 @@ impl Import<'_> {
     fn prepare(&mut self, bytes: &[u8]) -> Result<Option<Ready>> {
         let text = str::from_utf8(bytes).ok().context("it is not UTF-8; save the file as UTF-8")?;
         let text = text.trim_matches(|c: char| c.is_whitespace() || "\u{feff}\u{1a},".contains(c));
-        // An array with one object a line reads the same.
-        if matches!(text, "" | "[" | "]") {
+        // An array with one object a line reads the same, also inside `export --format json`'s object.
+        if matches!(text, "" | "[" | "]" | "]}") || text.ends_with("\"memories\":[") {
             return Ok(None);
         }
         let value = serde_json::from_str(text)

@@ -28,6 +28,9 @@ pub struct Report {
     pub skipped: usize,
     /// Why the first few were skipped.
     pub problems: Vec<String>,
+    /// A rule was added as a mere note, for want of trust.
+    #[serde(skip)]
+    pub has_unvouched_rules: bool,
 }
 
 impl Report {
@@ -206,6 +209,9 @@ impl<'a> Sink<'a> {
             None => {}
         }
         let effect = ready.memory.effect_on(old.as_ref());
+        let memory = ready.memory.memory();
+        self.report.has_unvouched_rules |=
+            effect == Effect::Created && memory.unvouched && memory.kind.is_rule();
         if effect != Effect::Unchanged && !self.dry_run {
             let saved = ready.memory.replace(self.engine, old.as_ref())?;
             ready

@@ -43,7 +43,8 @@ impl Update {
         if let Some(text) = self.text.as_ref().filter(|text| **text != memory.text) {
             ensure!(
                 memory.keyed.is_none(),
-                "a keyed fact gets a new value with `pmb fact --key`, which keeps its history"
+                "a keyed fact gets a new value with `pmb fact{} --key`, which keeps its history",
+                if memory.project.is_none() { " --global" } else { "" }
             );
             memory.metadata.shift_remove(freshness::KEY);
             memory.reword(text.clone());

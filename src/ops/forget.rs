@@ -38,14 +38,32 @@ fn change_all(
     context.engine.store()?.write(|| changed.collect())
 }
 
-pub struct Named(pub Vec<String>);
+/// With every value that a named key has had.
+fn named_with_history(context: &Context, ids: &[String]) -> Result<Vec<Memory>> {
+    let (mut memories, scope) = (named(context, ids)?, context.place("")?.scope());
+    for key in ids {
+        memories.extend(record::history(context.engine.store()?, key, &scope)?);
+    }
+    Ok(memories)
+}
 
-impl Operation for Named {
+/// What [`Forget`] or, with `hard`, [`Erase`] would take.
+pub struct Preview {
+    pub ids: Vec<String>,
+    pub hard: bool,
+}
+
+impl Operation for Preview {
     const EFFECT: Effect = Effect::Read;
     type Output = Vec<MemoryView>;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
-        Ok(MemoryView::all(context, &named(context, &self.0)?))
+        if !self.hard {
+            return Ok(MemoryView::all(context, &named(context, &self.ids)?));
+        }
+        let mut memories = named_with_history(context, &self.ids)?;
+        record::add_derived(context.engine.store()?, &mut memories)?;
+        Ok(MemoryView::all(context, &memories))
     }
 }
 
@@ -56,7 +74,13 @@ impl Operation for Forget {
     type Output = Vec<MemoryView>;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
-        change_all(context, &named(context, &self.0)?, record::archive)
+        let mut replaced = context.engine.store()?.replaced_notes()?;
+        let archived = change_all(context, &named(context, &self.0)?, record::archive)?.into_iter();
+        let with_replaced = |view: MemoryView| {
+            let older = replaced.remove(&view.memory.ulid);
+            view.with_some("replaced", older)
+        };
+        Ok(archived.map(with_replaced).collect())
     }
 }
 
@@ -158,11 +182,7 @@ impl Operation for Erase {
     type Output = Erased;
 
     fn run(self, context: &Context) -> Result<Erased> {
-        let (store, scope) = (context.engine.store()?, context.place("")?.scope());
-        let mut memories = named(context, &self.0)?;
-        for key in &self.0 {
-            memories.extend(record::history(store, key, &scope)?);
-        }
+        let mut memories = named_with_history(context, &self.0)?;
         let quoted_in = record::erase(&context.engine, &mut memories)?;
         crate::upkeep::reminders::write_pending(&context.engine)?;
         let copies = record::copies_of(&context.engine, &memories)?;

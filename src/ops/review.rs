@@ -41,14 +41,16 @@ fn shared(context: &Context) -> Result<Vec<Vec<Memory>>> {
     Ok(groups.into_values().filter(is_shared).collect())
 }
 
-/// The lessons that ask for what a newer one forbids, and forbid what it asks for.
+/// The lessons that ask for what a newer one forbids in favour of something else.
 fn reversed(lessons: &[Memory]) -> Vec<Memory> {
-    let mut rules: Vec<_> = lessons.iter().map(|lesson| (lesson, Rule::read(&lesson.text))).collect();
-    rules.retain(|(_, rule)| !rule.forbidden.is_empty());
-    let forbids = |a: &Rule, b: &Rule| a.forbidden.iter().any(|ban| ban.is_subset(&b.asked));
+    let rules: Vec<_> = lessons.iter().map(|lesson| (lesson, Rule::read(&lesson.text))).collect();
+    let reverses = |newer: &Rule, older: &Rule| {
+        !newer.asked.is_empty()
+            && newer.forbidden.iter().any(|ban| ban.is_subset(&older.asked) && !ban.is_subset(&newer.asked))
+    };
     let is_reversed = |(lesson, rule): &&(&Memory, Rule)| {
         rules.iter().any(|(newer, its)| {
-            newer.created_at > lesson.created_at && forbids(its, rule) && forbids(rule, its)
+            newer.created_at > lesson.created_at && newer.project == lesson.project && reverses(its, rule)
         })
     };
     rules.iter().filter(is_reversed).map(|(lesson, _)| (*lesson).clone()).collect()

@@ -9,6 +9,7 @@ use super::{Saved, save, update};
 use crate::engine::Engine;
 use crate::model::memory::AUTOWRITE;
 use crate::model::{Kind, Memory, Time, new_ulid};
+use crate::store::Store;
 use crate::sys::files;
 
 /// Shorter text turns up by chance in what has nothing to do with the memory.
@@ -44,7 +45,7 @@ pub fn restore(engine: &Engine, memory: &Memory) -> Result<Saved> {
 }
 
 /// Deletes it and its traces in the journal. The file and the indexes still hold its text.
-pub fn erase_one(store: &crate::store::Store, memory: &Memory) -> Result<()> {
+pub fn erase_one(store: &Store, memory: &Memory) -> Result<()> {
     store.erase(memory)?;
     if memory.text.len() >= MIN_QUOTE_BYTES {
         store.erase_quotes(memory.text.trim_end_matches('.'))?;
@@ -57,11 +58,8 @@ pub fn erase_one(store: &crate::store::Store, memory: &Memory) -> Result<()> {
     Ok(())
 }
 
-/// Leaves no trace of the memories in the store, its WAL, the journal or the indexes. What pmb
-/// itself wrote from them is added to `memories`; the ULIDs of others that quote them are returned.
-pub fn erase(engine: &Engine, memories: &mut Vec<Memory>) -> Result<Vec<String>> {
-    let store = engine.store()?;
-    store.drain_spool()?;
+/// Adds to `memories` what pmb itself wrote from them, and returns the ULIDs of others that quote them.
+pub fn add_derived(store: &Store, memories: &mut Vec<Memory>) -> Result<Vec<String>> {
     let mut quoting = Vec::new();
     // A merged memory's sources say what it says.
     let mut next = 0;
@@ -90,6 +88,14 @@ pub fn erase(engine: &Engine, memories: &mut Vec<Memory>) -> Result<Vec<String>>
     memories.sort_by_key(|memory| memory.id);
     memories.dedup();
     quoting.retain(|ulid| memories.iter().all(|memory| memory.ulid != *ulid));
+    Ok(quoting)
+}
+
+/// Leaves no trace of the memories, or of what [`add_derived`] adds, in the store, its WAL, the journal or the indexes.
+pub fn erase(engine: &Engine, memories: &mut Vec<Memory>) -> Result<Vec<String>> {
+    let store = engine.store()?;
+    store.drain_spool()?;
+    let quoting = add_derived(store, memories)?;
     store.write(|| {
         for memory in memories.iter() {
             erase_one(store, memory)?;

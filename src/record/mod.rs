@@ -7,7 +7,7 @@ pub mod policy;
 
 use anyhow::Result;
 
-pub use forget::{archive, copies_of, erase, erase_one, restore, retire};
+pub use forget::{add_derived, archive, copies_of, erase, erase_one, restore, retire};
 pub use keyed::{history, merge_projects, settle_key};
 
 use crate::engine::Engine;

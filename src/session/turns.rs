@@ -69,7 +69,7 @@ impl Turn {
 
     /// Whether `row` starts another turn, though this one had no Stop.
     fn is_cut_off_by(&self, row: &JournalRow) -> bool {
-        let id = self.events().find_map(|event| event.turn.as_ref());
+        let id = self.rows.iter().rev().find_map(|row| row.event.turn.as_ref());
         let has_other_id = id.zip(row.event.turn.as_ref()).is_some_and(|(mine, its)| mine != its);
         self.events().any(|event| !event.actions().is_empty()) && (prompt(row).is_some() || has_other_id)
     }

@@ -193,6 +193,14 @@ impl Store {
         self.memories("parent = ? AND archived_at IS NULL ORDER BY id", [parent])
     }
 
+    /// By the ULID of each note that has replaced another, that of the latest which it replaced.
+    pub fn replaced_notes(&self) -> Result<std::collections::HashMap<String, String>> {
+        let sql = format!(
+            "SELECT superseded_by, ulid FROM memories WHERE {IS_NOTE} AND superseded_by IS NOT NULL ORDER BY seq"
+        );
+        Ok(self.all(&sql, [], |row| row.try_into())?.into_iter().collect())
+    }
+
     /// Those that are not archived yet.
     pub fn expired(&self) -> Result<Vec<Memory>> {
         self.memories("expires_at <= ? AND +archived_at IS NULL", [Time::now()])

@@ -103,3 +103,23 @@ fn what_is_forgotten_by_id_project_or_date_is_gone_everywhere_and_stays_so() {
         assert_eq!(in_search_graph_and_context("d"), [false; 3], "{choice:?}");
     }
 }
+
+#[test]
+fn a_preview_names_all_that_goes_and_forgetting_names_what_was_replaced() {
+    let home = Home::new();
+    let old = home.add(&["fact", "--key", "shop.city", "Berlin"]);
+    let new = home.add(&["fact", "--key", "shop.city", "Warsaw"]);
+    assert_has(&home.run(&["forget", "--hard", "--dry-run", "shop.city"]), &["2 memories", "Berlin"]);
+    assert_has(&home.run(&["forget", &new]), &[&old[20..], "had replaced"]);
+}
+
+#[test]
+fn a_lesson_that_a_newer_one_reverses_waits_for_review() {
+    let home = Home::new();
+    for lesson in ["Use pnpm here, never npm", "Run pnpm install, never npm install", "Use tabs"] {
+        home.run(&["learn", lesson]);
+    }
+    assert_has(&home.run(&["lessons", "review"]), &["Nothing waits"]);
+    home.run(&["learn", "Use yarn here, never pnpm"]);
+    assert_has(&home.run(&["lessons", "review"]), &["reversed", "Use pnpm here"]);
+}

@@ -112,6 +112,26 @@ fn codex_gets_nothing_or_only_the_keys_that_it_allows_for_the_event() {
 }
 
 #[test]
+fn an_interrupted_prompt_does_not_split_the_next_turn() {
+    let home = Home::new();
+    let agent = home.session("a");
+    agent.fire("auto-recall", json!({"prompt": "tidy the header", "prompt_id": "1"}));
+    agent.fire("auto-recall", json!({"prompt": "fix the failing cart test", "prompt_id": "2"}));
+    let test = json!({"command": "pnpm test"});
+    let edit = json!({"file_path": home.cwd.join("cart.js"), "old_string": "a", "new_string": "b"});
+    for mut call in [
+        json!({"hook_event_name": "PostToolUseFailure", "tool_name": "Bash", "tool_input": test, "error": "Exit code 1"}),
+        json!({"tool_name": "Edit", "tool_input": edit}),
+        json!({"tool_name": "Bash", "tool_input": test, "tool_response": {"stdout": "ok"}}),
+    ] {
+        call["prompt_id"] = "2".into();
+        agent.fire("track-action", call);
+    }
+    agent.stop();
+    assert_has(&home.entries().concat(), &["failed", "then passed"]);
+}
+
+#[test]
 fn geminis_captured_turn_is_journaled() {
     let home = Home::new();
     for (hook, name) in [

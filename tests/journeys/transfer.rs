@@ -174,3 +174,14 @@ fn only_the_user_changes_an_enforced_rule_by_import() {
     home.run(&trusting);
     assert_eq!(home.texts("lesson"), ["Use anything"]);
 }
+
+#[test]
+fn the_json_export_imports_cleanly_and_says_how_to_trust_it() {
+    let home = Home::new();
+    home.run(&["learn", "Use pnpm."]);
+    home.write("shop/all.json", home.run(&["export", "--format", "json"]));
+    assert_has(
+        &home.run(&["import", "all.json", "-w", "other"]),
+        &["1 added, 0 updated, 0 unchanged.", "--trust"],
+    );
+}
