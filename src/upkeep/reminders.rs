@@ -15,6 +15,13 @@ use crate::sys::{child, deadline::Deadline, files, lock};
 use crate::text::{safe, shorten};
 
 const USUAL_HOUR: &str = "09:00";
+const TIMES_OF_DAY: [(&str, &str); 5] = [
+    ("morning", USUAL_HOUR),
+    ("noon", "12:00"),
+    ("afternoon", "14:00"),
+    ("evening", "18:00"),
+    ("midnight", "00:00"),
+];
 const WEEKDAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 
 /// "friday 9am", "in 2 hours", "tomorrow at noon" or a date. A day without a time means nine in the morning.
@@ -29,9 +36,10 @@ pub fn due_time(text: &str, zone: &TimeZone) -> Result<Time> {
         !lower.is_empty() && lower.len() <= 100 && !(lower.contains('/') && lower.find('/') < Some(4)),
         unreadable()
     );
-    let spoken = lower.replace("noon", "12:00").replace("midnight", "00:00");
-    let mut words: Vec<String> =
-        spoken.split([' ', ',']).filter(|word| !["", "in", "on"].contains(word)).map(str::to_owned).collect();
+    let on_the_clock =
+        |word| TIMES_OF_DAY.iter().find(|(name, _)| *name == word).map_or(word, |(_, time)| *time);
+    let spoken = lower.split([' ', ',']).filter(|word| !["", "in", "on", "the", "this"].contains(word));
+    let mut words: Vec<String> = spoken.map(on_the_clock).map(str::to_owned).collect();
     if let Some(at) = words.iter().position(|word| word == "at") {
         words.remove(at);
         let is_bare = words.get(at).is_some_and(|hour| hour.parse::<u8>().is_ok())

@@ -15,7 +15,7 @@ fn times_are_read_as_people_say_them_in_their_zone() {
             (seconds - Timestamp::now().as_second() + 30) / 60,
         )
     };
-    for at in ["friday 9am", "Friday", "on fri at 9", "friday at 9 am"] {
+    for at in ["friday 9am", "Friday", "on fri at 9", "friday at 9 am", "friday in the morning"] {
         let (local, minutes) = due(at);
         assert!(
             (local.weekday(), local.hour()) == (Weekday::Friday, 9) && (0..=7 * 1440).contains(&minutes),
@@ -25,9 +25,15 @@ fn times_are_read_as_people_say_them_in_their_zone() {
     for (at, minutes) in [("in 2 hours", 120), ("90m", 90), ("in 45 minutes", 45)] {
         assert_eq!(due(at).1, minutes, "{at}");
     }
-    for (at, hour) in
-        [("tomorrow at noon", 12), ("5pm", 17), ("00:01", 0), ("2099-03-01", 9), ("2099-03-01 14:00", 14)]
-    {
+    for (at, hour) in [
+        ("tomorrow at noon", 12),
+        ("friday afternoon", 14),
+        ("this evening", 18),
+        ("5pm", 17),
+        ("00:01", 0),
+        ("2099-03-01", 9),
+        ("2099-03-01 14:00", 14),
+    ] {
         assert_eq!(due(at).0.hour(), hour, "{at}");
     }
     for (at, cause) in
