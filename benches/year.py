@@ -1,6 +1,7 @@
 """Plays a year of work through the real hooks, on a clock that runs ahead. Needs libfaketime's library.
 
-Every week it prints the hooks' median times and the sizes of what could grow.
+Every week it prints the hooks' median times and the sizes of what could grow. The last week is played turn about
+with a new home's first, so that the machine's load is the same for both.
 """
 
 import argparse
@@ -17,6 +18,9 @@ from pathlib import Path
 from rig import BINARY, SETS, Home, Json, read_lines
 
 PROJECT, TURNS_A_SESSION, SLOWDOWN = "reelmill", 25, 1.5
+HOOKS = ["session-restore", "auto-recall", "track-action", "stop"]
+GROWING = [["memory.db"], ["memory.db-wal"], ["index"], ["faults.log", "faults.old.log", "timings"], ["spool"]]
+PROMPTS = [p["prompt"] for p in read_lines(SETS[0] / "prompts.jsonl") if p["project"] == PROJECT]
 
 
 def turn(number: int, prompt: str, folder: Path) -> Iterator[tuple[str, Json]]:
@@ -45,43 +49,59 @@ def size(*paths: Path) -> str:
     return f"{sum(file.stat().st_size for file in files if file.is_file()) / 1e6:.1f} MB"
 
 
+class User:
+    """A home, and the times of its hooks in the current week."""
+
+    def __init__(self, library: Path, each_week: int) -> None:
+        self.home, self.each_week = Home(), each_week
+        self.home.load(note for note in read_lines(SETS[0] / "memories.jsonl") if note["project"] in (PROJECT, None))
+        self.env = {**self.home.env, "DONT_FAKE_MONOTONIC": "1", "LD_PRELOAD": str(library.resolve())}
+        self.times: dict[str, list[float]] = defaultdict(list)
+        self.turns = 0
+
+    def time(self, label: str, command: list[str], payload: Json) -> None:
+        env = {**self.env, "FAKETIME": f"+{self.turns * 7 * 86400 // self.each_week}"}
+        given, start = json.dumps(payload).encode(), time.perf_counter()
+        reply = subprocess.check_output(command, env=env, input=given)
+        self.times[label].append(1000 * (time.perf_counter() - start))
+        assert b"pmb doctor" not in reply, reply
+
+    def play(self, prompt: str) -> None:
+        folder = self.home.project(PROJECT)
+        common = {"session_id": f"s{self.turns // TURNS_A_SESSION}", "cwd": str(folder)}
+        self.time("true", [shutil.which("true") or "true"], common)
+        for hook, fields in turn(self.turns, prompt, folder):
+            self.time(hook, [str(BINARY), "hook", hook], common | fields)
+        self.turns += 1
+
+    def end_week(self) -> dict[str, float]:
+        medians = {label: statistics.median(self.times.pop(label)) for label in ["true", *HOOKS]}
+        sizes = [size(*(self.home.root / ".pmb/default" / name for name in names)) for names in GROWING]
+        cells = [str(self.turns // self.each_week), *(f"{ms:.1f}" for ms in medians.values()), *sizes]
+        print(f"| {' | '.join(cells)} |", flush=True)
+        return medians
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", type=Path, help="the path of libfaketime.so.1")
-    parser.add_argument("--turns", type=int, default=50_000, help="in the whole year")
-    parser.add_argument("--weeks", type=int, default=52, help="how many of them to play")
+    parser.add_argument("--turns", type=int, default=962, help="in a week")
+    parser.add_argument("--weeks", type=int, default=52)
     options = parser.parse_args()
 
-    home, each_week = Home(), options.turns / 52
-    home.load(note for note in read_lines(SETS[0] / "memories.jsonl") if note["project"] in (PROJECT, None))
-    prompts = [p["prompt"] for p in read_lines(SETS[0] / "prompts.jsonl") if p["project"] == PROJECT]
-    folder, workspace, weeks = home.project(PROJECT), home.root / ".pmb/default", []
-    hooks, clock = ["session-restore", "auto-recall", "track-action", "stop"], {"DONT_FAKE_MONOTONIC": "1"}
-    clock["LD_PRELOAD"] = str(options.library.resolve())
-
-    def timed(command: list[str], number: int, payload: Json) -> float:
-        env = {**home.env, **clock, "FAKETIME": f"+{int(number * 7 * 86400 / each_week)}"}
-        start = time.perf_counter()
-        reply = subprocess.check_output(command, env=env, input=json.dumps(payload).encode())
-        assert b"pmb doctor" not in reply, reply
-        return 1000 * (time.perf_counter() - start)
-
-    print(f"| week | true | {' | '.join(hooks)} | store | WAL | indexes | logs | spool |")
-    for week in range(options.weeks):
-        times: dict[str, list[float]] = defaultdict(list)
-        for number in range(round(week * each_week), round((week + 1) * each_week)):
-            common = {"session_id": f"s{number // TURNS_A_SESSION}", "cwd": str(folder)}
-            times["true"].append(timed([shutil.which("true") or "true"], number, common))
-            for hook, fields in turn(number, prompts[number % len(prompts)], folder):
-                times[hook].append(timed([str(BINARY), "hook", hook], number, common | fields))
-        weeks.append({name: statistics.median(times[name]) for name in ["true", *hooks]})
-        parts = [["memory.db"], ["memory.db-wal"], ["index"], ["faults.log", "faults.old.log", "timings"], ["spool"]]
-        sizes = [size(*(workspace / name for name in names)) for names in parts]
-        print(f"| {week + 1} | {' | '.join([*(f'{ms:.1f}' for ms in weeks[-1].values()), *sizes])} |", flush=True)
-    first, last = ({hook: week[hook] / week["true"] for hook in hooks} for week in (weeks[0], weeks[-1]))
-    print(", ".join(f"{hook} {last[hook] / first[hook]:.2f}x" for hook in hooks), "of the first week")
-    print(home.json("stats")["memories"], "memories")
-    assert all(last[hook] <= SLOWDOWN * first[hook] for hook in hooks)
+    veteran, newcomer = User(options.library, options.turns), User(options.library, options.turns)
+    print(f"| week | true | {' | '.join(HOOKS)} | store | WAL | indexes | logs | spool |")
+    for week in range(1, options.weeks + 1):
+        users = [newcomer, veteran] if week == options.weeks else [veteran]
+        for _ in range(options.turns):
+            prompt = PROMPTS[veteran.turns % len(PROMPTS)]
+            for user in users:
+                user.play(prompt)
+        medians = [user.end_week() for user in users]
+    first, last = medians
+    print(", ".join(f"{hook} {last[hook] / first[hook]:.2f}x" for hook in HOOKS), "of the first week")
+    print(veteran.home.json("stats")["memories"], "memories")
+    assert all(last[hook] <= SLOWDOWN * first[hook] for hook in HOOKS)
 
 
 if __name__ == "__main__":
