@@ -121,6 +121,8 @@ done
 
 if [[ $with_cargo ]]; then
   begin cargo-git
+  # In a shared folder, cargo would take a build of the working tree for one of the commit.
+  cargo clean --quiet --release --package pmb --manifest-path "$repo/Cargo.toml"
   cargo install --locked --root "$prefix" --git "file://$repo" pmb
   check_main_job
   echo "$route: ok"
