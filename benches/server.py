@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rig import BINARY, SETS, Home, Json, read_lines, routine
 
-from hooks import HELLO, PROJECT
+from hooks import HELLO, NOTES, PROJECT
 
 
 class Server:
@@ -61,8 +61,7 @@ def main() -> None:
     parser.add_argument("--pmb-ai", type=Path, help="the `pmb` program of an installed pmb-ai")
     options = parser.parse_args()
 
-    notes = [note for note in read_lines(SETS[0] / "memories.jsonl") if note["project"] in (PROJECT, None)]
-    memories = notes + list(routine(notes, options.memories - len(notes), [PROJECT]))
+    memories = NOTES + list(routine(NOTES, options.memories - len(NOTES), [PROJECT]))
     prompts = [p["prompt"] for p in read_lines(SETS[0] / "prompts.jsonl") if p["class"] not in ("trivial", "long")]
     home = Home()
     home.load(memories)

@@ -73,12 +73,12 @@ impl Forget {
                 to: self.to,
                 ..Selection::default()
             };
-            let found = ops::Matching { topic: self.topic, project: self.project, selection }
-                .run(&app.context(Access::Read)?)?;
+            let context = app.context(Access::Read)?;
+            let found =
+                ops::Matching { topic: self.topic, project: self.project, selection }.run(&context)?;
             self.ids = found.into_iter().map(|view| view.memory.ulid).collect();
             if !self.yes || self.dry_run || self.ids.is_empty() {
-                let found = ops::Preview { ids: self.ids.clone(), hard: self.hard }
-                    .run(&app.context(Access::Read)?)?;
+                let found = ops::Preview { ids: self.ids.clone(), hard: self.hard }.run(&context)?;
                 app.print(&found, |found| report(verb, found, " --yes does it."))?;
                 if self.dry_run || found.is_empty() || app.json || !print::confirm("Do it now?") {
                     return Ok(());

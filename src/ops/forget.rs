@@ -147,13 +147,7 @@ impl Operation for Matching {
         if let Some(topic) = &self.topic {
             let (hits, wanted) = (super::search::search(context, topic, &filter, 200)?, terms(topic));
             let is_near = |memory: &Memory| {
-                hits.iter().any(|hit| {
-                    hit.memory.id == memory.id
-                        && hit
-                            .signals
-                            .iter()
-                            .any(|(name, value)| *name == "raw_cosine" && *value >= MIN_COSINE)
-                })
+                hits.iter().any(|hit| hit.memory.id == memory.id && hit.cosine() >= MIN_COSINE)
             };
             let has_words =
                 |held: Vec<String>| !wanted.is_empty() && wanted.iter().all(|term| held.contains(term));

@@ -110,11 +110,9 @@ impl Operation for Recall {
             }
         });
         let is_astray = !self.project.is_empty() && hits.iter().all(|hit| hit.memory.project.is_none());
-        let has_cosine =
-            |hit: &Hit| hit.signals.iter().any(|(name, value)| *name == "raw_cosine" && *value != 0.0);
         let is_lexical = is_searched
             && context.engine.encoders().service().is_some()
-            && !hits.iter().any(has_cosine)
+            && hits.iter().all(|hit| hit.cosine() == 0.0)
             && store.count(&filter)? > 0;
         let near = if is_astray { near_projects(context, place.project_name())? } else { None };
         let name = &context.engine.paths.workspace_name;

@@ -33,6 +33,7 @@ const RECENCY_SHARE: f32 = 0.03;
 const CLOSE: f32 = 0.05;
 /// Brings a strong match to about 1.
 const SCALE: f32 = 0.4;
+const RAW_COSINE: &str = "raw_cosine";
 
 pub struct Hit {
     pub memory: Rc<Memory>,
@@ -43,6 +44,11 @@ pub struct Hit {
 }
 
 impl Hit {
+    /// With the query. Zero where no vectors were compared.
+    pub fn cosine(&self) -> f32 {
+        self.signals.iter().find(|(name, _)| *name == RAW_COSINE).map_or(0.0, |(_, value)| *value)
+    }
+
     /// Adds to the score, and names the signal if it counted.
     pub fn add(&mut self, signal: &'static str, value: f32) {
         self.share(signal, value);
@@ -148,7 +154,7 @@ impl Ranker<'_> {
         let signals = vec![
             ("bm25", own.words),
             ("vector", own.meaning),
-            ("raw_cosine", own.cosine),
+            (RAW_COSINE, own.cosine),
             ("importance", importance),
             ("recency", recency),
         ];
