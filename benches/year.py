@@ -5,6 +5,7 @@ with a new home's first, so that the machine's load is the same for both.
 """
 
 import argparse
+import atexit
 import json
 import random
 import shutil
@@ -17,7 +18,9 @@ from pathlib import Path
 
 from rig import BINARY, SETS, Home, Json, read_lines
 
-PROJECT, TURNS_A_SESSION, SLOWDOWN = "reelmill", 25, 1.5
+from hooks import NOTES, PROJECT
+
+TURNS_A_SESSION, SLOWDOWN = 25, 1.5
 HOOKS = ["session-restore", "auto-recall", "track-action", "stop"]
 GROWING = [["memory.db"], ["memory.db-wal"], ["index"], ["faults.log", "faults.old.log", "timings"], ["spool"]]
 PROMPTS = [p["prompt"] for p in read_lines(SETS[0] / "prompts.jsonl") if p["project"] == PROJECT]
@@ -54,17 +57,27 @@ class User:
 
     def __init__(self, library: Path, each_week: int) -> None:
         self.home, self.each_week = Home(), each_week
-        self.home.load(note for note in read_lines(SETS[0] / "memories.jsonl") if note["project"] in (PROJECT, None))
+        self.home.load(NOTES)
         self.env = {**self.home.env, "DONT_FAKE_MONOTONIC": "1", "LD_PRELOAD": str(library.resolve())}
         self.times: dict[str, list[float]] = defaultdict(list)
         self.turns = 0
+        self.pids: set[int] = set()
+        atexit.register(self.remove_clocks)
+
+    def remove_clocks(self) -> None:
+        """A hook exits without libfaketime's clean-up, and `faketime` fails on a name that is left."""
+        for pid in self.pids:
+            for name in ("faketime_shm", "sem.faketime_sem"):
+                Path(f"/dev/shm/{name}_{pid}").unlink(missing_ok=True)
 
     def time(self, label: str, command: list[str], payload: Json) -> None:
         env = {**self.env, "FAKETIME": f"+{self.turns * 7 * 86400 // self.each_week}"}
         given, start = json.dumps(payload).encode(), time.perf_counter()
-        reply = subprocess.check_output(command, env=env, input=given)
+        with subprocess.Popen(command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+            self.pids.add(process.pid)
+            reply, _ = process.communicate(given)
         self.times[label].append(1000 * (time.perf_counter() - start))
-        assert b"pmb doctor" not in reply, reply
+        assert process.returncode == 0 and b"pmb doctor" not in reply, reply
 
     def play(self, prompt: str) -> None:
         folder = self.home.project(PROJECT)

@@ -104,12 +104,13 @@ fn answers_to_proposals_become_evidence_by_themselves() {
 #[test]
 fn compact_archives_old_events_and_shrinks_the_file() {
     let home = Home::new();
+    // First, because the upkeep that Stop starts also expires the journal.
+    home.run(&["config", "set", "journal.keep_days", "365"]);
     let old = |kind: &str, pinned: bool| json!({"kind": kind, "text": format!("An old {kind} {pinned}"), "pinned": pinned, "created_at": "2020-01-01"});
     home.import([old("activity", false), old("activity", true), old("lesson", false)]);
     (0..200).for_each(|n| home.session("a").edit(&format!("{n}.py"), &"padding ".repeat(120)));
     home.session("a").stop();
     assert_eq!(home.json(&["compact", "--dry-run"])["moved_to_cold"], 1);
-    home.run(&["config", "set", "journal.keep_days", "365"]);
     home.lock_store().execute_batch("UPDATE journal SET at = at - 100 * 86400000; COMMIT").unwrap();
     home.run(&["compact"]);
     assert_ne!(home.json(&["stats"])["journal_events"], 0);
