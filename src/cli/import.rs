@@ -218,6 +218,7 @@ impl Flags {
                 let input: Box<dyn Read> = if given == Path::new("-") {
                     Box::new(std::io::stdin())
                 } else {
+                    ensure!(!given.is_dir(), "it is a folder; give one file at a time");
                     Box::new(std::fs::File::open(given)?)
                 };
                 let options = jsonl::Options {

@@ -18,7 +18,7 @@ use crate::upkeep::health;
 pub enum Sync {
     /// Set up or join a remote, and sync. The passphrase comes from PMB_SYNC_KEY, or is asked for
     Init(Init),
-    /// List the remotes
+    /// List the remotes, each with its last sync and why that failed, if it did
     Status,
     /// Sync, and rewrite the remote without old versions and what was erased
     Compact { remote: Option<String> },
@@ -163,15 +163,20 @@ fn status(app: &App, context: &ops::Context) -> Result<()> {
             team.projects.iter().filter_map(name).collect::<Vec<_>>().join(", ")
         });
         let at = sync::last_run(&context.engine, remote)?;
-        Ok(
-            json!({"name": remote.name, "address": remote.objects.to_string(), "shares": shares, "synced_at": at, "synced": at.map_or("never".to_owned(), health::ago)}),
-        )
+        Ok(json!({
+            "name": remote.name,
+            "address": remote.objects.to_string(),
+            "shares": shares,
+            "synced_at": at,
+            "synced": at.map_or("never".to_owned(), health::ago),
+            "problem": sync::last_problem(&context.engine, remote)?,
+        }))
     };
     let rows = Remote::all(&app.paths)?.iter().map(row).collect::<Result<Vec<_>>>()?;
     if rows.is_empty() && !app.json {
         return print::text("Nothing is synced; `pmb sync init URL` adds a remote.");
     }
-    print::rows(app.json, &rows, &["name", "address", "shares", "synced"])
+    print::rows(app.json, &rows, &["name", "address", "shares", "synced", "problem"])
 }
 
 pub fn run(app: &App, action: Option<Sync>) -> Result<()> {

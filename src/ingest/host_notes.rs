@@ -130,7 +130,7 @@ fn import_file(
     file: &Path,
     folder: Option<PathBuf>,
 ) -> Result<()> {
-    let text = files::read_text(file)?.unwrap_or_default().replace("\r\n", "\n");
+    let text = crate::text::with_unix_lines(&files::read_text(file)?.unwrap_or_default());
     let start = format!("{host}-memory:{:016x}:", stable_hash(&file.to_string_lossy()));
     let mut present = HashSet::new();
     for note in notes(&crate::text::intent::without_injected(&text), folder) {

@@ -1,10 +1,12 @@
-//! Imports lines of JSON, streaming.
+//! Imports lines of JSON, or a list of the same objects, streaming.
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read};
 
 use anyhow::{Context, Result, anyhow, bail};
+use serde_json::Value;
 
+use super::json_items::each_item;
 use super::line::Line;
 use super::sink::{Ready, Report, Sink};
 use crate::engine::{Engine, Place};
@@ -14,6 +16,8 @@ use crate::store::Project;
 use crate::sys::files;
 
 const MAX_LINE_BYTES: u64 = 8 << 20;
+/// The start of a file, which shows its layout.
+const SAMPLE_BYTES: u64 = 256 << 10;
 
 pub struct Options<'a> {
     pub here: &'a Place,
@@ -27,6 +31,8 @@ pub struct Options<'a> {
 struct Import<'a> {
     engine: &'a Engine,
     options: Options<'a>,
+    sink: Sink<'a>,
+    progress: &'a dyn Fn(usize),
     projects: HashMap<String, Option<String>>,
 }
 
@@ -36,25 +42,15 @@ pub fn import(
     options: Options,
     progress: &dyn Fn(usize),
 ) -> Result<Report> {
-    let (mut sink, mut reader) = (Sink::new(engine, options.dry_run)?, BufReader::new(files::decoded(file)));
-    let mut import = Import { engine, options, projects: HashMap::new() };
-    for number in 1.. {
-        let mut bytes = Vec::new();
-        let ready = match (&mut reader).take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes)? as u64 {
-            0 => break,
-            MAX_LINE_BYTES if !bytes.ends_with(b"\n") => {
-                reader.skip_until(b'\n')?;
-                Err(anyhow!("it is over the limit of 8 MB"))
-            }
-            _ => import.prepare(&bytes),
-        };
-        match ready {
-            Ok(ready) => ready.map_or(Ok(()), |ready| sink.add(ready))?,
-            Err(error) => sink.skip(&format!("line {number}"), error)?,
-        }
-        progress(number);
+    let (mut decoded, mut start) = (files::decoded(file), Vec::new());
+    (&mut decoded).take(SAMPLE_BYTES).read_to_end(&mut start)?;
+    let (sink, reader) = (Sink::new(engine, options.dry_run)?, start.chain(decoded));
+    let mut import = Import { engine, options, sink, progress, projects: HashMap::new() };
+    match line_end(&String::from_utf8_lossy(&start)) {
+        Some(end) => import.lines(BufReader::new(reader), end)?,
+        None => import.items(reader)?,
     }
-    let report = sink.finish()?;
+    let report = import.sink.finish()?;
     if let Some(problem) = report.failure() {
         bail!(
             "nothing could be imported ({problem}); each line must be a JSON object such as {{\"text\": \"…\"}}"
@@ -63,17 +59,76 @@ pub fn import(
     Ok(report)
 }
 
+/// The byte that ends each object, unless objects are spread over lines or share them.
+fn line_end(start: &str) -> Option<u8> {
+    let mut lines = start.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty());
+    match (lines.next().unwrap_or_default(), lines.next()) {
+        ("{", _) | ("[", Some("{")) => None,
+        (first, _) if first.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with('{')) => None,
+        (_, Some(_)) if !start.contains('\n') => Some(b'\r'),
+        _ => Some(b'\n'),
+    }
+}
+
+/// `None` for a blank line.
+fn parse(bytes: &[u8]) -> Result<Option<Value>> {
+    let text = str::from_utf8(bytes).ok().context("it is not UTF-8; save the file as UTF-8")?;
+    let text = text.trim_matches(|c: char| c.is_whitespace() || "\u{feff}\u{1a},".contains(c));
+    // An array with one object a line reads the same, also inside `export --format json`'s object.
+    if matches!(text, "" | "[" | "]" | "]}") || text.ends_with("\"memories\":[") {
+        return Ok(None);
+    }
+    serde_json::from_str(text)
+        .map(Some)
+        .map_err(|error| anyhow!("it is not valid JSON at column {}", error.column()))
+}
+
 impl Import<'_> {
-    /// `None` for a blank line.
-    fn prepare(&mut self, bytes: &[u8]) -> Result<Option<Ready>> {
-        let text = str::from_utf8(bytes).ok().context("it is not UTF-8; save the file as UTF-8")?;
-        let text = text.trim_matches(|c: char| c.is_whitespace() || "\u{feff}\u{1a},".contains(c));
-        // An array with one object a line reads the same, also inside `export --format json`'s object.
-        if matches!(text, "" | "[" | "]" | "]}") || text.ends_with("\"memories\":[") {
-            return Ok(None);
+    fn lines(&mut self, mut reader: impl BufRead, end: u8) -> Result<()> {
+        for number in 1.. {
+            let mut bytes = Vec::new();
+            let parsed = match (&mut reader).take(MAX_LINE_BYTES).read_until(end, &mut bytes)? as u64 {
+                0 => break,
+                MAX_LINE_BYTES if !bytes.ends_with(&[end]) => {
+                    reader.skip_until(end)?;
+                    Err(anyhow!("it is over the limit of 8 MB"))
+                }
+                _ => parse(&bytes),
+            };
+            parsed.transpose().map_or(Ok(()), |parsed| self.take("line", number, parsed))?;
         }
-        let value = serde_json::from_str(text)
-            .map_err(|error| anyhow!("it is not valid JSON at column {}", error.column()))?;
+        Ok(())
+    }
+
+    fn items(&mut self, reader: impl Read) -> Result<()> {
+        let mut numbers = 1..;
+        let read = each_item(reader, |item| {
+            let values = match serde_json::from_str::<Value>(item) {
+                Ok(Value::Object(mut export)) if export.get("memories").is_some_and(Value::is_array) => {
+                    serde_json::from_value::<Vec<Value>>(export["memories"].take())?
+                        .into_iter()
+                        .map(Ok)
+                        .collect()
+                }
+                value => vec![value.map_err(Into::into)],
+            };
+            values
+                .into_iter()
+                .zip(&mut numbers)
+                .try_for_each(|(value, number)| self.take("item", number, value))
+        });
+        read.or_else(|error| self.sink.skip("the rest of the file", error))
+    }
+
+    fn take(&mut self, unit: &str, number: usize, value: Result<Value>) -> Result<()> {
+        (self.progress)(number);
+        match value.and_then(|value| self.prepare(value)) {
+            Ok(ready) => self.sink.add(ready),
+            Err(error) => self.sink.skip(&format!("{unit} {number}"), error),
+        }
+    }
+
+    fn prepare(&mut self, value: Value) -> Result<Ready> {
         let Line { mut memory, project, project_name, has_ulid, has_date, follow_through } =
             Line::read(value)?;
         memory.project = project
@@ -84,7 +139,7 @@ impl Import<'_> {
             (true, Origin::Import) if !has_ulid => memory.origin = Origin::User,
             (trust, origin) => memory.unvouched = !trust && origin != Origin::Import,
         }
-        Ok(Some(Ready { memory: Checked::new(self.engine, memory)?, has_ulid, has_date, follow_through }))
+        Ok(Ready { memory: Checked::new(self.engine, memory)?, has_ulid, has_date, follow_through })
     }
 
     fn project(&mut self, given: String, name: Option<String>) -> Result<Option<String>> {

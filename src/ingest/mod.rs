@@ -5,6 +5,7 @@ pub mod chats;
 pub mod code;
 pub mod history;
 pub mod host_notes;
+mod json_items;
 pub mod jsonl;
 pub mod line;
 pub mod notes;

@@ -89,6 +89,9 @@ pub fn format_of(path: &Path, paths: &Paths) -> Result<Format> {
         _ if inside.iter().any(is_export) => Format::Chats,
         _ if inside.iter().any(|file| notes::is_note(file)) => Format::Notes(Flavour::Markdown),
         _ if inside.iter().any(|file| pdf::is_readable(file)) => Format::Pdf,
+        Some(Format::Jsonl) => {
+            bail!("it holds lines of JSON, which `pmb import jsonl FILE` takes a file at a time")
+        }
         _ => bail!("it holds nothing that pmb reads; for source code, run `pmb index project`"),
     })
 }

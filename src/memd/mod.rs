@@ -37,7 +37,7 @@ pub fn read(place: &Place) -> Result<Option<Document>> {
         "{} is over the limit of 4 MB; shorten it by hand",
         file.display()
     );
-    Ok(files::read_text(&file)?.map(|text| Document::parse(&text.replace("\r\n", "\n"))))
+    Ok(files::read_text(&file)?.map(|text| Document::parse(&crate::text::with_unix_lines(&text))))
 }
 
 fn project_start(place: &Place) -> String {

@@ -91,8 +91,10 @@ fn stats(context: &Context, place: &Place, document: &Document) -> Value {
 
 impl Memd {
     fn write(&self, context: &Context, place: &Place, mut document: Document) -> Result<Value> {
-        let (config, text) =
-            (&context.engine.config, context.engine.redactor()?.clean(&self.text.replace("\r\n", "\n")));
+        let (config, text) = (
+            &context.engine.config,
+            context.engine.redactor()?.clean(&crate::text::with_unix_lines(&self.text)),
+        );
         let name = self
             .section
             .as_deref()

@@ -152,7 +152,10 @@ impl Session<'_> {
             "all is in step except {}. If that lasts, run `pmb sync compact` on the device that wrote it",
             crate::text::shorten(&problems.join("; "), 600)
         );
-        store.write(|| store.set_meta(&format!("sync:{}:at", self.remote.name), Time::now()))?;
+        store.write(|| {
+            store.set_meta(&problem_key(self.remote), "")?;
+            store.set_meta(&format!("sync:{}:at", self.remote.name), Time::now())
+        })?;
         Ok(Report { conflicts: self.replica.conflicts, ..self.report })
     }
 }
@@ -163,7 +166,23 @@ pub fn run(engine: &Engine, remote: &Remote, compacts: bool) -> Result<Report> {
     let (source, report) =
         (format!("sync:{}", remote.name), Report { remote: remote.name.clone(), ..Report::default() });
     let session = Session { engine, remote, replica: Replica::new(engine, remote)?, source, report };
-    session.run(compacts).with_context(|| format!("sync with {} ({})", remote.name, remote.objects))
+    let outcome = session.run(compacts);
+    if let Err(error) = &outcome {
+        let (store, problem) =
+            (engine.store()?, engine.redactor()?.clean_and_shorten(&format!("{error:#}"), 400));
+        // The store itself may be what failed.
+        let _ = store.write(|| store.set_meta(&problem_key(remote), &problem));
+    }
+    outcome.with_context(|| format!("sync with {} ({})", remote.name, remote.objects))
+}
+
+fn problem_key(remote: &Remote) -> String {
+    format!("sync:{}:problem", remote.name)
+}
+
+/// Why the last sync failed, if it did.
+pub fn last_problem(engine: &Engine, remote: &Remote) -> Result<Option<String>> {
+    Ok(engine.store()?.meta::<String>(&problem_key(remote))?.filter(|problem| !problem.is_empty()))
 }
 
 pub fn last_run(engine: &Engine, remote: &Remote) -> Result<Option<Time>> {

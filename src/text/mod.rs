@@ -28,6 +28,11 @@ pub fn rule_section(file: &'static str, name: &'static str) -> impl Iterator<Ite
     rule_section_lines(file, name).flat_map(|line| line.split(' '))
 }
 
+/// With `\n` for every system's line end.
+pub fn with_unix_lines(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
 /// The start of `text`, in at most `max` bytes.
 pub fn head(text: &str, max: usize) -> &str {
     &text[..text.floor_char_boundary(max)]

@@ -153,6 +153,16 @@ fn a_vault_keeps_its_tags_dates_and_links_and_follows_its_files() {
 }
 
 #[test]
+fn notes_that_are_read_as_another_format_replace_themselves() {
+    let home = Home::new();
+    home.write("shop/notes/Well.md", PAGE);
+    home.run(&["import", "markdown", "notes"]);
+    let count = home.texts("document").len();
+    home.run(&["import", "obsidian", "notes"]);
+    assert_eq!(home.texts("document").len(), count);
+}
+
+#[test]
 fn a_logseq_graph_loses_its_bookkeeping() {
     let home = Home::new();
     for (name, text) in [
@@ -182,8 +192,9 @@ fn every_text_format_reads_the_same_however_it_is_saved() {
         ("graph/journals/2025_01_09.md", JOURNAL.to_owned()),
         ("lines.jsonl", lines.to_owned()),
     ];
-    let savers: [fn(&str) -> Vec<u8>; 6] = [
+    let savers: [fn(&str) -> Vec<u8>; 7] = [
         |text| text.into(),
+        |text| text.replace('\n', "\r").into(),
         |text| text.replace("---\n", "--- \n").into(),
         |text| format!("\u{feff}{}", text.replace('\n', "\r\n")).into(),
         |text| format!("\n\n{text}\n\n").into(),

@@ -46,6 +46,9 @@ fn a_file_from_elsewhere_is_read_as_it_is_and_edits_by_hand_flow_back() {
     assert_eq!(home.recall("wrap money"), ["Wrap money in Decimal"]);
     home.run(&["memd", "write", "patterns", "Log in UTC"]);
     assert_has(&home.read(FILE), &["\u{feff}# Notes\r\n", "Decimal\r\n- Log in UTC\r\n"]);
+
+    home.write(FILE, text.replace('\n', ""));
+    assert_has(&home.session("b").start("startup"), &["Patterns: Wrap money in Cents"]);
 }
 
 #[test]

@@ -207,8 +207,10 @@ fn an_unplugged_folder_is_not_written_to_and_catches_up_later() {
     fs::rename(&folder, home.root.join("away")).unwrap();
     home.run(&["fact", "Written on the train."]);
     assert_has(&home.fail(&["sync"]), &["is it mounted?"]);
+    assert_has(&home.run(&["sync", "status"]), &["is it mounted?"]);
     fs::rename(home.root.join("away"), &folder).unwrap();
     assert_eq!(sync(&home)["sent"], 1);
+    assert_eq!(home.json(&["sync", "status"])[0]["problem"], Value::Null);
 }
 
 #[test]

@@ -123,6 +123,33 @@ fn a_file_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
+fn a_list_reads_like_lines_however_it_is_laid_out() {
+    let (one, two) = (json!({"text": "One"}), json!({"text": "Two"}));
+    let (list, export) = (json!([one, two]), json!({"memories": [one, two]}));
+    let layouts = [
+        list.to_string(),
+        format!("{list:#}"),
+        format!("{one:#}\n{two:#}"),
+        format!("[{one}]\n[{two}]"),
+        format!("{export:#}"),
+        format!("{one}\r{two}\r"),
+    ];
+    for layout in layouts {
+        let home = Home::new();
+        home.write("shop/in.json", &layout);
+        assert_eq!(home.run(&["import", "in.json"]), "2 added, 0 updated, 0 unchanged.\n", "{layout}");
+    }
+
+    let home = Home::new();
+    home.write("shop/lists/cut.jsonl", format!("[{one}, {{}}, {{\"text\": \"Tw"));
+    let report = home.json(&["import", "lists/cut.jsonl"]);
+    assert_eq!(report["added"], 1);
+    assert_has(&report["problems"].to_string(), &["item 2: it has no text", "cut short"]);
+    assert_has(&home.fail(&["import", "lists"]), &["a file at a time"]);
+    assert_has(&home.fail(&["import", "jsonl", "lists"]), &["one file at a time"]);
+}
+
+#[test]
 fn bad_lines_are_named_and_skipped() {
     let home = Home::new();
     let huge = json!({"text": "x".repeat(9 << 20)}).to_string();

@@ -2,7 +2,6 @@
 
 mod chatgpt;
 mod claude;
-mod stream;
 
 use std::io::Read;
 use std::path::Path;
@@ -119,7 +118,7 @@ impl Import<'_> {
 
     fn json(&mut self, name: &str, reader: impl Read) -> Result<()> {
         let mut number = 0;
-        let streamed = stream::each_item(files::decoded(reader), |raw| {
+        let streamed = super::json_items::each_item(files::decoded(reader), |raw| {
             number += 1;
             self.item(raw).or_else(|error| self.tracker.skip(&format!("{name}, item {number}"), error))
         });

@@ -11,7 +11,7 @@ use super::tracker::{Options, Tracked, Tracker, cited, file_stamp};
 use crate::engine::Engine;
 use crate::model::{Kind, Memory, Time};
 use crate::sys::{files, tree};
-use crate::text::passage;
+use crate::text::{passage, with_unix_lines};
 use page::Page;
 
 const MAX_FILE_BYTES: u64 = 32 << 20;
@@ -41,7 +41,7 @@ pub fn is_note(file: &Path) -> bool {
 
 fn memories(engine: &Engine, file: &Path, name: &str, flavour: Flavour) -> Result<Vec<Memory>> {
     ensure!(files::size(file) <= MAX_FILE_BYTES, "it is over the limit of 32 MB");
-    let text = files::read_text(file)?.unwrap_or_default().replace("\r\n", "\n").replace('\r', "\n");
+    let text = with_unix_lines(&files::read_text(file)?.unwrap_or_default());
     ensure!(!text.contains('\0'), "it is not a text file");
     let (text, stem) =
         (engine.redactor()?.clean(&text), file.file_stem().unwrap_or_default().to_string_lossy());
@@ -65,6 +65,7 @@ fn memories(engine: &Engine, file: &Path, name: &str, flavour: Flavour) -> Resul
                 format!("{start}: {text}"),
                 format!("{name}:{}", first_line + line - 1),
             );
+            memory.provenance.source = Some(flavour.name().to_owned());
             memory.tags = page.tags.iter().cloned().chain(page::inline_tags(text)).take(50).collect();
             memory.created_at = date.or(files::modified(file)).unwrap_or(memory.created_at);
             memory.metadata.extend(
@@ -76,10 +77,10 @@ fn memories(engine: &Engine, file: &Path, name: &str, flavour: Flavour) -> Resul
     Ok(memories)
 }
 
-/// `path` is absolute.
+/// `path` is absolute. A file is one part whatever its flavour, so that reading it as another replaces it.
 pub fn import(engine: &Engine, path: &Path, flavour: Flavour, options: &Options) -> Result<Tracked> {
     let (mut tracker, top) = (
-        Tracker::open(engine, flavour.name(), "", options)?,
+        Tracker::open(engine, "notes", "", options)?,
         if path.is_dir() { path } else { path.parent().unwrap_or(path) },
     );
     let mut hidden = vec!["node_modules".to_owned()];
@@ -91,7 +92,7 @@ pub fn import(engine: &Engine, path: &Path, flavour: Flavour, options: &Options)
             || hidden.iter().any(|folder| inside.starts_with(folder))
             || name.ends_with(".excalidraw.md");
         if (file == path || (is_note(file) && !is_left_out)) && !engine.config.excludes(&engine.paths, file) {
-            tracker.part(&file.to_string_lossy(), &file_stamp(file), || {
+            tracker.part(&file.to_string_lossy(), &format!("{flavour} {}", file_stamp(file)), || {
                 memories(engine, file, &name, flavour)
             })?;
         }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::io::{BufRead, BufReader, Read};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Deserializer;
 use serde::de::{Error, SeqAccess, Visitor};
 use serde_json::value::RawValue;
@@ -19,7 +19,7 @@ struct Counted<'a, R> {
 impl<R: Read> Read for Counted<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
         if self.count.get() > MAX_ITEM_BYTES {
-            return Err(std::io::Error::other("one conversation is over the limit of 64 MB"));
+            return Err(std::io::Error::other("one item is over the limit of 64 MB"));
         }
         self.reader.read(buffer).inspect(|read| self.count.set(self.count.get() + read))
     }
@@ -44,29 +44,34 @@ impl<'de> Visitor<'de> for Items<'_> {
     }
 }
 
-/// Objects that simply follow each other, or a single one, read like a list.
-pub fn each_item(reader: impl Read, mut visit: impl FnMut(&str) -> Result<()>) -> Result<()> {
-    let (count, mut outcome) = (Cell::new(0), Ok(()));
-    let mut reader = BufReader::with_capacity(64 << 10, Counted { reader, count: &count });
+/// Skips white space, and tells whether a list comes next.
+fn starts_list(reader: &mut impl BufRead) -> std::io::Result<bool> {
     while reader.fill_buf()?.first().is_some_and(u8::is_ascii_whitespace) {
         reader.consume(1);
     }
-    let is_list = reader.fill_buf()?.starts_with(b"[");
-    let mut take = |item: &str| {
+    Ok(reader.fill_buf()?.starts_with(b"["))
+}
+
+fn read_items(mut reader: impl BufRead, take: &mut dyn FnMut(&str) -> bool) -> Result<()> {
+    if !starts_list(&mut reader)? {
+        for item in serde_json::Deserializer::from_reader(&mut reader).into_iter::<Box<RawValue>>() {
+            ensure!(take(item?.get()), "stopped");
+        }
+    }
+    while starts_list(&mut reader)? {
+        serde_json::Deserializer::from_reader(&mut reader).deserialize_seq(Items(take))?;
+    }
+    Ok(())
+}
+
+/// Objects or lists that simply follow each other, or a single object, read like one list.
+pub fn each_item(reader: impl Read, mut visit: impl FnMut(&str) -> Result<()>) -> Result<()> {
+    let (count, mut outcome) = (Cell::new(0), Ok(()));
+    let reader = BufReader::with_capacity(64 << 10, Counted { reader, count: &count });
+    let parsed = read_items(reader, &mut |item| {
         count.set(0);
         outcome = visit(item);
         outcome.is_ok()
-    };
-    let mut json = serde_json::Deserializer::from_reader(reader);
-    let parsed = match is_list {
-        true => json.deserialize_seq(Items(&mut take)),
-        false => json
-            .into_iter::<Box<RawValue>>()
-            .find_map(|item| match item {
-                Ok(item) => (!take(item.get())).then_some(Ok(())),
-                Err(error) => Some(Err(error)),
-            })
-            .unwrap_or(Ok(())),
-    };
+    });
     outcome.and(parsed.context("it is cut short or is not JSON"))
 }
