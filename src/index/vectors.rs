@@ -22,6 +22,7 @@ pub(super) const MAGIC: [u8; 8] = *b"pmbvec01";
 /// With a longer backlog an indexer is at work, and a reader does not join in.
 const MAX_BACKLOG_TO_EMBED: usize = 64;
 const EMBED_AT_MOST: usize = 4;
+const SCANNED_AT_ONCE: usize = 1024;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -62,7 +63,6 @@ pub(super) fn mark(stem: &Path, last_seq: i64) -> i64 {
 }
 
 /// The memories of some sections.
-#[derive(Default)]
 pub struct Members {
     pub ids: Vec<MemoryId>,
     /// Those that need the multilingual model.
@@ -131,7 +131,9 @@ impl Vectors {
 
     /// For each group of sections, in one pass over the slots.
     pub fn members<const N: usize>(&self, groups: &[Vec<Section>; N]) -> [Members; N] {
-        let mut members: [Members; N] = std::array::from_fn(|_| Members::default());
+        // Room that stays unused costs nothing, and growing would touch every page twice.
+        let roomy = |_| Members { ids: Vec::with_capacity(self.slots().len()), foreign: Vec::new() };
+        let mut members: [Members; N] = std::array::from_fn(roomy);
         let stored = (0..).zip(self.slots()).skip(1).map(|(id, slot)| (id, slot.section, slot.size > 0));
         let stored = stored.filter(|(id, ..)| self.fresh.is_empty() || !self.fresh.contains_key(id));
         let fresh = self.fresh.iter().map(|(id, (section, encoded))| (*id, *section, encoded.is_some()));
@@ -144,6 +146,31 @@ impl Vectors {
         members
     }
 
+    /// In no order. Keeps few at a time, since fresh memory costs more than the scan.
+    fn nearest_by_signs(&self, ids: &[MemoryId], query: &Signs, count: usize) -> Vec<(u32, MemoryId)> {
+        let (slots, mut kept, mut bar) = (self.slots(), Vec::new(), u32::MAX);
+        for ids in ids.chunks(SCANNED_AT_ONCE) {
+            Kernel::best().run(
+                #[inline(always)]
+                || {
+                    for id in ids {
+                        // One that is too new to have a slot goes straight to the shortlist.
+                        let slot = slots.get(*id as usize).filter(|slot| slot.size > 0);
+                        let distance = slot.map_or(0, |slot| slot.signs.distance(query));
+                        if distance <= bar {
+                            kept.push((distance, *id));
+                        }
+                    }
+                },
+            );
+            if kept.len() > count {
+                bar = kept.select_nth_unstable(count).1.0;
+                kept.truncate(count);
+            }
+        }
+        kept
+    }
+
     /// The `count` of `ids` that are nearest to `query`, with their cosines, best first.
     pub fn nearest(
         &self,
@@ -152,22 +179,7 @@ impl Vectors {
         count: usize,
         shortlist: usize,
     ) -> Vec<(MemoryId, f32)> {
-        let (slots, signs) = (self.slots(), query.signs());
-        let mut rough: Vec<(u32, MemoryId)> = Vec::with_capacity(ids.len());
-        Kernel::best().run(
-            #[inline(always)]
-            || {
-                for id in ids {
-                    // One that is too new to have a slot goes straight to the shortlist.
-                    let slot = slots.get(*id as usize).filter(|slot| slot.size > 0);
-                    rough.push((slot.map_or(0, |slot| slot.signs.distance(&signs)), *id));
-                }
-            },
-        );
-        if rough.len() > shortlist {
-            rough.select_nth_unstable(shortlist);
-            rough.truncate(shortlist);
-        }
+        let rough = self.nearest_by_signs(ids, &query.signs(), shortlist);
         let mut exact: Vec<_> =
             rough.iter().filter_map(|(_, id)| Some((*id, query.cosine(&self.get(*id)?)))).collect();
         exact.sort_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
