@@ -159,10 +159,10 @@ def main() -> None:
         rows = (chances >= low) & (chances < high) & (data.wanted | ~data.allowed)
         print(f"| {low} to {high} | {rows.sum()} | {data.wanted[rows].mean():.2f} |")
     if options.ablate:
-        print("| without | loss | loss by words alone | hit | silence | precision |")
+        print("| without | loss | multilingual alone | words alone | hit | silence | precision |")
         for name in ["nothing", *data.names[1:]]:
             chances = data.held_out((name,))
-            losses = f"{data.loss(chances, 'both'):.3f} | {data.loss(chances, 'none'):.3f}"
+            losses = " | ".join(f"{data.loss(chances, models):.3f}" for models in ("both", "multilingual", "none"))
             print(f"| {name} | {losses} | {data.rates(chances, 'usual', 'both')} |")
     if options.write:
         write(data, data.fit(np.ones(len(data.x), dtype=bool)))

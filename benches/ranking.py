@@ -16,7 +16,7 @@ from pathlib import Path
 from rig import ROOT, SETS, Home, Json, percent, read_lines, routine
 
 DATA = ROOT / "fixtures/ranking"
-SIGNALS = ["typos", "tokens", "neighbours", "session", "author", "date", "importance", "recency", "crowding"]
+SIGNALS = ["typos", "tokens", "concept", "neighbours", "session", "author", "date", "importance", "recency", "crowding"]
 VARIANTS = {
     "defaults": "",
     "without words": "recall.bm25_weight = 0",
@@ -84,9 +84,10 @@ def suites(locomo: Path | None) -> dict[str, tuple[list[Query], int]]:
         ]
         keys = {note["ref"] for note in notes if "subject" in note}
         keyed += [Query(home, p["project"], p["prompt"], p["want"]) for p in prompts if keys & set(p["want"])]
-    languages = [
-        Query(homes[q["set"]], q["project"], q["query"], q["want"]) for q in read_lines(DATA / "languages.jsonl")
-    ]
+    languages, unseen = (
+        [Query(homes[q["set"]], q["project"], q["query"], q["want"]) for q in read_lines(DATA / name)]
+        for name in ("languages.jsonl", "languages-unseen.jsonl")
+    )
     home = loaded(read_lines(DATA / "hop-memories.jsonl"))
     hops = [
         Query(home, q["project"], q["query"], q["want"])
@@ -97,6 +98,8 @@ def suites(locomo: Path | None) -> dict[str, tuple[list[Query], int]]:
         "English, top 3": (english, 3),
         "ten languages, top 3": (languages, 3),
         "ten languages, top 10": (languages, 10),
+        "unseen, top 3": (unseen, 3),
+        "unseen, top 10": (unseen, 10),
         "two hops, top 3": (hops, 3),
         "keyed facts, first": (keyed, 1),
     }

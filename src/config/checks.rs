@@ -8,7 +8,10 @@ fn one_of(text: &str, choices: &str) -> Result<()> {
 }
 
 pub fn check_signal(name: &str) -> Result<()> {
-    one_of(name, "typos, tokens, neighbours, session, author, date, importance, recency, crowding, distinct")
+    one_of(
+        name,
+        "typos, tokens, concept, neighbours, session, author, date, importance, recency, crowding, distinct",
+    )
 }
 
 pub fn check_backend(name: &str) -> Result<()> {

@@ -16,7 +16,6 @@ use crate::store::Project;
 use crate::sys::files;
 
 const MAX_LINE_BYTES: u64 = 8 << 20;
-/// The start of a file, which shows its layout.
 const SAMPLE_BYTES: u64 = 256 << 10;
 
 pub struct Options<'a> {
@@ -42,12 +41,12 @@ pub fn import(
     options: Options,
     progress: &dyn Fn(usize),
 ) -> Result<Report> {
-    let (mut decoded, mut start) = (files::decoded(file), Vec::new());
-    (&mut decoded).take(SAMPLE_BYTES).read_to_end(&mut start)?;
+    let mut decoded = BufReader::new(files::decoded(file));
+    let start = first_two_lines((&mut decoded).take(SAMPLE_BYTES))?;
     let (sink, reader) = (Sink::new(engine, options.dry_run)?, start.chain(decoded));
     let mut import = Import { engine, options, sink, progress, projects: HashMap::new() };
     match line_end(&String::from_utf8_lossy(&start)) {
-        Some(end) => import.lines(BufReader::new(reader), end)?,
+        Some(end) => import.lines(reader, end)?,
         None => import.items(reader)?,
     }
     let report = import.sink.finish()?;
@@ -57,6 +56,19 @@ pub fn import(
         );
     }
     Ok(report)
+}
+
+/// They show the layout. Blank lines are kept, and not counted.
+fn first_two_lines(mut reader: impl BufRead) -> Result<Vec<u8>> {
+    let (mut start, mut lines) = (Vec::new(), 0);
+    while lines < 2 {
+        let at = start.len();
+        if reader.read_until(b'\n', &mut start)? == 0 {
+            break;
+        }
+        lines += usize::from(!start[at..].trim_ascii().is_empty());
+    }
+    Ok(start)
 }
 
 /// The byte that ends each object, unless objects are spread over lines or share them.

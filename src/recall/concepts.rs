@@ -48,6 +48,10 @@ impl Concepts {
         Self(concepts.collect())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// How strongly a memory with these terms shares a concept through words other than the prompt's.
     pub fn bridge(&self, held: &[String]) -> f32 {
         let strength = |concept: &Concept| {

@@ -162,7 +162,6 @@ impl<'e> Gate<'e> {
                 (Signal::Bias, 1.0),
                 (Signal::Words, overlap.words),
                 (Signal::WordsCover, overlap.cover),
-                (Signal::WordsBest, overlap.best),
                 (Signal::WordsGap, (overlap.words - most_words).min(0.0)),
                 (Signal::AnyWord, f32::from(overlap.words > 0.0)),
                 (Signal::Phrase, overlap.phrases),
@@ -176,7 +175,6 @@ impl<'e> Gate<'e> {
                         !is_question && matches!(memory.kind, Kind::Lesson | Kind::Failure | Kind::Decision),
                     ),
                 ),
-                (Signal::Question, f32::from(is_question)),
                 (Signal::Length, (asked.len() as f32).ln_1p()),
                 (Signal::Passages, (passages as f32).ln()),
                 (Signal::Crowd, (size / 50.0).max(1.0).ln()),
@@ -193,7 +191,6 @@ impl<'e> Gate<'e> {
 struct Overlap {
     words: f32,
     cover: f32,
-    best: f32,
     phrases: f32,
     concept: f32,
 }
@@ -201,13 +198,11 @@ struct Overlap {
 impl Overlap {
     fn new(lexical: &Lexical, asked: &[String], concepts: &Concepts, memory: &Memory) -> Self {
         let held = analyze::terms(crate::text::head(&memory.search_text(), 4000));
-        let matches = lexical.matches(&held);
-        let sum: f32 = matches.iter().sum();
+        let sum = lexical.matched(&held);
         let phrases = asked.windows(2).filter(|pair| held.windows(2).any(|other| other == *pair)).count();
         Self {
             words: sum.ln_1p(),
             cover: sum / (lexical.total_rarity() + 0.5),
-            best: matches.into_iter().fold(0.0, f32::max),
             phrases: phrases.min(2) as f32,
             concept: concepts.bridge(&held),
         }

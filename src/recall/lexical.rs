@@ -99,12 +99,12 @@ impl<'a> Lexical<'a> {
         Ok(scores)
     }
 
-    /// What each term earns in a memory with these terms.
-    pub fn matches(&self, held: &[String]) -> Vec<f32> {
+    /// What the terms earn in a memory that has those in `held`.
+    pub fn matched(&self, held: &[String]) -> f32 {
         let credit = |term: &Term| {
             term.spellings.iter().find(|(text, _)| held.contains(text)).map(|(_, credit)| *credit)
         };
-        self.terms.iter().map(|term| credit(term).unwrap_or(0.0) * term.rarity).collect()
+        self.terms.iter().map(|term| credit(term).unwrap_or(0.0) * term.rarity).sum()
     }
 
     pub fn total_rarity(&self) -> f32 {

@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
+use super::concepts::Concepts;
 use super::corpus::{Class, Corpus};
 use super::embedder::Embedder;
 use super::query::Query;
@@ -20,11 +21,12 @@ use crate::model::memory::MemoryId;
 use crate::model::time::DAY;
 use crate::model::{Kind, Memory, Time};
 use crate::store::Filter;
-use crate::text::intent;
+use crate::text::{analyze, intent};
 
 const MIN_CANDIDATES: usize = 100;
 const DEFINITION_WEIGHT: f32 = 1.0;
 const AUTHOR_WEIGHT: f32 = 0.65;
+const CONCEPT_WEIGHT: f32 = 0.07;
 /// A fitting date adds this much, and this share of the memory's own relevance.
 const DATE_WEIGHTS: (f32, f32) = (0.7, 0.6);
 /// How much of a score importance and recency can move.
@@ -95,6 +97,7 @@ pub fn search(engine: &Engine, text: &str, filter: &Filter, limit: usize) -> Res
         query: &query,
         relevance: &relevance,
         threads,
+        concepts: Concepts::of(&analyze::terms(&query.topic)),
         in_use: store.lessons_in_use()?,
         daily_factor: Some(engine.config.get(keys::HALF_LIFE))
             .filter(|days| *days > 0.0)
@@ -140,6 +143,7 @@ struct Ranker<'a> {
     query: &'a Query,
     relevance: &'a Relevance<'a>,
     threads: Threads,
+    concepts: Concepts,
     /// The ULIDs of the lessons that agents follow.
     in_use: HashSet<String>,
     daily_factor: f32,
@@ -168,6 +172,7 @@ impl Ranker<'_> {
             hit.add("neighbours", SCALE * on("neighbours") * neighbours);
             hit.add("session", SCALE * on("session") * session);
         }
+        hit.add("concept", CONCEPT_WEIGHT * on("concept") * self.concept_bridge(&memory));
         hit.add("author", SCALE * AUTHOR_WEIGHT * f32::from(self.query.is_about_author(&memory)));
         hit.add("definition", DEFINITION_WEIGHT * f32::from(self.query.asks_for_definition(&memory)));
         let fit = self.query.date_fit(memory.created_at, engine.zone());
@@ -182,6 +187,14 @@ impl Ranker<'_> {
         hit.share("importance", size * standing);
         hit.share("recency", size * on("recency") * RECENCY_SHARE * (recency - 1.0));
         hit
+    }
+
+    /// For notes only: a long message or file touches many concepts in passing.
+    fn concept_bridge(&self, memory: &Memory) -> f32 {
+        if memory.kind.is_bulk() || self.concepts.is_empty() {
+            return 0.0;
+        }
+        self.concepts.bridge(&analyze::terms(crate::text::head(&memory.search_text(), 4000)))
     }
 
     fn recency(&self, memory: &Memory) -> f32 {

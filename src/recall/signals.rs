@@ -16,16 +16,13 @@ named_enum! {
         CosineLead = "cosine_lead",
         LeadGap = "lead_gap",
         Hubness = "hubness",
-
         TokensFloor = "tokens_floor",
         TokensShare = "tokens_share",
         TokensLead = "tokens_lead",
         TokensGap = "tokens_gap",
-
         TokensPeak = "tokens_peak",
         Words = "words",
         WordsCover = "words_cover",
-        WordsBest = "words_best",
         WordsGap = "words_gap",
         Phrase = "phrase",
         Concept = "concept",
@@ -33,9 +30,6 @@ named_enum! {
         Personal = "personal",
         Global = "global",
         Bulk = "bulk",
-
-
-        Question = "question",
         Applies = "applies",
         Length = "length",
         Passages = "passages",

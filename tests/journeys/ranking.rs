@@ -27,6 +27,16 @@ fn a_turn_is_found_through_its_neighbour_and_its_author() {
 }
 
 #[test]
+fn a_note_with_related_words_leads_one_without() {
+    let home = Home::new();
+    let (related, other) = ("Checkout rounds to whole cents.", "Checkout opens at nine.");
+    home.import([related, other].map(|text| json!({"text": text})));
+    assert_eq!(home.recall("checkout discount"), [related, other]);
+    home.run(&["config", "set", "recall.signals_off", "concept"]);
+    assert_eq!(home.recall("checkout discount"), [other, related]);
+}
+
+#[test]
 fn dates_in_a_query_are_read_in_the_users_time_zone() {
     let home = Home::new();
     let deploy = |what: &str, at: &str| json!({"kind": "activity", "text": format!("Deployed {what}"), "created_at": at});
