@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Encoders, Model, onnx, pack};
+use super::{Encoders, Mapped, Model, onnx, pack};
 use crate::net::{self, Expected};
 use crate::sys::{deadline::Deadline, files, lock};
 
@@ -78,6 +78,14 @@ impl Published {
 impl Encoders {
     /// Makes sure that a model is ready. False if `from` is given and lacks it.
     pub fn install(&self, model: Model, from: Option<&Path>, progress: Progress) -> Result<bool> {
+        let is_there = self.provide(model, from, progress)?;
+        if is_there && model != Model::Custom {
+            Mapped::warm(&self.file(model))?;
+        }
+        Ok(is_there)
+    }
+
+    fn provide(&self, model: Model, from: Option<&Path>, progress: Progress) -> Result<bool> {
         if self.open(model).is_ok() {
             return Ok(true);
         }

@@ -10,7 +10,7 @@ use super::math::add_scaled;
 use super::packed::{WIDTH, WINDOW, Weights};
 use super::tokenizer::Tokenizer;
 use super::{Encoded, Kernel, bert};
-use crate::sys::files;
+use crate::sys::{files, pages};
 
 /// In a pair, so that a long query leaves room for the memory.
 const MAX_QUERY_TOKENS: usize = 48;
@@ -26,8 +26,14 @@ pub struct Mapped {
 impl Mapped {
     pub(super) fn open(path: &Path) -> Result<Self> {
         let file = files::map(path)?;
-        Weights::read(&file)?;
+        pages::prefer_huge(&file, Weights::read(&file)?.layers_offset);
         Ok(Self::new(file))
+    }
+
+    /// Puts the layers into the page cache, in the form that is quickest to map.
+    pub(super) fn warm(path: &Path) -> Result<()> {
+        let offset = Weights::read(&files::map(path)?)?.layers_offset;
+        Ok(pages::reload_as_huge(path, offset)?)
     }
 
     pub(super) fn new(file: Mmap) -> Self {

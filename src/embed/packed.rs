@@ -70,6 +70,8 @@ pub struct Weights<'a> {
     pub words: &'a [Word],
     pub positions: &'a [f32],
     pub norm: Norm<'a>,
+    /// From here to its end, every text reads the whole file.
+    pub layers_offset: usize,
     pub layers: Vec<Layer<'a>>,
     pub head: Option<Head<'a>>,
     /// Embeddings of the background and the anchors, one after another.
@@ -142,6 +144,7 @@ impl<'a> Weights<'a> {
             words: reader.take(header.vocabulary as usize)?,
             positions: reader.take(WINDOW * WIDTH)?,
             norm: reader.norm()?,
+            layers_offset: file.len() - reader.0.len(),
             layers: (0..header.layers).map(|_| reader.layer()).collect::<Result<_>>()?,
             head: (header.has_head == 1).then(|| reader.head()).transpose()?,
             references: reader.0,

@@ -7,6 +7,7 @@ pub mod files;
 pub mod git;
 pub mod heap;
 pub mod lock;
+pub mod pages;
 pub mod process;
 pub mod secret;
 pub mod timings;
