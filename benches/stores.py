@@ -48,29 +48,30 @@ SHAPES: dict[str, Callable[[list[Json], list[Json]], Case]] = {
 }
 
 
-def home_with(models: str, notes: list[Json]) -> Home:
-    """`models` is both, multilingual or none."""
-    home = Home(MODELS if models == "both" else None)
-    if models == "multilingual":
-        Path(home.env["PMB_MODEL_DIR"]).mkdir()
-        for model in MODELS.glob("paraphrase*.pmb"):
-            (Path(home.env["PMB_MODEL_DIR"]) / model.name).symlink_to(model)
+def read_notes(folder: Path, has_cues: bool) -> list[Json]:
+    """A note's cues stand in its own line, or in the set's cues.jsonl."""
+    notes, file = read_lines(folder / "memories.jsonl"), folder / "cues.jsonl"
+    cues = {line["ref"]: line["cues"] for line in read_lines(file)} if file.exists() else {}
+    return [{**note, "cues": note.get("cues", cues.get(note["ref"], [])) if has_cues else []} for note in notes]
+
+
+def collect(folder: Path, shape: str, has_model: bool, has_cues: bool) -> list[Json]:
+    """Each prompt with `candidates`, as `pmb why` gives them. Empty if cues are asked for and the set has none."""
+    notes = read_notes(folder, has_cues)
+    if has_cues and not any(note["cues"] for note in notes):
+        return []
+    notes, prompts = SHAPES[shape](notes, read_lines(folder / "prompts.jsonl"))
+    home = Home(MODELS if has_model else None)
     home.load(notes)
-    if models == "multilingual":
-        home.run("warmup", "--from", home.root)
-    return home
-
-
-def collect(folder: Path, shape: str, models: str) -> list[Json]:
-    """Each prompt with `candidates`, as `pmb why` gives them."""
-    notes, prompts = SHAPES[shape](read_lines(folder / "memories.jsonl"), read_lines(folder / "prompts.jsonl"))
-    home = home_with(models, notes)
 
     def ask(prompt: Json) -> Json:
         candidates = home.json("why", "--", prompt["prompt"], project=prompt["project"])["candidates"]
-        for candidate in candidates:
-            candidate["ref"] = candidate["ref"].split("/")[0]
-        return {**prompt, "set": folder.name, "shape": shape, "models": models, "candidates": candidates}
+        candidates = [
+            {"ref": found["ref"].split("/")[0], **{key: found[key] for key in ("kind", "judge", "signals")}}
+            for found in candidates
+        ]
+        run = {"set": folder.name, "shape": shape, "has_model": has_model, "has_cues": has_cues}
+        return {**prompt, **run, "candidates": candidates}
 
     with ThreadPoolExecutor(2) as pool:
         return list(pool.map(ask, prompts))

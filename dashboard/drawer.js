@@ -68,28 +68,34 @@ function actions({ ulid: id, pinned, archived_at }) {
   );
 }
 
-/** @param {Detail} memory */
-function tagEditor({ ulid: id, tags = [] }) {
-  const chip = (/** @type {string} */ tag) =>
+/**
+ * The memory's tags, cues or paths, each of which can be removed, and a field that adds one.
+ * @param {Detail} memory
+ * @param {"tag" | "cue" | "path"} noun
+ */
+function listEditor(memory, noun) {
+  const field = /** @type {const} */ (`${noun}s`);
+  const items = memory[field] ?? [];
+  if (memory.archived_at) return items.join(", ");
+  const save = (/** @type {string[]} */ list) => write("edit", { id: memory.ulid, [field]: list });
+  const chip = (/** @type {string} */ item) =>
     h(
       "span.chip",
-      { "data-key": tag },
-      tag,
-      iconButton("close", `Remove tag ${tag}`, () =>
-        write("edit", { id, tags: tags.filter((other) => other !== tag) }),
-      ),
+      { "data-key": item },
+      item,
+      iconButton("close", `Remove ${noun} ${item}`, () => save(items.filter((other) => other !== item))),
     );
   return form(
     "chips",
-    ({ tag }, element) => {
+    (values, element) => {
       element.reset();
-      if (tag.trim()) write("edit", { id, tags: [...tags, tag.trim()] });
+      if (values[noun].trim()) save([...items, values[noun].trim()]);
     },
-    tags.map(chip),
+    items.map(chip),
     h("input.tag-input", {
-      name: "tag",
-      "aria-label": "Add a tag",
-      placeholder: "Add a tag…",
+      name: noun,
+      "aria-label": `Add a ${noun}`,
+      placeholder: `Add a ${noun}…`,
       autocomplete: "off",
     }),
   );
@@ -97,7 +103,7 @@ function tagEditor({ ulid: id, tags = [] }) {
 
 /** @param {Detail} memory */
 function properties(memory) {
-  const { session, superseded_by, expires_at } = memory;
+  const { session, replaces, superseded_by, expires_at } = memory;
   /** @type {[string, Child][]} */
   const rows = [
     ["Project", memory.project ?? "Global"],
@@ -113,8 +119,11 @@ function properties(memory) {
       "Replaced by",
       superseded_by && h("a.link", { href: here({ memory: superseded_by }) }, "A newer memory"),
     ],
+    ["Replaces", replaces && h("a.link", { href: here({ memory: replaces }) }, "An older memory")],
     ["Id", h("code", memory.ulid)],
-    ["Tags", memory.archived_at ? memory.tags?.join(", ") : tagEditor(memory)],
+    ["Tags", listEditor(memory, "tag")],
+    ["Cues", listEditor(memory, "cue")],
+    ["Paths", listEditor(memory, "path")],
   ];
   return h(
     "dl",

@@ -16,6 +16,9 @@ interface Memory {
   timestamp: number;
   importance: number;
   tags?: string[];
+  cues?: string[];
+  paths?: string[];
+  replaces?: string;
   source?: string;
   cite?: string;
   key?: string;
@@ -103,7 +106,7 @@ interface Replies {
   memories: Memory[];
   timeline: Memory[];
   memory: Detail;
-  lessons: { lessons: Lesson[]; review: (Memory & { reason: string })[]; waiting: number };
+  lessons: { lessons: Lesson[]; review: (Memory & { reason: string; proposal?: string })[]; waiting: number };
   duplicates: { pending: Pair[]; decided: Pair[] };
   performance: {
     calls: ({ name: string; type: string } & Record<"calls" | "p50" | "p95" | "p99" | "max", number>)[];

@@ -36,12 +36,7 @@ fn payloads(engine: &Engine, bytes: &[u8]) {
             return;
         }
         let host = payload.settle_host(Some(host));
-        let source = Source {
-            host,
-            session: "s".to_owned(),
-            turn: payload.turn(),
-            folder: engine.paths.user_home.clone(),
-        };
+        let source = Source::new(host, "s".to_owned(), payload.turn(), engine.paths.user_home.clone());
         let _ =
             payload.tool_call(host).map(|call| source.tool_call(engine, payload.id("tool_use_id"), &call));
         let _ = payload.text("prompt").map(|prompt| source.teaching(engine, prompt));
@@ -73,7 +68,11 @@ fn shell(line: &str) {
 
 fn prose(engine: &Engine, text: &str) {
     let redactor = engine.redactor().unwrap();
-    let _ = (redactor.clean(text), text::intent::classify(text), text::intent::without_injected(text));
+    let _ = (
+        redactor.clean(text),
+        text::intent::classify(text),
+        text::typed::lines(&text::unwrap::request(text)).len(),
+    );
     let _ = (text::dates::find(text, Time(1 << 40).date(engine.zone())), text::rule::Rule::read(text));
     let _ = (
         Time::span(text, engine.zone()),
@@ -87,7 +86,7 @@ fn prose(engine: &Engine, text: &str) {
 }
 
 fn tokenizer(engine: &Engine, text: &str) {
-    for model in [Model::English, Model::Multilingual] {
+    for model in [Model::Granite, Model::Reranker] {
         let (ids, weights) = engine.encoders().get(model).unwrap().mapped().unwrap().tokens(text).unwrap();
         assert!(ids.len() == weights.len() && (2..=128).contains(&ids.len()));
     }
@@ -97,13 +96,13 @@ fn packed(engine: &Engine, bytes: &[u8]) {
     let mut words = vec![0_u64; bytes.len().div_ceil(8)];
     bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
     Embedding::read(bytemuck::cast_slice(&words))
-        .map(|own| (own.cosine(&own), own.signs(), own.weighted_mean(own.match_tokens(&own))));
+        .map(|own| (own.cosine(&own), own.weighted_mean(own.match_tokens(&own))));
     // The smallest whole model is this long, and what follows it is read as embeddings.
-    let file = write(engine.encoders().file(Model::English), &[bytes, &vec![0; 195 << 10], bytes].concat());
+    let file = write(engine.encoders().file(Model::Granite), &[bytes, &vec![0; 195 << 10], bytes].concat());
     assert!(file.starts_with(&engine.paths.user_home));
     let _ = engine
         .encoders()
-        .open(Model::English)
+        .open(Model::Granite)
         .map(|encoder| encoder.background().count() + encoder.anchors().count());
 }
 

@@ -17,7 +17,13 @@ const DONE = {
 };
 const STATES = { USEFUL: ["useful", "green"], UNVERIFIED: ["unverified", "grey"], DEAD: ["ignored", "red"] };
 /** What is most likely to be done about each reason for a review. @type {Record<string, keyof DONE>} */
-const REMEDIES = { draft: "approve", "often broken": "enforce", "in several projects": "promote" };
+const REMEDIES = {
+  draft: "approve",
+  "often broken": "enforce",
+  "in several projects": "promote",
+  "a newer note would replace it": "approve",
+  "no longer injected": "approve",
+};
 
 /** @param {Memory} lesson @param {keyof DONE | undefined} first */
 function actions({ ulid: id }, first, isPrimary = false) {
@@ -40,7 +46,12 @@ const waitingRow = (lesson) =>
   h(
     "div.item",
     { "data-key": lesson.ulid + lesson.reason },
-    h("div.grow", memoryText(lesson), byline(lesson, !lesson.draft && badge(lesson.reason, "amber"))),
+    h(
+      "div.grow",
+      memoryText(lesson),
+      byline(lesson, !lesson.draft && badge(lesson.reason, "amber")),
+      lesson.proposal && h("div.meta", `The newer note: ${lesson.proposal}`),
+    ),
     actions(lesson, REMEDIES[lesson.reason], true),
   );
 

@@ -11,7 +11,7 @@ use crate::store::Access;
 
 #[derive(Subcommand)]
 pub enum Change {
-    /// Change a memory's text, kind or importance; with none of these, in $EDITOR
+    /// Change a memory's text, kind, importance, cues or paths; with none of these, in $EDITOR
     Edit {
         id: String,
         text: Option<String>,
@@ -20,6 +20,12 @@ pub enum Change {
         /// From 0 to 1
         #[arg(short, long)]
         importance: Option<f64>,
+        /// Replace its cues; may be repeated, and "" removes them all
+        #[arg(long = "cue", value_name = "REQUEST")]
+        cues: Option<Vec<String>>,
+        /// Replace its paths, likewise
+        #[arg(long = "path", value_name = "GLOB")]
+        paths: Option<Vec<String>>,
     },
     /// Move memories to another project, or make them global
     Move {
@@ -115,11 +121,11 @@ impl Change {
         let of = |ids| Update { ids, ..Update::default() };
         let (verb, update) = match self {
             Self::Projects { action } => return projects(app, action),
-            Self::Edit { id, text: None, kind: None, importance: None } => {
+            Self::Edit { id, text: None, kind: None, importance: None, cues: None, paths: None } => {
                 ("Changed", Update { text: Some(edited_text(app, &id)?), ..of(vec![id]) })
             }
-            Self::Edit { id, text, kind, importance } => {
-                ("Changed", Update { text, kind, importance, ..of(vec![id]) })
+            Self::Edit { id, text, kind, importance, cues, paths } => {
+                ("Changed", Update { text, kind, importance, cues, paths, ..of(vec![id]) })
             }
             Self::Move { ids, project, .. } => ("Moved", Update { project: Some(project), ..of(ids) }),
             Self::Pin(Ids { ids }) => ("Pinned", Update { pinned: Some(true), ..of(ids) }),

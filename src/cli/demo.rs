@@ -85,7 +85,7 @@ pub fn run(app: &App) -> Result<()> {
         play(&paths, &code)?;
         catch_up::run(&engine, Deadline::NONE, &|_, _| ())?;
     }
-    let injected = prompt::recall(&engine, PROMPT, &code.join(PROJECT), None, 2000)?.injection.text;
+    let injected = prompt::preview(&engine, PROMPT, &code.join(PROJECT), 2000)?.injection.text;
     app.print(&json!({"workspace": WORKSPACE, "prompt": PROMPT, "injected": injected}), |_| {
         format!(
             "The workspace \"{WORKSPACE}\" has an invented project, {PROJECT}. Your own memories are untouched.\n\n\

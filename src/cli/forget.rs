@@ -10,18 +10,18 @@ use crate::ops::{Operation, forget as ops};
 use crate::store::Access;
 use crate::text::count;
 
-fn report(verb: &str, memories: &[MemoryView], hint: &str) -> String {
+pub fn report(verb: &str, memories: &[MemoryView], hint: &str) -> String {
     let list = print::memories(memories, "", print::usual_columns);
     let hint = if memories.is_empty() { "" } else { hint };
     format!("{verb} {}.{hint}\n{list}", count(memories.len(), "memory", "memories"))
 }
 
-const UNDO: &str = " `pmb restore ID` undoes that.";
+pub const UNDO: &str = " `pmb restore ID` undoes that.";
 
 #[derive(Args)]
 pub struct Forget {
     /// Ids, refs or keys
-    #[arg(required_unless_present_any = ["hard", "topic", "project", "from", "to", "before", "tag"], conflicts_with_all = ["topic", "project", "from", "to", "before", "tag"])]
+    #[arg(required_unless_present_any = ["hard", "topic", "project", "from", "to", "before", "tag", "kinds", "source"], conflicts_with_all = ["topic", "project", "from", "to", "before", "tag", "kinds", "source"])]
     ids: Vec<String>,
     /// Erase them for good from the store, its WAL, the journal and the indexes
     #[arg(long)]
@@ -43,6 +43,12 @@ pub struct Forget {
     before: Option<String>,
     #[arg(long)]
     tag: Option<String>,
+    /// Those of this kind; may be repeated
+    #[arg(long = "kind", value_name = "KIND", value_delimiter = ',')]
+    kinds: Vec<crate::model::Kind>,
+    /// Those from this source, such as prompt, mcp or autowrite
+    #[arg(long)]
+    source: Option<String>,
     /// Choose among every project's and the global ones
     #[arg(short, long, visible_alias = "all", conflicts_with_all = ["project", "ids"])]
     all_projects: bool,
@@ -65,9 +71,12 @@ impl Forget {
             );
         }
         let verb = if self.hard { "Would erase for good" } else { "Would archive" };
-        if [&self.topic, &self.project, &self.from, &self.to, &self.tag].iter().any(|flag| flag.is_some()) {
+        let flags = [&self.topic, &self.project, &self.from, &self.to, &self.tag, &self.source];
+        if flags.iter().any(|flag| flag.is_some()) || !self.kinds.is_empty() {
             let selection = Selection {
                 all_projects: self.all_projects,
+                kinds: self.kinds,
+                source: self.source,
                 tag: self.tag,
                 from: self.from,
                 to: self.to,

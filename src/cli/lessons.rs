@@ -3,8 +3,10 @@
 use anyhow::Result;
 use clap::{Args, Subcommand};
 
+use super::forget::{UNDO, report};
 use super::{App, print};
-use crate::ops::review::{Decide, Reason, Review, Ruling};
+use crate::model::Kind;
+use crate::ops::review::{Decide, Reason, Retirable, RetireAll, Review, Ruling};
 use crate::ops::view::MemoryView;
 use crate::ops::{self, Operation};
 use crate::store::Access;
@@ -30,9 +32,17 @@ enum Action {
     Impact,
     /// Make a draft, or what an agent or import wrote, your own
     Approve { id: String },
-    /// Archive a lesson or a draft
+    /// Archive lessons or drafts, by id or in bulk. In bulk, enforced rules stay
     #[command(visible_alias = "reject")]
-    Retire { id: String },
+    Retire(Retire),
+    /// List the captures that pmb no longer injects because they state nothing lasting, and retire them
+    Sweep {
+        /// Do not ask; without it, they are only listed
+        #[arg(short, long)]
+        yes: bool,
+    },
+    /// List the drafts and the notes without cues that wait for the agent's /backlog command
+    Backlog,
     /// Give a lesson new words, and start its counts over
     Reword {
         id: String,
@@ -49,6 +59,60 @@ enum Action {
     /// Make it hold in every project, and archive its copies
     #[command(visible_alias = "global")]
     Promote { id: String },
+}
+
+#[derive(Args)]
+struct Retire {
+    #[arg(required_unless_present_any = ["kinds", "source", "drafts"], conflicts_with_all = ["kinds", "source", "drafts"])]
+    ids: Vec<String>,
+    /// Those of this kind; may be repeated [default: lesson, failure]
+    #[arg(long = "kind", value_name = "KIND", value_delimiter = ',')]
+    kinds: Vec<Kind>,
+    /// Those from this source, such as prompt or mcp
+    #[arg(long)]
+    source: Option<String>,
+    /// Only drafts
+    #[arg(long)]
+    drafts: bool,
+    /// Do not ask; without it, what is chosen by these flags is only listed
+    #[arg(short, long)]
+    yes: bool,
+}
+
+fn retire_all(app: &App, ids: Vec<String>) -> Result<()> {
+    app.call(RetireAll(ids), |retired| report("Retired", retired, UNDO))
+}
+
+fn retire_chosen(app: &App, choice: Retirable, is_confirmed: bool) -> Result<()> {
+    let found = choice.run(&app.context(Access::Read)?)?;
+    if !is_confirmed || found.is_empty() {
+        let hint = " --yes does it, and `pmb lessons approve ID` keeps one.";
+        app.print(&found, |found| report("Would retire", found, hint))?;
+        if found.is_empty() || app.json || !print::confirm("Do it now?") {
+            return Ok(());
+        }
+    }
+    retire_all(app, found.into_iter().map(|view| view.memory.ulid).collect())
+}
+
+fn backlog(app: &App, limit: usize) -> Result<()> {
+    app.call(ops::backlog::Backlog { limit }, |batch| {
+        let mut rows = Vec::new();
+        for (what, items) in [("draft", &batch.drafts), ("no cues", &batch.without_cues)] {
+            rows.extend(
+                items
+                    .iter()
+                    .map(|item| vec![item.id.clone(), what.to_owned(), print::excerpt(&item.content)]),
+            );
+        }
+        match rows.len() + batch.remaining {
+            0 => "Nothing waits.".to_owned(),
+            total => format!(
+                "{}\n{total} in all. Type /backlog in your agent, or set scribe.backend.",
+                print::table(rows)
+            ),
+        }
+    })
 }
 
 fn decide(app: &App, id: String, ruling: Ruling) -> Result<()> {
@@ -70,6 +134,7 @@ fn decide(app: &App, id: String, ruling: Ruling) -> Result<()> {
 fn choices(view: &MemoryView) -> &'static [&'static str] {
     match view.text("reason").parse() {
         Ok(Reason::Draft) => &["approve", "reword", "retire"],
+        Ok(Reason::Proposed | Reason::Junk) => &["retire", "approve"],
         Ok(Reason::Reversed) => &["retire", "reword"],
         Ok(Reason::Broken) => &["enforce", "reword", "retire"],
         _ => &["promote"],
@@ -91,6 +156,9 @@ fn review(app: &App, all_projects: bool) -> Result<()> {
             print::project(&view),
             print::excerpt(&view.memory.text)
         ))?;
+        if !view.text("proposal").is_empty() {
+            print::text(&format!("The newer one: {}", print::excerpt(view.text("proposal"))))?;
+        }
         let Some(answer) = print::ask(&format!("{}, or Enter to leave it:", choices(&view).join(", ")))
         else {
             break;
@@ -132,6 +200,7 @@ fn list(app: &App, all_projects: bool, limit: usize) -> Result<()> {
 
 impl Lessons {
     pub fn run(self, app: &App) -> Result<()> {
+        let everything = Retirable { all_projects: self.all_projects, ..Retirable::default() };
         match self.action {
             None => list(app, self.all_projects, self.limit),
             Some(Action::Review) => review(app, self.all_projects),
@@ -160,7 +229,17 @@ impl Lessons {
                 },
             ),
             Some(Action::Approve { id }) => decide(app, id, Ruling::Approve),
-            Some(Action::Retire { id }) => decide(app, id, Ruling::Retire),
+            Some(Action::Retire(Retire { mut ids, .. })) if ids.len() == 1 => {
+                decide(app, ids.remove(0), Ruling::Retire)
+            }
+            Some(Action::Retire(Retire { ids, .. })) if !ids.is_empty() => retire_all(app, ids),
+            Some(Action::Retire(Retire { kinds, source, drafts, yes, .. })) => {
+                retire_chosen(app, Retirable { kinds, source, only_drafts: drafts, ..everything }, yes)
+            }
+            Some(Action::Sweep { yes }) => {
+                retire_chosen(app, Retirable { only_junk: true, ..everything }, yes)
+            }
+            Some(Action::Backlog) => backlog(app, self.limit),
             Some(Action::Reword { id, text }) => decide(app, id, Ruling::Reword(text.join(" "))),
             Some(Action::Enforce { id, off }) => decide(app, id, Ruling::Enforce(!off)),
             Some(Action::Promote { id }) => decide(app, id, Ruling::Promote),

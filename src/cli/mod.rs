@@ -374,7 +374,7 @@ fn dispatch(command: Command, app: &App) -> Result<()> {
         Command::CatchUp => catch_up::run_as_child(&app.paths),
         Command::SaveCheckpoint { host, session, folder, transcript } => checkpoint::save(
             &app.context(Access::Write)?.engine,
-            &Source { host, session, turn: None, folder },
+            &Source::new(host, session, None, folder),
             &transcript,
         ),
         Command::CaptureSignals => tuning::capture_signals(app),

@@ -1,7 +1,5 @@
 //! What the hooks would do, shown without recording anything.
 
-use std::collections::HashSet;
-
 use anyhow::Result;
 use clap::Args;
 use serde_json::json;
@@ -10,6 +8,7 @@ use super::{App, print};
 use crate::config::keys::{self, Key};
 use crate::model::Time;
 use crate::ops::Context;
+use crate::recall::audience::Audience;
 use crate::recall::prompt;
 use crate::session::restore::{self, Past};
 use crate::store::Access;
@@ -36,7 +35,7 @@ impl AutoContext {
         let context = app.context(Access::Read)?;
         let budget = self.max_chars.unwrap_or(context.engine.config.get(keys::AUTO_RECALL_BUDGET));
         let prompt = if is_on(&context, keys::AUTO_RECALL) { &self.prompt } else { "" };
-        let recalled = prompt::recall(&context.engine, prompt, &context.folder, None, budget)?;
+        let recalled = prompt::preview(&context.engine, prompt, &context.folder, budget)?;
         let (text, shown) =
             (&recalled.injection.text, recalled.injection.surfaces.iter().map(|surface| &surface.ulid));
         app.print(
@@ -62,7 +61,7 @@ impl SessionRestore {
         let budget = self.max_chars.unwrap_or(context.engine.config.get(keys::RESTORE_BUDGET));
         let past = self.minutes.map_or(Past::Nothing, |minutes| Past::Since(Time::minutes_ago(minutes)));
         let restore =
-            || restore::restore(&context.engine, &context.place("")?, &past, None, HashSet::new(), budget);
+            || restore::restore(&context.engine, &context.place("")?, &past, &Audience::default(), budget);
         let text = is_on(&context, keys::RESTORE).then(restore).transpose()?.unwrap_or_default().text;
         app.print(&json!({"context": text}), |_| text.clone())
     }

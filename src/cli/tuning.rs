@@ -11,6 +11,7 @@ use crate::ops::explain::{self, Explanation};
 use crate::ops::view::MemoryView;
 use crate::store::Access;
 use crate::teach;
+use crate::text::{lasting, marks, typed, unwrap};
 use crate::upkeep::{eval, evolve, health};
 
 #[derive(Args)]
@@ -150,11 +151,19 @@ pub fn capture_signals(app: &App) -> Result<()> {
     let engine = app.context(Access::Read)?.engine;
     std::io::stdin().lines().try_for_each(|line| {
         let text: String = serde_json::from_str(&line?)?;
-        let (buckets, vector) =
-            (teach::classifier::buckets(&text), teach::classifier::vector(&engine, &text));
-        print::text(
-            &json!({"buckets": buckets, "vector": vector, "taught": teach::read(&engine, &text)?})
-                .to_string(),
-        )
+        let (request, mut pieces) = (unwrap::request(&text), Vec::new());
+        for line in typed::lines(&request) {
+            for piece in typed::pieces(line.text) {
+                pieces.push(json!({
+                    "text": piece,
+                    "buckets": lasting::buckets(piece),
+                    "vector": teach::vector(&engine, piece),
+                    "wording": if line.is_announced { lasting::Wording::Plain } else { lasting::wording(piece) },
+                    "settles": marks::has_mark(piece, marks::SETTLES),
+                    "may_go_live": !line.is_doubtful && lasting::may_go_live(piece),
+                }));
+            }
+        }
+        print::text(&json!({"pieces": pieces, "reading": teach::read(&engine, &request)?}).to_string())
     })
 }

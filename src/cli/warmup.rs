@@ -73,16 +73,11 @@ impl Warmup {
         encoders.check_settings()?;
         let reranker =
             (self.rerank || engine.config.get(keys::RERANK) || engine.config.get(keys::RERANK_WHEN_CLOSE))
-                .then_some(&Model::Reranker)
+                .then_some(Model::Reranker)
                 .filter(|_| engine.config.get(keys::RERANK_BACKEND) == "local");
-        for &model in encoders.chosen().iter().rev().chain(reranker) {
-            match install(engine, model, self.from.as_deref()) {
-                Ok(()) => names.push(encoders.name(model).to_owned()),
-                Err(error) if model == Model::English => {
-                    print::warn(&format!("going on without the English model: {error:#}"))
-                }
-                Err(error) => return Err(error),
-            }
+        for model in [encoders.chosen()].into_iter().chain(reranker) {
+            install(engine, model, self.from.as_deref())?;
+            names.push(encoders.name(model).to_owned());
         }
         Ok(names)
     }

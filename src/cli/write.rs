@@ -4,7 +4,8 @@ use anyhow::{Context, Result};
 use clap::Args;
 
 use super::{App, print};
-use crate::model::{Keyed, Kind, Memory, Origin};
+use crate::model::{Annotations, Keyed, Kind, Memory, Origin};
+use crate::ops::view::MemoryView;
 use crate::ops::write::Record;
 
 #[derive(Args)]
@@ -29,6 +30,15 @@ pub struct Common {
     /// A file that it rests on; may be repeated. Files that the text names count anyway
     #[arg(long = "file", value_name = "FILE")]
     files: Vec<String>,
+    /// A request or symptom that should bring it back; may be repeated
+    #[arg(long = "cue", value_name = "REQUEST")]
+    cues: Vec<String>,
+    /// Show it only when a file that matches this glob is edited or @-mentioned; may be repeated
+    #[arg(long = "path", value_name = "GLOB")]
+    paths: Vec<String>,
+    /// The note that it supersedes, which stays as history
+    #[arg(long, value_name = "ID")]
+    replaces: Option<String>,
     /// Let it expire, after such as 12h, 30d or 6mo, or on a date
     #[arg(long)]
     ttl: Option<String>,
@@ -79,7 +89,17 @@ impl Common {
         let metadata =
             self.category.map(|category| ("category".to_owned(), category.into())).into_iter().collect();
         let expires_at = self.ttl.map(|ttl| crate::model::Time::expiry(&ttl)).transpose()?.flatten();
-        let memory = Memory { expires_at, importance, tags: self.tags, pinned: self.pin, metadata, ..memory };
+        let annotations =
+            Annotations { cues: self.cues, paths: self.paths, replaces: self.replaces, vetted: false };
+        let memory = Memory {
+            expires_at,
+            importance,
+            tags: self.tags,
+            pinned: self.pin,
+            annotations,
+            metadata,
+            ..memory
+        };
         app.call(
             Record {
                 memory,
@@ -89,8 +109,7 @@ impl Common {
             },
             |saved| {
                 let verb = if saved.text("effect") == "created" { "Stored" } else { "Already had" };
-                let replaced = saved.fields["superseded_ulids"].as_array().is_some_and(|old| !old.is_empty());
-                let history = if replaced { "\nThe old value is now history." } else { "" };
+                let history = history(saved);
                 let Memory { kind, ulid, text, .. } = &saved.memory;
                 format!(
                     "{verb} {kind} {ulid} in {}: {}{history}",
@@ -100,6 +119,25 @@ impl Common {
             },
         )
     }
+}
+
+/// What became of the notes that a new one replaces.
+fn history(saved: &MemoryView) -> String {
+    let ids = |key: &str| {
+        let ulids = saved.fields.get(key).and_then(|ulids| ulids.as_array()).into_iter().flatten();
+        ulids.filter_map(|ulid| ulid.as_str()).map(print::short_id)
+    };
+    let mut lines = String::new();
+    for id in ids("superseded_ulids") {
+        lines += &match saved.memory.keyed {
+            Some(_) => "\nThe old value is now history.".to_owned(),
+            None => format!("\nIt replaces {id}, which is now history; `pmb restore {id}` brings that back."),
+        };
+    }
+    for id in ids("waits_for_user") {
+        lines += &format!("\n{id} still holds until the user runs `pmb lessons retire {id}`.");
+    }
+    lines
 }
 
 fn keyed(key: &str, value: &str) -> Option<Keyed> {

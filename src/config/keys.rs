@@ -61,7 +61,7 @@ keys! {
     AUTO_RECALL_MAX: usize = "auto_recall.max_memories", Pro, Whole { default: 5, min: 1, max: 20 },
         "Most memories injected for one prompt";
     AUTO_RECALL_THRESHOLD: f32 = "auto_recall.threshold", Pro,
-        Number { default: 0.18, min: 0.0, max: 1.0 },
+        Number { default: 0.4, min: 0.0, max: 1.0 },
         "Least chance of bearing on the prompt that gets a memory injected";
     REPEAT_GUARD: bool = "auto_recall.repeat_guard", Everyday, Switch(true),
         "Show a memory once a session, and again after a compaction";
@@ -69,6 +69,8 @@ keys! {
         "Also inject into subagents";
     CAPTURE: bool = "auto_recall.correction_capture", Everyday, Switch(true),
         "Store the rules and facts that you state in prompts";
+    ASK_AGENT: bool = "auto_recall.ask_agent", Everyday, Switch(true),
+        "Ask the agent to store a correction, decision or failed approach that a prompt seems to hold";
     GUARD: bool = "hooks.pretool_guard", Everyday, Switch(true),
         "Show the rules that concern a command or edit, and deny what breaks an enforced one";
     FIXES: bool = "fixes.enabled", Everyday, Switch(true),
@@ -114,7 +116,7 @@ keys! {
     EMBEDDING_BACKEND: String = "embedding.backend", Everyday, Text("builtin", check_backend),
         "builtin, fastembed for an ONNX model, or a provider: openai, azure, jina or gemini";
     EMBEDDING_MODEL: String = "embedding.model", Everyday,
-        Text("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", check_model),
+        Text("ibm-granite/granite-embedding-107m-multilingual", check_model),
         "For fastembed, a Hugging Face repository or a folder; for a provider, its model";
     EMBEDDING_URL: String = "embedding.url", Pro, Text("", check_url), "The provider's address; empty for its usual one";
     EMBEDDING_KEY_VARIABLE: String = "embedding.api_key_env", Pro, Text("", check_variable),
@@ -194,6 +196,8 @@ keys! {
         "regex, or an LLM that finds more entities in new notes";
     VERIFIER: String = "dedup.verifier", Pro, Text("none", check_llm),
         "none, or an LLM that decides borderline duplicates";
+    SCRIBE: String = "scribe.backend", Everyday, Text("none", check_llm),
+        "none, or an LLM that settles drafts and gives notes their cues";
     CHAT_BACKEND: String = "chat.backend", Everyday, Text("none", check_llm),
         "none, or the LLM of `pmb ask` and `pmb chat`";
     CHAT_MODEL: String = "chat.model", Everyday, Text("", check_names), "Its model; empty for llm.model";

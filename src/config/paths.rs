@@ -157,11 +157,6 @@ impl Paths {
         self.workspace.join("lexicon")
     }
 
-    /// There while English prompts in that folder meet notes in other languages.
-    pub fn bilingual_mark(&self, folder: &Path) -> PathBuf {
-        self.workspace.join(format!("bilingual/{:x}", crate::model::stable_hash(&folder.to_string_lossy())))
-    }
-
     pub fn spool(&self) -> PathBuf {
         self.workspace.join("spool")
     }

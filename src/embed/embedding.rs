@@ -5,7 +5,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::kernel::Kernel;
-use super::math::{add_scaled, dot, quantize};
+use super::math::{dot, quantize};
 use super::packed::WIDTH;
 
 const MAX_TOKENS: usize = 64;
@@ -17,12 +17,21 @@ pub struct Signs([u64; WIDTH / 64]);
 
 impl Signs {
     /// Of the first [`WIDTH`] values, which is enough to shortlist by.
-    fn of<T: Copy + Default + PartialOrd>(values: &[T]) -> Self {
+    fn of(values: &[f32]) -> Self {
         let mut words = [0; WIDTH / 64];
         for (word, values) in words.iter_mut().zip(values.chunks(64)) {
-            *word = values.iter().fold(0, |bits, value| bits << 1 | u64::from(*value > T::default()));
+            *word = values.iter().fold(0, |bits, value| bits << 1 | u64::from(*value > 0.0));
         }
         Self(words)
+    }
+
+    /// Of the mean of some embeddings, seen from `centre`, which may be empty.
+    pub fn around<'a>(centre: &[f32], embeddings: impl Iterator<Item = Embedding<'a>>) -> Self {
+        let mut values = mean(embeddings);
+        for (value, centre) in values.iter_mut().zip(centre) {
+            *value -= centre;
+        }
+        Self::of(&values)
     }
 
     #[inline(always)]
@@ -69,12 +78,17 @@ impl<'a> Embedding<'a> {
         (head.scale > 0.0 && head.scale <= 1.0 && tokens.len() <= MAX_TOKENS).then_some(embedding)
     }
 
-    pub fn size(&self) -> usize {
-        size_of::<Head>() + self.values.len() + size_of_val(self.tokens)
+    /// All those that follow each other in `bytes`.
+    pub fn read_all(mut bytes: &'a [u8]) -> impl Iterator<Item = Self> + Clone {
+        std::iter::from_fn(move || {
+            let embedding = Self::read(bytes)?;
+            bytes = &bytes[embedding.size()..];
+            Some(embedding)
+        })
     }
 
-    pub fn signs(&self) -> Signs {
-        Signs::of(self.values)
+    fn size(&self) -> usize {
+        size_of::<Head>() + self.values.len() + size_of_val(self.tokens)
     }
 
     pub fn cosine(&self, other: &Embedding) -> f32 {
@@ -109,15 +123,25 @@ impl<'a> Embedding<'a> {
     }
 }
 
-/// An embedding in its stored form. Whole words keep it aligned.
+/// Of the first [`WIDTH`] values of each, at length 1.
+pub(super) fn mean<'a>(embeddings: impl Iterator<Item = Embedding<'a>>) -> Vec<f32> {
+    let (mut sum, mut count) = (vec![0.0; WIDTH], 0.0_f32);
+    for embedding in embeddings {
+        count += 1.0;
+        for (sum, value) in sum.iter_mut().zip(embedding.values) {
+            *sum += f32::from(*value) * embedding.scale;
+        }
+    }
+    sum.into_iter().map(|value| value / count.max(1.0)).collect()
+}
+
+/// One or more embeddings in their stored form. Whole words keep them aligned.
 #[derive(Clone)]
 pub struct Encoded(Vec<u64>);
 
 impl Encoded {
-    /// From the encoder's state for each token. A text of stop words alone keeps all its tokens.
-    pub(super) fn new(states: &[f32], weights: &[f32]) -> Self {
-        let mut mean = [0.0; WIDTH];
-        states.chunks_exact(WIDTH).for_each(|state| add_scaled(&mut mean, state, 1.0));
+    /// From the text's vector and each token's state. A text of stop words alone keeps all its tokens.
+    pub(super) fn new(vector: &[f32], states: &[f32], weights: &[f32]) -> Self {
         let floor = if weights.iter().all(|weight| *weight == 0.0) { 1.0 } else { 0.0 };
         let tokens = states.chunks_exact(WIDTH).zip(weights).filter(|(_, weight)| **weight + floor > 0.0);
         let tokens = tokens.map(|(state, weight)| Token {
@@ -125,7 +149,7 @@ impl Encoded {
             weight: weight + floor,
             padding: 0,
         });
-        Self::from_vector(&mean, &tokens.take(MAX_TOKENS).collect::<Vec<_>>())
+        Self::from_vector(vector, &tokens.take(MAX_TOKENS).collect::<Vec<_>>())
     }
 
     pub(super) fn from_vector(vector: &[f32], tokens: &[Token]) -> Self {
@@ -138,10 +162,15 @@ impl Encoded {
         Self(bytemuck::pod_collect_to_vec(&parts.concat()))
     }
 
+    pub fn joined(parts: impl Iterator<Item = Self>) -> Self {
+        Self(parts.flat_map(|part| part.0).collect())
+    }
+
     pub fn bytes(&self) -> &[u8] {
         bytemuck::cast_slice(&self.0)
     }
 
+    /// The first of them.
     pub fn view(&self) -> Embedding<'_> {
         Embedding::read(self.bytes()).expect("it was built in this form")
     }

@@ -15,7 +15,7 @@ const FILES: [&str; 2] = ["tokenizer.json", "model.safetensors"];
 
 /// A built-in model at a pinned revision, with the size and checksum of each of [`FILES`].
 pub(super) struct Published {
-    model: Model,
+    pub(super) model: Model,
     owner: &'static str,
     revision: &'static str,
     files: [(u64, &'static str); 2],
@@ -23,7 +23,7 @@ pub(super) struct Published {
 
 pub(super) const PUBLISHED: [Published; 3] = [
     Published {
-        model: Model::Multilingual,
+        model: Model::Former,
         owner: "sentence-transformers",
         revision: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
         files: [
@@ -32,12 +32,12 @@ pub(super) const PUBLISHED: [Published; 3] = [
         ],
     },
     Published {
-        model: Model::English,
-        owner: "sentence-transformers",
-        revision: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+        model: Model::Granite,
+        owner: "ibm-granite",
+        revision: "d6cffd338414d6a1c1f5decfad5fec62eebc90d5",
         files: [
-            (466_247, "be50c3628f2bf5bb5e3a7f17b1f74611b2561a3a27eeab05e5aa30f411572037"),
-            (90_868_376, "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db"),
+            (9_081_382, "7fc9e475f2ac473f070052d92b0c46ec2b91d9cd672935feb6fd837a65d33f78"),
+            (214_000_232, "ae6f20cc5dc433041118c900b652d87532e1335dade78c37765f0b94d1161283"),
         ],
     },
     Published {
@@ -121,7 +121,7 @@ impl Encoders {
                 downloads.clone()
             }
         };
-        pack::pack(&source.join(FILES[0]), &source.join(FILES[1]), &self.file(model))?;
+        pack::pack(model, &source.join(FILES[0]), &source.join(FILES[1]), &self.file(model))?;
         files::remove_if_present(&downloads)?;
         Ok(true)
     }

@@ -9,14 +9,17 @@ use memmap2::Mmap;
 use super::math::add_scaled;
 use super::packed::{WIDTH, WINDOW, Weights};
 use super::tokenizer::Tokenizer;
-use super::{Encoded, Kernel, bert};
+use super::{Encoded, Kernel, Model, bert};
 use crate::sys::{files, pages};
 
 /// In a pair, so that a long query leaves room for the memory.
 const MAX_QUERY_TOKENS: usize = 48;
-const MIDDLE_LAYER: usize = 8;
+/// After this many of Granite's six layers, the tokens still differ from each other and show mood and
+/// tense. The last two layers serve the first token, which becomes the text's vector.
+const MIDDLE_LAYER: usize = 4;
 
 pub struct Mapped {
+    pub(super) model: Model,
     file: Mmap,
     charsmap: OnceLock<Option<spm_precompiled::Precompiled>>,
     /// The last text's tokens and middle mean: a prompt is embedded, and then classified.
@@ -24,10 +27,10 @@ pub struct Mapped {
 }
 
 impl Mapped {
-    pub(super) fn open(path: &Path) -> Result<Self> {
+    pub(super) fn open(model: Model, path: &Path) -> Result<Self> {
         let file = files::map(path)?;
         pages::prefer_huge(&file, Weights::read(&file)?.layers_offset);
-        Ok(Self::new(file))
+        Ok(Self::new(model, file))
     }
 
     /// Puts the layers into the page cache, in the form that is quickest to map.
@@ -36,8 +39,8 @@ impl Mapped {
         Ok(pages::reload_as_huge(path, offset)?)
     }
 
-    pub(super) fn new(file: Mmap) -> Self {
-        Self { file, charsmap: OnceLock::new(), last_middle: Mutex::default() }
+    pub(super) fn new(model: Model, file: Mmap) -> Self {
+        Self { model, file, charsmap: OnceLock::new(), last_middle: Mutex::default() }
     }
 
     /// The ids of a text's tokens, and how much each says of its topic.
@@ -58,7 +61,16 @@ impl Mapped {
     pub(super) fn embed(&self, text: &str, kernel: Kernel) -> Result<Encoded> {
         let (weights, (ids, importance)) = (Weights::read(&self.file)?, self.tokens(text)?);
         let rest = weights.layers.get(MIDDLE_LAYER..).unwrap_or_default();
-        Ok(Encoded::new(&bert::through(rest, self.to_middle(&weights, ids, kernel).0, kernel), &importance))
+        let middle = self.to_middle(&weights, ids, kernel).0;
+        if self.model == Model::Granite {
+            let last = bert::through(rest, middle.clone(), kernel);
+            return Ok(Encoded::new(&last[..WIDTH], &middle, &importance));
+        }
+        let (last, mut sum) = (bert::through(rest, middle, kernel), [0.0; WIDTH]);
+        for state in last.chunks_exact(WIDTH) {
+            add_scaled(&mut sum, state, 1.0);
+        }
+        Ok(Encoded::new(&sum, &last, &importance))
     }
 
     /// The mean of the tokens' states after the middle layer.

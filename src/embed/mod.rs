@@ -33,14 +33,17 @@ use provider::Service;
 
 crate::model::named_enum! {
     Model "model" {
-        Multilingual = "paraphrase-multilingual-MiniLM-L12-v2",
-        /// Half the work and more exact, where both texts are English.
-        English = "all-MiniLM-L6-v2",
+        Granite = "granite-embedding-107m-multilingual",
+        /// The first release's model. It stands in until `pmb warmup` has fetched Granite.
+        Former = "paraphrase-multilingual-MiniLM-L12-v2",
         Reranker = "ms-marco-MiniLM-L6-v2",
         /// Whichever `embedding.model` names.
         Custom = "custom",
     }
 }
+
+/// Granite's cosines start at about this, where those of most models start at 0.
+const GRANITE_FLOOR: f32 = 0.4;
 
 fn background_notes() -> impl Iterator<Item = &'static str> {
     crate::text::rule_lines(include_str!("../../rules/background.txt"))
@@ -91,14 +94,26 @@ impl Encoder {
         }
     }
 
+    pub fn is_granite(&self) -> bool {
+        self.mapped().is_some_and(|mapped| mapped.model == Model::Granite)
+    }
+
+    /// Puts a cosine on the scale of the settings, which starts at 0 whatever the model.
+    pub fn similarity(&self, cosine: f32) -> f32 {
+        if self.is_granite() { (cosine - GRANITE_FLOOR) / (1.0 - GRANITE_FLOOR) } else { cosine }
+    }
+
+    /// The point that a vector's signs are taken from. Granite's vectors share so large a part that
+    /// their own signs would mostly agree. It is empty for the other models.
+    pub fn centre(&self) -> Vec<f32> {
+        if self.is_granite() { embedding::mean(self.references()) } else { Vec::new() }
+    }
+
     fn references(&self) -> impl Iterator<Item = Embedding<'_>> {
-        let mut rest = match self {
+        Embedding::read_all(match self {
             Self::Mapped(model) => model.references(),
             Self::Onnx(model) => model.references(),
             Self::Remote(_, references) => references,
-        };
-        std::iter::from_fn(move || {
-            Embedding::read(rest).inspect(|embedding| rest = &rest[embedding.size()..])
         })
     }
 
@@ -112,7 +127,7 @@ impl Encoder {
     }
 }
 
-/// The models that the settings choose, each opened on first use. Without any, recall is by words alone.
+/// The models, each opened on first use. Without one, recall is by words alone.
 pub struct Encoders {
     folder: PathBuf,
     is_custom: bool,
@@ -135,15 +150,31 @@ impl Encoders {
         }
     }
 
-    /// Those that embed memories. The last reads every language.
-    pub fn chosen(&self) -> &'static [Model] {
-        if self.is_custom { &[Model::Custom] } else { &[Model::English, Model::Multilingual] }
+    /// The model that the settings choose for embedding memories.
+    pub fn chosen(&self) -> Model {
+        if self.is_custom {
+            Model::Custom
+        } else if self.model_name.ends_with(Model::Former.name()) {
+            Model::Former
+        } else {
+            Model::Granite
+        }
+    }
+
+    /// The chosen model, or the former one on an upgraded install that has nothing else yet.
+    pub fn in_use(&self) -> Option<(Model, &Encoder)> {
+        let chosen = self.chosen();
+        match self.get(chosen) {
+            Some(encoder) => Some((chosen, encoder)),
+            None if chosen == Model::Granite => Some((Model::Former, self.get(Model::Former)?)),
+            None => None,
+        }
     }
 
     pub fn check_settings(&self) -> Result<()> {
         let name = &self.model_name;
         ensure!(
-            self.is_custom || name.ends_with(Model::Multilingual.name()),
+            self.is_custom || name.ends_with(self.chosen().name()),
             "the built-in back end cannot run {name}; set embedding.backend to fastembed, or reset embedding.model"
         );
         Ok(())
@@ -184,7 +215,7 @@ impl Encoders {
                     Encoder::Remote(service.clone(), crate::sys::files::map(&self.file(model))?)
                 }
                 Model::Custom => Encoder::Onnx(self.onnx().with_references(&self.file(model))?),
-                _ => Encoder::Mapped(Mapped::open(&self.file(model))?),
+                _ => Encoder::Mapped(Mapped::open(model, &self.file(model))?),
             };
             let expected = if model == Model::Reranker {
                 0

@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use base64::Engine;
 use bytemuck::Pod;
-use safetensors::SafeTensors;
+use safetensors::{Dtype, SafeTensors};
 use serde::Deserialize;
 
-use super::Mapped;
 use super::kernel::{Kernel, PANEL};
 use super::math::quantize;
 use super::packed::{ALIGN, Header, MAGIC, WIDTH, WINDOW, Word};
+use super::{Mapped, Model};
 use crate::sys::files;
 
 /// SentencePiece scores an unknown character this far below its rarest token.
@@ -36,6 +36,15 @@ struct AddedToken {
 struct Normalizer {
     #[serde(default)]
     precompiled_charsmap: String,
+    /// The steps of a normalizer that is a sequence.
+    #[serde(default)]
+    normalizers: Vec<Normalizer>,
+}
+
+impl Normalizer {
+    fn charsmap(self) -> String {
+        self.normalizers.into_iter().next().map_or(self.precompiled_charsmap, Self::charsmap)
+    }
 }
 
 #[derive(Deserialize)]
@@ -55,18 +64,18 @@ struct Packer<'a> {
     out: Vec<u8>,
 }
 
-pub fn pack(tokenizer: &Path, safetensors: &Path, target: &Path) -> Result<()> {
+pub fn pack(model: Model, tokenizer: &Path, safetensors: &Path, target: &Path) -> Result<()> {
     let tokenizer = serde_json::from_slice(&files::map(tokenizer)?)?;
     let mapped = files::map(safetensors)?;
     let tensors = SafeTensors::deserialize(&mapped)?;
     let mut packer = Packer { tensors, out: Vec::new() };
-    packer.model(tokenizer)?;
+    packer.model(model, tokenizer)?;
 
     if !packer.is_cross_encoder() {
         let mut file = memmap2::MmapMut::map_anon(packer.out.len())?;
         file.copy_from_slice(&packer.out);
-        let model = Mapped::new(file.make_read_only()?);
-        packer.out.extend(super::embed_references(|text| model.embed(text, Kernel::best()))?);
+        let mapped = Mapped::new(model, file.make_read_only()?);
+        packer.out.extend(super::embed_references(|text| mapped.embed(text, Kernel::best()))?);
     }
     // One large write gives large pages in the cache, which a hook maps with few faults.
     files::write_atomic(target, &packer.out)
@@ -81,6 +90,20 @@ fn wordpiece_scores(ids: &BTreeMap<String, u32>) -> Vec<f32> {
     (0..ids.len() as u32).map(score).collect()
 }
 
+fn as_floats(bytes: &[u8], kind: Dtype) -> Result<Vec<f32>> {
+    match kind {
+        Dtype::F32 => Ok(bytemuck::pod_collect_to_vec(bytes)),
+        // A bfloat16 is the upper half of a 32-bit float.
+        Dtype::BF16 => Ok(bytes
+            .as_chunks()
+            .0
+            .iter()
+            .map(|[low, high]| f32::from_le_bytes([0, 0, *low, *high]))
+            .collect()),
+        _ => bail!("the model's weights are {kind:?}, which pmb cannot read"),
+    }
+}
+
 impl<'a> Packer<'a> {
     fn tensor(&self, name: &str) -> Result<safetensors::tensor::TensorView<'a>> {
         Ok(self.tensors.tensor(name).or_else(|_| self.tensors.tensor(&format!("bert.{name}")))?)
@@ -90,23 +113,26 @@ impl<'a> Packer<'a> {
         self.tensor("classifier.weight").is_ok()
     }
 
-    fn model(&mut self, tokenizer: TokenizerFile) -> Result<()> {
+    fn model(&mut self, model: Model, tokenizer: TokenizerFile) -> Result<()> {
         let has_layer = |n: &u32| self.tensor(&format!("encoder.layer.{n}.output.dense.bias")).is_ok();
         let layers = (0..).take_while(has_layer).count() as u32;
         let vocabulary = self.tokenizer(tokenizer, layers)?;
 
         let table = self.tensor("embeddings.word_embeddings.weight")?;
-        let rows = table.data().chunks_exact(4 * WIDTH).take(vocabulary).map(|row| {
+        let mut rows = Vec::with_capacity(vocabulary);
+        for row in table.data().chunks_exact(table.dtype().bitsize() / 8 * WIDTH).take(vocabulary) {
             let mut values = [0; WIDTH];
-            Word { scale: quantize(&bytemuck::pod_collect_to_vec(row), &mut values), values }
-        });
-        self.write(&rows.collect::<Vec<_>>())?;
+            rows.push(Word { scale: quantize(&as_floats(row, table.dtype())?, &mut values), values });
+        }
+        self.write(&rows)?;
 
         // The first token type is folded into the positions.
         let mut positions = self.floats("embeddings.position_embeddings.weight")?;
         let types = self.floats("embeddings.token_type_embeddings.weight")?;
         positions.iter_mut().zip(types[..WIDTH].iter().cycle()).for_each(|(value, add)| *value += add);
-        self.write(&positions[..WINDOW * WIDTH])?;
+        // Granite is a RoBERTa, which keeps its first two positions for padding.
+        let first_position = if model == Model::Granite { 2 } else { 0 };
+        self.write(&positions[first_position * WIDTH..][..WINDOW * WIDTH])?;
         self.norm("embeddings")?;
         for layer in 0..layers {
             let name = |part: &str| format!("encoder.layer.{layer}.{part}");
@@ -138,7 +164,7 @@ impl<'a> Packer<'a> {
         };
         ids.retain(|token, _| file.added_tokens.iter().all(|added| added.content != *token));
         let trie = fst::Map::from_iter(ids.iter().map(|(token, id)| (token, u64::from(*id))))?.into_fst();
-        let charsmap = base64::prelude::BASE64_STANDARD.decode(file.normalizer.precompiled_charsmap)?;
+        let charsmap = base64::prelude::BASE64_STANDARD.decode(file.normalizer.charsmap())?;
         let mark = |names: [&str; 2]| {
             let token = file.added_tokens.iter().find(|token| names.contains(&token.content.as_str()));
             token.map(|token| token.id).with_context(|| format!("the tokenizer has no {}", names[0]))
@@ -189,8 +215,7 @@ impl<'a> Packer<'a> {
 
     fn floats(&self, name: &str) -> Result<Vec<f32>> {
         let tensor = self.tensor(name)?;
-        ensure!(tensor.dtype() == safetensors::Dtype::F32, "{name} is not of 32-bit floats");
-        Ok(bytemuck::pod_collect_to_vec(tensor.data()))
+        as_floats(tensor.data(), tensor.dtype())
     }
 
     fn write<T: Pod>(&mut self, values: &[T]) -> Result<()> {

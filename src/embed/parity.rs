@@ -20,7 +20,7 @@ fn mapped(model: Model) -> Mapped {
         opened: Default::default(),
     };
     encoders.install(model, None, &|_, _| ()).unwrap();
-    Mapped::open(&encoders.file(model)).unwrap()
+    Mapped::open(model, &encoders.file(model)).unwrap()
 }
 
 fn generated_text(random: &mut fastrand::Rng) -> String {
@@ -56,14 +56,17 @@ fn generated_text(random: &mut fastrand::Rng) -> String {
 
 #[test]
 fn token_ids_equal_those_of_the_tokenizers_crate() {
-    for (model, published) in [Model::Multilingual, Model::English].into_iter().zip(&install::PUBLISHED) {
+    for published in &install::PUBLISHED {
+        let model = published.model;
         let file = published.fetch(0, &models().with_file_name(model.name()), &|_, _| ()).unwrap();
         let mut oracle = tokenizers::Tokenizer::from_file(file).unwrap();
-        oracle.with_padding(None);
+        let window = tokenizers::TruncationParams { max_length: packed::WINDOW, ..Default::default() };
+        oracle.with_padding(None).with_truncation(Some(window)).unwrap();
         let ours = mapped(model);
         let mut random = fastrand::Rng::with_seed(5);
         for _ in 0..3000 {
-            let text = generated_text(&mut random);
+            // Granite's tokenizer makes a token of a final space, which its own library strips first.
+            let text = generated_text(&mut random) + ".";
             assert_eq!(
                 ours.tokens(&text).unwrap().0,
                 oracle.encode(text.as_str(), true).unwrap().get_ids(),
@@ -75,7 +78,7 @@ fn token_ids_equal_those_of_the_tokenizers_crate() {
 
 #[test]
 fn vectors_match_sentence_transformers_on_every_kernel() {
-    for model in [Model::Multilingual, Model::English] {
+    for model in [Model::Granite, Model::Former] {
         let encoder = mapped(model);
         for line in include_str!("../../fixtures/vectors.jsonl").lines() {
             let case: Value = serde_json::from_str(line).unwrap();
@@ -83,9 +86,7 @@ fn vectors_match_sentence_transformers_on_every_kernel() {
             for kernel in Kernel::available() {
                 let ours = encoder.embed(case["text"].as_str().unwrap(), kernel).unwrap();
                 let cosine = ours.view().cosine(&Encoded::from_vector(&reference, &[]).view());
-                // The English model's activations have outliers, which int8 rounds more coarsely.
-                let least = if model == Model::English { 0.985 } else { 0.99 };
-                assert!(cosine >= least, "{model} on {kernel:?}: {cosine} for {}", case["text"]);
+                assert!(cosine >= 0.99, "{model} on {kernel:?}: {cosine} for {}", case["text"]);
             }
         }
     }

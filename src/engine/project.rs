@@ -36,6 +36,11 @@ impl Place {
         self.project.as_ref().map_or("(global)", |project| &project.name)
     }
 
+    /// A file's path from the project's root, with slashes. `None` for a file outside the project.
+    pub fn inside(&self, file: &Path) -> Option<String> {
+        files::resolve(file).strip_prefix(&self.top).ok().map(files::slashed)
+    }
+
     pub fn scope(&self) -> Scope {
         Scope::Project(self.project_id())
     }

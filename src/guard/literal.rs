@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use super::call::{Call, GIT_VERBS, lines_of, program_name};
 use super::hits;
-use super::reading::{ALTERNATIVE, FROZEN, PREFER, RULES, Reading, Stance, WITH};
+use super::reading::{ALTERNATIVE, ASIDE, CONDITION, FROZEN, PREFER, RULES, Reading, Stance, TARGET, WITH};
 use crate::text::cues::{Cues, Roles};
 
 const NEVER: Roles = 1;
@@ -72,7 +72,36 @@ impl<'a> Literal<'a> {
         self.clauses().filter_map(object).flat_map(choices).collect()
     }
 
+    /// What each ban names before a word such as "from" or "unless" starts its condition.
+    fn bans_without_conditions(&self) -> Vec<Vec<usize>> {
+        let starts_condition =
+            |at: &usize| self.is(*at, NARROWS) || self.rule.words[*at].is(CONDITION | ASIDE);
+        let mut bans = self.bans();
+        bans.retain(|ban| !ban.is_empty());
+        for ban in &mut bans {
+            // "Without --flag" is a condition that the call itself shows.
+            let is_shown =
+                ban.iter().any(|at| self.is(*at, LACKING)) && self.rule.words[ban[ban.len() - 1]].is_flag();
+            if let Some(end) =
+                (ban[0] + 1..self.rule.clause(ban[0]).end).find(starts_condition).filter(|_| !is_shown)
+            {
+                // A ban that names another branch or environment than the call does is not about the call.
+                ban.retain(|at| *at < end || self.rule.words[*at].is(TARGET));
+            }
+        }
+        bans
+    }
+
     pub fn forbids_call(&self, call: &Call) -> bool {
+        self.matches_call(call, false)
+    }
+
+    /// Like [`Self::forbids_call`], but takes the rule's conditions to hold. That is enough for advice.
+    pub fn may_forbid_call(&self, call: &Call) -> bool {
+        self.matches_call(call, true)
+    }
+
+    fn matches_call(&self, call: &Call, assumes_conditions: bool) -> bool {
         let words = &self.rule.words;
         let git_role =
             GIT_VERBS.iter().find(|(verb, _)| call.git_verb() == Some(verb)).map_or(0, |(_, role)| *role);
@@ -116,12 +145,23 @@ impl<'a> Literal<'a> {
                 _ => false,
             }
         };
+        if assumes_conditions {
+            return self.bans_without_conditions().into_iter().any(breaks_ban);
+        }
         !self.is_narrowed(&is_held)
             && (self.bans().into_iter().any(breaks_ban) || self.clauses().any(breaks_demand))
     }
 
     /// `parts` are those of the folded path of a file that is changed.
     pub fn forbids_change(&self, parts: &[&str]) -> bool {
+        self.matches_change(parts, false)
+    }
+
+    pub fn may_forbid_change(&self, parts: &[&str]) -> bool {
+        self.matches_change(parts, true)
+    }
+
+    fn matches_change(&self, parts: &[&str], assumes_conditions: bool) -> bool {
         let hits = hits::in_path(self.rule, parts);
         let is_held = |at: usize| hits.iter().any(|hit| hit.span.start == at && hit.manner != "name");
         let is_banned = |object: &Vec<usize>| {
@@ -131,6 +171,9 @@ impl<'a> Literal<'a> {
                     .iter()
                     .all(|at| is_held(*at) || self.is(*at, EDIT) || self.rule.words[*at].is(FROZEN))
         };
+        if assumes_conditions {
+            return self.bans_without_conditions().iter().any(is_banned);
+        }
         !self.is_narrowed(&is_held) && self.bans().iter().any(is_banned)
     }
 }

@@ -14,6 +14,7 @@ use anyhow::Result;
 use crate::engine::{Engine, Place};
 use crate::model::Memory;
 use crate::model::journal::ActionClass;
+use crate::recall::junk;
 use crate::text::analyze::fold;
 use crate::text::shell;
 use call::Call;
@@ -75,6 +76,8 @@ pub struct Pair {
     pub signs: Signs,
     /// The rule's words forbid it outright.
     is_forbidden: bool,
+    /// They forbid it under a condition, which the act cannot show.
+    may_be_forbidden: bool,
 }
 
 fn beside_call(rule: &Reading, call: &Call) -> Option<Pair> {
@@ -82,6 +85,7 @@ fn beside_call(rule: &Reading, call: &Call) -> Option<Pair> {
     (!hits.is_empty() || rule.flags().iter().any(|at| call.has_flag(&rule.words[*at].text))).then(|| Pair {
         signs: Signs::of_call(rule, call, &hits),
         is_forbidden: Literal::new(rule).forbids_call(call),
+        may_be_forbidden: Literal::new(rule).may_forbid_call(call),
     })
 }
 
@@ -91,6 +95,7 @@ fn beside_file(rule: &Reading, file: &str) -> Option<Pair> {
     (!hits.is_empty()).then(|| Pair {
         signs: Signs::of_path(rule, &parts, &hits),
         is_forbidden: Literal::new(rule).forbids_change(&parts),
+        may_be_forbidden: Literal::new(rule).may_forbid_change(&parts),
     })
 }
 
@@ -126,12 +131,24 @@ pub fn candidates(
 pub fn check(engine: &Engine, place: &Place, folder: &Path, act: &Act) -> Result<Vec<(Memory, Concern)>> {
     let concern = |pair: &Pair| match pair.is_forbidden {
         true => Some(Concern::Broken),
-        false => (model::chance(&pair.signs) >= LIKELY).then_some(Concern::Touched),
+        false => (pair.may_be_forbidden || model::chance(&pair.signs) >= LIKELY).then_some(Concern::Touched),
     };
     let judged = candidates(engine, place, folder, act)?
         .into_iter()
         .filter_map(|(rule, pairs)| Some((rule, pairs.iter().filter_map(concern).min()?)));
     let mut found: Vec<_> = judged.collect();
+    // A note with paths speaks at its files and nowhere else. Only a denial that the user set up goes beyond.
+    let files: Vec<String> = act.files.iter().filter_map(|file| place.inside(&folder.join(file))).collect();
+    let on_files = engine.store()?.notes_on_files(&place.scope(), &files)?;
+    found.retain(|(rule, concern)| {
+        rule.annotations.paths.is_empty() || on_files.contains(rule) || denies(rule, *concern)
+    });
+    for note in on_files {
+        if found.iter().all(|(rule, _)| rule.id != note.id) {
+            found.push((note, Concern::Touched));
+        }
+    }
+    found.retain(|(rule, _)| !junk::is_junk(engine, rule));
     found.sort_by_key(|(rule, concern)| (!rule.is_enforced(), *concern, rule.trust()));
     Ok(found)
 }

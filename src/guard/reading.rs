@@ -52,6 +52,7 @@ pub const MERGE: Roles = 1 << 15;
 pub const TAG: Roles = 1 << 16;
 pub const REBASE: Roles = 1 << 17;
 pub const FORCE: Roles = 1 << 18;
+pub const ASIDE: Roles = 1 << 19;
 
 static CUES: LazyLock<Cues> = LazyLock::new(|| Cues::new(RULES, SECTIONS));
 

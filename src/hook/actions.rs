@@ -1,25 +1,24 @@
 //! The hooks around a tool call: the guard before it, and the journal and known fixes after it.
 
-use std::collections::HashSet;
-
 use anyhow::Result;
 
-use super::events::{inject, write};
+use super::events::{audience, inject, write};
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::guard::{self, Act, Concern};
 use crate::hosts::dialect;
 use crate::hosts::payload::{Payload, ToolCall};
 use crate::model::journal::{ActionClass, Outcome};
+use crate::recall::audience::Audience;
 use crate::recall::block::Block;
 use crate::session::capture::Source;
 use crate::session::fixes;
 use crate::store::Pending;
-use crate::sys::heap;
+use crate::sys::{git::Checkout, heap};
 use crate::text::signature::signatures;
 
 const BUDGET_CHARS: usize = 3000;
-const MAX_RULES: usize = 3;
+const MAX_RULES: usize = 5;
 const MAX_FIXES: usize = 2;
 
 /// `is_afterwards` for a host that passes advice on only with the call's result.
@@ -34,17 +33,31 @@ pub fn guard(engine: &Engine, source: &Source, payload: &Payload, is_afterwards:
     }
     heap::expect_growth(heap::FOR_READING);
     let place = engine.place(&source.folder)?;
-    let mut found = guard::check(engine, &place, &source.folder, &act)?;
-    // A rule that is being broken is shown every time, and a mere reminder once.
-    if found.iter().any(|(_, concern)| *concern == Concern::Touched) && engine.config.get(keys::REPEAT_GUARD)
+    let mut found = guard::check(engine, &place, source.working_folder(), &act)?;
+    // In another repository that the agent has entered, that one's rules hold as well.
+    if let Some(entered) = source
+        .shell_folder
+        .as_ref()
+        .filter(|folder| Checkout::find(folder, &engine.paths.user_home).is_some())
     {
-        let reminded = engine.store()?.shown_by_guard(&source.session)?;
-        found.retain(|(rule, concern)| *concern == Concern::Broken || !reminded.contains(&rule.ulid));
+        let there = engine.place(entered)?;
+        if there.project != place.project {
+            let its_own = guard::check(engine, &there, entered, &act)?;
+            found.extend(its_own.into_iter().filter(|(rule, _)| rule.project.is_some()));
+        }
+    }
+    // A rule that is being broken is shown every time. A mere reminder is shown once, and not at all if the
+    // host has loaded it.
+    if found.iter().any(|(_, concern)| *concern == Concern::Touched) {
+        let mut reminded = audience_beside_calls(engine, source, payload)?;
+        reminded.remembers_since = None;
+        found.retain(|(rule, concern)| *concern == Concern::Broken || !reminded.knows(engine, rule));
     }
     let denies = !is_afterwards && found.iter().any(|(rule, concern)| guard::denies(rule, *concern));
     let is_heard = is_afterwards || dialect::hears_before_tools(source.host);
     found.retain(|(rule, concern)| if denies { guard::denies(rule, *concern) } else { is_heard });
-    let mut block = Block::new(engine, &place, BUDGET_CHARS, Some(&source.session), HashSet::new());
+    let audience = Audience::new(&source.session);
+    let mut block = Block::new(engine, &place, BUDGET_CHARS, &audience);
     let title = if denies {
         block.drop_caveat();
         "The user enforces this rule, so the call was denied:"
@@ -61,17 +74,28 @@ pub fn guard(engine: &Engine, source: &Source, payload: &Payload, is_afterwards:
     if writes.is_empty() { Ok(()) } else { write(engine, &writes, false) }
 }
 
-fn recall_fixes(engine: &Engine, source: &Source, event: &str, output: &str) -> Result<Vec<Pending>> {
+/// What the session was told at a prompt bears repeating when it acts.
+fn audience_beside_calls(engine: &Engine, source: &Source, payload: &Payload) -> Result<Audience> {
+    let mut audience = audience(engine, source, payload)?;
+    if engine.config.get(keys::REPEAT_GUARD) {
+        audience.shown = engine.store()?.shown_by_guard(&source.session)?;
+    }
+    Ok(audience)
+}
+
+fn recall_fixes(engine: &Engine, source: &Source, payload: &Payload, output: &str) -> Result<Vec<Pending>> {
     let place = engine.place(&source.folder)?;
     let fixes =
         fixes::known(engine, &signatures(&crate::text::redact::strip_private(output)), &place.scope())?;
-    let is_guarded = !fixes.is_empty() && engine.config.get(keys::REPEAT_GUARD);
-    let shown = if is_guarded { engine.store()?.shown_by_guard(&source.session)? } else { HashSet::new() };
-    let mut block = Block::new(engine, &place, BUDGET_CHARS, Some(&source.session), shown);
+    if fixes.is_empty() {
+        return Ok(Vec::new());
+    }
+    let audience = audience_beside_calls(engine, source, payload)?;
+    let mut block = Block::new(engine, &place, BUDGET_CHARS, &audience);
     fixes.iter().take(MAX_FIXES).for_each(|fix| block.add("This error has been fixed before:", fix));
     let mut injection = block.finish();
     injection.surfaces.iter_mut().for_each(|surface| surface.by_guard = true);
-    Ok(inject(event, injection))
+    Ok(inject(payload.text("hook_event_name").unwrap_or("PostToolUse"), injection))
 }
 
 pub fn track(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
@@ -87,7 +111,7 @@ pub fn track(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> 
     let (has_failed, has_passed) = (has(Outcome::Failed), has(Outcome::Passed));
     let shown = match &call {
         ToolCall::Shell { output, .. } if has_failed && engine.config.get(keys::FIXES) => {
-            recall_fixes(engine, source, payload.text("hook_event_name").unwrap_or("PostToolUse"), output)
+            recall_fixes(engine, source, payload, output)
         }
         _ => Ok(Vec::new()),
     };

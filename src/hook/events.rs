@@ -1,4 +1,4 @@
-//! Hands each hook its work, and does that of a prompt and of a session.
+//! Hands each hook its work, and does that of a session's start, turns and end.
 
 use std::cell::Cell;
 use std::collections::HashSet;
@@ -6,25 +6,22 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{actions, notices, reply};
+use super::{actions, notices, prompts, reply};
 use crate::config::keys;
 use crate::engine::Engine;
-use crate::hosts::Hook;
 use crate::hosts::payload::Payload;
+use crate::hosts::{Hook, loaded};
 use crate::memd;
 use crate::model::Time;
-use crate::model::journal::{Host, Surface};
+use crate::model::journal::Host;
+use crate::recall::audience::Audience;
 use crate::recall::block::Injection;
-use crate::recall::lexicon;
-use crate::recall::prompt::{self, Recalled};
 use crate::session::capture::Source;
 use crate::session::restore::{self, Past};
 use crate::session::summary::{self, Summary};
 use crate::session::{checkpoint, turns};
-use crate::store::{self, Pending, Spool};
-use crate::sys::{files, git::Checkout, heap};
-use crate::teach::{self, Kept};
-use crate::text::intent::{self, Intent};
+use crate::store::{self, Pending};
+use crate::sys::{files, heap};
 use crate::upkeep::{backup, catch_up, slow};
 
 pub fn handle(engine: &Engine, hook: Hook, host: Host, payload: &Payload) -> Result<()> {
@@ -41,15 +38,8 @@ pub fn handle(engine: &Engine, hook: Hook, host: Host, payload: &Payload) -> Res
         return Ok(());
     }
     let _ = files::touch(&engine.paths.last_seen(host.name(), hook.name()));
-    // Claude Code's `cwd` follows the agent. It decides only in a session that started above the repositories.
-    let is_in_repository = |folder: &PathBuf| Checkout::find(folder, &engine.paths.user_home).is_some();
-    let has_wandered = |start: &PathBuf| {
-        !matches!(hook, Hook::TrackAction | Hook::Guard)
-            && (is_in_repository(start) || !is_in_repository(&folder))
-    };
-    let folder = started_in.filter(has_wandered).unwrap_or(folder);
     let session = payload.id("session_id").unwrap_or_else(crate::model::new_ulid);
-    let source = Source { host, session, turn: payload.turn(), folder };
+    let source = Source::new(host, session, payload.turn(), folder).started_in(engine, started_in);
     let may_inject = !payload.is_from_subagent() || engine.config.get(keys::AUTO_RECALL_SUBAGENTS);
     // A MEMD.md that cannot be read or stored now is tried again next time.
     let has_memd = || source.folder.ancestors().any(|folder| folder.join(memd::NAME).is_file());
@@ -57,7 +47,7 @@ pub fn handle(engine: &Engine, hook: Hook, host: Host, payload: &Payload) -> Res
         let _ = engine.place(&source.folder).and_then(|place| memd::sync(engine, &place));
     }
     match hook {
-        Hook::AutoRecall if may_inject => auto_recall(engine, &source, payload),
+        Hook::AutoRecall if may_inject => prompts::auto_recall(engine, &source, payload),
         Hook::SessionRestore if may_inject => session_restore(engine, &source, payload),
         Hook::Guard => actions::guard(engine, &source, payload, false),
         Hook::TrackAction => actions::track(engine, &source, payload),
@@ -81,55 +71,14 @@ pub(super) fn write(engine: &Engine, writes: &[Pending], needs_catch_up: bool) -
     if needs_catch_up || engine.store()?.has_long_wal() { catch_up::start(&engine.paths) } else { Ok(()) }
 }
 
-fn auto_recall(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
-    let prompt = &intent::without_injected(payload.text("prompt").unwrap_or_default());
-    if matches!(lexicon::classify(&engine.paths, prompt), Intent::Trivial | Intent::Machine) {
-        return Ok(());
-    }
-    heap::expect_growth(heap::FOR_READING);
-    reply::start_watchdog();
-    // A subagent has a context of its own, and its task is not what the user asked.
-    let is_users = !payload.is_from_subagent();
-    let session = is_users.then_some(source.session.as_str());
-    let budget = engine.config.get(keys::AUTO_RECALL_BUDGET);
-    let recall = || prompt::recall(engine, prompt, &source.folder, session, budget);
-    // The prompt is journaled even if recall fails.
-    let (recalled, outcome) = match engine.config.get(keys::AUTO_RECALL).then(recall).transpose() {
-        Ok(recalled) => (recalled.unwrap_or_default(), Ok(())),
-        Err(error) => (Recalled::default(), Err(error)),
-    };
-    let weighed = recalled.weighed();
-    let mut writes = inject("UserPromptSubmit", recalled.injection);
-    recalled.intent_by_model.inspect(|intent| lexicon::note(&engine.paths, prompt, *intent));
-    let is_request = is_users && recalled.intent != Intent::Trivial;
-    if is_request {
-        writes.push(Pending::Event(source.prompt(engine, prompt, weighed)?));
-    }
-    outcome.and(write(engine, &writes, recalled.index_lags))?;
-    if is_request { learn_from(engine, source, prompt) } else { Ok(()) }
-}
-
-fn learn_from(engine: &Engine, source: &Source, prompt: &str) -> Result<()> {
-    let Some(event) = source.teaching(engine, prompt)? else { return Ok(()) };
-    let store = engine.store()?;
-    let keep = || {
-        let kept = teach::keep_all(engine, &event)?;
-        // The agent has just read it, and its follow-through counts from now.
-        let fresh = kept.iter().filter_map(|kept| match kept {
-            Kept::New(memory) if !memory.draft => {
-                Some(Pending::Shown(Surface::new(&memory.ulid, Some(&source.session))))
-            }
-            _ => None,
-        });
-        store.apply(&fresh.collect::<Vec<_>>()).map(|()| kept)
-    };
-    match store.write(keep) {
-        Err(error) if store::is_busy(&error) => Spool::new(&engine.paths).add(&[Pending::Event(event)]),
-        kept => {
-            kept?.iter().for_each(notices::of_teaching);
-            catch_up::start(&engine.paths)
-        }
-    }
+/// The session, with what it has in its context.
+pub(super) fn audience(engine: &Engine, source: &Source, payload: &Payload) -> Result<Audience> {
+    let transcript = payload.text("transcript_path").map(Path::new);
+    Audience::with_context(
+        engine,
+        &source.session,
+        loaded::files(&engine.paths, source.host, &source.folder, transcript),
+    )
 }
 
 fn session_restore(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
@@ -140,14 +89,13 @@ fn session_restore(engine: &Engine, source: &Source, payload: &Payload) -> Resul
     let compacted = Pending::Compacted { session: session.to_owned(), at: Time::now().minus(1) };
     let mut writes = Vec::from_iter(has_lost_context.then_some(compacted));
     let restored = (engine.config.get(keys::RESTORE)).then(|| -> Result<()> {
-        let past = if matches!(cause, "compact" | "resume") { Past::Session(session) } else { Past::Nothing };
-        let keeps_shown = !has_lost_context && engine.config.get(keys::REPEAT_GUARD);
-        let shown = if keeps_shown { engine.store()?.in_context(session)? } else { HashSet::new() };
+        let past = if cause == "compact" { Past::Session(session) } else { Past::Nothing };
+        let mut audience = audience(engine, source, payload)?;
+        if has_lost_context {
+            (audience.shown, audience.remembers_since) = (HashSet::new(), None);
+        }
         let (place, budget) = (engine.place(&source.folder)?, engine.config.get(keys::RESTORE_BUDGET));
-        writes.extend(inject(
-            "SessionStart",
-            restore::restore(engine, &place, &past, Some(session), shown, budget)?,
-        ));
+        writes.extend(inject("SessionStart", restore::restore(engine, &place, &past, &audience, budget)?));
         Ok(())
     });
     restored.unwrap_or(Ok(())).and(write(engine, &writes, slow::syncs(engine)))?;
@@ -155,6 +103,7 @@ fn session_restore(engine: &Engine, source: &Source, payload: &Payload) -> Resul
     if cause == "compact" && source.host == Host::ClaudeCode {
         save_checkpoint(engine, source, payload)?;
     }
+    notices::tell_of_junk_once(engine)?;
     notices::ask_about_broken_rule(engine, || Ok(engine.place(&source.folder)?.scope()))
 }
 
@@ -168,6 +117,7 @@ fn stop(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
     // With the store locked, the child settles the turn once it is free.
     write(engine, &[], entries.get() != Some(0) || slow::syncs(engine) || backup::is_due(engine))?;
     notices::ask_about_broken_rule(engine, || Ok(engine.place(&source.folder)?.scope()))?;
+    prompts::learn_from_interjections(engine, source, payload)?;
     // A session that began before the hooks were there has its request in the transcript only.
     let summary = engine.store()?.memory_by_ref(&summary::reference(&source.session))?;
     match payload
@@ -181,6 +131,7 @@ fn stop(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
 
 fn session_end(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
     turns::settle(engine, &source.session, true)?;
+    prompts::learn_from_interjections(engine, source, payload)?;
     if let Some(file) = payload.text("transcript_path") {
         summary::add_transcript(engine, &source.stop(engine, "", false)?, file.as_ref())?;
     }

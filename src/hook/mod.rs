@@ -5,6 +5,7 @@ mod events;
 mod input;
 mod notices;
 mod notify;
+mod prompts;
 mod reply;
 
 use std::ffi::OsString;

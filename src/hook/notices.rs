@@ -5,20 +5,30 @@ use anyhow::Result;
 use super::reply::tell;
 use crate::engine::Engine;
 use crate::model::{Memory, Scope};
+use crate::recall::junk;
+use crate::store::Shelf;
 use crate::teach::Kept;
 use crate::text::{shorten, tail};
 
 fn named(memory: &Memory) -> (String, &str) {
-    (shorten(&memory.text, 80), tail(&memory.ulid, 8))
+    (shorten(&memory.text, 80), memory.short_id())
 }
 
 pub fn of_teaching(kept: &Kept) {
-    let (Kept::New(memory) | Kept::Changed(memory, _) | Kept::Strengthened(memory)) = kept;
+    let memory = kept.memory();
     let (text, id) = named(memory);
     match kept {
-        // Doubtful ones are too many to speak of.
+        // A draft does nothing until someone settles it.
         _ if memory.draft => {}
-        Kept::New(_) => tell(&format!("pmb saved the {} \"{text}\" (undo: pmb forget {id})", memory.kind)),
+        Kept::New(_, succession) => {
+            tell(&format!("pmb saved the {} \"{text}\" (undo: pmb forget {id})", memory.kind));
+            for (text, id) in succession.replaced.iter().map(named) {
+                tell(&format!("It replaces \"{text}\" (undo: pmb restore {id})"));
+            }
+            for (text, id) in succession.waiting.iter().map(named) {
+                tell(&format!("You still enforce \"{text}\" (to end that: pmb lessons retire {id})"));
+            }
+        }
         Kept::Changed(_, old) => {
             tell(&format!("pmb saved the fact \"{text}\" (undo: pmb restore {})", tail(old, 8)))
         }
@@ -39,5 +49,25 @@ pub fn ask_about_broken_rule(engine: &Engine, scope: impl FnOnce() -> Result<Sco
     tell(&format!(
         "pmb: the agent has broken the rule \"{text}\" {times} times. Decide with `pmb lessons retire|reword|enforce {id}`."
     ));
+    Ok(())
+}
+
+/// After an upgrade, the user should know why some notes have gone quiet.
+pub fn tell_of_junk_once(engine: &Engine) -> Result<()> {
+    const MARK: &str = "told_of_junk";
+
+    let store = engine.store()?;
+    if store.meta::<bool>(MARK)?.is_some() {
+        return Ok(());
+    }
+    let junk = junk::all(engine, &Scope::All, Shelf::Live)?;
+    store.write(|| store.set_meta(MARK, true))?;
+    if !junk.is_empty() {
+        let notes = crate::text::count(junk.len(), "note", "notes");
+        tell(&format!(
+            "pmb no longer injects {notes} that it once took from pastes, questions or one-off requests. \
+             `pmb lessons sweep --all` lists them."
+        ));
+    }
     Ok(())
 }

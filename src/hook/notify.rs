@@ -44,7 +44,7 @@ pub fn run(engine: &Engine, payload: &str) -> Result<()> {
     }
     let Some(file) = codex::find(&engine.paths, &session) else { return Ok(()) };
     // The call ids are those that the hooks use, so nothing can be journaled twice.
-    let source = Source { host: Host::Codex, session, turn: Some(turn_id), folder: folder.into() };
+    let source = Source::new(Host::Codex, session, Some(turn_id), folder.into());
     let (mut rollout, mut events, mut is_found) = (Transcript::open(Host::Codex, &file)?, Vec::new(), false);
     while let Some(said) = rollout.next() {
         is_found |= rollout.setting.turn == source.turn;

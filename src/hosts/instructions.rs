@@ -11,7 +11,8 @@ pub(super) const OLDER_START: &str = "<!-- PMB-RULES-START";
 const OLDER_END: &str = "<!-- PMB-RULES-END -->";
 const OWN_MARK: &str = "Managed by pmb.";
 
-pub(super) const FILES: [(&str, &str); 4] = [
+pub(super) const FILES: [(&str, &str); 5] = [
+    ("commands/backlog.md", include_str!("../../hooks/plugin/commands/backlog.md")),
     ("commands/memd.md", include_str!("../../hooks/plugin/commands/memd.md")),
     ("commands/remember.md", include_str!("../../hooks/plugin/commands/remember.md")),
     ("commands/recall.md", include_str!("../../hooks/plugin/commands/recall.md")),

@@ -8,6 +8,7 @@ mod handlers;
 pub mod instructions;
 mod json;
 mod layout;
+pub mod loaded;
 pub mod payload;
 mod plan;
 mod servers;

@@ -85,21 +85,23 @@ impl<'a> Indexes<'a> {
         Words::open(&self.words_folder(), self.store, scope, deadline)
     }
 
-    /// `None` without that model.
-    pub fn vectors(&self, model: Model) -> Result<Option<Vectors>> {
-        let encoder = self.encoders.get(model);
-        encoder.map(|_| Vectors::open(&self.vectors_stem(model), self.store)).transpose()
+    /// Those of the model in use, if there is one.
+    pub fn vectors(&self) -> Result<Option<Vectors>> {
+        let Some((model, encoder)) = self.encoders.in_use() else { return Ok(None) };
+        Vectors::open(&self.vectors_stem(model), self.store, encoder).map(Some)
     }
 
-    fn models(&self) -> impl Iterator<Item = (Model, &'a crate::embed::Encoder)> {
-        self.encoders.chosen().iter().filter_map(|model| Some((*model, self.encoders.get(*model)?)))
-    }
-
-    /// How many changes the word index lacks, and the vector index that is furthest behind.
+    /// How many changes the word index lacks, and how many the vector index.
     pub fn backlog(&self) -> Result<(i64, i64)> {
         let last = self.store.last_seq()?;
-        let vectors = self.models().map(|(model, _)| last - vectors::mark(&self.vectors_stem(model), last));
-        Ok((last - words::mark(&self.words_folder(), last), vectors.max().unwrap_or(0)))
+        let embedded =
+            self.encoders.in_use().map(|(model, _)| vectors::mark(&self.vectors_stem(model), last));
+        Ok((last - words::mark(&self.words_folder(), last), last - embedded.unwrap_or(last)))
+    }
+
+    fn catch_up_vectors(&self, progress: Progress) -> Result<()> {
+        let Some((model, encoder)) = self.encoders.in_use() else { return Ok(()) };
+        vector_writer::catch_up(&self.vectors_stem(model), self.store, encoder, progress)
     }
 
     /// Words have their own, so that they never wait for hours of embedding.
@@ -113,9 +115,7 @@ impl<'a> Indexes<'a> {
         // Looking again after the lock is released serves a writer who found it taken.
         while self.backlog()?.1 != 0 {
             let Some(_lock) = self.lock("vectors", patience)? else { break };
-            for (model, encoder) in self.models() {
-                vector_writer::catch_up(&self.vectors_stem(model), self.store, model, encoder, progress)?;
-            }
+            self.catch_up_vectors(progress)?;
         }
         Ok(())
     }
@@ -135,9 +135,7 @@ impl<'a> Indexes<'a> {
         self.drop_vectors(false)?;
         let _locks = (self.lock("vectors", Deadline::NONE)?, self.lock("words", Deadline::NONE)?);
         word_writer::catch_up(&self.words_folder(), self.store, true)?;
-        self.models().try_for_each(|(model, encoder)| {
-            vector_writer::catch_up(&self.vectors_stem(model), self.store, model, encoder, &|_, _| ())
-        })
+        self.catch_up_vectors(&|_, _| ())
     }
 
     fn remove_all_but(&self, keep: impl Fn(&PathBuf) -> bool) -> Result<()> {
@@ -155,7 +153,9 @@ impl<'a> Indexes<'a> {
     /// Drops the vectors of models that are no longer chosen, or with `all` of every model.
     pub fn drop_vectors(&self, all: bool) -> Result<()> {
         let is_chosen = |path: &PathBuf| {
-            self.models().any(|(model, _)| path.with_extension("") == self.vectors_stem(model))
+            self.encoders
+                .in_use()
+                .is_some_and(|(model, _)| path.with_extension("") == self.vectors_stem(model))
         };
         self.drop_where(|path| *path != self.words_folder() && (all || !is_chosen(path)))
     }

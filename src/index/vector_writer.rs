@@ -9,7 +9,7 @@ use bytemuck::Zeroable;
 
 use super::vectors::{self, Header, MAGIC, Slot};
 use super::{Progress, Section};
-use crate::embed::{Encoder, Model};
+use crate::embed::{Embedding, Encoded, Encoder, Signs};
 use crate::store::{Change, Store};
 use crate::sys::files;
 
@@ -27,13 +27,7 @@ fn write_at(mut file: &File, offset: u64, bytes: &[u8]) -> std::io::Result<()> {
     file.write_all(bytes)
 }
 
-pub fn catch_up(
-    stem: &Path,
-    store: &Store,
-    model: Model,
-    encoder: &Encoder,
-    progress: Progress,
-) -> Result<()> {
+pub fn catch_up(stem: &Path, store: &Store, encoder: &Encoder, progress: Progress) -> Result<()> {
     let run = || -> Result<()> {
         let last = store.last_seq()?;
         let mut writer = Writer::open(stem, last)?;
@@ -41,7 +35,7 @@ pub fn catch_up(
         while writer.header.mark < last {
             anyhow::ensure!(store.is_in_place(), "the store has been moved or deleted");
             let changes = store.changes_after(writer.header.mark, BATCH)?;
-            writer.add(&changes, model, encoder)?;
+            writer.add(&changes, encoder)?;
             writer.commit(changes.last().map_or(last, |change| change.seq))?;
             progress((writer.header.mark.min(last) - first) as u64, (last - first) as u64);
         }
@@ -64,18 +58,15 @@ impl Writer {
         Ok(Self { header, slots: files::open_private(&paths[0])?, data: files::open_private(&paths[1])? })
     }
 
-    fn add(&mut self, changes: &[Change], model: Model, encoder: &Encoder) -> Result<()> {
-        let text = |change: &Change| {
-            change
-                .memory
-                .as_ref()
-                .filter(|memory| vectors::can_read(model, memory))
-                .map(|memory| memory.search_text())
-        };
-        let texts: Vec<Option<String>> = changes.iter().map(text).collect();
+    fn add(&mut self, changes: &[Change], encoder: &Encoder) -> Result<()> {
+        let texts: Vec<Vec<String>> = changes
+            .iter()
+            .map(|change| change.memory.as_ref().map(vectors::texts).unwrap_or_default())
+            .collect();
         let mut vectors =
             encoder.embed_all(&texts.iter().flatten().map(String::as_str).collect::<Vec<_>>())?.into_iter();
-        let encoded = texts.iter().map(|text| text.as_ref().and_then(|_| vectors.next()));
+        let encoded = texts.iter().map(|texts| Encoded::joined(vectors.by_ref().take(texts.len())));
+        let centre = encoder.centre();
         let (mut appended, mut slots) = (Vec::new(), Vec::new());
         // Past whatever an interrupted run left, to which some slots may point.
         let end = self.data.metadata()?.len().next_multiple_of(8);
@@ -85,11 +76,10 @@ impl Writer {
             // The old embedding is wiped, since it may be that of an erased memory.
             let mut in_place = vec![0; old.size as usize];
             if let Some(memory) = &change.memory {
-                slot.section = Section::of(memory);
-            }
-            if let Some(encoded) = encoded {
                 let bytes = encoded.bytes();
-                (slot.signs, slot.size) = (encoded.view().signs(), bytes.len() as u32);
+                slot.section = Section::of(memory);
+                slot.signs = Signs::around(&centre, Embedding::read_all(bytes));
+                slot.size = bytes.len() as u32;
                 // A session's summary changes with every turn, and must not grow the file each time.
                 if let Some(room) = in_place.get_mut(..bytes.len()) {
                     room.copy_from_slice(bytes);

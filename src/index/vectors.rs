@@ -1,7 +1,8 @@
 //! Reading one model's vectors.
 //!
 //! `.slots` has a 64-byte slot at each memory's id, with the signs of its vector; a search scans
-//! those and reads only the nearest few whole embeddings from `.data`. Slot 0 is the header.
+//! those and reads only the nearest few whole embeddings from `.data`. There, a note's embedding is
+//! followed by those of its cues. Slot 0 is the header.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -11,12 +12,11 @@ use bytemuck::{Pod, Zeroable};
 use memmap2::Mmap;
 
 use super::Section;
-use crate::embed::{Embedding, Encoded, Encoder, Kernel, Model, Signs};
+use crate::embed::{Embedding, Encoded, Encoder, Kernel, Signs};
 use crate::model::Memory;
 use crate::model::memory::MemoryId;
 use crate::store::Store;
 use crate::sys::{deadline::Deadline, files};
-use crate::text::analyze;
 
 pub(super) const MAGIC: [u8; 8] = *b"pmbvec01";
 /// With a longer backlog an indexer is at work, and a reader does not join in.
@@ -39,13 +39,13 @@ pub(super) struct Slot {
     pub signs: Signs,
     /// Zero in an empty slot.
     pub section: Section,
-    /// Zero for a memory in a language that the model does not read.
     pub size: u32,
     pub offset: u64,
 }
 
-pub(super) fn can_read(model: Model, memory: &Memory) -> bool {
-    model != Model::English || analyze::is_english(&memory.text)
+/// What is embedded of a memory: its text, and then each cue.
+pub(super) fn texts(memory: &Memory) -> Vec<String> {
+    [memory.search_text()].into_iter().chain(memory.annotations.cues.iter().cloned()).collect()
 }
 
 /// The files, unless they are damaged or ahead of the store.
@@ -62,23 +62,17 @@ pub(super) fn mark(stem: &Path, last_seq: i64) -> i64 {
     map(stem, last_seq).map_or(0, |(header, ..)| header.mark)
 }
 
-/// The memories of some sections.
-pub struct Members {
-    pub ids: Vec<MemoryId>,
-    /// Those that need the multilingual model.
-    pub foreign: Vec<MemoryId>,
-}
-
 pub struct Vectors {
     files: Option<(Mmap, Mmap)>,
     /// Changed after the mark, and so not to be taken from the files.
     backlog: Vec<(MemoryId, Option<Memory>)>,
-    fresh: HashMap<MemoryId, (Section, Option<Encoded>)>,
+    fresh: HashMap<MemoryId, (Section, Encoded)>,
+    centre: Vec<f32>,
     lags: bool,
 }
 
 impl Vectors {
-    pub(super) fn open(stem: &Path, store: &Store) -> Result<Self> {
+    pub(super) fn open(stem: &Path, store: &Store, encoder: &Encoder) -> Result<Self> {
         let mapped = map(stem, store.last_seq()?);
         let mark = mapped.as_ref().map_or(0, |(header, ..)| header.mark);
         let lag = store.last_seq()? - mark;
@@ -90,6 +84,7 @@ impl Vectors {
             files: mapped.map(|(_, slots, data)| (slots, data)),
             backlog: changes.into_iter().map(|change| (change.id, change.memory)).collect(),
             fresh: HashMap::new(),
+            centre: encoder.centre(),
             lags: lag > 0,
         })
     }
@@ -101,7 +96,6 @@ impl Vectors {
     /// Embeds the newest notes that the indexer has not reached, so that they are found at once.
     pub fn embed_backlog(
         &mut self,
-        model: Model,
         encoder: &Encoder,
         sections: &[Section],
         deadline: Deadline,
@@ -109,9 +103,13 @@ impl Vectors {
         let memories = self.backlog.iter().rev().filter_map(|(_, memory)| memory.as_ref());
         let wanted = memories.filter(|memory| encoder.is_quick() && sections.contains(&Section::of(memory)));
         for memory in wanted.take(EMBED_AT_MOST).take_while(|_| !deadline.has_passed()) {
-            let encoded =
-                can_read(model, memory).then(|| encoder.embed(&memory.search_text())).transpose()?;
-            self.fresh.insert(memory.id, (Section::of(memory), encoded));
+            let mut parts = Vec::new();
+            for text in texts(memory) {
+                if parts.is_empty() || !deadline.has_passed() {
+                    parts.push(encoder.embed(&text)?);
+                }
+            }
+            self.fresh.insert(memory.id, (Section::of(memory), Encoded::joined(parts.into_iter())));
         }
         Ok(())
     }
@@ -121,28 +119,35 @@ impl Vectors {
         bytemuck::try_cast_slice(&bytes[..bytes.len() - bytes.len() % size_of::<Slot>()]).unwrap_or_default()
     }
 
-    pub fn get(&self, id: MemoryId) -> Option<Embedding<'_>> {
+    fn bytes(&self, id: MemoryId) -> Option<&[u8]> {
         if self.backlog.iter().any(|(changed, _)| *changed == id) {
-            return Some(self.fresh.get(&id)?.1.as_ref()?.view());
+            return Some(self.fresh.get(&id)?.1.bytes());
         }
-        let slot = self.slots().get(id as usize).filter(|slot| slot.size > 0)?;
-        Embedding::read(self.files.as_ref()?.1.get(usize::try_from(slot.offset).ok()?..)?)
+        let slot = self.slots().get(id as usize)?;
+        self.files.as_ref()?.1.get(usize::try_from(slot.offset).ok()?..)?.get(..slot.size as usize)
     }
 
-    /// For each group of sections, in one pass over the slots.
-    pub fn members<const N: usize>(&self, groups: &[Vec<Section>; N]) -> [Members; N] {
+    /// The embedding of a memory's text.
+    pub fn get(&self, id: MemoryId) -> Option<Embedding<'_>> {
+        self.with_cues(id).next()
+    }
+
+    /// That of its text, and then those of its cues.
+    pub fn with_cues(&self, id: MemoryId) -> impl Iterator<Item = Embedding<'_>> + Clone {
+        Embedding::read_all(self.bytes(id).unwrap_or_default())
+    }
+
+    /// The memories of each group of sections, in one pass over the slots.
+    pub fn members<const N: usize>(&self, groups: &[Vec<Section>; N]) -> [Vec<MemoryId>; N] {
         // Room that stays unused costs nothing, and growing would touch every page twice.
-        let roomy = |_| Members { ids: Vec::with_capacity(self.slots().len()), foreign: Vec::new() };
-        let mut members: [Members; N] = std::array::from_fn(roomy);
-        let stored = (0..).zip(self.slots()).skip(1).map(|(id, slot)| (id, slot.section, slot.size > 0));
-        let stored = stored.filter(|(id, ..)| self.fresh.is_empty() || !self.fresh.contains_key(id));
-        let fresh = self.fresh.iter().map(|(id, (section, encoded))| (*id, *section, encoded.is_some()));
-        stored.chain(fresh).for_each(|(id, section, is_read)| {
+        let mut members: [Vec<MemoryId>; N] = std::array::from_fn(|_| Vec::with_capacity(self.slots().len()));
+        let stored = (0..).zip(self.slots()).skip(1).map(|(id, slot)| (id, slot.section));
+        let stored = stored.filter(|(id, _)| self.fresh.is_empty() || !self.fresh.contains_key(id));
+        for (id, section) in stored.chain(self.fresh.iter().map(|(id, (section, _))| (*id, *section))) {
             if let Some(group) = groups.iter().position(|sections| sections.contains(&section)) {
-                let Members { ids, foreign } = &mut members[group];
-                if is_read { ids.push(id) } else { foreign.push(id) }
+                members[group].push(id);
             }
-        });
+        }
         members
     }
 
@@ -171,19 +176,18 @@ impl Vectors {
         kept
     }
 
-    /// The `count` of `ids` that are nearest to `query`, with their cosines, best first.
+    /// The `count` of `ids` whose text or cue is nearest to `query`, best first.
     pub fn nearest(
         &self,
         ids: &[MemoryId],
         query: &Embedding,
         count: usize,
         shortlist: usize,
-    ) -> Vec<(MemoryId, f32)> {
-        let rough = self.nearest_by_signs(ids, &query.signs(), shortlist);
-        let mut exact: Vec<_> =
-            rough.iter().filter_map(|(_, id)| Some((*id, query.cosine(&self.get(*id)?)))).collect();
+    ) -> Vec<MemoryId> {
+        let rough = self.nearest_by_signs(ids, &Signs::around(&self.centre, [*query].into_iter()), shortlist);
+        let best_cosine = |id: MemoryId| self.with_cues(id).map(|own| query.cosine(&own)).reduce(f32::max);
+        let mut exact: Vec<_> = rough.iter().filter_map(|(_, id)| Some((*id, best_cosine(*id)?))).collect();
         exact.sort_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
-        exact.truncate(count);
-        exact
+        exact.into_iter().take(count).map(|(id, _)| id).collect()
     }
 }

@@ -45,6 +45,7 @@ pub fn definition_term(name: &str) -> String {
 /// The empty term comes once in every memory, so that its frequency counts a section.
 pub(super) fn keys(memory: &Memory) -> Vec<String> {
     let mut terms = analyze::terms(&format!("{} {}", memory.search_text(), memory.tags.join(" ")));
+    terms.extend(analyze::terms(&memory.annotations.cues.join("\n")));
     terms.extend(entities::of(memory).iter().map(entities::Entity::term));
     terms.extend(memory.provenance.author.iter().flat_map(|author| analyze::words(author)).map(author_term));
     terms.extend(memory.metadata_text("symbol").map(definition_term));

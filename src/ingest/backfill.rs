@@ -41,6 +41,9 @@ pub struct Found {
     pub unchanged_transcripts: usize,
     pub bad_lines: usize,
     pub problems: Vec<String>,
+    /// Kept until the end, when they are compared for repeated requests.
+    #[serde(skip)]
+    prompts: Vec<Event>,
 }
 
 /// One transcript on its way in.
@@ -67,12 +70,9 @@ impl Reading<'_> {
     }
 
     fn source(&self, setting: &Setting) -> Source {
-        Source {
-            host: self.host,
-            session: setting.session.clone(),
-            turn: setting.turn.clone(),
-            folder: setting.folder.clone(),
-        }
+        let source =
+            Source::new(self.host, setting.session.clone(), setting.turn.clone(), setting.folder.clone());
+        source.started_in(self.engine, setting.started_in.clone().filter(|_| self.host == Host::ClaudeCode))
     }
 
     fn add(&mut self, said: Said, setting: &Setting) -> Result<()> {
@@ -89,8 +89,13 @@ impl Reading<'_> {
                 self.request = events[0].prompt().unwrap_or_default().to_owned();
                 if setting.at > self.done_until && !self.dry_run {
                     events.extend(source.teaching(engine, &text)?);
+                    self.count(|found| found.prompts.push(Event { at: setting.at, ..events[0].clone() }));
                 }
             }
+            Said::Aside(text) if setting.at > self.done_until && !self.dry_run => {
+                events.extend(source.teaching(engine, &text)?);
+            }
+            Said::Aside(_) => {}
             Said::Call(id, call) => events.extend(source.tool_call(engine, Some(id), &call)?),
             Said::Answer(text) => self.answer = Some((setting.clone(), text)),
         }
@@ -153,9 +158,9 @@ impl Reading<'_> {
             for kept in teach::keep_all(engine, event)? {
                 self.count(|found| match kept {
                     Kept::Strengthened(_) => {}
-                    Kept::New(memory) if memory.draft => found.drafts += 1,
-                    Kept::New(memory) if memory.kind.is_rule() => found.lessons += 1,
-                    Kept::New(_) | Kept::Changed(..) => found.facts += 1,
+                    Kept::New(memory, _) if memory.draft => found.drafts += 1,
+                    Kept::New(memory, _) if memory.kind.is_rule() => found.lessons += 1,
+                    Kept::New(..) | Kept::Changed(..) => found.facts += 1,
                 });
             }
         }
@@ -234,5 +239,8 @@ pub fn import(
             .into_iter()
             .try_for_each(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })?;
-    Ok(found.into_inner().unwrap_or_default())
+    let mut found = found.into_inner().unwrap_or_default();
+    found.prompts.sort_by_key(|prompt| prompt.at);
+    found.drafts += teach::repeats::propose(engine, &std::mem::take(&mut found.prompts))?;
+    Ok(found)
 }

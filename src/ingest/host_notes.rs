@@ -133,7 +133,7 @@ fn import_file(
     let text = crate::text::with_unix_lines(&files::read_text(file)?.unwrap_or_default());
     let start = format!("{host}-memory:{:016x}:", stable_hash(&file.to_string_lossy()));
     let mut present = HashSet::new();
-    for note in notes(&crate::text::intent::without_injected(&text), folder) {
+    for note in notes(&crate::text::unwrap::without_injected(&text), folder) {
         if note.folder.as_ref().is_some_and(|folder| engine.config.excludes(&engine.paths, folder)) {
             continue;
         }

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use crate::model::memory::FollowThrough;
-use crate::model::{Goal, GoalStatus, Keyed, Kind, Memory, Origin, Provenance, Time};
+use crate::model::{Annotations, Goal, GoalStatus, Keyed, Kind, Memory, Origin, Provenance, Time};
 
 pub struct Line {
     pub memory: Memory,
@@ -64,6 +64,25 @@ impl Fields {
             Some(Value::Object(_)) => bail!("{name} must be a list"),
             Some(tags) => Ok(as_text(tags).split(',').map(str::to_owned).collect()),
         }
+    }
+
+    /// A list of texts, or text with one on each line. Commas belong to a cue or a glob.
+    pub fn lines(&mut self, name: &str) -> Result<Vec<String>> {
+        match self.value(name) {
+            None => Ok(Vec::new()),
+            Some(Value::String(text)) => {
+                Ok(serde_json::from_str(&text).unwrap_or_else(|_| text.lines().map(str::to_owned).collect()))
+            }
+            Some(list) => {
+                serde_json::from_value(list).with_context(|| format!("{name} must be a list of texts"))
+            }
+        }
+    }
+
+    /// The `cues`, `paths` and `replaces`.
+    pub fn annotations(&mut self) -> Result<Annotations> {
+        let (cues, paths) = (self.lines("cues")?, self.lines("paths")?);
+        Ok(Annotations { cues, paths, replaces: self.text(&["replaces"])?, vetted: false })
     }
 
     /// An entity or a relation, as MCP's reference memory server stores them.
@@ -153,6 +172,9 @@ impl Line {
         };
         let (project, project_name) = (fields.text(&["project"])?, fields.text(&["project_name"])?);
         let follow_through = fields.take("follow_through")?;
+        let given = Annotations { vetted: fields.take("vetted")?.unwrap_or(false), ..fields.annotations()? };
+        let carried = Annotations::take_from(&mut memory.metadata);
+        memory.annotations = if given == Annotations::default() { carried } else { given };
         memory.metadata.extend(fields.0);
         Ok(Self {
             memory,
@@ -175,7 +197,7 @@ pub fn write(
     project: Option<&(String, String)>,
     follow_through: Option<&FollowThrough>,
 ) -> Value {
-    let Memory { provenance: from, keyed, goal, .. } = memory;
+    let Memory { provenance: from, keyed, goal, annotations, .. } = memory;
     let mut line = json!({
         "ulid": memory.ulid,
         "ref": memory.reference,
@@ -193,6 +215,10 @@ pub fn write(
         "enforced": some(memory.enforced, true),
         "origin": memory.origin,
         "tags": some(!memory.tags.is_empty(), &memory.tags),
+        "cues": some(!annotations.cues.is_empty(), &annotations.cues),
+        "paths": some(!annotations.paths.is_empty(), &annotations.paths),
+        "replaces": annotations.replaces,
+        "vetted": some(annotations.vetted, true),
         "source": from.source,
         "host": from.host,
         "session": from.session,

@@ -9,6 +9,7 @@ use serde::Serialize;
 use crate::engine::Engine;
 use crate::model::memory::FollowThrough;
 use crate::model::{Memory, Origin, Time, new_ulid};
+use crate::record::succession::{self, Succession};
 use crate::record::{Checked, Effect};
 use crate::store::erasure_digest;
 
@@ -73,6 +74,8 @@ pub struct Sink<'a> {
     erased: HashSet<String>,
     batch: Vec<Step>,
     batch_bytes: usize,
+    /// The ULIDs of the notes with a new `replaces`, which may name a note that comes later.
+    successors: Vec<String>,
     report: Report,
 }
 
@@ -86,6 +89,7 @@ impl<'a> Sink<'a> {
             erased,
             batch: Vec::new(),
             batch_bytes: 0,
+            successors: Vec::new(),
             report: Report::default(),
         })
     }
@@ -131,7 +135,29 @@ impl<'a> Sink<'a> {
 
     pub fn finish(mut self) -> Result<Report> {
         self.flush()?;
+        for ulid in std::mem::take(&mut self.successors) {
+            self.engine.store()?.write(|| self.carry_out_replacement(&ulid))?;
+        }
         Ok(self.report)
+    }
+
+    fn carry_out_replacement(&mut self, ulid: &str) -> Result<()> {
+        let store = self.engine.store()?;
+        let Some(note) = store.memory_by_ulid(ulid)?.filter(Memory::is_searchable) else { return Ok(()) };
+        let problem = if succession::named_predecessor(store, &note)?.is_none() {
+            "no note has that ULID or ref"
+        } else if !Succession::as_named(self.engine, &note)?.waiting.is_empty() {
+            "that waits for you in `pmb lessons review`"
+        } else {
+            return Ok(());
+        };
+        if self.report.problems.len() < MAX_PROBLEMS {
+            let old = note.annotations.replaces.as_deref().unwrap_or_default();
+            self.report
+                .problems
+                .push(format!("{} is stored, but has not replaced {old:?}: {problem}", note.short_id()));
+        }
+        Ok(())
     }
 
     fn flush(&mut self) -> Result<()> {
@@ -214,6 +240,10 @@ impl<'a> Sink<'a> {
             effect == Effect::Created && memory.unvouched && memory.kind.is_rule();
         if effect != Effect::Unchanged && !self.dry_run {
             let saved = ready.memory.replace(self.engine, old.as_ref())?;
+            let replaces = &saved.memory.annotations.replaces;
+            if replaces.is_some() && old.as_ref().is_none_or(|old| old.annotations.replaces != *replaces) {
+                self.successors.push(saved.memory.ulid.clone());
+            }
             ready
                 .follow_through
                 .map(|counts| store.set_follow_through(&saved.memory.ulid, counts))

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::{Time, named_enum, new_ulid};
+use super::{Annotations, Time, named_enum, new_ulid};
 
 named_enum! {
     Kind "kind" {
@@ -143,6 +143,8 @@ pub struct Provenance {
 
 /// The `source` of the entry that sums up a turn.
 pub const AUTOWRITE: &str = "autowrite";
+/// The `source` of what the user stated in a prompt.
+pub const PROMPT: &str = "prompt";
 const EDITED_AT: &str = "edited_at";
 
 /// The `source` of a memory that was merged from others.
@@ -188,6 +190,7 @@ pub struct Memory {
     pub keyed: Option<Keyed>,
     pub goal: Option<Goal>,
     pub parent: Option<String>,
+    pub annotations: Annotations,
     pub metadata: Map<String, Value>,
 }
 
@@ -229,6 +232,7 @@ impl Memory {
             keyed: None,
             goal: (kind == Kind::Goal).then_some(goal),
             parent: None,
+            annotations: Annotations::default(),
             metadata: Map::new(),
         }
     }
@@ -250,6 +254,26 @@ impl Memory {
     /// Makes it the user's own word.
     pub fn vouch(&mut self) {
         (self.draft, self.origin, self.unvouched) = (false, Origin::User, false);
+        self.annotations.vetted = self.is_captured();
+    }
+
+    /// pmb took it from a prompt.
+    pub fn is_captured(&self) -> bool {
+        self.provenance.source.as_deref() == Some(PROMPT)
+    }
+
+    /// pmb wrote it from a session's journal.
+    pub fn is_journaled(&self) -> bool {
+        self.provenance.source.as_deref() == Some(AUTOWRITE) || matches!(self.kind, Kind::Session | Kind::Fix)
+    }
+
+    /// The end of its ULID, which every command and tool takes for the whole.
+    pub fn short_id(&self) -> &str {
+        &self.ulid[self.ulid.len().saturating_sub(8)..]
+    }
+
+    pub fn was_reworded(&self) -> bool {
+        self.metadata.contains_key(EDITED_AT)
     }
 
     /// Notes when, so that an older export does not undo the edit.

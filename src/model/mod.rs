@@ -1,9 +1,11 @@
 //! Plain data that every other layer shares.
 
+pub mod annotations;
 pub mod journal;
 pub mod memory;
 pub mod time;
 
+pub use annotations::Annotations;
 pub use memory::{Goal, GoalStatus, Keyed, Kind, Memory, Origin, Provenance, Scope};
 pub use time::Time;
 

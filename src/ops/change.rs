@@ -20,6 +20,8 @@ pub struct Update {
     pub pinned: Option<bool>,
     pub add_tags: Vec<String>,
     pub remove_tags: Vec<String>,
+    pub cues: Option<Vec<String>>,
+    pub paths: Option<Vec<String>>,
     pub expires_at: Option<Option<Time>>,
     /// `Some(None)` is global.
     pub project: Option<Option<String>>,
@@ -58,6 +60,18 @@ impl Update {
         if let Some(kind) = self.kind.filter(|kind| *kind != memory.kind) {
             (memory.kind, memory.goal) = (kind, Memory::new(kind, "", memory.origin).goal);
             memory.origin = memory.origin.max(context.origin);
+        }
+        if let Some(cues) = &self.cues {
+            let only_adds = memory.annotations.cues.iter().all(|cue| cues.contains(cue));
+            ensure!(
+                only_adds || context.origin <= memory.trust(),
+                "only the user can take cues off their own note"
+            );
+            memory.annotations.cues.clone_from(cues);
+        }
+        if let Some(paths) = &self.paths {
+            ensure!(context.origin <= memory.trust(), "only the user can change the paths of their own note");
+            memory.annotations.paths.clone_from(paths);
         }
         memory.importance = self
             .importance

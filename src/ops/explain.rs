@@ -69,7 +69,7 @@ impl Operation for Why {
                 ranking: Vec::new(),
             });
         };
-        let recalled = prompt::recall(engine, &query, &context.folder, None, 0)?;
+        let recalled = prompt::preview(engine, &query, &context.folder, 0)?;
         let chosen: Vec<_> =
             prompt::chosen(engine, &recalled.judged).iter().map(|judged| judged.memory.id).collect();
         let candidates = recalled.judged.iter().map(|judged| {

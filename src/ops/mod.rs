@@ -1,6 +1,7 @@
 //! The operation table. MCP's tools and the commands' `--json` both come from it.
 
 pub mod answer;
+pub mod backlog;
 pub mod browse;
 pub mod change;
 pub mod code;

@@ -8,7 +8,9 @@ use super::view::MemoryView;
 use super::{Context, Effect, Operation};
 use crate::model::memory::{FollowThrough, LessonState};
 use crate::model::{Kind, Memory, Origin, Scope, Time};
+use crate::recall::junk;
 use crate::record;
+use crate::record::succession::{self, Succession};
 use crate::store::{Filter, Shelf};
 use crate::text::rule::Rule;
 
@@ -18,6 +20,8 @@ crate::model::named_enum! {
         Broken = "often broken",
         Shared = "in several projects",
         Reversed = "reversed by a newer one",
+        Proposed = "a newer note would replace it",
+        Junk = "no longer injected",
     }
 }
 
@@ -56,6 +60,20 @@ fn reversed(lessons: &[Memory]) -> Vec<Memory> {
     rules.iter().filter(is_reversed).map(|(lesson, _)| (*lesson).clone()).collect()
 }
 
+const ONLY_THE_USER: &str = "only the user decides this; ask them to run it in their own terminal";
+const NOTES: [Kind; 4] = [Kind::Lesson, Kind::Failure, Kind::Decision, Kind::Fact];
+
+/// Each live note that another proposes to replace, with that other one.
+fn proposals(context: &Context, scope: &Scope) -> Result<Vec<(Memory, Memory)>> {
+    let (store, mut pairs) = (context.engine.store()?, Vec::new());
+    for new in store.list(&Filter::new(scope, &NOTES), usize::MAX)? {
+        if let Some(old) = succession::named_predecessor(store, &new)?.filter(Memory::is_searchable) {
+            pairs.push((old, new));
+        }
+    }
+    Ok(pairs)
+}
+
 /// What waits for a decision.
 pub struct Review {
     pub all_projects: bool,
@@ -70,7 +88,11 @@ impl Operation for Review {
         let drafts = store.list(&Filter { shelf: Shelf::Drafts, ..Filter::new(&scope, &[]) }, usize::MAX)?;
         let (mut broken, counts) =
             (store.list(&super::lessons::standing_lessons(&scope), usize::MAX)?, store.follow_through()?);
-        let reversed = reversed(&broken);
+        let (proposals, junk) =
+            (proposals(context, &scope)?, junk::all(&context.engine, &scope, Shelf::Live)?);
+        broken.retain(|lesson| !junk.contains(lesson));
+        let mut reversed = reversed(&broken);
+        reversed.retain(|lesson| proposals.iter().all(|(old, _)| old.id != lesson.id));
         broken.retain(|lesson| {
             !lesson.is_enforced()
                 && counts.get(&lesson.ulid).is_some_and(|counts| counts.state() == LessonState::Dead)
@@ -83,13 +105,74 @@ impl Operation for Review {
             (Reason::Reversed, reversed),
             (Reason::Shared, shared.collect()),
             (Reason::Draft, drafts),
+            (Reason::Junk, junk),
         ];
-        Ok(lists
-            .iter()
-            .flat_map(|(reason, lessons)| {
-                lessons.iter().map(move |lesson| MemoryView::new(context, lesson).with("reason", reason))
-            })
-            .collect())
+        let mut waiting = Vec::new();
+        for (old, new) in &proposals {
+            let view = MemoryView::new(context, old).with("reason", Reason::Proposed);
+            waiting.push(view.with("proposal", &new.text).with("proposal_ulid", &new.ulid));
+        }
+        for (reason, lessons) in lists {
+            waiting
+                .extend(lessons.iter().map(|lesson| MemoryView::new(context, lesson).with("reason", reason)));
+        }
+        Ok(waiting)
+    }
+}
+
+/// The lessons and drafts that `lessons retire` or `lessons sweep` would take.
+#[derive(Default)]
+pub struct Retirable {
+    pub all_projects: bool,
+    /// Empty is lessons and failures.
+    pub kinds: Vec<Kind>,
+    pub source: Option<String>,
+    pub only_drafts: bool,
+    /// Only the unconfirmed captures that today's reader of prompts rejects, of any kind.
+    pub only_junk: bool,
+}
+
+impl Operation for Retirable {
+    const EFFECT: Effect = Effect::Read;
+    type Output = Vec<MemoryView>;
+
+    fn run(self, context: &Context) -> Result<Self::Output> {
+        let (engine, scope, mut found) = (&context.engine, context.scope(self.all_projects)?, Vec::new());
+        let kinds: &[Kind] = match self.kinds.as_slice() {
+            [] if self.only_drafts => &NOTES,
+            [] => &[Kind::Lesson, Kind::Failure],
+            kinds => kinds,
+        };
+        for shelf in [Shelf::Live, Shelf::Drafts] {
+            if self.only_junk {
+                found.extend(junk::all(engine, &scope, shelf)?);
+            } else if shelf == Shelf::Drafts || !self.only_drafts {
+                // A project's clean-up must not take the rules that hold everywhere.
+                let without_global = scope.project().is_some();
+                let filter = Filter {
+                    shelf,
+                    source: self.source.clone(),
+                    without_global,
+                    ..Filter::new(&scope, kinds)
+                };
+                found.extend(engine.store()?.list(&filter, usize::MAX)?);
+            }
+        }
+        found.retain(|note| !note.is_enforced());
+        Ok(MemoryView::all(context, &found))
+    }
+}
+
+/// Retires several at once, or none if one of the ids is wrong.
+pub struct RetireAll(pub Vec<String>);
+
+impl Operation for RetireAll {
+    const EFFECT: Effect = Effect::Write;
+    type Output = Vec<MemoryView>;
+
+    fn run(self, context: &Context) -> Result<Self::Output> {
+        ensure!(context.origin == Origin::User, ONLY_THE_USER);
+        super::forget::Forget(self.0).run(context)
     }
 }
 
@@ -112,10 +195,7 @@ impl Operation for Decide {
     type Output = MemoryView;
 
     fn run(self, context: &Context) -> Result<MemoryView> {
-        ensure!(
-            context.origin == Origin::User,
-            "only the user decides this; ask them to run it in their own terminal"
-        );
+        ensure!(context.origin == Origin::User, ONLY_THE_USER);
         let (engine, store) = (&context.engine, context.engine.store()?);
         let old = store.memory_named(&self.id)?;
         let is_rule = old.kind.is_rule() || old.kind == Kind::Decision;
@@ -132,7 +212,14 @@ impl Operation for Decide {
             .into_iter()
             .find(|group| group.iter().any(|lesson| lesson.id == old.id))
             .unwrap_or_default();
+        let mut proposers = proposals(context, &Scope::All)?;
+        proposers.retain(|(replaced, _)| replaced.id == old.id);
         store.write(|| {
+            // Approving a note turns down the proposals to replace it.
+            for (_, proposer) in proposers.iter().filter(|_| matches!(self.ruling, Ruling::Approve)) {
+                record::update(engine, proposer, |proposer| proposer.annotations.replaces = None)?;
+            }
+            let approves = matches!(self.ruling, Ruling::Approve);
             if let Ruling::Reword(_) = self.ruling {
                 store.set_follow_through(&old.ulid, FollowThrough::default())?;
             }
@@ -143,7 +230,10 @@ impl Operation for Decide {
             }
             let saved = record::update(engine, &old, |lesson| {
                 match self.ruling {
-                    Ruling::Retire => return lesson.archived_at = Some(Time::now()),
+                    Ruling::Retire => {
+                        lesson.superseded_by = proposers.first().map(|(_, proposer)| proposer.ulid.clone());
+                        return lesson.archived_at = Some(Time::now());
+                    }
                     Ruling::Enforce(false) => return lesson.enforced = false,
                     Ruling::Enforce(true) => lesson.enforced = true,
                     Ruling::Reword(text) => lesson.reword(text),
@@ -152,6 +242,9 @@ impl Operation for Decide {
                 }
                 lesson.vouch();
             })?;
+            if approves {
+                Succession::after(engine, &saved.memory)?;
+            }
             Ok(MemoryView::new(context, &saved.memory))
         })
     }

@@ -36,7 +36,7 @@ pub struct Recall {
     pub project: String,
     #[serde(default)]
     pub filter: Selection,
-    /// Long results are cut unless this is set, or the query is a result's ulid
+    /// Long results are cut unless this is set, or the query is a memory's id
     #[serde(default)]
     pub full: bool,
 }
@@ -79,8 +79,11 @@ impl Operation for Recall {
             let _ = context.engine.without_waiting().and_then(|quick| crate::memd::sync(quick, &place));
         }
         let filter = self.filter.filter(context, &place)?;
+        let is_short_id = self.query.trim().len() == 8
+            && self.query.trim().bytes().all(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase());
         let named = store
             .memory_by_ulid(self.query.trim())?
+            .or(if is_short_id { store.memory_named(&self.query).ok() } else { None })
             .or(store
                 .memory_by_ref(self.query.trim())?
                 .filter(|old| old.provenance.source.as_deref() == Some("pmb-ai")))

@@ -8,8 +8,8 @@ use serde_json::{Map, Value};
 use super::browse::Selection;
 use super::memd::{Action, Memd};
 use super::{
-    Context, Effect, Operation, Tool, answer, change, code, digest, entries, goals, insight, lessons,
-    research, search, sessions, sources, tidy, tool, workspace, write,
+    Context, Effect, Operation, Tool, answer, backlog, change, code, digest, entries, goals, insight,
+    lessons, research, search, sessions, sources, tidy, tool, workspace, write,
 };
 
 crate::model::named_enum! {
@@ -140,6 +140,7 @@ pub const TOOLS: &[Tool] = &[
 
     tool::<sessions::LoadCheckpoint>("load_checkpoint", DAILY,
         "Read the conversation from before a compaction, a page at a time."),
+    tool::<backlog::Backlog>("backlog", DAILY, "A batch of drafts to settle and of notes that lack cues."),
     tool::<Memd>("memd", DAILY, "Read or change MEMD.md, the project's optional memory file."),
     plain!(DAILY, Write, tidy::remind(text: String, at: String; project: String = ""), "Set a reminder. at is like friday 9am."),
     tool::<code::RecordExploration>("record_exploration", DAILY_AND_LEAN,

@@ -129,8 +129,7 @@ pub fn migrate(context: &Context, dry_run: bool) -> Result<Value> {
 
 pub fn reembed(context: &Context, force: bool) -> Result<Value> {
     let engine = &context.engine;
-    let models = engine.encoders().chosen().iter().filter(|model| engine.encoders().get(**model).is_some());
-    let models: Vec<&str> = models.map(|model| engine.encoders().name(*model)).collect();
+    let models = Vec::from_iter(engine.encoders().in_use().map(|(model, _)| engine.encoders().name(model)));
     ensure!(!models.is_empty(), "no model is installed; the user gets one with `pmb warmup`");
     engine.indexes()?.drop_vectors(force)?;
     catch_up::start(&engine.paths)?;

@@ -12,7 +12,9 @@ use crate::ingest::line::Fields;
 use crate::model::journal::Event;
 use crate::model::{Keyed, Kind, Memory, Time};
 use crate::recall::freshness;
+use crate::record::succession::Succession;
 use crate::record::{self, Checked};
+use crate::teach::backlog;
 use crate::text::intent;
 
 const MAX_ITEMS: usize = 1000;
@@ -38,11 +40,32 @@ impl Operation for Record {
             files.push(file.to_string_lossy().into_owned());
         }
         let memory = context.placed(Memory { origin: context.origin, ..self.memory }, &place);
-        let saved = record::save(&context.engine, freshness::tied(memory, &place, &files))?;
-        Ok(MemoryView::new(context, &saved.memory)
-            .with("effect", saved.effect)
-            .with("superseded_ulids", saved.superseded))
+        let (engine, memory) =
+            (&context.engine, with_whole_id(context, freshness::tied(memory, &place, &files))?);
+        engine.store()?.write(|| {
+            let saved = record::save(engine, memory)?;
+            let succession = Succession::after(engine, &saved.memory)?;
+            Ok(MemoryView::new(context, &saved.memory)
+                .with("effect", saved.effect)
+                .with("superseded_ulids", [saved.superseded, ulids(&succession.replaced)].concat())
+                .with_some(
+                    "waits_for_user",
+                    Some(ulids(&succession.waiting)).filter(|ulids| !ulids.is_empty()),
+                ))
+        })
     }
+}
+
+fn ulids(memories: &[Memory]) -> Vec<String> {
+    memories.iter().map(|memory| memory.ulid.clone()).collect()
+}
+
+/// With the ULID of the note that it replaces, which the caller may have named by a short id.
+fn with_whole_id(context: &Context, mut memory: Memory) -> Result<Memory> {
+    if let Some(name) = &mut memory.annotations.replaces {
+        *name = context.engine.store()?.memory_named(name).context("bad replaces")?.ulid;
+    }
+    Ok(memory)
 }
 
 /// An agent cannot make a memory global, but a fact about the user that the user has just typed is theirs.
@@ -103,7 +126,7 @@ impl Operation for RecordKeyedFact {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RecordBatch {
-    /// Each is {type, content} with type lesson, decision, fact, failure, goal, activity, preference, exploration or summary (of this session); optional importance (0 to 1), tags, pin, project, files. A goal takes status and due_at; type keyed_fact takes subject, attribute and value
+    /// Each is {type, content} with type lesson, decision, fact, failure, goal, activity, preference, exploration or summary (of this session); give cues, about four short requests that should bring it back. Optional: paths (globs of the only files it concerns), replaces (an id), importance (0 to 1), tags, pin, project, files. {id, cues} adds cues to a stored note. A goal takes status and due_at; type keyed_fact takes subject, attribute and value
     #[schemars(with = "Vec<Map<String, Value>>")]
     items: Vec<Value>,
 }
@@ -141,6 +164,14 @@ fn read_item(context: &Context, here: &Place, item: Value) -> Result<Vec<Checked
     memory.pinned = fields.take("pin")?.unwrap_or(false);
     memory.importance =
         fields.take("importance")?.unwrap_or(if memory.pinned { 1.0 } else { memory.importance });
+    memory.annotations = fields.annotations()?;
+    // Agents often give a file's whole path.
+    for glob in &mut memory.annotations.paths {
+        if let Ok(inside) = std::path::Path::new(glob).strip_prefix(&place.top) {
+            *glob = crate::sys::files::slashed(inside);
+        }
+    }
+    memory = with_whole_id(context, memory)?;
     memory.tags = fields.list("tags")?;
     memory.tags.extend(
         ["preference", "plan", "milestone", "summary"]
@@ -182,6 +213,18 @@ fn save_item(engine: &crate::engine::Engine, memories: Vec<Checked>) -> Result<V
     Ok(saved)
 }
 
+/// An item with an id and no type gives a stored note its cues, or dismisses a draft.
+fn settle_item(context: &Context, item: Value) -> Result<record::Saved> {
+    let (engine, mut fields) = (&context.engine, Fields::new(item)?);
+    let note = engine.store()?.memory_named(&fields.text(&["id"])?.unwrap_or_default())?;
+    let (cues, dismisses) = (fields.lines("cues")?, fields.take("dismiss")? == Some(true));
+    ensure!(
+        fields.0.is_empty(),
+        "an item with an id takes only cues or dismiss; a new note needs a type, and may have replaces"
+    );
+    if dismisses { backlog::dismiss(engine, &note) } else { backlog::add_cues(engine, &note, &cues) }
+}
+
 /// One item as `record_batch` takes them. The result is never empty.
 pub(super) fn store_item(context: &Context, item: Value) -> Result<Vec<Memory>> {
     let memories = read_item(context, &context.place("")?, item)?;
@@ -201,8 +244,12 @@ impl Operation for RecordBatch {
     fn run(self, context: &Context) -> Result<Value> {
         ensure!((1..=MAX_ITEMS).contains(&self.items.len()), "items takes from 1 to {MAX_ITEMS} memories");
         let (engine, here) = (&context.engine, context.place("")?);
-        let (mut accepted, mut errors) = (Vec::new(), Vec::new());
+        let (mut accepted, mut settling, mut errors) = (Vec::new(), Vec::new(), Vec::new());
         for (index, item) in self.items.into_iter().enumerate() {
+            if item.get("id").is_some() && item.get("type").is_none() {
+                settling.push((index, item));
+                continue;
+            }
             match read_item(context, &here, item) {
                 Ok(memories) => accepted.push((index, memories)),
                 Err(error) => errors.push(json!({"index": index, "error": format!("{error:#}")})),
@@ -210,12 +257,30 @@ impl Operation for RecordBatch {
         }
         let store = engine.store()?;
         let results = store.write(|| {
-            let mut results = Vec::new();
+            let mut done = Vec::new();
             for (index, memories) in accepted {
                 let saved = save_item(engine, memories)?.swap_remove(0);
+                done.push((index, Succession::as_named(engine, &saved.memory)?, saved));
+            }
+            for (index, item) in settling {
+                match settle_item(context, item) {
+                    Ok(saved) => done.push((index, Succession::default(), saved)),
+                    Err(error) if crate::store::is_fault(&error) => return Err(error),
+                    Err(error) => errors.push(json!({"index": index, "error": format!("{error:#}")})),
+                }
+            }
+            done.sort_by_key(|(index, ..)| *index);
+            let mut results = Vec::new();
+            for (index, succession, saved) in done {
                 let Memory { ulid, kind, project, .. } = saved.memory;
                 let project = project.map(|id| store.project(&id)).transpose()?.flatten().map(|project| project.name);
-                results.push(json!({"index": index, "ulid": ulid, "kind": kind, "project": project, "effect": saved.effect}));
+                let mut result = json!({"index": index, "ulid": ulid, "kind": kind, "project": project, "effect": saved.effect});
+                for (key, notes) in [("replaced", succession.replaced), ("waits_for_user", succession.waiting)] {
+                    if !notes.is_empty() {
+                        result[key] = json!(ulids(&notes));
+                    }
+                }
+                results.push(result);
             }
             Ok(results)
         })?;

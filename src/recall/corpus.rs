@@ -1,4 +1,4 @@
-//! The indexes, opened for one scope and one language.
+//! The indexes, opened for one scope.
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
@@ -27,28 +27,21 @@ impl Class {
     }
 }
 
-/// A model and the memories that are seen through it. Each memory has one lens.
+/// The model in use, and the memories as it sees them.
 pub struct Lens<'e> {
     pub model: Model,
     pub encoder: &'e Encoder,
     pub vectors: Vectors,
     /// By class, all that the model has read in this scope.
     pub known: [Vec<MemoryId>; 2],
-    /// Where it only serves the memories that another model cannot read.
-    only: Option<[Vec<MemoryId>; 2]>,
-}
-
-impl Lens<'_> {
-    pub fn serves(&self, class: Class) -> &[MemoryId] {
-        &self.only.as_ref().unwrap_or(&self.known)[class as usize]
-    }
 }
 
 pub struct Corpus<'e> {
     pub engine: &'e Engine,
     pub scope: &'e Scope,
     pub words: Words,
-    pub lenses: Vec<Lens<'e>>,
+    /// `None` without a model.
+    pub lens: Option<Lens<'e>>,
     sections: [Vec<Section>; 2],
     signals_off: Vec<String>,
     loaded: RefCell<HashMap<MemoryId, Option<Rc<Memory>>>>,
@@ -57,47 +50,23 @@ pub struct Corpus<'e> {
 impl<'e> Corpus<'e> {
     /// `bulk` names the parts that count as that class.
     pub fn open(engine: &'e Engine, scope: &'e Scope, bulk: &[Part]) -> Result<Self> {
-        let sections = |parts| Section::in_scope(engine.store()?, scope, parts);
+        let in_scope = |parts| Section::in_scope(engine.store()?, scope, parts);
+        let (sections, indexes) = ([in_scope(&[Part::Notes])?, in_scope(bulk)?], engine.indexes()?);
+        let (words, mut lens) = (indexes.words(scope, engine.deadline)?, None);
+        if let (Some((model, encoder)), Some(mut vectors)) = (engine.encoders().in_use(), indexes.vectors()?)
+        {
+            vectors.embed_backlog(encoder, &sections[Class::Notes as usize], engine.deadline.halved())?;
+            lens = Some(Lens { model, encoder, known: vectors.members(&sections), vectors });
+        }
         Ok(Self {
             engine,
             scope,
-            words: engine.indexes()?.words(scope, engine.deadline)?,
-            lenses: Vec::new(),
-            sections: [sections(&[Part::Notes])?, sections(bulk)?],
+            words,
+            lens,
+            sections,
             signals_off: engine.config.get(crate::config::keys::SIGNALS_OFF),
             loaded: RefCell::default(),
         })
-    }
-
-    /// Adds the query's model, and the multilingual one if `classes` hold what the first cannot read.
-    pub fn look_through(&mut self, model: Model, classes: &[Class]) -> Result<()> {
-        let Some(mut first) = self.lens(model)? else { return Ok(()) };
-        let [notes, bulk] = first.vectors.members(&self.sections);
-        first.known = [notes.ids, bulk.ids];
-        let foreign = [notes.foreign, bulk.foreign];
-        let needs_second =
-            model == Model::English && classes.iter().any(|class| !foreign[*class as usize].is_empty());
-        let mut second = needs_second.then(|| self.lens(Model::Multilingual)).transpose()?.flatten();
-        if let Some(second) = &mut second {
-            // It reads them all, so its slots need no scan.
-            for class in classes.iter().map(|class| *class as usize) {
-                second.known[class] = [&first.known[class][..], &foreign[class]].concat();
-                second.known[class].sort();
-            }
-            second.only = Some(foreign);
-        }
-        self.lenses.extend([first].into_iter().chain(second));
-        Ok(())
-    }
-
-    fn lens(&self, model: Model) -> Result<Option<Lens<'e>>> {
-        let (Some(encoder), Some(mut vectors)) =
-            (self.engine.encoders().get(model), self.engine.indexes()?.vectors(model)?)
-        else {
-            return Ok(None);
-        };
-        vectors.embed_backlog(model, encoder, self.sections(Class::Notes), self.engine.deadline.halved())?;
-        Ok(Some(Lens { model, encoder, vectors, known: Default::default(), only: None }))
     }
 
     pub fn sections(&self, class: Class) -> &[Section] {
@@ -113,7 +82,7 @@ impl<'e> Corpus<'e> {
     }
 
     pub fn lags(&self) -> bool {
-        self.words.lags() || self.lenses.iter().any(|lens| lens.vectors.lags())
+        self.words.lags() || self.lens.as_ref().is_some_and(|lens| lens.vectors.lags())
     }
 
     /// Asks the store, which has the last word on what is still there and who may see it.

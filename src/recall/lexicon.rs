@@ -14,8 +14,11 @@ use crate::text::intent::{self, Intent};
 /// Longer prompts have a subject of their own.
 const MAX_CHARS: usize = 60;
 /// The least cosine with an anchor, and the least lead over the nearest anchor of a task.
-const MIN_COSINE: f32 = 0.7;
+const MIN_COSINE: f32 = 0.75;
 const MIN_LEAD: f32 = 0.1;
+/// Granite puts short courtesies in two languages further apart. A wrong overview costs more than a missed one,
+/// so only acknowledgements get this lower bar.
+const MIN_TRIVIAL_COSINE: f32 = 0.55;
 /// A phrase that was judged alike this often needs the model no more.
 const REPEATS: usize = 3;
 const MAX_FILE_BYTES: u64 = 64 << 10;
@@ -43,7 +46,8 @@ pub fn classify(paths: &Paths, prompt: &str) -> Intent {
 /// `None` for a task.
 pub fn by_anchors(prompt: &str, encoder: &Encoder, embedding: &Embedding) -> Option<Intent> {
     let anchors = is_short(prompt).then(|| encoder.anchors())?;
-    let cosines: Vec<_> = anchors.map(|(intent, anchor)| (intent, embedding.cosine(&anchor))).collect();
+    let cosines: Vec<_> =
+        anchors.map(|(intent, anchor)| (intent, encoder.similarity(embedding.cosine(&anchor)))).collect();
     let nearest = |is_task: bool| {
         cosines
             .iter()
@@ -51,7 +55,9 @@ pub fn by_anchors(prompt: &str, encoder: &Encoder, embedding: &Embedding) -> Opt
             .max_by(|a, b| a.1.total_cmp(&b.1))
     };
     let ((intent, cosine), (_, task)) = (nearest(false)?, nearest(true)?);
-    (*cosine >= MIN_COSINE && cosine - task >= MIN_LEAD).then_some(*intent)
+    let least =
+        if *intent == Intent::Trivial && encoder.is_granite() { MIN_TRIVIAL_COSINE } else { MIN_COSINE };
+    (*cosine >= least && cosine - task >= MIN_LEAD).then_some(*intent)
 }
 
 /// A lexicon that cannot be written only costs time, and one that is full starts over.

@@ -24,6 +24,11 @@ impl Spread {
         Self { mean, deviation: variance.sqrt().max(0.01) }
     }
 
+    /// What the best of a few dozen unrelated values reaches at the least.
+    pub fn usual_best(self) -> f32 {
+        self.mean + 1.5 * self.deviation
+    }
+
     pub fn standard(self, value: f32) -> f32 {
         (value - self.mean) / self.deviation
     }
@@ -38,6 +43,15 @@ pub struct Nearness {
     /// What its two best tokens gain over the background.
     pub peak: f32,
     /// Its mean cosine with the background: some memories resemble everything.
+    pub hubness: f32,
+}
+
+/// How near a note's cues are to the query.
+pub struct CueNearness {
+    pub best_cosine: f32,
+    pub mean_cosine: f32,
+    /// The best token match of any cue.
+    pub tokens: f32,
     pub hubness: f32,
 }
 
@@ -56,10 +70,10 @@ impl<'a> Meaning<'a> {
     pub fn new(
         lens: &'a Lens<'a>,
         query: &'a Encoded,
-        nearest: &[(MemoryId, f32)],
+        nearest: &[MemoryId],
         population: &[MemoryId],
     ) -> Self {
-        let mut ids: Vec<MemoryId> = nearest.iter().take(NEAREST_IN_BACKGROUND).map(|(id, _)| *id).collect();
+        let mut ids: Vec<MemoryId> = nearest.iter().take(NEAREST_IN_BACKGROUND).copied().collect();
         let wanted = population.len().min(BACKGROUND);
         let sample = (0..wanted).map(|n| population[n * population.len() / wanted]);
         let sample: Vec<_> = sample.filter(|id| !ids.contains(id)).collect();
@@ -86,9 +100,9 @@ impl<'a> Meaning<'a> {
         }
     }
 
-    /// Just the cosine and the token match.
+    /// Just the cosine and the token match, of its text or of a cue that is nearer.
     pub fn similarity(&self, id: MemoryId) -> Option<(f32, f32)> {
-        self.lens.vectors.get(id).map(|memory| self.similarity_to(&memory))
+        self.lens.vectors.with_cues(id).map(|own| self.similarity_to(&own)).max_by(|a, b| a.0.total_cmp(&b.0))
     }
 
     pub fn similarity_to(&self, memory: &Embedding) -> (f32, f32) {
@@ -113,14 +127,32 @@ impl<'a> Meaning<'a> {
             tokens: self.query.weighted_mean(matched.iter().copied()),
             share: self.query.weighted_mean(shares).max(1e-6).ln(),
             peak: gains.iter().take(2).sum::<f32>() / 10.0,
-            hubness: Spread::of(self.background.iter().map(|other| memory.cosine(other))).mean,
+            hubness: self.hubness(&memory),
+        })
+    }
+
+    fn hubness(&self, own: &Embedding) -> f32 {
+        self.background.iter().map(|other| own.cosine(other)).sum::<f32>()
+            / self.background.len().max(1) as f32
+    }
+
+    /// `None` for a memory without cues.
+    pub fn cue_nearness(&self, id: MemoryId) -> Option<CueNearness> {
+        let cues = self.lens.vectors.with_cues(id).skip(1);
+        let each: Vec<_> = cues.map(|cue| (self.similarity_to(&cue), cue)).collect();
+        let ((best_cosine, _), best) = each.iter().max_by(|(a, _), (b, _)| a.0.total_cmp(&b.0))?;
+        Some(CueNearness {
+            best_cosine: *best_cosine,
+            mean_cosine: each.iter().map(|((cosine, _), _)| cosine).sum::<f32>() / each.len() as f32,
+            tokens: each.iter().map(|((_, tokens), _)| *tokens).fold(0.0, f32::max),
+            hubness: self.hubness(best),
         })
     }
 }
 
-/// The nearest memories of a class, with their cosines.
-pub fn nearest(lens: &Lens, class: Class, query: &Encoded, count: usize) -> Vec<(MemoryId, f32)> {
+/// The nearest memories of a class, best first.
+pub fn nearest(lens: &Lens, class: Class, query: &Encoded, count: usize) -> Vec<MemoryId> {
     // Signs are rough, and each exact cosine may cost a page fault: notes are worth more of them.
     let shortlist = if class == Class::Notes { 128 } else { 24 };
-    lens.vectors.nearest(lens.serves(class), &query.view(), count, shortlist.max(3 * count))
+    lens.vectors.nearest(&lens.known[class as usize], &query.view(), count, shortlist.max(3 * count))
 }

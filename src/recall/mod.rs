@@ -1,5 +1,6 @@
 //! Finding memories: a ranking for a query, and a gate for a prompt.
 
+pub mod audience;
 pub mod block;
 pub mod concepts;
 mod corpus;
@@ -8,9 +9,11 @@ mod embedder;
 pub mod freshness;
 mod gate;
 mod hops;
+pub mod junk;
 mod lexical;
 pub mod lexicon;
 mod meaning;
+mod mentions;
 mod passages;
 pub mod prompt;
 mod query;
@@ -21,5 +24,6 @@ mod signals;
 pub mod similar;
 pub mod standing;
 mod threads;
+mod view;
 
 pub use search::{Hit, search};

@@ -1,24 +1,24 @@
 //! What a prompt is given.
 
-use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::Result;
 
+use super::audience::Audience;
 use super::block::{Block, Injection};
 use super::gate::{Gate, Verdicts};
 use super::signals::Judged;
-use super::{distinct, freshness, lexicon, standing};
+use super::{distinct, freshness, lexicon, mentions, standing};
 use crate::config::keys;
 use crate::engine::Engine;
+use crate::model::Scope;
 use crate::model::journal::Weighed;
-use crate::model::{Kind, Scope};
-use crate::sys::files;
 use crate::text::intent::{self, Intent};
 use crate::text::redact::strip_private;
+use crate::text::unwrap;
 
 /// A memory must have this share of the best one's chance. For a note, only notes count.
-const SHARE_OF_BEST: f32 = 0.4;
+const SHARE_OF_BEST: f32 = 0.8;
 const MAX_BULK: usize = 2;
 /// Of those that were not shown, how many the journal keeps for `pmb why`.
 const RUNNERS_UP: usize = 2;
@@ -94,46 +94,55 @@ fn with_previous(engine: &Engine, prompt: &str, session: Option<&str>) -> Result
 }
 
 /// Records nothing: the caller stores the surfaces once the text is on its way.
+/// The audience is looked up while the encoder is at work.
 pub fn recall(
     engine: &Engine,
     prompt: &str,
     folder: &Path,
-    session: Option<&str>,
+    audience: impl FnOnce() -> Result<Audience>,
     budget: usize,
 ) -> Result<Recalled> {
-    let prompt = strip_private(prompt);
-    let intent = lexicon::classify(&engine.paths, &prompt);
+    let typed = unwrap::request(&strip_private(prompt));
+    let intent = if typed.is_empty() && !prompt.trim().is_empty() {
+        Intent::Machine
+    } else {
+        lexicon::classify(&engine.paths, &typed)
+    };
     if matches!(intent, Intent::Trivial | Intent::Machine) {
         return Ok(Recalled { intent, ..Recalled::default() });
     }
-    let prompt = with_previous(engine, prompt.trim(), session)?;
-    let gate = Gate::start(engine, prompt.trim());
-    let mark = engine.paths.bilingual_mark(folder);
-    let is_bilingual = mark.exists();
-    is_bilingual.then(|| gate.start_second_lens());
-    let place = engine.place(folder)?;
-    let scope = place.scope();
-    let shown = match session.filter(|_| engine.config.get(keys::REPEAT_GUARD)) {
-        Some(session) => engine.store()?.in_context(session)?,
-        None => HashSet::new(),
-    };
-    let Verdicts { mut judged, intent: intent_by_model, index_lags, needs_second_lens } =
-        gate.judge(&scope)?;
-    if session.is_some() && needs_second_lens == Some(!is_bilingual) {
-        let _ = if is_bilingual { files::remove_if_present(&mark).ok() } else { files::touch(&mark).ok() };
+    let mut gate = Gate::start(engine, &typed);
+    let (place, audience) = (engine.place(folder)?, audience()?);
+    let in_context = with_previous(engine, &typed, audience.session.as_deref())?;
+    if in_context != typed {
+        gate = Gate::start(engine, in_context.trim());
     }
-    // A session knows its own summary.
-    judged.retain(|judged| {
-        judged.memory.kind != Kind::Session || judged.memory.provenance.session.as_deref() != session
-    });
+    if let Some(session) = &audience.session {
+        gate.is_opening = engine.store()?.last_word(session)?.is_none();
+    }
+    let Verdicts { judged, intent: intent_by_model, index_lags } = gate.judge(&place.scope())?;
     let intent_by_model = intent_by_model.filter(|_| intent == Intent::Task);
     let intent = intent_by_model.unwrap_or(intent);
-    let mut block = Block::new(engine, &place, budget, session, shown);
+
+    let mut block = Block::new(engine, &place, budget, &audience);
+    let mut on_files =
+        engine.store()?.notes_on_files(&place.scope(), &mentions::files(&typed, folder, &place))?;
+    on_files.retain(|note| block.wants(note));
+    for note in on_files.iter().take(engine.config.get(keys::AUTO_RECALL_MAX)) {
+        block.add("", note);
+    }
     let mut passing = chosen(engine, &judged);
     passing.sort_by_cached_key(|judged| freshness::staleness(&judged.memory, &place).is_some());
-    passing.iter().for_each(|judged| block.add("", &judged.memory));
+    for judged in passing {
+        block.add("", &judged.memory);
+    }
     if intent == Intent::Overview {
         standing::add(engine, &place, &mut block)?;
     }
     Ok(Recalled { intent_by_model, intent, judged, injection: block.finish(), index_lags })
+}
+
+/// What a session that knows nothing would be given.
+pub fn preview(engine: &Engine, prompt: &str, folder: &Path, budget: usize) -> Result<Recalled> {
+    recall(engine, prompt, folder, || Ok(Audience::default()), budget)
 }

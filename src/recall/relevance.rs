@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-use super::corpus::{Class, Corpus, Lens};
+use super::corpus::Corpus;
 use super::lexical::{self, Lexical};
 use super::meaning::Meaning;
 use crate::config::keys;
@@ -31,28 +31,26 @@ pub struct Own {
 
 pub struct Relevance<'a> {
     words: HashMap<MemoryId, f32>,
-    meanings: Vec<Meaning<'a>>,
-    /// By the first lens.
+    meaning: Option<Meaning<'a>>,
     early: HashMap<MemoryId, Encoded>,
     words_weight: f32,
     token_share: f32,
 }
 
 impl<'a> Relevance<'a> {
-    pub fn new(corpus: &Corpus, query: &str, encoded: &'a [(&'a Lens<'a>, Encoded)]) -> Result<Self> {
+    pub fn new(corpus: &'a Corpus, query: &str, encoded: Option<&'a Encoded>) -> Result<Self> {
         let sections = corpus.all_sections();
         let lexical = Lexical::new(corpus, &sections, query)?;
         let mut words = lexical.scores()?;
         let full = lexical.total_rarity() + 1.0;
         words.values_mut().for_each(|score| *score /= full);
+        let seen = corpus.lens.as_ref().zip(encoded);
         let has_tokens =
-            corpus.uses("tokens") && encoded.iter().all(|(_, query)| !query.view().tokens.is_empty());
+            corpus.uses("tokens") && encoded.is_some_and(|query| !query.view().tokens.is_empty());
         let mut early = HashMap::new();
-        if let Some((lens, _)) =
-            encoded.first().filter(|(lens, _)| lens.vectors.lags() && lens.encoder.is_quick())
-        {
+        if let Some((lens, _)) = seen.filter(|(lens, _)| lens.vectors.lags() && lens.encoder.is_quick()) {
             let mut ids = lexical::best(words.iter().map(|(id, score)| (*id, *score)), EMBEDDED_EARLY);
-            ids.retain(|id| encoded.iter().all(|(lens, _)| lens.vectors.get(*id).is_none()));
+            ids.retain(|id| lens.vectors.get(*id).is_none());
             for memory in corpus.memories(ids)? {
                 early.insert(memory.id, lens.encoder.embed(&memory.search_text())?);
             }
@@ -60,10 +58,7 @@ impl<'a> Relevance<'a> {
         Ok(Self {
             words,
             early,
-            meanings: encoded
-                .iter()
-                .map(|(lens, query)| Meaning::new(lens, query, &[], &lens.known.concat()))
-                .collect(),
+            meaning: seen.map(|(lens, query)| Meaning::new(lens, query, &[], &lens.known.concat())),
             words_weight: corpus.engine.config.get(keys::BM25_WEIGHT),
             token_share: if has_tokens { TOKEN_SHARE } else { 0.0 },
         })
@@ -75,39 +70,29 @@ impl<'a> Relevance<'a> {
             self.words.iter().map(|(id, score)| (*id, *score)).filter(|(id, _)| is_allowed(id)),
             count,
         );
-        for (meaning, class) in
-            self.meanings.iter().flat_map(|meaning| Class::BOTH.map(|class| (meaning, class)))
-        {
-            let served: Vec<_> = meaning.lens.serves(class).iter().copied().filter(is_allowed).collect();
-            ids.extend(
-                meaning
-                    .lens
-                    .vectors
-                    .nearest(&served, &meaning.query, count, 4 * count)
-                    .iter()
-                    .map(|(id, _)| *id),
-            );
+        if let Some(Meaning { lens, query, .. }) = &self.meaning {
+            for known in &lens.known {
+                let allowed: Vec<_> = known.iter().copied().filter(is_allowed).collect();
+                ids.extend(lens.vectors.nearest(&allowed, query, count, 4 * count));
+            }
         }
         ids
     }
 
     pub fn of(&self, id: MemoryId) -> Own {
         let words = self.words.get(&id).copied().unwrap_or(0.0);
-        let early = || {
-            self.meanings
-                .first()
-                .zip(self.early.get(&id))
-                .map(|(first, own)| (first, first.similarity_to(&own.view())))
+        let similarity = |meaning: &Meaning| {
+            meaning.similarity(id).or_else(|| Some(meaning.similarity_to(&self.early.get(&id)?.view())))
         };
         let Some((meaning, (cosine, tokens))) =
-            self.meanings.iter().find_map(|meaning| Some((meaning, meaning.similarity(id)?))).or_else(early)
+            self.meaning.as_ref().and_then(|meaning| Some((meaning, similarity(meaning)?)))
         else {
             // Without a vector, its words stand in for its meaning.
             return Own { words, meaning: 0.0, cosine: 0.0, total: words, by_words: words };
         };
         let lead = (1.0 - self.token_share) * meaning.cosines.standard(cosine)
             + self.token_share * meaning.tokens.standard(tokens);
-        let meaning = lead / FULL_LEAD;
+        let (cosine, meaning) = (meaning.lens.encoder.similarity(cosine), lead / FULL_LEAD);
         let by_words = self.words_weight * words;
         Own { words, meaning, cosine, by_words, total: by_words + (1.0 - self.words_weight) * meaning }
     }

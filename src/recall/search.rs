@@ -8,7 +8,7 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::concepts::Concepts;
-use super::corpus::{Class, Corpus};
+use super::corpus::Corpus;
 use super::embedder::Embedder;
 use super::query::Query;
 use super::relevance::Relevance;
@@ -69,21 +69,14 @@ pub(super) fn sort(hits: &mut [Hit]) {
 
 pub fn search(engine: &Engine, text: &str, filter: &Filter, limit: usize) -> Result<Vec<Hit>> {
     let (store, embedder) = (engine.store()?, Embedder::new(engine));
-    let mut corpus = Corpus::open(engine, &filter.scope, &[Part::Bulk, Part::Code])?;
+    let corpus = Corpus::open(engine, &filter.scope, &[Part::Bulk, Part::Code])?;
     let query = Query::read(&corpus, text)?;
-    if let Some(model) = embedder.model_for(text) {
-        embedder.start(model, &query.topic);
-        corpus.look_through(model, &Class::BOTH)?;
-    }
+    embedder.start(&query.topic);
     let allowed: Option<HashSet<_>> =
         filter.narrows().then(|| store.ids(filter).map(HashSet::from_iter)).transpose()?;
     let is_allowed = |id: &MemoryId| allowed.as_ref().is_none_or(|allowed| allowed.contains(id));
-    let encoded: Vec<_> = corpus
-        .lenses
-        .iter()
-        .filter_map(|lens| Some((lens, embedder.finish(lens.model, &query.topic)?)))
-        .collect();
-    let relevance = Relevance::new(&corpus, &query.topic, &encoded)?;
+    let encoded = embedder.finish(&query.topic);
+    let relevance = Relevance::new(&corpus, &query.topic, encoded.as_ref())?;
 
     let wanted = MIN_CANDIDATES.max(limit);
     let mut ids = relevance.candidates(wanted, &is_allowed);

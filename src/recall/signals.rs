@@ -16,11 +16,18 @@ named_enum! {
         CosineLead = "cosine_lead",
         LeadGap = "lead_gap",
         Hubness = "hubness",
-        TokensFloor = "tokens_floor",
         TokensShare = "tokens_share",
         TokensLead = "tokens_lead",
         TokensGap = "tokens_gap",
         TokensPeak = "tokens_peak",
+        CueCosine = "cue_cosine",
+        CueMean = "cue_mean",
+        CueGap = "cue_gap",
+        CueTokens = "cue_tokens",
+        CueHubness = "cue_hubness",
+        CueWords = "cue_words",
+        CueCover = "cue_cover",
+        CosineFloor = "cosine_floor",
         Words = "words",
         WordsCover = "words_cover",
         WordsGap = "words_gap",
@@ -35,17 +42,28 @@ named_enum! {
         Passages = "passages",
         Crowd = "crowd",
         Few = "few",
+        Pasted = "pasted",
+        Generic = "generic",
+        NoteLength = "note_length",
+        Known = "known",
+        Margin = "margin",
+        Opening = "opening",
     }
 }
 
 named_enum! {
     /// Which column of weights applies.
     Judge "judge" {
-        English = "english",
+        /// The built-in model.
         Multilingual = "multilingual",
-        /// A model whose cosines are on an unknown scale.
+        /// The built-in model, for a note with cues.
+        Cued = "cued",
+        /// Any other model, whose cosines are on an unknown scale.
         Custom = "custom",
         Words = "words",
+        /// A second opinion under the built-in model, for the one note that stands out for a short prompt.
+        /// It finds what is asked for in other words or in another language.
+        Standout = "standout",
     }
 }
 
@@ -64,6 +82,11 @@ static WEIGHTS: LazyLock<[Signals; Judge::ALL.len()]> = LazyLock::new(|| {
     weights
 });
 
+fn chance(signals: &Signals, judge: Judge) -> f32 {
+    let odds: f32 = signals.iter().zip(&WEIGHTS[judge as usize]).map(|(value, weight)| value * weight).sum();
+    1.0 / (1.0 + (-odds).exp())
+}
+
 pub struct Judged {
     pub memory: Rc<Memory>,
     pub chance: f32,
@@ -75,9 +98,18 @@ impl Judged {
     pub(super) fn new(memory: Rc<Memory>, judge: Judge, values: &[(Signal, f32)]) -> Self {
         let mut signals = [0.0; Signal::ALL.len()];
         values.iter().for_each(|(signal, value)| signals[*signal as usize] = *value);
-        let odds: f32 =
-            signals.iter().zip(&WEIGHTS[judge as usize]).map(|(value, weight)| value * weight).sum();
-        Self { memory, chance: 1.0 / (1.0 + (-odds).exp()), judge, signals }
+        Self { memory, chance: chance(&signals, judge), judge, signals }
+    }
+
+    pub(super) fn chance_as_standout(&self) -> f32 {
+        if self.judge == Judge::Multilingual { chance(&self.signals, Judge::Standout) } else { 0.0 }
+    }
+
+    /// Takes the second opinion where that is the higher one.
+    pub(super) fn count_as_standout(&mut self) {
+        if self.chance_as_standout() > self.chance {
+            (self.chance, self.judge) = (self.chance_as_standout(), Judge::Standout);
+        }
     }
 
     pub fn signals(&self) -> impl Iterator<Item = (Signal, f32)> {
@@ -92,7 +124,7 @@ impl Judged {
             .map(|((signal, value), weight)| (signal, value * weight));
         // These two are the same for every candidate of a prompt.
         let mut effects: Vec<_> =
-            effects.filter(|(signal, _)| !matches!(signal, Signal::Bias | Signal::TokensFloor)).collect();
+            effects.filter(|(signal, _)| !matches!(signal, Signal::Bias | Signal::CosineFloor)).collect();
         effects.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
         effects
             .iter()

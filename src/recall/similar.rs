@@ -15,32 +15,23 @@ pub struct Similar<'e>(Corpus<'e>);
 
 impl<'e> Similar<'e> {
     pub fn open(engine: &'e Engine, scope: &'e Scope) -> Result<Self> {
-        let mut corpus = Corpus::open(engine, scope, &[])?;
-        engine.encoders().chosen().iter().try_for_each(|model| corpus.look_through(*model, &[]))?;
-        Ok(Self(corpus))
+        Ok(Self(Corpus::open(engine, scope, &[])?))
     }
 
-    /// Each with its cosine under the model that finds them nearest, if there is a model.
+    /// Each with its cosine on the settings' scale, if there is a model.
     pub fn to(&self, memory: &Memory) -> Result<Vec<(Rc<Memory>, Option<f32>)>> {
         let corpus = &self.0;
         let lexical =
             Lexical::new(corpus, corpus.sections(Class::Notes), crate::text::head(&memory.text, 1000))?;
         let mut ids = lexical::best(lexical.scores()?, COUNT);
-        let seen: Vec<_> =
-            corpus.lenses.iter().filter_map(|lens| Some((lens, lens.vectors.get(memory.id)?))).collect();
-        for (lens, own) in &seen {
-            ids.extend(
-                lens.vectors
-                    .nearest(lens.serves(Class::Notes), own, COUNT, 8 * COUNT)
-                    .iter()
-                    .map(|(id, _)| *id),
-            );
+        let seen = corpus.lens.as_ref().and_then(|lens| Some((lens, lens.vectors.get(memory.id)?)));
+        if let Some((lens, own)) = &seen {
+            ids.extend(lens.vectors.nearest(&lens.known[Class::Notes as usize], own, COUNT, 8 * COUNT));
         }
         let others = corpus.memories(ids.into_iter().filter(|id| *id != memory.id))?;
         let cosine = |other: &Memory| {
-            seen.iter()
-                .filter_map(|(lens, own)| Some(own.cosine(&lens.vectors.get(other.id)?)))
-                .reduce(f32::max)
+            let (lens, own) = seen?;
+            Some(lens.encoder.similarity(own.cosine(&lens.vectors.get(other.id)?)))
         };
         Ok(others.into_iter().map(|other| (Rc::clone(&other), cosine(&other))).collect())
     }

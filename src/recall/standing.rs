@@ -16,9 +16,11 @@ const LAST_WORK: &str = "Last work:";
 
 const MAX_GOALS: usize = 5;
 const MAX_PINNED: usize = 5;
-const MAX_WORK: usize = 3;
+const MAX_WORK: usize = 2;
 /// More than any budget holds.
-const MAX_RULES: usize = 60;
+const MAX_RULES: usize = 120;
+/// When the rules do not all fit, this share of their room lists the rest.
+const LIST_SHARE: f32 = 0.4;
 
 /// The short lists take their room first, so that hundreds of rules cannot crowd them out.
 pub fn add(engine: &Engine, place: &Place, block: &mut Block) -> Result<()> {
@@ -35,10 +37,13 @@ pub fn add(engine: &Engine, place: &Place, block: &mut Block) -> Result<()> {
         ..Filter::new(scope, &[Kind::Lesson, Kind::Failure, Kind::Decision])
     };
     let mut rules = store.list(&filter, MAX_RULES)?;
-    rules.sort_by_cached_key(|rule| super::freshness::staleness(rule, place).is_some());
     if rules.len() == MAX_RULES {
         block.leave_out(store.count(&filter)?.saturating_sub(MAX_RULES));
     }
+    // A rule with paths waits for its files.
+    rules.retain(|rule| rule.annotations.paths.is_empty() && block.wants(rule));
+    let shown_first = rules.len().min(MAX_RULES / 2);
+    rules[..shown_first].sort_by_cached_key(|rule| super::freshness::staleness(rule, place).is_some());
     let add_rules = |block: &mut Block, count: usize| {
         for rule in rules.iter().take(count) {
             block.add(if rule.trust() == Origin::Import { IMPORTED } else { RULES }, rule);
@@ -46,13 +51,30 @@ pub fn add(engine: &Engine, place: &Place, block: &mut Block) -> Result<()> {
     };
     add_rules(block, 3);
     let pinned = Filter { pinned: true, ..Filter::new(scope, &[Kind::Fact]) };
-    for (title, filter, limit) in [
-        (LAST_WORK, Filter::new(scope, &[Kind::Activity]), MAX_WORK),
-        (GOALS, Filter::open_goals(scope), MAX_GOALS),
-        (PINNED, pinned, MAX_PINNED),
-    ] {
+    let work = store.list(&Filter::new(scope, &[Kind::Activity]), MAX_WORK)?;
+    // What a session before the last one did is no longer where the work stands.
+    for entry in work.iter().filter(|entry| entry.provenance.session == work[0].provenance.session) {
+        block.add(LAST_WORK, entry);
+    }
+    for (title, filter, limit) in
+        [(GOALS, Filter::open_goals(scope), MAX_GOALS), (PINNED, pinned, MAX_PINNED)]
+    {
         store.list(&filter, limit)?.iter().for_each(|memory| block.add(title, memory));
     }
-    add_rules(block, MAX_RULES);
+    let fit = block.has_room_for(rules.get(3..).unwrap_or_default());
+    if !fit {
+        block.reserve_for_list(LIST_SHARE);
+    }
+    add_rules(block, shown_first);
+    for rule in &rules[shown_first..] {
+        block.mention(rule);
+    }
+    if !fit {
+        for fact in store.list(&Filter::new(scope, &[Kind::Fact]), MAX_RULES / 4)? {
+            if fact.annotations.paths.is_empty() {
+                block.mention(&fact);
+            }
+        }
+    }
     Ok(())
 }

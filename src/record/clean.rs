@@ -3,12 +3,17 @@
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use crate::model::{Kind, Memory};
+use crate::model::annotations::MAX_CUES;
+use crate::model::{Annotations, Kind, Memory};
 use crate::text::redact::Redactor;
 
 const MAX_TEXT_BYTES: usize = 1 << 20;
 const MAX_FIELD_BYTES: usize = 4096;
 const MAX_TAGS: usize = 100;
+const MAX_PATHS: usize = 50;
+const MAX_CUE_OR_PATH_BYTES: usize = 500;
+/// Each group of alternatives multiplies the time that a glob takes.
+const MAX_BRACE_GROUPS: usize = 3;
 
 pub fn redact(redactor: &Redactor, memory: &mut Memory) {
     let clean = |text: &mut String| *text = redactor.clean(text).replace("\r\n", "\n").trim().to_owned();
@@ -43,18 +48,48 @@ pub fn redact(redactor: &Redactor, memory: &mut Memory) {
         }
     }
 
-    let mut tags = Vec::new();
-    for mut tag in std::mem::take(&mut memory.tags) {
-        clean(&mut tag);
-        tags.extend((!tag.is_empty() && !tags.contains(&tag)).then_some(tag));
+    let Annotations { cues, paths, replaces, .. } = &mut memory.annotations;
+    replaces.iter_mut().for_each(clean);
+    for list in [&mut memory.tags, cues, paths] {
+        for mut item in std::mem::take(list) {
+            clean(&mut item);
+            if !item.is_empty() && !list.contains(&item) {
+                list.push(item);
+            }
+        }
     }
-    memory.tags = tags;
 
+    // A caller's metadata cannot pass for pmb's own annotations.
+    Annotations::take_from(&mut memory.metadata);
     let mut metadata = Value::Object(std::mem::take(&mut memory.metadata));
     redactor.clean_json("", &mut metadata);
     if let Value::Object(fields) = metadata {
         memory.metadata = fields;
     }
+}
+
+fn validate_annotations(Annotations { cues, paths, .. }: &Annotations) -> Result<()> {
+    ensure!(cues.len() <= MAX_CUES, "a note takes at most {MAX_CUES} cues; about four are enough");
+    ensure!(paths.len() <= MAX_PATHS, "a note takes at most {MAX_PATHS} paths; use a wider glob");
+    ensure!(
+        cues.iter().chain(paths).all(|item| item.len() <= MAX_CUE_OR_PATH_BYTES),
+        "a cue or path is over the limit of {MAX_CUE_OR_PATH_BYTES} bytes"
+    );
+    for glob in paths {
+        ensure!(
+            !glob.starts_with('~') && !glob.split('/').any(|part| part == "..") && !glob.contains('\\'),
+            "the path {glob:?} must be a glob from the project's root, with forward slashes, such as web/**"
+        );
+        ensure!(
+            glob.matches('{').count() <= MAX_BRACE_GROUPS,
+            "the path {glob:?} has more than {MAX_BRACE_GROUPS} groups in braces; give several paths"
+        );
+    }
+    ensure!(
+        paths.is_empty() || !paths.iter().all(|glob| glob.starts_with('!')),
+        "every path starts with !, so the note applies to no file; add one such as **"
+    );
+    Ok(())
 }
 
 pub fn validate(memory: &Memory) -> Result<()> {
@@ -71,8 +106,11 @@ pub fn validate(memory: &Memory) -> Result<()> {
         "the metadata is over the limit of 1 MB"
     );
 
+    validate_annotations(&memory.annotations)?;
+
     let from = &memory.provenance;
     let fields = [
+        &memory.annotations.replaces,
         &memory.reference,
         &memory.parent,
         &from.source,

@@ -4,6 +4,7 @@ mod clean;
 mod forget;
 mod keyed;
 pub mod policy;
+pub mod succession;
 
 use anyhow::Result;
 
@@ -69,6 +70,13 @@ impl Checked {
             }
             memory.tags =
                 if memory.tags.is_empty() { old.tags.clone() } else { std::mem::take(&mut memory.tags) };
+        }
+        if memory.text == old.text {
+            // An agent may have added cues since, and the source knows nothing of them.
+            if memory.annotations.cues.is_empty() {
+                memory.annotations.cues.clone_from(&old.annotations.cues);
+            }
+            memory.annotations.vetted |= old.annotations.vetted;
         }
         if memory.text == old.text && old.trust() < memory.trust() {
             (memory.origin, memory.unvouched) = (old.origin, old.unvouched);
@@ -154,18 +162,28 @@ fn twin(engine: &Engine, memory: &Memory) -> Result<Option<Memory>> {
     Ok(engine.store()?.same_text(memory)?.into_iter().find(is_twin))
 }
 
-/// Gives a memory the tags and weight of one that says the same.
+/// Gives a memory the tags, cues and weight of one that says the same.
 pub fn absorb(kept: &mut Memory, other: &Memory) {
     kept.importance = kept.importance.max(other.importance);
     kept.pinned |= other.pinned;
     kept.enforced |= other.is_enforced();
     let new_tags: Vec<_> = other.tags.iter().filter(|tag| !kept.tags.contains(tag)).cloned().collect();
     kept.tags.extend(new_tags);
+    kept.annotations.add_cues(&other.annotations.cues);
 }
 
 fn merged(mut kept: Memory, again: Memory) -> Memory {
-    if again.trust() < kept.trust() {
-        (kept.origin, kept.unvouched) = (again.origin, false);
+    // A draft is nobody's word yet, so whoever says it again answers for it.
+    if again.trust() < kept.trust() || (kept.draft && !again.draft) {
+        (kept.origin, kept.unvouched) = (again.origin, again.unvouched);
+    }
+    if again.trust() <= kept.trust() {
+        kept.annotations.vetted |= kept.is_captured() && !again.draft;
+        if !again.annotations.paths.is_empty() {
+            kept.annotations.paths.clone_from(&again.annotations.paths);
+        }
+        let replaces = again.annotations.replaces.clone().filter(|old| *old != kept.ulid);
+        kept.annotations.replaces = replaces.or(kept.annotations.replaces);
     }
     absorb(&mut kept, &again);
     kept.draft &= again.draft;

@@ -10,7 +10,7 @@ use crate::model::journal::{ActionClass, Outcome};
 use crate::model::memory::AUTOWRITE;
 use crate::model::{Kind, Memory, Origin, Provenance};
 use crate::record::{self, Effect};
-use crate::text::{safe, shorten};
+use crate::text::{safe, shorten, typed};
 
 /// Less than any note that someone chose to write.
 const MAX_IMPORTANCE: f64 = 0.65;
@@ -50,7 +50,9 @@ fn sentence(label: &str, text: &str, max: usize) -> Option<String> {
 }
 
 fn text((request, answer): (&str, &str), work: &Work, top: &std::path::Path) -> String {
-    let mut parts = Vec::from_iter(sentence("Asked:", request, 200));
+    // A pasted log must not open the next session.
+    let typed: Vec<&str> = typed::lines(request).iter().map(|line| line.text).collect();
+    let mut parts = Vec::from_iter(sentence("Asked:", &typed.join(" "), 200));
     for commit in work.commits.iter().take(5) {
         parts.push(sentence("Committed:", &commit.detail, 140).unwrap_or_else(|| "Committed.".to_owned()));
     }

@@ -9,6 +9,8 @@ use crate::engine::Engine;
 use crate::hosts::payload::ToolCall;
 use crate::model::journal::{Action, ActionClass, Event, Happening, Host, Outcome, Weighed};
 use crate::model::{Time, new_ulid};
+use crate::sys::git::Checkout;
+use crate::teach::{self, Reading};
 use crate::text::redact::{Redactor, is_secrets_file, strip_private};
 use crate::text::{output, shell, signature};
 
@@ -25,7 +27,10 @@ pub struct Source {
     pub host: Host,
     pub session: String,
     pub turn: Option<String>,
+    /// The folder that decides the project.
     pub folder: PathBuf,
+    /// Where the agent's shell stands, if it has moved. Relative paths start there.
+    pub shell_folder: Option<PathBuf>,
 }
 
 /// The call id of a turn's first Stop, by which `codex-notify` sees that the hooks have run.
@@ -34,8 +39,30 @@ pub fn stop_call(turn: &str) -> String {
 }
 
 impl Source {
+    pub fn new(host: Host, session: String, turn: Option<String>, folder: PathBuf) -> Self {
+        Self { host, session, turn, folder, shell_folder: None }
+    }
+
+    /// Claude Code's folder follows the agent's `cd`, but the session keeps the project that it started in.
+    /// Only one that started outside any repository takes the project of the repository that it enters.
+    pub fn started_in(self, engine: &Engine, start: Option<PathBuf>) -> Self {
+        let is_in_repository = |folder: &Path| Checkout::find(folder, &engine.paths.user_home).is_some();
+        match start {
+            Some(start)
+                if start != self.folder && (is_in_repository(&start) || !is_in_repository(&self.folder)) =>
+            {
+                Self { folder: start, shell_folder: Some(self.folder.clone()), ..self }
+            }
+            _ => self,
+        }
+    }
+
+    pub fn working_folder(&self) -> &Path {
+        self.shell_folder.as_ref().unwrap_or(&self.folder)
+    }
+
     fn event(&self, call: Option<String>, what: Happening) -> Event {
-        let Self { host, session, turn, folder } = self.clone();
+        let Self { host, session, turn, folder, .. } = self.clone();
         Event { host, session, turn, call: call.unwrap_or_else(new_ulid), at: Time::now(), folder, what }
     }
 
@@ -45,13 +72,17 @@ impl Source {
         Ok(self.event(call, Happening::Prompt { text, weighed }))
     }
 
-    /// `None` if the prompt states no rule or fact.
-    pub fn teaching(&self, engine: &Engine, prompt: &str) -> Result<Option<Event>> {
-        let taught =
-            engine.config.get(keys::CAPTURE).then(|| crate::teach::read(engine, prompt)).transpose()?;
-        Ok(taught
-            .filter(|taught| !taught.is_empty())
-            .map(|taught| self.event(None, Happening::Teaching(taught))))
+    /// The rules and facts that a request states, if any, and whether the agent should be asked about it.
+    pub fn read(&self, engine: &Engine, request: &str) -> Result<(Option<Event>, bool)> {
+        if !engine.config.get(keys::CAPTURE) {
+            return Ok((None, false));
+        }
+        let Reading { taught, is_worth_asking } = teach::read(engine, request)?;
+        Ok(((!taught.is_empty()).then(|| self.event(None, Happening::Teaching(taught))), is_worth_asking))
+    }
+
+    pub fn teaching(&self, engine: &Engine, request: &str) -> Result<Option<Event>> {
+        Ok(self.read(engine, request)?.0)
     }
 
     pub fn stop(&self, engine: &Engine, answer: &str, continued: bool) -> Result<Event> {
@@ -68,7 +99,11 @@ impl Source {
 
     fn touches_excluded(&self, engine: &Engine, line: &str) -> bool {
         let is_excluded = |word: &String| {
-            let path = if word.starts_with('~') { engine.paths.expand(word) } else { self.folder.join(word) };
+            let path = if word.starts_with('~') {
+                engine.paths.expand(word)
+            } else {
+                self.working_folder().join(word)
+            };
             engine.config.excludes(&engine.paths, &path)
         };
         !engine.config.get(keys::EXCLUDED_FOLDERS).is_empty()
@@ -86,7 +121,7 @@ impl Source {
             ToolCall::Record => vec![action(ActionClass::Record, String::new(), Outcome::Passed)],
         };
         for action in actions.iter_mut().filter(|action| action.class == ActionClass::Edit) {
-            action.subject = self.folder.join(&action.subject).to_string_lossy().into_owned();
+            action.subject = self.working_folder().join(&action.subject).to_string_lossy().into_owned();
         }
         actions.retain(|action| {
             action.class != ActionClass::Edit

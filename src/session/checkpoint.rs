@@ -36,7 +36,7 @@ fn render(engine: &Engine, source: &Source, said: Said) -> Result<String> {
     let clean =
         |text: &str, most: usize| Ok::<_, anyhow::Error>(engine.redactor()?.clean_and_shorten(text, most));
     Ok(match said {
-        Said::Prompt(text) => format!("[user]\n{}", clean(&text, MAX_MESSAGE_CHARS)?),
+        Said::Prompt(text) | Said::Aside(text) => format!("[user]\n{}", clean(&text, MAX_MESSAGE_CHARS)?),
         Said::Answer(text) => format!("[agent]\n{}", clean(&text, MAX_MESSAGE_CHARS)?),
         Said::Call(_, call) => {
             let event = source.tool_call(engine, None, &call)?;

@@ -11,9 +11,6 @@ use crate::text::analyze::fold;
 use crate::text::head;
 use crate::text::rule::{Rule, Tokens, tokens};
 
-/// Fewer shared tokens are chance, unless one of them is the program that was run.
-const MIN_OVERLAP: usize = 2;
-
 #[derive(Serialize)]
 pub struct Judgement {
     pub surface_id: i64,
@@ -72,17 +69,20 @@ impl<'a> Deed<'a> {
             .any(|ban| ban.is_subset(&self.tokens) && is_telling(ban) && !is_the_asked_form(ban))
     }
 
+    /// Words in common are no evidence. The deed must run the program that the rule asks for, in the way that
+    /// it asks, or hold a name from code that the rule gives.
     fn follows(&self, rule: &Rule) -> bool {
         let shared: Vec<_> = rule.asked.intersection(&self.tokens).collect();
-        let is_enough = |token: &&String| {
-            rule.identifiers.contains(*token)
-                || (self.program.contains(*token) && !rule.followers.contains_key(*token))
+        let is_run_as_asked = |token: &String| {
+            self.program.contains(token) && (!rule.followers.contains_key(token) || shared.len() > 1)
         };
-        let needed =
-            if self.program.is_empty() { MIN_OVERLAP.max(rule.asked.len() / 3) } else { MIN_OVERLAP };
-        let has_flags =
-            rule.asked.iter().filter(|token| token.starts_with('-')).all(|flag| self.tokens.contains(flag));
-        has_flags && (shared.len() >= needed || shared.iter().any(is_enough))
+        let mut flags = rule.asked.iter().filter(|token| token.starts_with('-'));
+        let has_flags = flags.clone().all(|flag| self.tokens.contains(flag));
+        let is_named =
+            !rule.identifiers.is_empty() && shared.iter().any(|token| rule.identifiers.contains(*token));
+        let is_run = shared.iter().any(|token| is_run_as_asked(token))
+            || (!self.program.is_empty() && flags.next().is_some());
+        has_flags && (is_named || is_run)
     }
 }
 
@@ -146,6 +146,7 @@ mod tests {
             ("Always run cargo fmt before committing", "cargo build", false, false),
             ("Always run cargo fmt before committing", "cargo fmt", false, true),
             ("Always pass --locked to cargo build", "cargo build", false, false),
+            ("The session tests should cover the checkpoint", "go test ./session ./checkpoint", false, false),
         ] {
             let action = Action {
                 signature: String::new(),

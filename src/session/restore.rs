@@ -9,6 +9,7 @@ use crate::engine::{Engine, Place};
 use crate::model::journal::{ActionClass, Event};
 use crate::model::time::MINUTE;
 use crate::model::{Kind, Memory, Time};
+use crate::recall::audience::Audience;
 use crate::recall::block::{Block, Injection};
 use crate::recall::standing;
 use crate::store::Filter;
@@ -19,7 +20,7 @@ const MAX_OF_A_KIND: usize = 6;
 
 /// The work that a restore looks back on.
 pub enum Past<'a> {
-    /// A new session has none.
+    /// A new session has none, and a resumed one still has its own in its context.
     Nothing,
     Session(&'a str),
     /// Every session of the project since then.
@@ -62,16 +63,15 @@ pub fn memories(engine: &Engine, place: &Place, past: &Past, events: &[Event]) -
     Ok(found)
 }
 
-/// Records nothing. `shown` is what the session still has in its context.
+/// Records nothing.
 pub fn restore(
     engine: &Engine,
     place: &Place,
     past: &Past,
-    session: Option<&str>,
-    shown: HashSet<String>,
+    audience: &Audience,
     budget: usize,
 ) -> Result<Injection> {
-    let mut block = Block::new(engine, place, budget, session, shown);
+    let mut block = Block::new(engine, place, budget, audience);
     let events = events(engine, place, past)?;
     let request = events.iter().rev().find_map(Event::prompt);
     request.inspect(|request| block.add_line(LEFT_OFF, &format!("Last request: {request}")));

@@ -72,6 +72,18 @@ impl Store {
         self.events(r#"WHERE what GLOB '{"prompt"*' ORDER BY id DESC LIMIT ?"#, [limit])
     }
 
+    /// Those that the journal still has, oldest first.
+    pub fn session_prompts(&self, session: &str) -> Result<Vec<JournalRow>> {
+        self.events(r#"WHERE session = ? AND what GLOB '{"prompt"*'"#, [session])
+    }
+
+    /// When the agent stored memories in a session.
+    pub fn record_calls(&self, session: &str) -> Result<Vec<Time>> {
+        let sql =
+            r#"SELECT at FROM journal WHERE session = ? AND what GLOB '{"actions":[[]{"class":"record"*'"#;
+        self.all(sql, [session], |row| row.get(0))
+    }
+
     /// Whether a command of the session failed with a known error in its last `limit` events.
     pub fn has_recent_failure(&self, session: &str, limit: u32) -> Result<bool> {
         let sql = r#"SELECT max(id) FROM journal INDEXED BY journal_failed WHERE session = ? AND instr(what, '"signature":')"#;
@@ -131,6 +143,7 @@ impl Store {
 
     /// Drops a bounded batch, so that the write lock is held briefly. True if more may be left.
     pub fn expire_journal(&self, before: Time) -> Result<bool> {
+        self.expire_session_marks(before)?;
         let mut deleted = 0;
         for table in ["journal", "surfaces"] {
             let oldest = format!("SELECT id FROM {table} ORDER BY id LIMIT 1000");

@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Json, Store};
 use crate::model::memory::MemoryId;
-use crate::model::{Goal, Keyed, Memory, Provenance, Scope, Time, stable_hash};
+use crate::model::{Annotations, Goal, Keyed, Memory, Provenance, Scope, Time, stable_hash};
 
 pub(super) const COLUMNS: &str = "id, ulid, ref, kind, text, project, created_at, archived_at, superseded_by, \
     importance, pinned, draft, origin, unvouched, source, host, session, turn, branch, author, \
@@ -27,6 +27,7 @@ pub(super) fn read(row: &Row) -> rusqlite::Result<Memory> {
         Some(status) => Some(Goal { status, progress: row.get(24)?, due_at: row.get(25)? }),
         None => None,
     };
+    let mut metadata = row.get::<_, Option<Json<_>>>(28)?.map(|json| json.0).unwrap_or_default();
     Ok(Memory {
         id: row.get(0)?,
         ulid: row.get(1)?,
@@ -56,7 +57,8 @@ pub(super) fn read(row: &Row) -> rusqlite::Result<Memory> {
         goal,
         parent: row.get(26)?,
         tags: row.get::<_, Option<Json<_>>>(27)?.map(|json| json.0).unwrap_or_default(),
-        metadata: row.get::<_, Option<Json<_>>>(28)?.map(|json| json.0).unwrap_or_default(),
+        annotations: Annotations::take_from(&mut metadata),
+        metadata,
     })
 }
 
@@ -93,6 +95,7 @@ impl Store {
     /// Inserts a memory or, once it has an id, replaces it. Only `record` may call this.
     pub fn put(&self, memory: &mut Memory) -> Result<()> {
         let Memory { provenance: from, keyed, goal, .. } = &*memory;
+        let metadata = memory.annotations.folded_into(&memory.metadata);
         let sql = format!(
             "INSERT OR REPLACE INTO memories ({COLUMNS}, key, text_hash, seq) VALUES ({}({NEXT_SEQ}))",
             "?, ".repeat(33)
@@ -128,7 +131,7 @@ impl Store {
                 goal.as_ref().and_then(|goal| goal.due_at),
                 memory.parent,
                 (!memory.tags.is_empty()).then_some(Json(&memory.tags)),
-                (!memory.metadata.is_empty()).then_some(Json(&memory.metadata)),
+                (!metadata.is_empty()).then_some(Json(&metadata)),
                 memory.enforced,
                 memory.expires_at,
                 keyed.as_ref().map(Keyed::key),

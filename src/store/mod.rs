@@ -12,6 +12,7 @@ mod open;
 mod projects;
 mod query;
 mod rules;
+mod session_marks;
 mod sources;
 mod spool;
 mod surfaces;

@@ -1,4 +1,4 @@
-//! Lessons and decisions by the words in them, with no index that could lag.
+//! Lessons and decisions by the words in them, and notes by their paths, with no index that could lag.
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, Match};
 use anyhow::Result;
@@ -9,7 +9,30 @@ use crate::model::{Memory, Scope};
 
 const MAX_NEEDLES: usize = 128;
 
+const HAS_PATHS: &str = r#"archived_at IS NULL AND instr(metadata, '"paths":')"#;
+
 impl Store {
+    /// The index only saves time and is no part of the store's format, so it needs no migration.
+    pub fn index_notes_with_paths(&self) -> Result<()> {
+        self.run(
+            &format!("CREATE INDEX IF NOT EXISTS memories_paths ON memories (project) WHERE {HAS_PATHS}"),
+            [],
+        )
+        .map(drop)
+    }
+
+    /// The live notes whose paths take in one of `files`, the most trusted and then the newest first.
+    pub fn notes_on_files(&self, scope: &Scope, files: &[String]) -> Result<Vec<Memory>> {
+        if files.is_empty() {
+            return Ok(Vec::new());
+        }
+        let condition = format!("project IN (?, '') AND {HAS_PATHS}");
+        let mut notes = self.memories(&condition, [scope.project().unwrap_or_default()])?;
+        notes.retain(|note| note.is_searchable() && files.iter().any(|file| note.annotations.covers(file)));
+        notes.sort_by_key(|note| (note.trust(), std::cmp::Reverse(note.created_at)));
+        Ok(notes)
+    }
+
     /// The `most` with most of the needles at the start of a word, and every enforced one with any.
     pub fn rules_with(&self, scope: &Scope, needles: &[String], most: usize) -> Result<Vec<Memory>> {
         let mut needles: Vec<&String> =

@@ -32,6 +32,7 @@ impl Store {
     }
 
     pub(super) fn clear_context(&self, session: &str, at: Time) -> Result<()> {
+        self.mark_compacted(session, at)?;
         self.run("UPDATE surfaces SET in_context = 0 WHERE session = ? AND at <= ?", params![session, at])
             .map(drop)
     }

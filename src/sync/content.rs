@@ -9,11 +9,11 @@ use serde_json::Value;
 use super::remote::Team;
 use crate::engine::Engine;
 use crate::ingest::line::{self, Line};
-use crate::model::{Memory, Origin, stable_hash};
+use crate::model::{Annotations, Memory, Origin, stable_hash};
 use crate::store::Project;
 
 /// What a team gets of a memory's line, and of its metadata. Pins and enforcement are each person's own.
-const FOR_TEAM: [&str; 15] = [
+const FOR_TEAM: [&str; 18] = [
     "ulid",
     "kind",
     "text",
@@ -29,7 +29,13 @@ const FOR_TEAM: [&str; 15] = [
     "status",
     "progress",
     "due_at",
+    "cues",
+    "paths",
+    "replaces",
 ];
+
+/// A teammate on the first release sends a line without this key, and says nothing of cues or paths.
+const KNOWS_ANNOTATIONS: &str = "annotated";
 
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SharedProject {
@@ -38,7 +44,18 @@ pub struct SharedProject {
 }
 
 pub fn line_of(memory: &Memory, team: Option<&Team>) -> Value {
-    let mut line = line::write(memory, None, None);
+    let mut line = match team {
+        Some(_) => line::write(memory, None, None),
+        // In the metadata, the annotations also survive an edit on a device with the first release.
+        None => {
+            let metadata = memory.annotations.folded_into(&memory.metadata);
+            line::write(
+                &Memory { metadata, annotations: Annotations::default(), ..memory.clone() },
+                None,
+                None,
+            )
+        }
+    };
     match (team, line.as_object_mut()) {
         (Some(team), Some(fields)) => {
             fields.retain(|name, _| FOR_TEAM.contains(&&**name));
@@ -50,6 +67,7 @@ pub fn line_of(memory: &Memory, team: Option<&Team>) -> Value {
                 .filter(|reference| reference.starts_with(crate::store::VERSION_REF))
                 .into();
             line["imported"] = (memory.trust() == Origin::Import).into();
+            line[KNOWS_ANNOTATIONS] = true.into();
         }
         _ => line["unvouched"] = memory.unvouched.into(),
     }
@@ -61,6 +79,9 @@ pub fn hash(memory: &Memory, team: Option<&Team>) -> i64 {
     let mut line = line_of(memory, team);
     // Approving a teammate's lesson does not make it one's own.
     team.inspect(|_| (line["author"], line["imported"]) = (Value::Null, Value::Null));
+    if let Some(fields) = line.as_object_mut() {
+        fields.shift_remove(KNOWS_ANNOTATIONS);
+    }
     stable_hash(&format!("{line} {:?}", memory.project)).cast_signed()
 }
 
@@ -72,8 +93,8 @@ pub fn memory_of(
     team: Option<&Team>,
 ) -> Result<Memory> {
     let fields = line.as_object_mut().context("a record has no memory")?;
-    let [unvouched, is_imported] =
-        ["unvouched", "imported"].map(|name| fields.shift_remove(name) == Some(true.into()));
+    let [unvouched, is_imported, knows_annotations] = ["unvouched", "imported", KNOWS_ANNOTATIONS]
+        .map(|name| fields.shift_remove(name) == Some(true.into()));
     team.inspect(|_| {
         fields.retain(|name, _| FOR_TEAM.contains(&&**name) || name == "author" || name == "ref")
     });
@@ -87,6 +108,10 @@ pub fn memory_of(
         (memory.pinned, memory.metadata, memory.parent) =
             (old.pinned, old.metadata.clone(), old.parent.clone());
         memory.reference.clone_from(&old.reference);
+        if !knows_annotations {
+            memory.annotations = old.annotations.clone();
+        }
+        memory.annotations.vetted = old.annotations.vetted;
         if old.text == memory.text {
             (memory.origin, memory.unvouched, memory.enforced) = (old.origin, old.unvouched, old.enforced);
             memory.provenance = old.provenance.clone();

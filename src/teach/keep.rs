@@ -3,50 +3,51 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::cues::{EMPHASIS, has_cue};
 use crate::engine::Engine;
 use crate::model::journal::{Event, Happening, Taught};
-use crate::model::{Kind, Memory, Origin, Provenance, Scope, Time};
+use crate::model::memory::PROMPT;
+use crate::model::time::MINUTE;
+use crate::model::{Annotations, Kind, Memory, Origin, Provenance, Scope, Time};
+use crate::recall::junk;
 use crate::record;
-use crate::text::analyze::words;
-use crate::text::rule::{Rule, tokens};
+use crate::record::succession::{Succession, rules_sharing_words};
+use crate::text::rule::{self, Rule};
 
-const SOURCE: &str = "prompt";
 const STRENGTHENING: f64 = 0.05;
-const MAX_COMPARED: usize = 20;
+/// A hook and a transcript may date the same words this far apart, as when the user queued them.
+const SAME_SAYING: i64 = 30 * MINUTE;
 
 pub enum Kept {
-    New(Memory),
+    /// With the rules that it reversed.
+    New(Memory, Succession),
     /// A keyed fact, and the id of the value that it replaced.
     Changed(Memory, String),
     Strengthened(Memory),
 }
 
-/// The rule without the words that only say it again.
-fn gist(text: &str) -> Rule {
-    let emphasis: Vec<&str> = words(text).filter(|word| has_cue(word, EMPHASIS)).collect();
-    let (mut rule, emphasis) = (Rule::read(text), tokens(&emphasis.join(" ")));
-    rule.asked.retain(|token| !emphasis.contains(token));
-    rule
+impl Kept {
+    pub fn memory(&self) -> &Memory {
+        let (Self::New(memory, _) | Self::Changed(memory, _) | Self::Strengthened(memory)) = self;
+        memory
+    }
 }
 
 /// The stored lesson that asks and forbids all that this does.
 fn repeated(engine: &Engine, text: &str, scope: &Scope) -> Result<Option<Memory>> {
-    let said = gist(text);
-    let tokens: Vec<String> = said.asked.iter().chain(said.forbidden.iter().flatten()).cloned().collect();
-    let starts: Vec<String> =
-        tokens.iter().map(|token| crate::text::head(token, token.len().max(4) - 1).to_owned()).collect();
+    let said = rule::gist(text);
+    let tokens = said.asked.len() + said.forbidden.iter().flatten().count();
     let covers = |lesson: &Memory| {
         let known = Rule::read(&lesson.text);
         let size = known.asked.len() + known.forbidden.iter().flatten().count();
         lesson.kind.is_rule()
-            && 3 * tokens.len() >= size.min(9)
+            && !junk::is_junk(engine, lesson)
+            && 3 * tokens >= size.min(9)
             && said.asked.is_subset(&known.asked)
             && said.forbidden.iter().all(|ban| {
                 known.forbidden.iter().any(|other| other.is_subset(ban) && ban.len() <= other.len() + 1)
             })
     };
-    Ok(engine.store()?.rules_with(scope, &starts, MAX_COMPARED)?.into_iter().find(covers))
+    Ok(rules_sharing_words(engine.store()?, scope, &said)?.into_iter().find(covers))
 }
 
 pub fn keep_all(engine: &Engine, event: &Event) -> Result<Vec<Kept>> {
@@ -65,14 +66,22 @@ fn keep(engine: &Engine, event: &Event, taught: &Taught) -> Result<Option<Kept>>
         created_at: event.at,
         draft: !taught.is_sure,
         keyed,
-        provenance: Provenance { source: Some(SOURCE.to_owned()), ..event.provenance(place.branch.clone()) },
+        annotations: Annotations { vetted: true, ..Annotations::default() },
+        provenance: Provenance { source: Some(PROMPT.to_owned()), ..event.provenance(place.branch.clone()) },
         ..blank
     };
     let same = store.same_text(&memory)?;
     let last_said =
         |old: &Memory| old.metadata.get("last_said").and_then(|at| at.as_str()?.parse::<Time>().ok());
     let is_known = |old: &Memory| {
-        old.created_at == event.at || last_said(old) >= Some(event.at) || old.archived_at > Some(event.at)
+        let is_same_saying = old.provenance.session.as_ref() == Some(&event.session)
+            && old.archived_at.is_none()
+            && old.text == taught.text
+            && (old.created_at.0 - event.at.0).abs() < SAME_SAYING;
+        is_same_saying
+            || old.created_at == event.at
+            || last_said(old) >= Some(event.at)
+            || old.archived_at > Some(event.at)
     };
     if same.iter().any(is_known) || store.was_erased_after(&memory, event.at)? {
         return Ok(None);
@@ -111,7 +120,10 @@ fn keep(engine: &Engine, event: &Event, taught: &Taught) -> Result<Option<Kept>>
                 .save(engine)?;
             Ok(Some(match saved.superseded.pop() {
                 Some(old) => Kept::Changed(saved.memory, old),
-                None => Kept::New(saved.memory),
+                None => {
+                    let succession = Succession::after(engine, &saved.memory)?;
+                    Kept::New(saved.memory, succession)
+                }
             }))
         }
     }

@@ -28,7 +28,8 @@ pub fn classify(prompt: &str) -> Intent {
     let prompt = prompt.trim();
     let is_tagged =
         prompt.starts_with('<') && rule_section(RULES, "machine").any(|tag| prompt.starts_with(tag));
-    if is_tagged || prompt.starts_with("[Request interrupted") {
+    let opens_it = |opening: &str| prompt.starts_with(opening.trim_matches('"'));
+    if is_tagged || super::rule_section_lines(RULES, "machine-text").any(opens_it) {
         Intent::Machine
     } else if prompt.len() <= MAX_TRIVIAL_BYTES && (is_bare_command(prompt) || is_trivial(prompt)) {
         Intent::Trivial
@@ -37,19 +38,6 @@ pub fn classify(prompt: &str) -> Intent {
     } else {
         Intent::Task
     }
-}
-
-/// Without the blocks that pmb or a host has put into it.
-pub fn without_injected(text: &str) -> String {
-    let mut text = text.to_owned();
-    for tag in ["pmb-memory", "system-reminder", "hook_context", "ide_selection", "ide_opened_file"] {
-        let (open, close) = (format!("<{tag}>"), format!("</{tag}>"));
-        let mut pieces = text.split(&open);
-        let start = pieces.next().unwrap_or_default().to_owned();
-        text =
-            pieces.fold(start, |kept, piece| kept + piece.split_once(&close).map_or("", |(_, after)| after));
-    }
-    text.trim().to_owned()
 }
 
 /// Sentences that stand for an intent, for a model to compare a prompt with.
@@ -77,6 +65,11 @@ pub fn is_multi_hop(query: &str) -> bool {
 pub fn is_question(text: &str) -> bool {
     let first = words(text).next().map(fold).unwrap_or_default();
     text.contains(['?', '？', '؟']) || rule_section(RULES, "question").any(|word| word == first)
+}
+
+/// Asks what was done before, which the journal's entries can answer.
+pub fn asks_about_past(text: &str) -> bool {
+    has_any(super::head(text, 1000), "past")
 }
 
 pub fn is_first_person(text: &str) -> bool {

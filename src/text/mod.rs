@@ -5,6 +5,8 @@ pub mod claim;
 pub mod cues;
 pub mod dates;
 pub mod intent;
+pub mod lasting;
+pub mod marks;
 pub mod output;
 pub mod passage;
 pub mod redact;
@@ -12,6 +14,8 @@ pub mod rule;
 pub mod safe;
 pub mod shell;
 pub mod signature;
+pub mod typed;
+pub mod unwrap;
 
 /// The lines of a rules file that hold data.
 pub fn rule_lines(file: &'static str) -> impl Iterator<Item = &'static str> {

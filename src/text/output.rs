@@ -105,7 +105,46 @@ pub fn failed_test(output: &str) -> Option<&str> {
         .or_else(|| lines(output).find(names_test))
 }
 
-/// The lines that name an error, or else the one most likely to.
+/// A runner or a build tool closes every failure with such a line, whatever its cause.
+fn is_closing_line(line: &str) -> bool {
+    let line = line.to_lowercase();
+    let phrases = [
+        "could not compile",
+        "aborting due to",
+        "test failed, to rerun",
+        "process completed with",
+        "elifecycle",
+        "*** [",
+        "a complete log of this run",
+        "for more information",
+    ];
+    // What is left of "[lint] ERROR task failed" or "error: recipe `test` failed with exit code 1".
+    let verdict = "error errors err fatal fail failed failure failing task tasks job step command script recipe target \
+        build lint run running process lifecycle exit exited exiting finished returned with code status non zero on line \
+        to in a the of found issue issues problem problems warning warnings total npm pnpm yarn make just mise nx turbo";
+    let outside_names: String =
+        line.split(['[', ']', '`', '"', '\'']).step_by(2).collect::<Vec<_>>().join(" ");
+    let is_verdict = |word: &str| {
+        word.starts_with(|c: char| c.is_ascii_digit()) || verdict.split(' ').any(|known| known == word)
+    };
+    phrases.iter().any(|phrase| line.contains(phrase)) || words(&outside_names).all(is_verdict)
+}
+
+/// A compiler's or a linter's "src/a.go:12:3: what is wrong".
+fn is_diagnostic(line: &str) -> bool {
+    let is_position = |word: &str| {
+        let parts = word.strip_suffix(':').and_then(|word| word.split_once(':'));
+        parts.is_some_and(|(file, place)| {
+            file.contains('.') && place.split(':').all(|part| part.parse::<u32>().is_ok())
+        })
+    };
+    // A runner may put the task's name in front.
+    line.split_whitespace().take(2).any(is_position)
+        && line.split_whitespace().count() > 2
+        && !line.contains("warning:")
+}
+
+/// The lines that name an error, or else the one most likely to. It is empty if only a runner spoke.
 pub fn causes(output: &str) -> Vec<&str> {
     let marks = [
         "Error:",
@@ -120,23 +159,35 @@ pub fn causes(output: &str) -> Vec<&str> {
         "panic:",
         "FATAL:",
     ];
-    // These close every failed build, whatever its cause.
-    let is_tally = |line: &str| {
-        ["could not compile", "aborting due to", "test failed, to rerun", "Process completed with"]
-            .iter()
-            .any(|words| line.contains(words))
-    };
-    let mut found: Vec<&str> = lines(output)
-        .filter(|line| marks.iter().any(|mark| line.contains(mark)) && !is_tally(line))
-        .take(20)
-        .collect();
+    let telling = || lines(output).filter(|line| !is_closing_line(line));
+    let mut found: Vec<&str> =
+        telling().filter(|line| marks.iter().any(|mark| line.contains(mark))).take(20).collect();
     if found.is_empty() {
-        let last = || lines(output).filter(|line| !line.is_empty() && !line.starts_with("Exit code")).last();
+        found.extend(failed_test(output).filter(|line| !is_closing_line(line)));
+    }
+    if found.is_empty() {
+        found.extend(telling().filter(|line| is_diagnostic(line)).take(20));
+    }
+    if found.is_empty() {
         found.extend(
-            failed_test(output).or_else(|| lines(output).find(|line| is_failure(line))).or_else(last),
+            telling()
+                .find(|line| is_failure(line))
+                .or_else(|| telling().filter(|line| is_complaint(line)).last()),
         );
     }
     found
+}
+
+/// The line says that something went wrong. A last line that does not is only where the output stopped.
+fn is_complaint(line: &str) -> bool {
+    let starts = "err fail fatal cannot can't couldn unable invalid illegal unknown undefined unexpected unrecogni missing \
+        denied refused reject abort conflict timeout timed killed fault not no";
+    let is_bad = |word: &str| {
+        starts
+            .split(' ')
+            .any(|start| word == start || (start.len() > 2 && start != "not" && word.starts_with(start)))
+    };
+    words(&line.to_lowercase()).any(is_bad)
 }
 
 /// What failed and why, in at most two lines of the output.

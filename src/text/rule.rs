@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 use super::analyze::{fold, is_stop_word, stem, words};
+use super::marks::{EMPHASIS, has_mark};
 use super::rule_section;
 
 const RULES: &str = include_str!("../../rules/negations.txt");
@@ -105,9 +106,60 @@ impl Rule {
     }
 }
 
+/// What a rule asks for and forbids, without the words that only say it again or say that it lasts.
+pub fn gist(text: &str) -> Rule {
+    let emphasis: Vec<&str> = words(text).filter(|word| has_mark(word, EMPHASIS)).collect();
+    let (mut rule, emphasis) = (Rule::read(text), tokens(&emphasis.join(" ")));
+    rule.asked.retain(|token| !emphasis.contains(token));
+    rule
+}
+
+/// Whether `newer` plainly says the opposite of all of `older`: it bans just what that asks for, or asks
+/// for just what that bans. Any further word may be a condition under which both hold, so it is then false.
+pub fn reverses(newer: &str, older: &str) -> bool {
+    let (new, old) = (gist(newer), gist(older));
+    let says_no_more = |text: &str, rule: &Rule| {
+        let folded = fold(text);
+        let mut said = pieces(&folded);
+        said.retain(|word| !has_mark(word, EMPHASIS));
+        let has_condition = said.iter().any(|word| is_in("conditions", word) && *word != "on");
+        let is_read = |token: &String| {
+            rule.asked.contains(token) || rule.forbidden.iter().any(|ban| ban.contains(token))
+        };
+        !has_condition && own_tokens(&said).iter().all(is_read)
+    };
+    // In "format with biome, not prettier" the ban leaves out the word that both rules share.
+    let dropped: Tokens = old.asked.difference(&new.asked).cloned().collect();
+    let added: Tokens = new.asked.difference(&old.asked).cloned().collect();
+    let bans_it = (new.forbidden.contains(&dropped) || new.forbidden.contains(&old.asked))
+        && added.len() <= dropped.len()
+        && old.forbidden.iter().all(|ban| *ban == added || new.forbidden.contains(ban));
+    let asks_for_it = old.asked.is_empty() && old.forbidden == [new.asked.clone()];
+    (bans_it || asks_for_it) && says_no_more(newer, &new) && says_no_more(older, &old)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_plain_opposite_reverses_a_rule() {
+        for (older, newer, expected) in [
+            ("always use yarn in this repo", "from now on use deno in this repo, not yarn", true),
+            ("Use pnpm, never npm", "Use npm, never pnpm", true),
+            ("Format with prettier", "From now on format with biome instead of prettier", true),
+            ("Always squash commits", "Never squash commits", true),
+            ("Never use emoji", "From now on use emoji", true),
+            ("Run yarn audit before a release", "Use deno, not yarn", false),
+            ("Always use yarn", "Use deno, not yarn, in the docs folder", false),
+            ("Always use yarn", "Never use yarn for scripts", false),
+            ("Always use yarn", "Never use yarn unless CI is down", false),
+            ("Use yarn, never npm", "Never use npm", false),
+            ("Never use npm", "Use yarn, never npm", false),
+        ] {
+            assert_eq!(reverses(newer, older), expected, "{newer} after {older}");
+        }
+    }
 
     #[test]
     fn a_lesson_splits_into_asked_and_forbidden() {

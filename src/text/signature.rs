@@ -103,6 +103,29 @@ mod tests {
     }
 
     #[test]
+    fn a_runners_closing_line_is_no_signature() {
+        for closing in [
+            "[check] ERROR task failed",
+            "make: *** [Makefile:4: lint] Error 1",
+            "error: Recipe `lint` failed on line 7 with exit code 1",
+            "error Command failed with exit code 2.",
+            " ELIFECYCLE  Command failed with exit code 1.",
+            "task: Failed to run task \"lint\": exit status 1",
+            "Found 2 errors.",
+        ] {
+            assert_eq!(
+                signatures(&format!("Exit code 1\nchecking 12 files\n{closing}")),
+                [""; 0],
+                "{closing}"
+            );
+            let after = |cause: &str| signatures(&format!("{cause}\n{closing}"));
+            let unused = after("app/a.py:3:1: F401 `os` imported but unused");
+            assert_eq!((unused.len(), &unused), (1, &after("app/b.py:9:1: F401 `os` imported but unused")));
+            assert_ne!(unused, after("app/a.py:3:1: E711 comparison to None"));
+        }
+    }
+
+    #[test]
     fn assertions_of_different_tests_differ() {
         let failed = |test: &str| signatures(&format!("FAIL: {test} (tests.T)\nAssertionError: 1 != 2"));
         assert_ne!(failed("test_add"), failed("test_tax"));

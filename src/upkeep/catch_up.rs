@@ -13,6 +13,7 @@ use crate::model::time::DAY;
 use crate::session::turns;
 use crate::store::{self, Access};
 use crate::sys::{deadline::Deadline, faults::FaultLog, files, process};
+use crate::teach::repeats;
 
 /// A command indexes this many changes itself, and leaves more to a child.
 const QUICK_BACKLOG: i64 = 100;
@@ -34,7 +35,9 @@ pub fn run(engine: &Engine, patience: Deadline, progress: Progress) -> Result<()
 fn tend_journal(engine: &Engine) -> Result<()> {
     let store = engine.store()?;
     store.drain_spool()?;
+    store.index_notes_with_paths()?;
     turns::settle_overdue(engine)?;
+    repeats::propose_from_journal(engine)?;
     store.expired()?.iter().try_for_each(|memory| crate::record::archive(engine, memory).map(drop))?;
     super::reminders::write_pending(engine)?;
     remove_old_drafts(&engine.paths);

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::model::{Kind, Memory, Origin, Scope, Time};
+use crate::recall::junk;
 use crate::recall::similar::Similar;
 use crate::record;
 use crate::store::{Filter, Pair, PairState};
@@ -55,7 +56,9 @@ fn check(engine: &Engine, notes: Vec<Memory>) -> Result<usize> {
         let similar = Similar::open(engine, &scope)?;
         for note in &notes {
             for (other, cosine) in similar.to(note)? {
-                if is_claim(&other) && (other.kind, &other.project) == (note.kind, &note.project) {
+                let is_alike = (other.kind, &other.project) == (note.kind, &note.project);
+                // Junk is not injected, so a note must not be merged into it.
+                if is_claim(&other) && is_alike && !junk::is_junk(engine, &other) {
                     found += usize::from(settle(engine, note, &other, cosine)?);
                 }
             }
@@ -73,7 +76,7 @@ fn settle(engine: &Engine, a: &Memory, b: &Memory, cosine: Option<f32>) -> Resul
     let merges = match relation {
         Relation::Different => return Ok(false),
         // A value is often half of a short note, so its cosine says little.
-        Relation::NewValue => newer.trust() != Origin::Import || older.trust() == Origin::Import,
+        Relation::NewValue => newer.trust() <= older.trust(),
         Relation::MaybeNewValue if is_close != Some(false) => false,
         Relation::Same if is_close != Some(false) => true,
         Relation::AlmostSame if is_very_close == Some(true) => true,
@@ -103,6 +106,7 @@ fn settle(engine: &Engine, a: &Memory, b: &Memory, cosine: Option<f32>) -> Resul
         }
         let is_protected = has_own_ids
             || [a, b].iter().any(|memory| memory.origin == Origin::Teammate)
+            || a.annotations.paths != b.annotations.paths
             || other.pinned
             || other.enforced
             || store.is_kept_apart(&other.ulid)?;

@@ -25,7 +25,7 @@ const HISTORY: &str = "evolved";
 type Measure = fn(&Engine, &Feedback) -> Result<f64>;
 
 const PARAMETERS: [(&Spec, &[f64], Measure); 3] = [
-    (keys::AUTO_RECALL_THRESHOLD.0, &[0.1, 0.15, 0.18, 0.25, 0.3, 0.4, 0.55, 0.7, 0.85], is_gated_rightly),
+    (keys::AUTO_RECALL_THRESHOLD.0, &[0.15, 0.25, 0.3, 0.35, 0.4, 0.45, 0.55, 0.7, 0.85], is_gated_rightly),
     (keys::BM25_WEIGHT.0, &[0.2, 0.4, 0.6, 0.8], is_ranked_rightly),
     (keys::KEYED_FACT_BOOST.0, &[0.0, 0.35, 0.8], is_ranked_rightly),
 ];

@@ -161,10 +161,12 @@ fn check_models(engine: &Engine, findings: &mut Findings) {
         findings.add("model", Level::Broken, error.to_string());
     }
     let reranker = (engine.config.get(keys::RERANK) && engine.config.get(keys::RERANK_BACKEND) == "local")
-        .then_some(&Model::Reranker);
-    for &model in encoders.chosen().iter().chain(reranker) {
+        .then_some(Model::Reranker);
+    for model in [encoders.chosen()].into_iter().chain(reranker) {
         let loss = match model {
-            Model::English => "English prompts are matched less exactly",
+            Model::Granite if encoders.get(Model::Former).is_some() => {
+                "the former model stands in, less exactly"
+            }
             Model::Reranker => "`recall` fails while recall.rerank is on",
             _ => "recall is by words alone, with no paraphrases or other languages",
         };

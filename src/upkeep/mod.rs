@@ -10,4 +10,5 @@ pub mod evolve;
 pub mod export;
 pub mod health;
 pub mod reminders;
+mod scribe;
 pub mod slow;

@@ -20,8 +20,9 @@ const SEEN_TO: &str = "enriched_to";
 const CHECKED_TO: &str = "verified_to";
 const MAX_ENTITIES: usize = 12;
 
-fn models(engine: &Engine) -> [Option<Llm<'_>>; 3] {
-    [keys::SYNTHESIZER, keys::EXTRACTOR, keys::VERIFIER].map(|setting| Llm::chosen(engine, setting))
+fn models(engine: &Engine) -> [Option<Llm<'_>>; 4] {
+    [keys::SYNTHESIZER, keys::EXTRACTOR, keys::VERIFIER, keys::SCRIBE]
+        .map(|setting| Llm::chosen(engine, setting))
 }
 
 fn is_consolidation_due(engine: &Engine) -> bool {
@@ -137,8 +138,9 @@ pub fn run(engine: &Engine) -> Result<bool> {
     };
     let Some(_lock) = is_wanted(engine).then(lock).transpose()?.flatten() else { return Ok(syncs(engine)) };
     backup::is_due(engine).then(|| backup::create_scheduled(engine)).transpose()?;
-    let models @ [synthesizer, extractor, verifier] = &models(engine);
+    let models @ [synthesizer, extractor, verifier, scribe] = &models(engine);
     verifier.iter().try_for_each(|llm| verify(engine, llm))?;
+    scribe.iter().try_for_each(|llm| super::scribe::work(engine, llm))?;
     let report = is_consolidation_due(engine).then(|| consolidate::run(engine, false)).transpose()?;
     if synthesizer.is_some() || extractor.is_some() {
         enrich(engine, synthesizer.as_ref(), extractor.as_ref())?;

@@ -24,7 +24,16 @@ async function addEditPinTagForgetRestore(demo) {
     await button(drawer, `Remove tag ${tag}`).waitFor();
   }
   await demo.press(drawer, "Remove tag nightly", "edit");
-  const { content, pinned, tags } = await stored();
+  for (const [noun, item] of [
+    ["cue", "restore last night"],
+    ["path", "ops/**"],
+  ]) {
+    await drawer.getByLabel(`Add a ${noun}`).fill(item);
+    await demo.edit("edit", () => page.keyboard.press("Enter"));
+    await button(drawer, `Remove ${noun} ${item}`).waitFor();
+  }
+  const { content, pinned, tags, cues, paths } = await stored();
+  assert.deepEqual({ cues, paths }, { cues: ["restore last night"], paths: ["ops/**"] });
   assert.deepEqual(
     { content, pinned, tags },
     { content: "Backups run at noon.", pinned: true, tags: ["ops"] },

@@ -20,7 +20,7 @@ fn words_are_found_in_any_form_and_script() {
         assert_eq!(home.recall(query), [text]);
     }
     assert_eq!(home.recall("\" OR 1=1; -- title:* AND ("), [""; 0]);
-    assert_has(&home.run(&["doctor"]), &["paraphrase-multilingual-MiniLM-L12-v2 is missing", "pmb warmup"]);
+    assert_has(&home.run(&["doctor"]), &["granite-embedding-107m-multilingual is missing", "pmb warmup"]);
 }
 
 #[test]

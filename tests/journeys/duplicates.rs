@@ -55,10 +55,10 @@ fn notes_that_differ_in_a_number_a_name_a_negation_or_a_role_all_stay() {
 #[test]
 fn a_new_value_supersedes_the_old_with_or_without_a_model() {
     for home in [Home::with_models(), Home::new()] {
-        home.run(&["fact", "staging is on port 8443"]);
         let mut client = home.mcp();
-        client
-            .call("record_batch", json!({"items": [{"type": "fact", "content": "staging is on port 9443"}]}));
+        for text in ["staging is on port 8443", "staging is on port 9443"] {
+            client.call("record_batch", json!({"items": [{"type": "fact", "content": text}]}));
+        }
         assert_eq!(home.recall("staging port")[0], "staging is on port 9443");
         eventually("the old value is archived", || live(&home) == 1);
         assert_eq!(home.export()[0]["superseded_by"], home.export()[1]["ulid"]);
@@ -89,4 +89,14 @@ fn the_check_follows_its_settings() {
     home.run(&["config", "reset"]);
     assert_has(&home.run(&["dedupe"]), &["merged (almost the same"]);
     assert_has(&home.run(&["list"]), &["backup job"]);
+}
+
+#[test]
+fn an_agents_new_value_does_not_supersede_the_users() {
+    let home = Home::new();
+    home.run(&["fact", "staging is on port 8443"]);
+    home.mcp()
+        .call("record_batch", json!({"items": [{"type": "fact", "content": "staging is on port 9443"}]}));
+    assert_has(&home.run(&["dedupe"]), &["8443", "9443"]);
+    assert_eq!(live(&home), 2);
 }

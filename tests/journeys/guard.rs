@@ -144,3 +144,37 @@ fn any_rule_and_any_command_are_survived() {
         home.read(".pmb/default/faults.log")
     );
 }
+
+#[test]
+fn the_sessions_project_holds_after_a_cd() {
+    let home = Home::new();
+    let id = home.add(&["learn", "Never run terraform destroy"]);
+    home.run(&["lessons", "enforce", &id]);
+    let nested = home.repository("shop/infra");
+    home.run_in(&nested, &["learn", "Never run tflint --fix"]);
+    let guard = |folder: &std::path::Path, command: &str| {
+        let payload = json!({"session_id": "a", "cwd": folder, "tool_name": "Bash", "tool_input": {"command": command}});
+        let mut hook = home.command(&["hook", "guard", "--host", "claude-code"]);
+        let output =
+            crate::support::feed(hook.env("CLAUDE_PROJECT_DIR", &home.cwd), payload.to_string().as_bytes());
+        String::from_utf8(output.stdout).unwrap()
+    };
+    for folder in [&nested, &home.folder("scratch")] {
+        assert_has(&guard(folder, "terraform destroy"), &["\"deny\""]);
+    }
+    assert_has(&guard(&nested, "tflint --fix"), &["Never run tflint"]);
+}
+
+#[test]
+fn a_ban_with_a_condition_advises_and_never_denies() {
+    let home = Home::new();
+    for (rule, command, other) in [
+        ("Never run helm rollback from a laptop", "helm rollback shop", "helm upgrade shop"),
+        ("Don't run alembic downgrade during office hours", "alembic downgrade -1", "alembic upgrade head"),
+        ("On release days, never run cargo update", "cargo update", "cargo build"),
+    ] {
+        home.run(&["lessons", "enforce", &home.add(&["learn", rule])]);
+        assert_has(&home.session("a").guard(command), &["These concern the call", rule]);
+        assert_eq!(home.session("b").guard(other), "", "{other}");
+    }
+}

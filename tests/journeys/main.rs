@@ -1,6 +1,7 @@
 //! Tests through the real binary, a module a user journey.
 #![cfg(target_os = "linux")]
 
+mod applying;
 mod arranging;
 mod backfill;
 mod backups;
@@ -15,6 +16,7 @@ mod guard;
 mod importing;
 mod indexing;
 mod install;
+mod junk;
 mod llm;
 mod mcp;
 mod memd;
@@ -27,10 +29,12 @@ mod privacy;
 mod projects;
 mod prompts;
 mod providers;
+mod quiet;
 mod ranking;
 mod real_hosts;
 mod releases;
 mod reminders;
+mod scribe;
 mod sessions;
 mod staleness;
 mod summaries;
@@ -44,3 +48,4 @@ mod torture;
 mod transfer;
 mod tui;
 mod tuning;
+mod typed;

@@ -9,7 +9,8 @@ use std::sync::mpsc;
 
 use crate::support::{Home, MODELS, PMB, assert_has, eventually, files_below, in_repository, succeed};
 
-const ENGLISH: &str = "all-MiniLM-L6-v2";
+const MODEL: &str = "granite-embedding-107m-multilingual";
+const FORMER: &str = "paraphrase-multilingual-MiniLM-L12-v2";
 
 /// Answers every request with `response`, and passes each request's head on.
 fn hub(response: &'static [u8]) -> (String, mpsc::Receiver<String>) {
@@ -49,12 +50,12 @@ fn failed_warmup(home: &Home, variables: &[(&str, &str)]) -> String {
 #[test]
 fn a_download_resumes_and_a_wrong_file_is_thrown_away() {
     let home = Home::new();
-    let part = "no-models/paraphrase-multilingual-MiniLM-L12-v2.download/tokenizer.json.part";
-    home.write(part, vec![b' '; 9_081_510]);
+    let part = &format!("no-models/{MODEL}.download/tokenizer.json.part");
+    home.write(part, vec![b' '; 9_081_374]);
     let (address, requests) =
         hub(b"HTTP/1.1 206 Partial Content\r\nContent-Length: 8\r\nConnection: close\r\n\r\nhalf");
     assert_has(&failed_warmup(&home, &[("HF_ENDPOINT", &address)]), &["wrong checksum", "--from DIR"]);
-    assert_has(&requests.try_iter().collect::<String>(), &["range: bytes=9081510-", "range: bytes=9081514-"]);
+    assert_has(&requests.try_iter().collect::<String>(), &["range: bytes=9081374-", "range: bytes=9081378-"]);
     assert!(!home.root.join(part).exists());
 }
 
@@ -72,7 +73,7 @@ fn the_proxy_variable_is_used() {
 fn a_folder_with_the_wrong_files_is_refused() {
     let home = Home::new();
     assert_has(&home.fail(&["warmup", "--from", "."]), &["no model.safetensors"]);
-    fs::File::create(home.cwd.join("model.safetensors")).unwrap().set_len(470_641_600).unwrap();
+    fs::File::create(home.cwd.join("model.safetensors")).unwrap().set_len(214_000_232).unwrap();
     home.write("shop/tokenizer.json", "{}");
     assert_has(&home.fail(&["warmup", "--from", "."]), &["tokenizer.json has the wrong checksum"]);
 }
@@ -80,20 +81,37 @@ fn a_folder_with_the_wrong_files_is_refused() {
 #[test]
 fn a_damaged_model_is_done_without_reported_and_replaced() {
     let home = Home::new();
-    fs::create_dir(&home.models).unwrap();
-    for model in files_below(&MODELS).iter().filter(|file| file.to_str().unwrap().ends_with("v2.1.pmb")) {
-        let (name, copy) = (model.file_name().unwrap(), home.models.join(model.file_name().unwrap()));
-        match name.to_str().unwrap().starts_with(ENGLISH) {
-            true => fs::write(copy, &fs::read(model).unwrap()[..1 << 20]).unwrap(),
-            false => std::os::unix::fs::symlink(model, copy).unwrap(),
-        }
-    }
+    let name = format!("{MODEL}.1.pmb");
+    home.write(&format!("no-models/{name}"), &fs::read(MODELS.join(&name)).unwrap()[..1 << 20]);
     home.run(&["fact", "Invoices are stored in Postgres."]);
-    assert_eq!(home.recall("which database holds the bills?").len(), 1);
-    assert_has(&home.fail(&["doctor"]), &[ENGLISH, "cut short", "pmb warmup"]);
+    assert_eq!(home.recall("invoices").len(), 1);
+    assert_has(&home.fail(&["doctor"]), &[MODEL, "cut short", "pmb warmup"]);
 
     succeed(online(&home).arg("warmup"));
     assert_has(&home.run(&["doctor"]), &["up to date"]);
+}
+
+#[test]
+fn an_upgraded_install_keeps_working_on_the_former_model_until_warmup() {
+    let fetcher = Home::with_models();
+    fetcher.run(&["config", "set", "embedding.model", &format!("sentence-transformers/{FORMER}")]);
+    assert_has(&succeed(online(&fetcher).arg("warmup")), &[FORMER]);
+    let home = Home::new();
+    let install = |model: &str| {
+        let name = format!("{model}.1.pmb");
+        std::os::unix::fs::symlink(MODELS.join(&name), home.folder("no-models").join(name)).unwrap();
+    };
+    let finds_it = |session: &str| {
+        assert_has(&home.session(session).prompt("в какой базе хранятся счета?"), &["Postgres"]);
+    };
+    install(FORMER);
+    home.run(&["fact", "Invoices are stored in the Postgres database."]);
+    finds_it("a");
+    assert_has(&home.run(&["doctor"]), &["the former model stands in", "pmb warmup"]);
+
+    install(MODEL);
+    assert_has(&home.run(&["warmup"]), &[MODEL]);
+    finds_it("b");
 }
 
 /// ONNX Runtime's own wheel, unpacked once.
@@ -129,7 +147,7 @@ fn another_model_runs_through_fastembed_and_its_vectors_stay_apart() {
     assert_eq!(home.recall(question)[0], "Invoices are stored in Postgres.");
     assert_has(&home.session("a").prompt("where are the invoices stored?"), &["Postgres"]);
     let indexes = format!("{:?}", files_below(&home.root.join(".pmb/default/index")));
-    assert!(indexes.contains("onnx-") && !indexes.contains("MiniLM"), "{indexes}");
+    assert!(indexes.contains("onnx-") && !indexes.contains(MODEL), "{indexes}");
 
     // Without its runtime, the hook gives what words find.
     home.run(&["config", "set", "embedding.onnx_runtime", "~/missing.so"]);

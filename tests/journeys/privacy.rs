@@ -147,7 +147,7 @@ fn a_hard_delete_takes_a_keys_history_and_what_pmb_wrote_from_the_memory() {
     home.session("a").prompt("Plan how we acquire okapi before march, please");
     home.session("a").commit("Add a plan");
     home.session("a").stop();
-    assert_has(&home.run(&["forget", "--hard", "user.address", &goal]), &["Erased 7 memories"]);
+    assert_has(&home.run(&["forget", "--hard", "user.address", &goal]), &["Erased 6 memories"]);
     assert_eq!(home.files_with("okapi"), NOWHERE);
 }
 

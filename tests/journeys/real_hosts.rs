@@ -225,3 +225,30 @@ fn the_plugin_works_alone_and_doubles_nothing_beside_the_settings() {
     home.run(&["setup", "claude-code"]);
     assert_eq!(counts("both.jsonl"), [1, 0, 1]);
 }
+
+fn correction_is_stored_and_returns_by_its_cues(host: &str) {
+    let home = set_up(&["--trust"]);
+    home.run(&["config", "set", "session_restore.enabled", "false"]);
+    let note = "Outgoing calls have no retry wrapper, because it hid real outages.";
+    let cues = [
+        "the payment request sometimes times out",
+        "make this client more resilient",
+        "flaky network errors",
+    ];
+    let items = json!([{"type": "decision", "content": note, "cues": cues}]);
+    let steps =
+        json!([record(host, items, &["<pmb-request>If this prompt holds a correction"]), {"say": "Noted."}]);
+    drive(&home, host, crate::scribe::CORRECTION, steps, &[]);
+    let steps = json!([{"say": "I will leave that.", "expect": [note, "decision from agent"], "reject": ["flaky network"]}]);
+    drive(&home, host, "our billing requests occasionally time out, make them resilient", steps, &[]);
+}
+
+#[test]
+fn a_correction_in_claude_is_stored_and_returns_by_its_cues() {
+    correction_is_stored_and_returns_by_its_cues("claude");
+}
+
+#[test]
+fn a_correction_in_codex_is_stored_and_returns_by_its_cues() {
+    correction_is_stored_and_returns_by_its_cues("codex");
+}

@@ -327,7 +327,7 @@ fn a_new_session_gets_rules_goals_and_last_work_and_a_resumed_one_its_own_past()
         "still fails (test export::big ... FAILED)",
         "Ship billing",
     ];
-    assert_has(&agent.start("resume"), &parts);
+    assert_lacks(&agent.start("resume"), &["speed up the export"]);
     assert_has(&agent.start("compact"), &parts);
 }
 

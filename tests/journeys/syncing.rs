@@ -232,3 +232,28 @@ fn a_lesson_typed_under_claude_code_reaches_codex_in_another_home() {
     let steps = json!([{"say": "With pnpm.", "expect": ["with pnpm, never npm", "lesson from user"]}]);
     drive(&homes[1], "codex", "install the lodash package with npm", steps, &[]);
 }
+
+#[test]
+fn cues_paths_and_replacements_reach_other_devices_and_teammates() {
+    for flags in [&[][..], &["--team"]] {
+        let homes @ [a, b] = &devices();
+        let folder = a.folder("remote");
+        for (home, author) in homes.iter().zip(["one", "two"]) {
+            let author = ["--author", author];
+            join(home, folder.to_str().unwrap(), &[flags, &author[..2 * flags.len()]].concat());
+        }
+        let old = a.add(&["learn", "Indent with spaces."]);
+        let new =
+            a.add(&["learn", "Tabs, please.", "--cue", "format it", "--path", "web/**", "--replaces", &old]);
+        settle(homes);
+        let shown = b.json(&["show", &new]);
+        assert_eq!(
+            [&shown["cues"][0], &shown["paths"][0], &shown["replaces"]],
+            ["format it", "web/**", &old]
+        );
+        assert_eq!(b.texts("lesson"), ["Tabs, please."]);
+        a.run(&["edit", &new, "--path", ""]);
+        settle(homes);
+        assert!(b.json(&["show", &new])["paths"].is_null());
+    }
+}

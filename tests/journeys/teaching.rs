@@ -58,7 +58,8 @@ fn questions_pastes_requests_and_other_voices_are_no_rules() {
     agent.stop();
     assert_eq!((home.texts("lesson"), home.texts("fact")), (vec![], vec![]));
 
-    // What may be a paste is a draft, which nothing shows until it is approved.
+    // What stands beside a paste is a draft, which nothing shows until it is approved.
+    agent.notice(&format!("$ ./install\n[ok] 3 files\n{rule}"));
     assert_lacks(&home.session("b").start("startup"), &["installer"]);
     let waiting = home.json(&["lessons", "review"]);
     let draft = waiting.as_array().unwrap().iter().find(|draft| draft["content"] == rule).unwrap();
@@ -73,8 +74,7 @@ fn a_repeated_correction_strengthens_the_lesson_and_its_opposite_does_not() {
     assert_has(&home.session("a").notice("I told you already, we use pnpm here"), &["already has"]);
     assert_eq!((home.texts("lesson").len(), &home.json(&["show", &id])["importance"]), (1, &json!(0.9)));
     assert_has(&home.session("a").notice("From now on use npm, never pnpm"), &["saved"]);
-    let waiting = &home.json(&["lessons", "review"])[0];
-    assert_eq!([&waiting["ulid"], &waiting["reason"]], [&*id, "reversed by a newer one"]);
+    assert_eq!(home.texts("lesson"), ["From now on use npm, never pnpm"]);
 }
 
 #[test]

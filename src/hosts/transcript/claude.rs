@@ -1,15 +1,56 @@
 //! Claude Code's transcripts.
 
 use std::collections::HashMap;
+use std::ops::Range;
+use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Reader, Said, Setting, answer, joined, prompt};
-use crate::hosts::payload::Payload;
+use super::{Reader, Said, Setting, answer, joined, prompt, typed};
+use crate::hosts::payload::{Payload, parse_object};
+use crate::model::Time;
 use crate::model::journal::Host;
+use crate::sys::files;
 
 /// Calls that never get a result must not pile up.
 const MAX_WAITING: usize = 200;
+/// How the result of a refused call starts, and what comes before the user's own words in it.
+const REFUSED: &str = "The user doesn't want to proceed";
+const USER_SAID: &str = "the user said:";
+const QUEUED: &str = "queued_command";
+/// How far back the end of a turn looks for what the user typed during it.
+const RECENT_BYTES: usize = 512 << 10;
+
+fn is_aside(line: &Value) -> bool {
+    ["isSidechain", "isMeta", "isCompactSummary", "isApiErrorMessage"].iter().any(|flag| line[flag] == true)
+}
+
+/// What the user typed while the agent was at work, if this line holds that.
+fn interjection(line: &Value) -> Option<String> {
+    let attachment = &line["attachment"];
+    if attachment["type"] == QUEUED {
+        let is_typed =
+            attachment["commandMode"].as_str().is_none_or(|mode| mode == "prompt") && !is_aside(attachment);
+        return typed(&attachment["prompt"]).filter(|_| is_typed);
+    }
+    // A command can print anything, but its result never starts like a refusal.
+    line["message"]["content"].as_array()?.iter().filter(|block| block["is_error"] == true).find_map(
+        |result| {
+            let output = joined(&result["content"]);
+            let words = output.strip_prefix(REFUSED)?.split_once(USER_SAID)?.1;
+            typed(&words.split("\n\nNote: The user's next message").next()?.into())
+        },
+    )
+}
+
+/// The interjections at the end of a transcript. No hook is told of the words given with a refusal.
+pub fn recent_interjections(file: &Path) -> Vec<(Time, String)> {
+    let Some(bytes) = file.is_file().then(|| files::map(file).ok()).flatten() else { return Vec::new() };
+    let recent = String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(RECENT_BYTES)..]);
+    let lines = recent.lines().filter(|line| line.contains(USER_SAID) || line.contains(QUEUED));
+    let lines = lines.filter_map(|line| parse_object(line.as_bytes())).filter(|line| !is_aside(line));
+    lines.filter_map(|line| Some((line["timestamp"].as_str()?.parse().ok()?, interjection(&line)?))).collect()
+}
 
 #[derive(Default)]
 pub struct Log {
@@ -39,16 +80,42 @@ impl Log {
 
 impl Reader for Log {
     fn may_matter(&self, line: &str) -> bool {
-        line.contains("\"user\"") || line.contains("\"assistant\"")
+        line.contains("\"user\"") || line.contains("\"assistant\"") || line.contains(QUEUED)
+    }
+
+    /// A prompt that the user went back to and sent anew has the same parent as the one that it replaces.
+    fn rewound(&self, lines: &mut dyn Iterator<Item = String>) -> Vec<Range<usize>> {
+        let (mut rewound, mut by_parent, mut is_linked) = (Vec::new(), HashMap::new(), false);
+        for (number, text) in lines.enumerate() {
+            // Without links between the lines, every prompt would seem to be the first.
+            is_linked =
+                is_linked || text.contains("\"parentUuid\":\"") || text.contains("\"parentUuid\": \"");
+            if !text.contains("\"user\"") || text.contains("\"tool_use_id\"") {
+                continue;
+            }
+            let Some(line) = parse_object(text.trim().as_bytes()) else { continue };
+            let Some(parent) = line.get("parentUuid") else { continue };
+            if line["type"] != "user" || is_aside(&line) || typed(&line["message"]["content"]).is_none() {
+                continue;
+            }
+            let place = format!("{} {parent}", line["sessionId"]);
+            if let Some((start, uuid)) = by_parent.insert(place, (number, line["uuid"].clone()))
+                && uuid != line["uuid"]
+                && is_linked
+            {
+                rewound.push(start..number);
+            }
+        }
+        rewound
     }
 
     fn read(&mut self, mut line: Value, setting: &mut Setting) -> Vec<Said> {
-        let is_aside = ["isSidechain", "isMeta", "isCompactSummary", "isApiErrorMessage"]
-            .iter()
-            .any(|flag| line[flag] == true);
+        let interjection = interjection(&line).map(Said::Aside);
         let is_users = line["type"] == "user";
-        if is_aside || !(is_users || line["type"] == "assistant") || !line["message"].is_object() {
+        if is_aside(&line) {
             return Vec::new();
+        } else if !(is_users || line["type"] == "assistant") || !line["message"].is_object() {
+            return interjection.into_iter().collect();
         }
         let content = line["message"]["content"].take();
         let field = |name: &str| line[name].as_str().filter(|text| !text.is_empty()).map(str::to_owned);
@@ -69,12 +136,13 @@ impl Reader for Log {
         } else if blocks("tool_result").next().is_some() {
             return blocks("tool_result")
                 .filter_map(|result| self.finish(result, &line["toolUseResult"]))
+                .chain(interjection)
                 .collect();
         }
-        let typed = prompt(&content);
-        if typed.is_some() {
+        let prompt = prompt(&content);
+        if prompt.is_some() {
             setting.turn = field("promptId").or_else(|| field("uuid"));
         }
-        typed.into_iter().collect()
+        prompt.into_iter().collect()
     }
 }

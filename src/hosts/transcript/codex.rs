@@ -1,6 +1,7 @@
 //! Codex's rollouts.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -52,6 +53,29 @@ impl Reader for Rollout {
     fn may_matter(&self, line: &str) -> bool {
         let start = crate::text::head(line, 160);
         !(self.is_subagents || self.has_items && start.contains("\"response_item\""))
+    }
+
+    /// Codex appends an event that says how many of the last turns the user took back.
+    fn rewound(&self, lines: &mut dyn Iterator<Item = String>) -> Vec<Range<usize>> {
+        let (mut rewound, mut turns, mut is_answered) = (Vec::new(), Vec::new(), true);
+        for (number, line) in lines.enumerate() {
+            let start = crate::text::head(&line, 400);
+            if start.contains("\"user_message\"") || start.contains("\"UserMessage\"") {
+                // A version may write a prompt in both of its forms.
+                if std::mem::take(&mut is_answered) {
+                    turns.push(number);
+                }
+            } else if start.contains("\"thread_rolled_back\"") {
+                let event: Value = serde_json::from_str(&line).unwrap_or_default();
+                let kept =
+                    turns.len().saturating_sub(event["payload"]["num_turns"].as_u64().unwrap_or(0) as usize);
+                rewound.extend(turns.drain(kept..).next().map(|first| first..number));
+                is_answered = true;
+            } else {
+                is_answered = true;
+            }
+        }
+        rewound
     }
 
     fn read(&mut self, line: Value, setting: &mut Setting) -> Vec<Said> {

@@ -1,9 +1,10 @@
 //! A host's record of a conversation, read as a stream. Text that hooks injected is never part of it.
 
-mod claude;
+pub mod claude;
 pub mod codex;
 
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -14,7 +15,7 @@ use crate::config::Paths;
 use crate::model::Time;
 use crate::model::journal::Host;
 use crate::sys::files;
-use crate::text::intent::{self, Intent};
+use crate::text::unwrap;
 
 /// Longer lines hold images.
 const MAX_LINE_BYTES: u64 = 16 << 20;
@@ -22,6 +23,8 @@ const MAX_LINE_BYTES: u64 = 16 << 20;
 pub enum Said {
     /// Typed by the user.
     Prompt(String),
+    /// Typed while the agent was at work: queued, or given when refusing a call. The turn goes on.
+    Aside(String),
     Answer(String),
     /// With the id that the hooks get.
     Call(String, ToolCall),
@@ -33,6 +36,8 @@ pub struct Setting {
     pub session: String,
     pub turn: Option<String>,
     pub folder: PathBuf,
+    /// The folder of its first item. `folder` follows the agent's `cd`.
+    pub started_in: Option<PathBuf>,
     pub branch: Option<String>,
     pub at: Time,
 }
@@ -41,12 +46,28 @@ trait Reader {
     /// A quick test that spares parsing most of a file.
     fn may_matter(&self, line: &str) -> bool;
     fn read(&mut self, line: Value, setting: &mut Setting) -> Vec<Said>;
+    /// The numbers of the lines that the user took back by rewinding the conversation.
+    fn rewound(&self, lines: &mut dyn Iterator<Item = String>) -> Vec<Range<usize>>;
+}
+
+/// The next line, or `Some(None)` for one that is over the limit.
+fn next_line(input: &mut dyn BufRead) -> Option<Option<String>> {
+    let mut bytes = Vec::new();
+    match input.take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes).ok()? as u64 {
+        0 => None,
+        MAX_LINE_BYTES if !bytes.ends_with(b"\n") => input.skip_until(b'\n').ok().map(|_| None),
+        _ => Some(Some(
+            String::from_utf8(bytes).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into()),
+        )),
+    }
 }
 
 pub struct Transcript {
     input: Box<dyn BufRead>,
     reader: Box<dyn Reader>,
     ready: std::vec::IntoIter<Said>,
+    rewound: Vec<Range<usize>>,
+    lines_read: usize,
     /// As of the last item.
     pub setting: Setting,
     pub bad_lines: usize,
@@ -70,14 +91,22 @@ impl Transcript {
             tail.seek(SeekFrom::Start(size - bytes))?;
             Ok(Box::new(head.take(bytes).chain(&b"\n"[..]).chain(tail)))
         };
-        let input = open().with_context(|| format!("cannot read {}", file.display()))?;
+        let buffered = || -> Result<_> {
+            let input = open().with_context(|| format!("cannot read {}", file.display()))?;
+            Ok(BufReader::with_capacity(256 << 10, input))
+        };
         let reader: Box<dyn Reader> = match host {
             Host::Codex => Box::<codex::Rollout>::default(),
             _ => Box::<claude::Log>::default(),
         };
+        let mut first_pass = buffered()?;
+        let rewound = reader
+            .rewound(&mut std::iter::from_fn(|| next_line(&mut first_pass)).map(Option::unwrap_or_default));
         let session = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         Ok(Self {
-            input: Box::new(BufReader::with_capacity(256 << 10, input)),
+            input: Box::new(buffered()?),
+            rewound,
+            lines_read: 0,
             reader,
             ready: Vec::new().into_iter(),
             setting: Setting { session, at: files::modified(file).unwrap_or_default(), ..Setting::default() },
@@ -86,16 +115,20 @@ impl Transcript {
         })
     }
 
-    fn read_line(&mut self, bytes: &[u8]) -> Vec<Said> {
-        let text = String::from_utf8_lossy(bytes);
+    fn read_line(&mut self, text: &str) -> Vec<Said> {
         let text = text.trim();
-        if text.starts_with('{') && text.ends_with('}') && !self.reader.may_matter(text) {
+        let is_rewound = self.rewound.iter().any(|lines| lines.contains(&self.lines_read));
+        if is_rewound || (text.starts_with('{') && text.ends_with('}') && !self.reader.may_matter(text)) {
             self.good_lines += 1;
         } else if let Some(line) = super::payload::parse_object(text.as_bytes()) {
             self.good_lines += 1;
             self.setting.at =
                 line["timestamp"].as_str().and_then(|at| at.parse().ok()).unwrap_or(self.setting.at);
-            return self.reader.read(line, &mut self.setting);
+            let said = self.reader.read(line, &mut self.setting);
+            if self.setting.started_in.is_none() && self.setting.folder.is_absolute() {
+                self.setting.started_in = Some(self.setting.folder.clone());
+            }
+            return said;
         } else if !text.is_empty() {
             self.bad_lines += 1;
         }
@@ -107,20 +140,15 @@ impl Iterator for Transcript {
     type Item = Said;
 
     fn next(&mut self) -> Option<Said> {
-        let mut bytes = Vec::new();
         loop {
             if let Some(said) = self.ready.next() {
                 return Some(said);
             }
-            bytes.clear();
-            match (&mut self.input).take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes).ok()? as u64 {
-                0 => return None,
-                MAX_LINE_BYTES if !bytes.ends_with(b"\n") => {
-                    self.bad_lines += 1;
-                    self.input.skip_until(b'\n').ok()?;
-                }
-                _ => self.ready = self.read_line(&bytes).into_iter(),
+            match next_line(&mut self.input)? {
+                Some(line) => self.ready = self.read_line(&line).into_iter(),
+                None => self.bad_lines += 1,
             }
+            self.lines_read += 1;
         }
     }
 }
@@ -155,15 +183,17 @@ fn joined(content: &Value) -> String {
     texts(content).collect::<Vec<_>>().join("\n")
 }
 
-/// `None` if the host wrote all of it.
+/// What the user sent. `None` if the host wrote all of it.
+fn typed(content: &Value) -> Option<String> {
+    let parts: Vec<String> = texts(content).map(unwrap::request).filter(|part| !part.is_empty()).collect();
+    (!parts.is_empty()).then(|| parts.join("\n"))
+}
+
 fn prompt(content: &Value) -> Option<Said> {
-    let typed =
-        texts(content).filter(|text| intent::classify(text) != Intent::Machine).map(intent::without_injected);
-    let text = typed.collect::<Vec<_>>().join("\n");
-    (!text.trim().is_empty()).then_some(Said::Prompt(text))
+    typed(content).map(Said::Prompt)
 }
 
 fn answer(content: &Value) -> Option<Said> {
-    let text = intent::without_injected(&joined(content));
+    let text = unwrap::without_injected(&joined(content));
     (!text.trim().is_empty()).then_some(Said::Answer(text))
 }

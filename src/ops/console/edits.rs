@@ -25,6 +25,8 @@ pub fn edit(
     mut text: Option<String>,
     pinned: Option<bool>,
     tags: Option<Vec<String>>,
+    cues: Option<Vec<String>>,
+    paths: Option<Vec<String>>,
 ) -> Result<Value> {
     let mut old = context.engine.store()?.memory_named(&id)?;
     if let Some((keyed, value)) = old.keyed.clone().and_then(|keyed| Some((keyed, text.take()?))) {
@@ -32,6 +34,7 @@ pub fn edit(
             project: old.project,
             tags: old.tags,
             pinned: old.pinned,
+            annotations: old.annotations,
             ..Memory::keyed_fact(Keyed { value, ..keyed }, context.origin)
         };
         old = record::save(&context.engine, new)?.memory;
@@ -44,6 +47,8 @@ pub fn edit(
         ids: vec![old.ulid],
         text,
         pinned,
+        cues,
+        paths,
         remove_tags,
         add_tags: tags.unwrap_or_default(),
         ..Update::default()

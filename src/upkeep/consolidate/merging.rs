@@ -28,6 +28,8 @@ fn is_free(memory: &Memory) -> bool {
     matches!(memory.kind, Kind::Fact | Kind::Decision)
         && !(memory.pinned
             || memory.enforced
+            || !memory.annotations.paths.is_empty()
+            || (memory.is_captured() && !memory.annotations.vetted)
             || memory.metadata.contains_key(KEPT_APART)
             || memory.metadata.contains_key(freshness::KEY))
         && [

@@ -1,0 +1,102 @@
+//! Who is told, and what they know already.
+
+use std::cell::OnceCell;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::config::keys;
+use crate::engine::Engine;
+use crate::model::time::MINUTE;
+use crate::model::{Memory, Origin, Time};
+use crate::sys::files;
+
+/// A shorter note could stand in a file of instructions by chance.
+const MIN_QUOTED_LETTERS: usize = 16;
+const MAX_FILE_BYTES: u64 = 256 << 10;
+const MAX_IMPORTS: usize = 20;
+/// A tool call is journaled within this long after the note that it stored.
+const CALL_TIME: i64 = MINUTE / 6;
+
+/// The default knows nothing, as for a preview.
+#[derive(Default)]
+pub struct Audience {
+    pub session: Option<String>,
+    /// The ULIDs that are in its context.
+    pub shown: HashSet<String>,
+    /// The session has its own turns since then in its context.
+    pub remembers_since: Option<Time>,
+    /// The files that its host loads by itself, such as CLAUDE.md, whether they exist or not.
+    instruction_files: Vec<PathBuf>,
+    instructions: OnceCell<String>,
+    record_calls: OnceCell<Vec<Time>>,
+}
+
+/// Only the letters and digits, so that Markdown and line breaks do not hide a quote.
+fn letters(text: &str) -> String {
+    text.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase()).collect()
+}
+
+fn read(file: &Path) -> String {
+    let is_readable = file.is_file() && files::size(file) <= MAX_FILE_BYTES;
+    if is_readable { files::read_text(file).ok().flatten().unwrap_or_default() } else { String::new() }
+}
+
+impl Audience {
+    /// A session that is taken to know nothing.
+    pub fn new(session: &str) -> Self {
+        Self { session: Some(session.to_owned()), ..Self::default() }
+    }
+
+    /// A session with all that it has seen and done since its last compaction.
+    pub fn with_context(engine: &Engine, session: &str, instruction_files: Vec<PathBuf>) -> Result<Self> {
+        let store = engine.store()?;
+        let shown =
+            if engine.config.get(keys::REPEAT_GUARD) { store.in_context(session)? } else { HashSet::new() };
+        let remembers_since = Some(store.compacted_at(session)?.unwrap_or(Time(i64::MIN)));
+        Ok(Self { shown, remembers_since, instruction_files, ..Self::new(session) })
+    }
+
+    pub fn knows(&self, engine: &Engine, memory: &Memory) -> bool {
+        self.shown.contains(&memory.ulid) || self.has_made(engine, memory) || self.is_loaded_by_host(memory)
+    }
+
+    fn has_made(&self, engine: &Engine, memory: &Memory) -> bool {
+        let (Some(session), Some(since)) = (&self.session, self.remembers_since) else { return false };
+        // An MCP server is not always told the session, but the hook saw each of its calls.
+        let was_recorded = || {
+            let look_up = || engine.store().and_then(|store| store.record_calls(session)).unwrap_or_default();
+            let is_its_call = |call: &Time| (call.minus(CALL_TIME)..=*call).contains(&memory.created_at);
+            memory.origin == Origin::Agent && self.record_calls.get_or_init(look_up).iter().any(is_its_call)
+        };
+        let is_own =
+            memory.provenance.session.as_ref().map_or_else(was_recorded, |made_in| made_in == session);
+        is_own && (memory.created_at > since || memory.kind == crate::model::Kind::Session)
+    }
+
+    fn is_loaded_by_host(&self, memory: &Memory) -> bool {
+        if memory.kind.is_bulk() {
+            return false;
+        }
+        let instructions = self.instructions.get_or_init(|| self.read_instructions());
+        if instructions.is_empty() {
+            return false;
+        }
+        let own = letters(&memory.text);
+        own.len() >= MIN_QUOTED_LETTERS && instructions.contains(&own)
+    }
+
+    fn read_instructions(&self) -> String {
+        let mut all = String::new();
+        for file in &self.instruction_files {
+            let text = read(file);
+            all += &letters(&text);
+            // A line such as "@AGENTS.md" has the host load that file too.
+            for import in text.lines().filter_map(|line| line.strip_prefix('@')).take(MAX_IMPORTS) {
+                all += &letters(&read(&file.with_file_name(import.trim())));
+            }
+        }
+        all
+    }
+}

@@ -1,0 +1,30 @@
+//! Moments in a session that later hooks need to know. They are rows of `meta`, and expire with the journal.
+
+use anyhow::Result;
+
+use super::Store;
+use crate::model::Time;
+
+impl Store {
+    pub(super) fn mark_compacted(&self, session: &str, at: Time) -> Result<()> {
+        self.set_meta(&format!("session:{session}:compacted"), at)
+    }
+
+    pub fn compacted_at(&self, session: &str) -> Result<Option<Time>> {
+        self.meta(&format!("session:{session}:compacted"))
+    }
+
+    /// Notes that the agent was asked to store something.
+    pub fn mark_asked(&self, session: &str, at: Time) -> Result<()> {
+        self.set_meta(&format!("session:{session}:asked:{}", at.0), at)
+    }
+
+    pub fn times_asked(&self, session: &str) -> Result<u32> {
+        let sql = "SELECT count(*) FROM meta WHERE key > ?1 AND key < ?1 || char(1114111)";
+        Ok(self.value(sql, [format!("session:{session}:asked:")])?.unwrap_or(0))
+    }
+
+    pub(super) fn expire_session_marks(&self, before: Time) -> Result<()> {
+        self.run("DELETE FROM meta WHERE key GLOB 'session:*' AND value < ?", [before]).map(drop)
+    }
+}

@@ -1,0 +1,105 @@
+//! The user's request, out of whatever a host or an editor has wrapped it in.
+//!
+//! Hooks and transcripts of every host read a prompt through [`request`].
+
+use super::intent::{self, Intent};
+
+/// Blocks that pmb, a host or an editor adds to a message.
+const ADDED_TAGS: [&str; 9] = [
+    "pmb-memory",
+    "pmb-request",
+    "system-reminder",
+    "hook_context",
+    "ide_selection",
+    "ide_opened_file",
+    "ide_diagnostics",
+    "additional_data",
+    "attached_files",
+];
+/// Codex's editor extension lists the open files before this line.
+const END_OF_PREAMBLE: &str = "## My request for Codex:";
+/// Gemini CLI appends the files that a prompt mentions after this line.
+const START_OF_FILES: &str = "--- Content from referenced files ---";
+/// A host sends a plan that the agent wrote, and the user approved, after one of these.
+const BEFORE_A_PLAN: [&str; 2] = ["Implement the following plan:", "PLEASE IMPLEMENT THIS PLAN:"];
+/// Claude Code handles these commands itself, so their arguments ask nothing of the agent.
+const HOST_COMMANDS: &str = "add-dir agents clear color compact config context copy cost doctor effort exit export \
+    fast help hooks ide login logout mcp memory model output-style permissions plugin rename resume rewind \
+    sandbox status theme usage";
+
+fn inside<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
+    Some(text.split_once(&format!("<{tag}>"))?.1.split_once(&format!("</{tag}>"))?.0.trim())
+}
+
+/// Without the blocks that pmb or a host has put into it.
+pub fn without_injected(text: &str) -> String {
+    let mut text = text.to_owned();
+    for tag in ADDED_TAGS {
+        let (open, close) = (format!("<{tag}>"), format!("</{tag}>"));
+        let mut pieces = text.split(&open);
+        let start = pieces.next().unwrap_or_default().to_owned();
+        text =
+            pieces.fold(start, |kept, piece| kept + piece.split_once(&close).map_or("", |(_, after)| after));
+    }
+    text.trim().to_owned()
+}
+
+/// A transcript holds a slash command as tags. This gives it back as it was typed.
+fn slash_command(text: &str) -> Option<String> {
+    let name = inside(text, "command-name")?.trim_start_matches('/');
+    let arguments = inside(text, "command-args").unwrap_or_default();
+    let is_for_agent = HOST_COMMANDS.split(' ').all(|own| own != name);
+    is_for_agent.then(|| format!("/{name} {arguments}").trim_end().to_owned())
+}
+
+/// What the user sent, with anything that they pasted. It is empty if no person wrote the message.
+pub fn request(message: &str) -> String {
+    let message = without_injected(message);
+    let mut text = inside(&message, "user_query").filter(|_| message.starts_with('<')).unwrap_or(&message);
+    if text.starts_with("<command-") {
+        return slash_command(text).unwrap_or_default();
+    }
+    if let Some((_, after)) = text.split_once(END_OF_PREAMBLE).filter(|_| text.starts_with('#')) {
+        text = after;
+    }
+    text = text.split(START_OF_FILES).next().unwrap_or_default().trim();
+    if let Some(plan) = BEFORE_A_PLAN.iter().find_map(|opening| text.strip_prefix(opening)) {
+        let title = plan.trim_start().lines().next().unwrap_or_default().trim_start_matches(['#', ' ']);
+        return format!("Implement the plan \"{title}\"");
+    }
+    if intent::classify(text) == Intent::Machine { String::new() } else { text.to_owned() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_request_is_left() {
+        for (message, expected) in [
+            ("<ide_opened_file>a.rs</ide_opened_file>\nsort it", "sort it"),
+            (
+                "# Context from my IDE setup:\n## Open tabs:\n- a.rs\n## My request for Codex:\nsort it\n",
+                "sort it",
+            ),
+            ("<user_query>\nsort it\n</user_query>", "sort it"),
+            ("sort @a.rs\n--- Content from referenced files ---\nfn main() {}", "sort @a.rs"),
+            (
+                "<command-name>/tidy</command-name>\n<command-args>the parser</command-args>",
+                "/tidy the parser",
+            ),
+            ("<command-name>/model</command-name>\n<command-args>opus</command-args>", ""),
+            (
+                "Implement the following plan:\n\n# Cache tiles\nAlways use LRU.",
+                "Implement the plan \"Cache tiles\"",
+            ),
+            ("Stop hook feedback:\nAlways run the tests.", ""),
+            (
+                "why does <user_query>x</user_query> not parse?",
+                "why does <user_query>x</user_query> not parse?",
+            ),
+        ] {
+            assert_eq!(request(message), expected);
+        }
+    }
+}
