@@ -23,7 +23,13 @@ Flags = NDArray[np.bool_]
 
 DATA = ROOT / "fixtures/capture"
 # The classes (none, rule, fact, decision) that a label allows. A real prompt's label does not say which of the three.
-LABELS = {"none": [1, 0, 0, 0], "rule": [0, 1, 0, 0], "fact": [0, 0, 1, 0], "decision": [0, 0, 0, 1], "lasts": [0, 1, 1, 1]}
+LABELS = {
+    "none": [1, 0, 0, 0],
+    "rule": [0, 1, 0, 0],
+    "fact": [0, 0, 1, 0],
+    "decision": [0, 0, 0, 1],
+    "lasts": [0, 1, 1, 1],
+}
 BUCKETS, STEP = 1 << 15, 1 / 32
 RIDGE, VECTOR_SCALE, STEPS = 6.0, 0.08, 250
 # How much a real prompt counts against an invented one.
@@ -35,7 +41,9 @@ DRAFT, WORTH_ASKING, WORTH_ASKING_IF_SETTLING = 0.8, 0.58, 0.15
 
 def observed(prompts: list[Json]) -> list[Json]:
     home, lines = Home(), "".join(json.dumps(prompt["text"]) + "\n" for prompt in prompts)
-    done = subprocess.run([BINARY, "capture-signals"], env=home.env, input=lines, capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        [BINARY, "capture-signals"], env=home.env, input=lines, capture_output=True, text=True, check=True
+    )
     return [{**prompt, **json.loads(line)} for prompt, line in zip(prompts, done.stdout.split("\n"), strict=False)]
 
 
@@ -107,7 +115,9 @@ def write(data: Data, chosen: Flags) -> None:
 
 
 def gather(real: Path | None) -> list[Json]:
-    prompts = [{**line, "set": file.stem, "is_real": False} for file in DATA.glob("*.jsonl") for line in read_lines(file)]
+    prompts = [
+        {**line, "set": file.stem, "is_real": False} for file in DATA.glob("*.jsonl") for line in read_lines(file)
+    ]
     for file in sorted(real.glob("*/teaches.jsonl")) if real else []:
         for line in read_lines(file):
             label = "lasts" if line["teaches"] else "none"

@@ -45,7 +45,13 @@ WITHOUT_SCALE = f"{SHARED} words_gap any_word phrase concept cue_words cue_cover
 RECIPES = {
     # Real projects differ so much that only few signals under a strong ridge carry over from one to the next.
     "multilingual": Recipe(BY_MODEL, 3, 300, 0.5, 0.385),
-    "cued": Recipe(f"{BY_MODEL.replace(' crowd', '')} cue_cosine cue_mean cue_gap cue_tokens cue_hubness cue_words cue_cover", 10, 1500, 1, 0.51),
+    "cued": Recipe(
+        f"{BY_MODEL.replace(' crowd', '')} cue_cosine cue_mean cue_gap cue_tokens cue_hubness cue_words cue_cover",
+        10,
+        1500,
+        1,
+        0.51,
+    ),
     "custom": Recipe(f"{WITHOUT_SCALE} cosine_lead lead_gap", 3, 10, 0, 0.3),
     "words": Recipe(WITHOUT_SCALE, 3, 10, 0, 0.25),
     "standout": Recipe(
@@ -129,7 +135,9 @@ class Data:
         recipe, rows = RECIPES[judge], rows & self.examples(judge)
         used = [self.names.index(name) for name in recipe.signals.split()]
         x, y = self.x[rows][:, used], (self.wanted | self.related)[rows]
-        share = self.share * np.where(self.is_real, recipe.real_share, 1) * np.where(self.related, recipe.related_share, 1)
+        share = (
+            self.share * np.where(self.is_real, recipe.real_share, 1) * np.where(self.related, recipe.related_share, 1)
+        )
         share, penalty, w = share[rows], np.diag(recipe.ridge * x.var(axis=0) + 1e-6), np.zeros(len(used))
         for _ in range(10):
             p = 1 / (1 + np.exp(-x @ w))
@@ -197,7 +205,10 @@ def choose(candidates: list[Json], chances: Floats, threshold: float) -> list[st
 
 
 def write(data: Data, weights: Weights) -> None:
-    lines = ["# The gate's weights, written by benches/gate.py.", f"# {'signal':14}" + "".join(f"{j:>14}" for j in RECIPES)]
+    lines = [
+        "# The gate's weights, written by benches/gate.py.",
+        f"# {'signal':14}" + "".join(f"{j:>14}" for j in RECIPES),
+    ]
     lines += [f"{name:16}" + "".join(f"{weights[j][n]:14.3f}" for j in RECIPES) for n, name in enumerate(data.names)]
     (ROOT / "rules/gate.txt").write_text("\n".join(lines) + "\n")
 
@@ -230,7 +241,14 @@ def main() -> None:
     chances = data.held_out()
     print("| prompts | store | model | cues | hit | silence | precision |")
     for is_real, run in sorted({(p["is_real"], run_of(p)) for p in prompts}, reverse=True):
-        print("|", "real" if is_real else "invented", *(f"| {part}" for part in run), "|", data.rates(chances, is_real, run), "|")
+        print(
+            "|",
+            "real" if is_real else "invented",
+            *(f"| {part}" for part in run),
+            "|",
+            data.rates(chances, is_real, run),
+            "|",
+        )
     print("| threshold | hit | silence | precision |")
     for threshold in (0.25, 0.3, 0.35, 0.4, 0.5):
         print(f"| {threshold} | {data.rates(chances, bool(options.real), ('usual', True, False), threshold)} |")
