@@ -21,6 +21,8 @@ const FRONTIER: usize = 20;
 const MAX_DEGREE: usize = 50;
 /// The share of its distance to the best hit that the most visited memory makes up.
 const LIFT: f32 = 0.8;
+/// The walk can lift about this many memories fully. One that spreads evenly over many says little of each.
+const FULLY_LIFTED: f32 = 3.0;
 
 /// How often the walk reaches each memory, apart from starting there.
 pub fn spread(corpus: &Corpus, hits: &[Hit]) -> Result<HashMap<MemoryId, f32>> {
@@ -56,13 +58,10 @@ pub fn spread(corpus: &Corpus, hits: &[Hit]) -> Result<HashMap<MemoryId, f32>> {
 /// Moves what was reached towards the best hit but never past it, which a plain question still needs.
 pub fn lift(hits: &mut [Hit], reached: &HashMap<MemoryId, f32>) {
     let (best, leader) = hits.first().map_or((0.0, 0), |hit| (hit.score, hit.memory.id));
-    let most = reached
-        .iter()
-        .filter(|(id, _)| **id != leader)
-        .map(|(_, share)| *share)
-        .fold(f32::MIN_POSITIVE, f32::max);
+    let shares = || reached.iter().filter(|(id, _)| **id != leader).map(|(_, share)| *share);
+    let full = shares().fold(f32::MIN_POSITIVE, f32::max).max(shares().sum::<f32>() / FULLY_LIFTED);
     for hit in hits.iter_mut() {
-        let share = reached.get(&hit.memory.id).map_or(0.0, |share| (share / most).min(1.0).sqrt());
+        let share = reached.get(&hit.memory.id).map_or(0.0, |share| (share / full).min(1.0).sqrt());
         hit.add("graph", LIFT * share * (best - hit.score).max(0.0));
     }
     sort(hits);

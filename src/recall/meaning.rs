@@ -17,7 +17,7 @@ pub struct Spread {
 }
 
 impl Spread {
-    fn of(values: impl Iterator<Item = f32> + Clone) -> Self {
+    pub fn of(values: impl Iterator<Item = f32> + Clone) -> Self {
         let count = values.clone().count().max(1) as f32;
         let mean = values.clone().sum::<f32>() / count;
         let variance = values.map(|value| (value - mean).powi(2)).sum::<f32>() / count;
@@ -58,7 +58,7 @@ pub struct CueNearness {
 pub struct Meaning<'a> {
     pub lens: &'a Lens<'a>,
     pub query: Embedding<'a>,
-    background: Vec<Embedding<'a>>,
+    pub background: Vec<Embedding<'a>>,
     pub cosines: Spread,
     pub tokens: Spread,
     /// For each token of the query, over the background: the mean match, and the softmax's sum.
@@ -100,11 +100,12 @@ impl<'a> Meaning<'a> {
         }
     }
 
-    /// Just the cosine and the token match, of its text or of a cue that is nearer.
-    pub fn similarity(&self, id: MemoryId) -> Option<(f32, f32)> {
-        self.lens.vectors.with_cues(id).map(|own| self.similarity_to(&own)).max_by(|a, b| a.0.total_cmp(&b.0))
+    /// The vector of a memory's text, or that of a cue which is nearer to the query.
+    pub fn nearest_side(&self, id: MemoryId) -> Option<Embedding<'a>> {
+        self.lens.vectors.with_cues(id).max_by(|a, b| self.query.cosine(a).total_cmp(&self.query.cosine(b)))
     }
 
+    /// The cosine and the token match.
     pub fn similarity_to(&self, memory: &Embedding) -> (f32, f32) {
         (self.query.cosine(memory), self.query.weighted_mean(self.query.match_tokens(memory)))
     }
@@ -131,7 +132,8 @@ impl<'a> Meaning<'a> {
         })
     }
 
-    fn hubness(&self, own: &Embedding) -> f32 {
+    /// The mean cosine with the background.
+    pub fn hubness(&self, own: &Embedding) -> f32 {
         self.background.iter().map(|other| own.cosine(other)).sum::<f32>()
             / self.background.len().max(1) as f32
     }

@@ -2,6 +2,7 @@
 
 pub mod audience;
 pub mod block;
+mod centred;
 pub mod concepts;
 mod corpus;
 mod distinct;

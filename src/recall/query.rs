@@ -6,6 +6,7 @@ use jiff::tz::TimeZone;
 use super::corpus::Corpus;
 use crate::index::{author_term, definition_term};
 use crate::model::memory::MemoryId;
+use crate::model::time::DAY;
 use crate::model::{Kind, Memory, Time};
 use crate::store::Filter;
 use crate::text::analyze::{self, fold};
@@ -14,6 +15,8 @@ use crate::text::dates::{self, Days};
 /// People tell of a day for about a week afterwards, and for a few days before.
 const DAYS_AFTER: f32 = 7.0;
 const DAYS_BEFORE: f32 = 3.0;
+/// What was stored within this many days afterwards is ranked even if it shares nothing with the query.
+const CANDIDATE_DAYS_AFTER: i64 = 3;
 
 pub struct Query {
     /// The query as an author would have said it: "what did Ada decide" becomes "what did I decide".
@@ -104,14 +107,13 @@ impl Query {
         }
         if let Some(days) = self.days {
             let span = |day: jiff::civil::Date| Time::span(&day.to_string(), corpus.engine.zone());
+            let (start, end) = (span(days.first)?.0, span(days.last)?.1);
             let kinds = if filter.kinds.is_empty() { Kind::ALL.to_vec() } else { filter.kinds.clone() };
-            let then = Filter {
-                from: Some(span(days.first)?.0),
-                to: Some(span(days.last)?.1),
-                kinds,
-                ..filter.clone()
-            };
-            ids.extend(corpus.engine.store()?.list(&then, count)?.iter().map(|memory| memory.id));
+            // Each list starts at its newest, so the days afterwards get one of their own.
+            for (from, to) in [(start, end), (end, end.minus(-CANDIDATE_DAYS_AFTER * DAY))] {
+                let then = Filter { from: Some(from), to: Some(to), kinds: kinds.clone(), ..filter.clone() };
+                ids.extend(corpus.engine.store()?.list(&then, count)?.iter().map(|memory| memory.id));
+            }
         }
         Ok(ids)
     }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
+use super::centred::Centred;
 use super::corpus::Corpus;
 use super::lexical::{self, Lexical};
 use super::meaning::Meaning;
@@ -12,7 +13,7 @@ use crate::embed::Encoded;
 use crate::model::memory::MemoryId;
 
 /// The share of token matches, against the cosine, in the meaning.
-const TOKEN_SHARE: f32 = 0.6;
+const TOKEN_SHARE: f32 = 0.4;
 /// A memory this many deviations above the others counts as much as one with every word.
 const FULL_LEAD: f32 = 3.0;
 /// So many of the best by words are embedded on the spot if the indexer has not reached them, or every
@@ -31,7 +32,7 @@ pub struct Own {
 
 pub struct Relevance<'a> {
     words: HashMap<MemoryId, f32>,
-    meaning: Option<Meaning<'a>>,
+    meaning: Option<(Meaning<'a>, Centred)>,
     early: HashMap<MemoryId, Encoded>,
     words_weight: f32,
     token_share: f32,
@@ -58,7 +59,11 @@ impl<'a> Relevance<'a> {
         Ok(Self {
             words,
             early,
-            meaning: seen.map(|(lens, query)| Meaning::new(lens, query, &[], &lens.known.concat())),
+            meaning: seen.map(|(lens, query)| {
+                let meaning = Meaning::new(lens, query, &[], &lens.known.concat());
+                let centred = Centred::new(&meaning);
+                (meaning, centred)
+            }),
             words_weight: corpus.engine.config.get(keys::BM25_WEIGHT),
             token_share: if has_tokens { TOKEN_SHARE } else { 0.0 },
         })
@@ -70,7 +75,7 @@ impl<'a> Relevance<'a> {
             self.words.iter().map(|(id, score)| (*id, *score)).filter(|(id, _)| is_allowed(id)),
             count,
         );
-        if let Some(Meaning { lens, query, .. }) = &self.meaning {
+        if let Some((Meaning { lens, query, .. }, _)) = &self.meaning {
             for known in &lens.known {
                 let allowed: Vec<_> = known.iter().copied().filter(is_allowed).collect();
                 ids.extend(lens.vectors.nearest(&allowed, query, count, 4 * count));
@@ -81,16 +86,14 @@ impl<'a> Relevance<'a> {
 
     pub fn of(&self, id: MemoryId) -> Own {
         let words = self.words.get(&id).copied().unwrap_or(0.0);
-        let similarity = |meaning: &Meaning| {
-            meaning.similarity(id).or_else(|| Some(meaning.similarity_to(&self.early.get(&id)?.view())))
+        // Without a vector, its words stand in for its meaning.
+        let by_words_alone = Own { words, meaning: 0.0, cosine: 0.0, total: words, by_words: words };
+        let Some((meaning, centred)) = &self.meaning else { return by_words_alone };
+        let Some(memory) = meaning.nearest_side(id).or_else(|| self.early.get(&id).map(Encoded::view)) else {
+            return by_words_alone;
         };
-        let Some((meaning, (cosine, tokens))) =
-            self.meaning.as_ref().and_then(|meaning| Some((meaning, similarity(meaning)?)))
-        else {
-            // Without a vector, its words stand in for its meaning.
-            return Own { words, meaning: 0.0, cosine: 0.0, total: words, by_words: words };
-        };
-        let lead = (1.0 - self.token_share) * meaning.cosines.standard(cosine)
+        let (cosine, tokens) = meaning.similarity_to(&memory);
+        let lead = (1.0 - self.token_share) * centred.lead(meaning, &memory)
             + self.token_share * meaning.tokens.standard(tokens);
         let (cosine, meaning) = (meaning.lens.encoder.similarity(cosine), lead / FULL_LEAD);
         let by_words = self.words_weight * words;

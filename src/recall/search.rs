@@ -1,6 +1,6 @@
 //! Ranks memories for a query: by their own words and meaning, then by what surrounds them.
 //!
-//! docs/benchmarks.md says what each signal earns.
+//! `benches/ranking.py` measures what each signal earns.
 
 use std::collections::HashSet;
 use std::rc::Rc;

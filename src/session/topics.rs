@@ -23,15 +23,21 @@ pub fn technology(action: &Action) -> Option<&'static str> {
 
 /// The first few telling words of a request.
 pub fn of(request: &str) -> Vec<String> {
+    let is_plain = |word: &str| {
+        let stem = stem(word);
+        rule_section(RULES, "plain").any(|plain| plain == word || plain == stem)
+    };
     let is_telling = |word: &String| {
         (3..25).contains(&word.chars().count())
             && word.chars().all(|c| c.is_alphabetic() && !is_unspaced(c))
             && !is_stop_word(&fold(word))
-            && !rule_section(RULES, "plain").any(|plain| plain == word || plain == stem(word))
+            && !is_plain(word)
     };
     let mut topics = Vec::new();
-    for word in words(crate::text::head(request, 300)).map(str::to_lowercase).filter(is_telling) {
-        topics.extend((topics.len() < 4 && !topics.contains(&word)).then_some(word));
+    for word in words(crate::text::head(request, 300)).map(str::to_lowercase) {
+        if topics.len() < 4 && !topics.contains(&word) && is_telling(&word) {
+            topics.push(word);
+        }
     }
     topics
 }

@@ -42,8 +42,15 @@ struct Shape {
 struct Shapes {
     shapes: Vec<Shape>,
     triggers: Vec<Cow<'static, str>>,
+    /// Each trigger's [`byte_set`].
+    trigger_bytes: Vec<u128>,
     shape_of_trigger: Vec<usize>,
     automaton: OnceLock<AhoCorasick>,
+}
+
+/// One bit for each byte that occurs. A text can hold a trigger only if it has all the trigger's bits.
+fn byte_set(text: &str) -> u128 {
+    text.bytes().fold(0, |set, byte| set | 1 << (byte % 128))
 }
 
 impl Shapes {
@@ -51,7 +58,10 @@ impl Shapes {
     fn triggered(&self, text: &str) -> Vec<&Shape> {
         let mut hits: Vec<usize> = if text.len() < AUTOMATON_FROM_BYTES {
             let lower = text.to_ascii_lowercase();
-            (0..self.triggers.len()).filter(|n| lower.contains(&*self.triggers[*n])).collect()
+            let absent = !byte_set(&lower);
+            let occurs =
+                |n: &usize| self.trigger_bytes[*n] & absent == 0 && lower.contains(&*self.triggers[*n]);
+            (0..self.triggers.len()).filter(occurs).collect()
         } else {
             let build = || {
                 AhoCorasick::builder()
@@ -77,7 +87,8 @@ static SHAPES: LazyLock<Shapes> = LazyLock::new(|| {
         shape_of_trigger.resize(triggers.len(), shapes.len());
         shapes.push(Shape { name: fields[0], check: fields[1], pattern: fields[3], regex: OnceLock::new() });
     }
-    Shapes { shapes, triggers, shape_of_trigger, automaton: OnceLock::new() }
+    let trigger_bytes = triggers.iter().map(|trigger: &Cow<str>| byte_set(trigger)).collect();
+    Shapes { shapes, triggers, trigger_bytes, shape_of_trigger, automaton: OnceLock::new() }
 });
 
 impl Shape {

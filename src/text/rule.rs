@@ -86,11 +86,13 @@ impl Rule {
         for clause in text.lines() {
             let words = pieces(clause);
             let (start, end) = find_ban(&words).unwrap_or((words.len(), words.len()));
-            rule.asked.extend(own_tokens(&words[..start]));
-            let pairs =
-                words[..start].windows(2).map(|pair| (own_tokens(&pair[..1]), own_tokens(&pair[1..])));
-            rule.followers
-                .extend(pairs.filter_map(|(mut word, mut next)| word.pop_first().zip(next.pop_first())));
+            let asked: Vec<Tokens> = words[..start].chunks(1).map(own_tokens).collect();
+            for pair in asked.windows(2) {
+                if let (Some(token), Some(next)) = (pair[0].first(), pair[1].first()) {
+                    rule.followers.insert(token.clone(), next.clone());
+                }
+            }
+            rule.asked.extend(asked.into_iter().flatten());
             let banned = &words[end..];
             if let Some(at) = banned.iter().position(|word| is_in("conditions", word)) {
                 rule.asked.extend(own_tokens(&banned[at + 1..]));

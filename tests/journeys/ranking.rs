@@ -123,6 +123,16 @@ fn the_graph_answers_a_question_in_two_hops_and_lists_backlinks() {
 }
 
 #[test]
+fn an_entity_that_many_notes_name_does_not_lift_them_all() {
+    let home = Home::new();
+    let notes =
+        ["Seat holds expire through HoldReaper.", "A seat that was paid for is never given away again."];
+    let others = (0..40).map(|n| format!("HoldReaper logged batch {n}."));
+    home.import(notes.map(String::from).into_iter().chain(others).map(|text| json!({"text": text})));
+    assert_eq!(home.recall("the thing that expires seat holds once paid")[..2], notes);
+}
+
+#[test]
 fn related_work_forms_arcs_and_prepare_gives_the_active_ones() {
     let home = Home::new();
     let work = |file: &str, days: i64| json!({"kind": "activity", "text": format!("Changed src/{file}.rs, step {days}."), "created_at": days_ago(days)});

@@ -1,0 +1,47 @@
+//! Cosines that are measured from nearer the middle of the store.
+//!
+//! A bland text is close to that middle, and so to every query. Seen from there, it loses that advantage.
+
+use super::meaning::{Meaning, Spread};
+use crate::embed::Embedding;
+
+/// How far the origin moves towards the background's mean. The whole way also hides the store's main topic.
+const PULL: f32 = 0.7;
+
+pub struct Centred {
+    /// The query's product with the background's mean.
+    query_hubness: f32,
+    /// The mean's product with itself.
+    mean_square: f32,
+    spread: Spread,
+}
+
+impl Centred {
+    pub fn new(meaning: &Meaning) -> Self {
+        let hubness = Spread::of(meaning.background.iter().map(|other| meaning.hubness(other)));
+        let mut centred = Self {
+            query_hubness: meaning.cosines.mean,
+            mean_square: hubness.mean,
+            spread: Spread::default(),
+        };
+        let cosines: Vec<f32> =
+            meaning.background.iter().map(|other| centred.cosine(meaning, other)).collect();
+        centred.spread = Spread::of(cosines.into_iter());
+        centred
+    }
+
+    /// The cosine of the query and a memory, after the pulled mean is taken from both.
+    fn cosine(&self, meaning: &Meaning, memory: &Embedding) -> f32 {
+        let product = |plain: f32, hubness: f32, other_hubness: f32| {
+            plain - PULL * (hubness + other_hubness) + PULL * PULL * self.mean_square
+        };
+        let (asked, own) = (self.query_hubness, meaning.hubness(memory));
+        let lengths = (product(1.0, asked, asked) * product(1.0, own, own)).max(1e-6).sqrt();
+        product(meaning.query.cosine(memory), asked, own) / lengths
+    }
+
+    /// By how many deviations the memory is nearer to the query than the background is.
+    pub fn lead(&self, meaning: &Meaning, memory: &Embedding) -> f32 {
+        self.spread.standard(self.cosine(meaning, memory))
+    }
+}
