@@ -77,7 +77,7 @@ fn prose(engine: &Engine, text: &str) {
     let _ = (
         Time::span(text, engine.zone()),
         Time::expiry(text),
-        crate::upkeep::reminders::due_time(text, engine.zone()),
+        crate::reminders::due_time(text, engine.zone()),
     );
     let (first, second) = text.split_at(text.floor_char_boundary(text.len() / 2));
     Claim::read(first).compare(&Claim::read(second));

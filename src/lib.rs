@@ -40,7 +40,17 @@ mod ingest;
 
 mod sync;
 
-mod upkeep;
+mod backup;
+
+mod tidy;
+
+mod tuning;
+
+mod reminders;
+
+mod chores;
+
+mod health;
 
 mod ops;
 

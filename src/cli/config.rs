@@ -1,12 +1,14 @@
 //! `config`, `pause` and `resume`.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
 use serde_json::json;
 
 use super::{App, print};
 use crate::config::keys::{self, Shape, Spec, Tier};
 use crate::config::{self, write_setting};
+use crate::hosts::shell;
+use crate::model::Origin;
 use crate::sys::files;
 
 #[derive(Subcommand)]
@@ -56,6 +58,10 @@ impl Config {
     pub fn run(self, app: &App) -> Result<()> {
         match self {
             Self::Edit { global } => {
+                ensure!(
+                    shell::origin() == Origin::User,
+                    "only the user can edit the settings file; use `pmb config set`"
+                );
                 let file = app.paths.settings_file(global);
                 files::open_private(&file)?;
                 super::change::open_editor(&file)?;
@@ -76,6 +82,7 @@ impl Config {
             Self::Get { key } => show(app, keys::find(&key)?, ""),
             Self::Set { key, value, global } => {
                 let spec = keys::find(&key)?;
+                keys::check_may_change(shell::origin(), spec)?;
                 let adds = matches!(spec.shape, Shape::List(_))
                     && serde_json::from_str::<Vec<String>>(&value).is_err()
                     && !value.is_empty();
@@ -89,7 +96,15 @@ impl Config {
             }
             Self::Reset { key, global } => {
                 let one = key.as_deref().map(keys::find).transpose()?;
-                for spec in one.map_or(keys::ALL.to_vec(), |spec| vec![spec]) {
+                let specs = one.map_or(keys::ALL.to_vec(), |spec| vec![spec]);
+                // A damaged file must still be possible to reset, so the user's own reset does not read it.
+                if shell::origin() != Origin::User {
+                    let config = config::Config::load(&app.paths)?;
+                    for spec in specs.iter().filter(|spec| config.source(spec).is_some()) {
+                        keys::check_may_change(Origin::Agent, spec)?;
+                    }
+                }
+                for spec in specs {
                     write_setting(
                         &app.paths,
                         &app.paths.settings_file(global),
@@ -111,7 +126,9 @@ impl Config {
 pub fn set_paused(app: &App, paused: bool) -> Result<()> {
     let mark = app.paths.pause_mark();
     if paused {
-        files::touch(&mark).with_context(|| format!("cannot write {}", mark.display()))?;
+        // The next hook reads the mark, and tells the user if it was not they who paused.
+        files::write_atomic(&mark, shell::origin().name().as_bytes())
+            .with_context(|| format!("cannot write {}", mark.display()))?;
     } else {
         files::remove_if_present(&mark)?;
     }

@@ -80,7 +80,7 @@ impl Dedupe {
 /// Nothing is archived in silence while the user is at the terminal.
 pub fn tell_of_changes(engine: &Engine, since: Time) -> Result<()> {
     for pair in engine.store()?.pairs()?.iter().take_while(|pair| pair.at > since).take(5) {
-        let (kept, other) = crate::upkeep::dedupe::members(engine, pair)?;
+        let (kept, other) = crate::tidy::dedupe::members(engine, pair)?;
         let [kept, other] = [kept, other].map(|note| print::excerpt(&note.text));
         print::warn(&match pair.state {
             PairState::Merged => format!(

@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::{App, print};
+use crate::chores::catch_up;
 use crate::config::{Paths, Places};
 use crate::engine::Engine;
 use crate::ingest::jsonl;
@@ -16,7 +17,7 @@ use crate::model::{Scope, Time};
 use crate::recall::prompt;
 use crate::store::Access;
 use crate::sys::{child, deadline::Deadline, files};
-use crate::upkeep::{catch_up, dedupe};
+use crate::tidy::dedupe;
 
 const WORKSPACE: &str = "demo";
 /// As `import jsonl` takes them, with a project's name and `days_ago`.

@@ -5,11 +5,11 @@ use clap::Args;
 use serde_json::json;
 
 use super::{App, print, warmup};
+use crate::backup;
+use crate::health::{self, Finding, Level};
 use crate::serve::relay::Relay;
 use crate::store::Access;
 use crate::text::count;
-use crate::upkeep::backup;
-use crate::upkeep::health::{self, Finding, Level};
 
 #[derive(Args)]
 pub struct Doctor {

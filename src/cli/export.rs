@@ -7,10 +7,10 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::App;
+use crate::backup::export::{self, Format};
 use crate::model::Kind;
 use crate::store::Access;
 use crate::sys::files;
-use crate::upkeep::export::{self, Format};
 
 #[derive(Args)]
 pub struct Export {

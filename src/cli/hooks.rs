@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::agents::{Editor, chosen};
 use super::{App, print};
+use crate::health;
 use crate::hosts::{self, Hook, Wanted};
 use crate::model::journal::Host;
-use crate::upkeep::health;
 
 #[derive(Subcommand)]
 pub enum Hooks {

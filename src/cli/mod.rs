@@ -47,14 +47,14 @@ use anyhow::{Context as _, Result};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde_json::Value;
 
+use crate::chores::catch_up;
 use crate::config::{Paths, Places};
 use crate::engine::Engine;
 use crate::model::journal::Host;
-use crate::model::{Kind, Origin, Provenance, Time};
+use crate::model::{Kind, Provenance, Time};
 use crate::ops::{Context, Effect, Operation};
 use crate::session::{capture::Source, checkpoint};
 use crate::store::Access;
-use crate::upkeep::catch_up;
 
 /// A local memory for AI coding agents. Start with `pmb setup`.
 #[derive(Parser)]
@@ -243,7 +243,7 @@ impl App {
         Ok(Context {
             engine: Engine::new(self.paths.clone(), access)?,
             folder: std::env::current_dir().context("the current folder is gone; change to another")?,
-            origin: Origin::of_this_shell(),
+            origin: crate::hosts::shell::origin(),
             provenance: Provenance { source: Some("cli".to_owned()), ..Provenance::default() },
             view: None,
         })

@@ -84,7 +84,9 @@ pub fn cite(view: &MemoryView) -> String {
         .as_deref()
         .filter(|_| view.memory.origin == crate::model::Origin::Teammate);
     view.memory
-        .metadata_text("cite")
+        .ledger
+        .cite
+        .as_deref()
         .or(teammate)
         .map(|cite| format!("[{}] ", safe::one_line(cite)))
         .unwrap_or_default()

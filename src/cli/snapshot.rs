@@ -5,8 +5,8 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 
 use super::{App, index_after_write, print};
+use crate::backup;
 use crate::store::Access;
-use crate::upkeep::backup;
 
 #[derive(Args)]
 pub struct Snapshot {

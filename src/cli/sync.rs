@@ -5,6 +5,7 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 
 use super::{App, index_after_write, print};
+use crate::health;
 use crate::model::Kind;
 use crate::net::Objects;
 use crate::ops;
@@ -12,7 +13,6 @@ use crate::store::Access;
 use crate::sync::remote::{TEAM_KINDS, Team};
 use crate::sync::{self, Remote};
 use crate::sys::{files, secret};
-use crate::upkeep::health;
 
 #[derive(Subcommand)]
 pub enum Sync {

@@ -9,8 +9,9 @@ use super::{App, print};
 use crate::config::keys;
 use crate::model::Kind;
 use crate::ops::{Effect, forget, tidy};
+use crate::reminders;
 use crate::store::Access;
-use crate::upkeep::{consolidate, reminders};
+use crate::tidy::consolidate;
 
 #[derive(Subcommand)]
 pub enum Tidy {

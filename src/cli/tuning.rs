@@ -7,12 +7,14 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use super::{App, print};
+use crate::health;
 use crate::ops::explain::{self, Explanation};
 use crate::ops::view::MemoryView;
 use crate::store::Access;
 use crate::teach;
 use crate::text::{lasting, marks, typed, unwrap};
-use crate::upkeep::{eval, evolve, health};
+use crate::tuning::eval;
+use crate::tuning::evolve;
 
 #[derive(Args)]
 pub struct Why {

@@ -8,12 +8,12 @@ use indicatif::ProgressBar;
 use serde_json::json;
 
 use super::{App, print};
+use crate::chores::catch_up;
 use crate::config::keys;
 use crate::embed::Model;
 use crate::engine::Engine;
 use crate::store::Access;
 use crate::sys::deadline::Deadline;
-use crate::upkeep::catch_up;
 
 #[derive(Args, Default)]
 pub struct Warmup {

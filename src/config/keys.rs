@@ -282,3 +282,16 @@ where
         _ => bail!("it takes {what} from {min} to {max}, not {text:?}"),
     }
 }
+
+/// Refuses an agent the settings that could switch off enforced rules or redaction.
+pub fn check_may_change(origin: crate::model::Origin, spec: &Spec) -> anyhow::Result<()> {
+    const THE_USERS_OWN: [&str; 4] =
+        ["hooks.pretool_guard", "hooks.deadline_ms", "privacy.excluded_folders", "privacy.redact_patterns"];
+
+    if origin != crate::model::Origin::User && THE_USERS_OWN.contains(&spec.name) {
+        let message =
+            format!("only the user can change {}; ask them to do it in their own terminal", spec.name);
+        return Err(crate::model::Refusal::Forbidden(message).into());
+    }
+    Ok(())
+}

@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::{actions, notices, prompts, reply};
+use crate::backup;
+use crate::chores::catch_up;
+use crate::chores::slow;
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::hosts::payload::Payload;
@@ -22,7 +25,6 @@ use crate::session::summary::{self, Summary};
 use crate::session::{checkpoint, turns};
 use crate::store::{self, Pending};
 use crate::sys::{files, heap};
-use crate::upkeep::{backup, catch_up, slow};
 
 pub fn handle(engine: &Engine, hook: Hook, host: Host, payload: &Payload) -> Result<()> {
     let Some(folder) = payload.text("cwd").map(PathBuf::from).or_else(|| std::env::current_dir().ok()) else {

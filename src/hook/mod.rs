@@ -113,7 +113,10 @@ pub fn run_if_named() {
         }
     } else if command != "codex-notify" {
         reply::end_at(started + UNCONFIGURED_TIME);
-        input::read();
+        if let (Some(mut payload), Ok(paths)) = (input::read(), Paths::new(&arguments.places)) {
+            reply::address(payload.settle_host(arguments.host));
+            notices::of_pause_by_agent(&paths);
+        }
     }
     finish()
 }

@@ -71,3 +71,15 @@ pub fn tell_of_junk_once(engine: &Engine) -> Result<()> {
     }
     Ok(())
 }
+
+/// While pmb is paused, the user's enforced rules are not checked. So they hear of a pause that they did not make.
+pub fn of_pause_by_agent(paths: &crate::config::Paths) {
+    let mark = paths.pause_mark();
+    let is_by_agent =
+        std::fs::read_to_string(&mark).is_ok_and(|origin| origin == crate::model::Origin::Agent.name());
+    if is_by_agent && std::fs::write(&mark, "").is_ok() {
+        tell(
+            "pmb was paused by an agent, so your enforced rules are not checked. `pmb resume` turns it back on.",
+        );
+    }
+}

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::Arguments;
+use crate::chores::catch_up;
 use crate::engine::Engine;
 use crate::hosts::payload::Payload;
 use crate::hosts::transcript::{Said, Transcript, codex};
@@ -15,7 +16,6 @@ use crate::session::turns;
 use crate::store::Pending;
 use crate::sys::files;
 use crate::text::intent::{self, Intent};
-use crate::upkeep::catch_up;
 
 /// Codex does not wait for this program.
 pub const TIME_ALLOWED: Duration = Duration::from_secs(10);

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::events::{audience, inject, write};
 use super::{notices, reply};
+use crate::chores::catch_up;
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::hosts::payload::Payload;
@@ -19,7 +20,6 @@ use crate::sys::heap;
 use crate::teach::{self, Kept, scribe};
 use crate::text::intent::Intent;
 use crate::text::unwrap;
-use crate::upkeep::catch_up;
 
 const EVENT: &str = "UserPromptSubmit";
 /// Reading an interjection may run the encoder, and the end of a turn must stay quick.

@@ -12,6 +12,7 @@ pub mod loaded;
 pub mod payload;
 mod plan;
 mod servers;
+pub mod shell;
 mod table;
 pub mod transcript;
 mod yaml;

@@ -152,7 +152,8 @@ fn import_file(
         .memories_with_ref_start(&start)?
         .into_iter()
         .filter(|old| !present.contains(&old.reference));
-    gone.filter(|_| !sink.dry_run).try_for_each(|old| record::archive(engine, &old).map(drop))
+    gone.filter(|_| !sink.dry_run)
+        .try_for_each(|old| record::archive(engine, record::Actor::Writing(Origin::Import), &old).map(drop))
 }
 
 pub fn import(engine: &Engine, host: Host, dry_run: bool) -> Result<Report> {

@@ -175,6 +175,7 @@ impl Line {
         let given = Annotations { vetted: fields.take("vetted")?.unwrap_or(false), ..fields.annotations()? };
         let carried = Annotations::take_from(&mut memory.metadata);
         memory.annotations = if given == Annotations::default() { carried } else { given };
+        memory.ledger = crate::model::Ledger::take_from(&mut memory.metadata);
         memory.metadata.extend(fields.0);
         Ok(Self {
             memory,
@@ -197,6 +198,7 @@ pub fn write(
     project: Option<&(String, String)>,
     follow_through: Option<&FollowThrough>,
 ) -> Value {
+    let metadata = memory.ledger.folded_into(&memory.metadata);
     let Memory { provenance: from, keyed, goal, annotations, .. } = memory;
     let mut line = json!({
         "ulid": memory.ulid,
@@ -232,7 +234,7 @@ pub fn write(
         "progress": goal.as_ref().map(|goal| goal.progress),
         "due_at": goal.as_ref().and_then(|goal| goal.due_at),
         "parent": memory.parent,
-        "metadata": some(!memory.metadata.is_empty(), &memory.metadata),
+        "metadata": some(!metadata.is_empty(), &metadata),
         "follow_through": follow_through.filter(|_| memory.kind.is_rule()),
     });
     if let Value::Object(fields) = &mut line {

@@ -85,7 +85,7 @@ pub fn read(engine: &Engine, file: &Path) -> Result<Document> {
         document.pages_without_text += usize::from(passages.is_empty());
         for (n, (_, text)) in passages.into_iter().enumerate() {
             let mut memory = cited(Kind::Document, text, format!("{name}, page {page}"));
-            memory.metadata.insert("source_path".to_owned(), file.to_string_lossy().into());
+            memory.ledger.source_path = Some(file.to_string_lossy().into_owned());
             memory.metadata.insert("pdf_page".to_owned(), page.into());
             document.passages.push(Memory { reference: Some(format!("{page} {n}")), ..memory });
         }

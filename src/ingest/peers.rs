@@ -102,7 +102,7 @@ impl<'a> Import<'a> {
             let at =
                 first(&row, &["created_at"]).and_then(|at| Time::span(at, &jiff::tz::TimeZone::UTC).ok());
             let placed = |mut memory: Memory| {
-                memory.metadata.insert("cite".to_owned(), format!("{}, {name}", self.format).into());
+                memory.ledger.cite = Some(format!("{}, {name}", self.format));
                 memory.provenance.session =
                     first(session, &["content_session_id", "claude_session_id", "session_id"])
                         .map(str::to_owned);

@@ -10,7 +10,7 @@ use crate::engine::Engine;
 use crate::model::memory::FollowThrough;
 use crate::model::{Memory, Origin, Time, new_ulid};
 use crate::record::succession::{self, Succession};
-use crate::record::{Checked, Effect};
+use crate::record::{Actor, Checked, Effect};
 use crate::store::erasure_digest;
 
 const BATCH_MEMORIES: usize = 200;
@@ -180,7 +180,9 @@ impl<'a> Sink<'a> {
                 if self.dry_run {
                     return Ok(());
                 }
-                gone.iter().try_for_each(|memory| crate::record::retire(self.engine, memory))?;
+                gone.iter().try_for_each(|memory| {
+                    crate::record::retire(self.engine, Actor::Writing(Origin::Import), memory)
+                })?;
                 self.engine.store()?.set_source_part(&source, &part, stamp.as_deref())
             }
         }
@@ -227,6 +229,7 @@ impl<'a> Sink<'a> {
             self.report.unchanged += 1;
             return Ok(());
         }
+        let actor = Actor::Naming(memory.trust());
         match &old {
             Some(old) => ready.memory.inherit(old, !ready.has_date),
             None if ready.has_ulid && store.memory_by_ulid(&memory.ulid)?.is_some() => {
@@ -239,7 +242,7 @@ impl<'a> Sink<'a> {
         self.report.has_unvouched_rules |=
             effect == Effect::Created && memory.unvouched && memory.kind.is_rule();
         if effect != Effect::Unchanged && !self.dry_run {
-            let saved = ready.memory.replace(self.engine, old.as_ref())?;
+            let saved = ready.memory.replace(self.engine, actor, old.as_ref())?;
             let replaces = &saved.memory.annotations.replaces;
             if replaces.is_some() && old.as_ref().is_none_or(|old| old.annotations.replaces != *replaces) {
                 self.successors.push(saved.memory.ulid.clone());

@@ -51,7 +51,7 @@ pub struct Tracker<'a> {
 /// An imported text that says where it came from.
 pub fn cited(kind: Kind, text: impl Into<String>, cite: impl Into<String>) -> Memory {
     let mut memory = Memory::new(kind, text, Origin::Import);
-    memory.metadata.insert("cite".to_owned(), cite.into().into());
+    memory.ledger.cite = Some(cite.into());
     memory
 }
 

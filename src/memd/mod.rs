@@ -11,7 +11,7 @@ use crate::config::keys;
 use crate::engine::{Engine, Place};
 use crate::model::{Kind, Memory, Origin, Time, stable_hash};
 use crate::recall::block::Block;
-use crate::record;
+use crate::record::{self, Actor};
 use crate::store::Filter;
 use crate::sys::files;
 use document::{Document, Piece, Section};
@@ -58,13 +58,13 @@ fn adopt_orphans(engine: &Engine, place: &Place, document: &Document) -> Result<
         let own =
             old.reference.as_deref().and_then(|reference| reference.rsplit(':').next()).unwrap_or_default();
         let reference = format!("{}{own}", reference_start(place));
-        if old.metadata_text("source_path").is_some_and(|path| !std::path::Path::new(path).exists())
+        if old.ledger.source_file().is_some_and(|file| !file.exists())
             && present.contains(&reference)
             && !store.has_ref(&reference)?
         {
-            record::update(engine, &old, |memory| {
+            record::update(engine, Actor::CHORE, &old, |memory| {
                 memory.reference = Some(reference);
-                memory.metadata.insert("source_path".to_owned(), file(place).to_string_lossy().into());
+                memory.ledger.source_path = Some(file(place).to_string_lossy().into_owned());
             })?;
         }
     }
@@ -88,7 +88,7 @@ fn memory_of(engine: &Engine, place: &Place, section: &Section, piece: &Piece, o
     (memory.reference, memory.project) = (Some(reference(place, piece)), place.project_id());
     memory.provenance.source = Some("memd".to_owned());
     memory.metadata.insert("section".to_owned(), section.name.clone().into());
-    memory.metadata.insert("source_path".to_owned(), file(place).to_string_lossy().into());
+    memory.ledger.source_path = Some(file(place).to_string_lossy().into_owned());
     memory
 }
 
@@ -111,7 +111,8 @@ pub fn take_in(engine: &Engine, place: &Place, document: &Document, origin: Orig
             }
         }
         for gone in known.iter().filter(|old| !present.contains(&old.reference)) {
-            record::retire(engine, gone)?;
+            // The file is where its entries live, whoever wrote them.
+            record::retire(engine, Actor::Upkeep(gone.trust()), gone)?;
         }
         store.set_meta(&reference_start(place), stamp(place))
     })

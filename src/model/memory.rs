@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::{Annotations, Time, named_enum, new_ulid};
+use super::{Annotations, Ledger, Time, named_enum, new_ulid};
 
 named_enum! {
     Kind "kind" {
@@ -145,7 +145,6 @@ pub struct Provenance {
 pub const AUTOWRITE: &str = "autowrite";
 /// The `source` of what the user stated in a prompt.
 pub const PROMPT: &str = "prompt";
-const EDITED_AT: &str = "edited_at";
 
 /// The `source` of a memory that was merged from others.
 pub const CONSOLIDATE: &str = "consolidate";
@@ -191,20 +190,14 @@ pub struct Memory {
     pub goal: Option<Goal>,
     pub parent: Option<String>,
     pub annotations: Annotations,
+    pub ledger: Ledger,
+    /// What its writer or its source said besides the text.
     pub metadata: Map<String, Value>,
 }
 
 /// Such a tag keeps a memory from a team.
 pub fn is_personal_tag(tag: &str) -> bool {
     ["private", "preference"].iter().any(|own| tag.eq_ignore_ascii_case(own))
-}
-
-impl Origin {
-    /// Who is at the keyboard. Both hosts mark the shells that they give their model.
-    pub fn of_this_shell() -> Self {
-        let marks = ["CLAUDECODE", "CODEX_THREAD_ID", "CODEX_SANDBOX"];
-        if marks.iter().any(|name| std::env::var_os(name).is_some()) { Self::Agent } else { Self::User }
-    }
 }
 
 impl Memory {
@@ -233,6 +226,7 @@ impl Memory {
             goal: (kind == Kind::Goal).then_some(goal),
             parent: None,
             annotations: Annotations::default(),
+            ledger: Ledger::default(),
             metadata: Map::new(),
         }
     }
@@ -273,18 +267,17 @@ impl Memory {
     }
 
     pub fn was_reworded(&self) -> bool {
-        self.metadata.contains_key(EDITED_AT)
+        self.ledger.edited_at.is_some()
     }
 
     /// Notes when, so that an older export does not undo the edit.
     pub fn reword(&mut self, text: String) {
         self.text = text;
-        self.metadata.insert(EDITED_AT.to_owned(), Time::now().0.into());
+        self.ledger.edited_at = Some(Time::now().0);
     }
 
     pub fn was_reworded_after(&self, other: &Self) -> bool {
-        let [own, others] = [self, other].map(|memory| memory.metadata.get(EDITED_AT)?.as_i64());
-        own > others
+        self.ledger.edited_at > other.ledger.edited_at
     }
 
     pub fn is_searchable(&self) -> bool {

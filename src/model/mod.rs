@@ -2,11 +2,15 @@
 
 pub mod annotations;
 pub mod journal;
+mod ledger;
 pub mod memory;
+mod refusal;
 pub mod time;
 
 pub use annotations::Annotations;
+pub use ledger::Ledger;
 pub use memory::{Goal, GoalStatus, Keyed, Kind, Memory, Origin, Provenance, Scope};
+pub use refusal::Refusal;
 pub use time::Time;
 
 /// Declares an enum whose variants are stored, parsed and printed by the same names.

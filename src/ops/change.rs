@@ -94,7 +94,7 @@ impl Operation for Update {
             let new = self.apply(context, old.clone())?;
             Ok(MemoryView::new(
                 context,
-                &record::update(&context.engine, old, |memory| *memory = new)?.memory,
+                &record::update(&context.engine, context.actor(), old, |memory| *memory = new)?.memory,
             ))
         };
         context.engine.store()?.write(|| named(context, &self.ids)?.iter().map(change).collect())

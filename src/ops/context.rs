@@ -21,6 +21,11 @@ pub struct Context {
 }
 
 impl Context {
+    /// The caller, for a change to a memory that it has named.
+    pub fn actor(&self) -> crate::record::Actor {
+        crate::record::Actor::Naming(self.origin)
+    }
+
     /// The caller's own project, or the one that it names.
     pub fn place(&self, project: &str) -> Result<Place> {
         let here = match &self.view {

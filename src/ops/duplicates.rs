@@ -8,7 +8,7 @@ use super::{Context, Effect, Operation};
 use crate::model::Scope;
 use crate::store::{Pair, PairState};
 use crate::sys::deadline::Deadline;
-use crate::upkeep::dedupe;
+use crate::tidy::dedupe;
 
 #[derive(Serialize)]
 pub struct PairView {
@@ -105,10 +105,11 @@ impl Operation for Dedupe {
             match self {
                 Self::Merge { reverse: true, .. } => dedupe::merge(
                     engine,
+                    context.actor(),
                     &Pair { kept: pair.other.clone(), other: pair.kept.clone(), ..pair.clone() },
                 ),
-                Self::Merge { .. } => dedupe::merge(engine, &pair),
-                _ => dedupe::separate(engine, &pair),
+                Self::Merge { .. } => dedupe::merge(engine, context.actor(), &pair),
+                _ => dedupe::separate(engine, context.actor(), &pair),
             }?;
             Ok(pair.id)
         })?;

@@ -31,10 +31,11 @@ pub(super) fn named(context: &Context, ids: &[String]) -> Result<Vec<Memory>> {
 fn change_all(
     context: &Context,
     memories: &[Memory],
-    change: fn(&crate::engine::Engine, &Memory) -> Result<Saved>,
+    change: fn(&crate::engine::Engine, record::Actor, &Memory) -> Result<Saved>,
 ) -> Result<Vec<MemoryView>> {
-    let changed =
-        memories.iter().map(|memory| Ok(MemoryView::new(context, &change(&context.engine, memory)?.memory)));
+    let changed = memories.iter().map(|memory| {
+        Ok(MemoryView::new(context, &change(&context.engine, context.actor(), memory)?.memory))
+    });
     context.engine.store()?.write(|| changed.collect())
 }
 
@@ -62,7 +63,7 @@ impl Operation for Preview {
             return Ok(MemoryView::all(context, &named(context, &self.ids)?));
         }
         let mut memories = named_with_history(context, &self.ids)?;
-        record::add_derived(context.engine.store()?, &mut memories)?;
+        record::add_derived(context.engine.store()?, context.actor(), &mut memories)?;
         Ok(MemoryView::all(context, &memories))
     }
 }
@@ -177,8 +178,8 @@ impl Operation for Erase {
 
     fn run(self, context: &Context) -> Result<Erased> {
         let mut memories = named_with_history(context, &self.0)?;
-        let quoted_in = record::erase(&context.engine, &mut memories)?;
-        crate::upkeep::reminders::write_pending(&context.engine)?;
+        let quoted_in = record::erase(&context.engine, context.actor(), &mut memories)?;
+        crate::reminders::write_pending(&context.engine)?;
         let copies = record::copies_of(&context.engine, &memories)?;
         Ok(Erased { erased: memories.into_iter().map(|memory| memory.ulid).collect(), quoted_in, copies })
     }

@@ -79,7 +79,7 @@ impl Operation for UpdateGoal {
             };
             goal.progress = self.progress.unwrap_or(if goal.status == GoalStatus::Done { 100 } else { goal.progress });
             goal.due_at = self.due_at.or(goal.due_at);
-            record::update(engine, &old, |memory| memory.goal = Some(goal.clone()))?;
+            record::update(engine, context.actor(), &old, |memory| memory.goal = Some(goal.clone()))?;
 
             let note = self.note.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
             let text = format!("Goal {}, {}%: {}{note}", goal.status, goal.progress, crate::text::shorten(&old.text, 300));

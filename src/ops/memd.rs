@@ -175,7 +175,7 @@ impl Memd {
                 let memory = engine.store()?.memory_by_ref(&memd::reference(place, piece))?;
                 memory
                     .map(|memory| {
-                        record::update(engine, &memory, |memory| {
+                        record::update(engine, context.actor(), &memory, |memory| {
                             (memory.reference, memory.provenance.source) =
                                 (None, Some("memd-cleaned".to_owned()))
                         })

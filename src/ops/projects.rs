@@ -52,7 +52,7 @@ impl Operation for Projects {
             Self::Merge { from, into } => {
                 let (from, into) = (existing(context, &from)?, existing(context, &into)?);
                 ensure!(from != into, "those are the same project");
-                store.write(|| record::merge_projects(store, &from.id, &into.id))?;
+                store.write(|| record::merge_projects(store, context.actor(), &from.id, &into.id))?;
             }
         }
         let row = |project: Project| {

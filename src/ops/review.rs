@@ -217,18 +217,20 @@ impl Operation for Decide {
         store.write(|| {
             // Approving a note turns down the proposals to replace it.
             for (_, proposer) in proposers.iter().filter(|_| matches!(self.ruling, Ruling::Approve)) {
-                record::update(engine, proposer, |proposer| proposer.annotations.replaces = None)?;
+                record::update(engine, context.actor(), proposer, |proposer| {
+                    proposer.annotations.replaces = None
+                })?;
             }
             let approves = matches!(self.ruling, Ruling::Approve);
             if let Ruling::Reword(_) = self.ruling {
                 store.set_follow_through(&old.ulid, FollowThrough::default())?;
             }
             for copy in copies.iter().filter(|copy| copy.id != old.id && !copy.enforced) {
-                record::update(engine, copy, |copy| {
+                record::update(engine, context.actor(), copy, |copy| {
                     (copy.archived_at, copy.superseded_by) = (Some(Time::now()), Some(old.ulid.clone()))
                 })?;
             }
-            let saved = record::update(engine, &old, |lesson| {
+            let saved = record::update(engine, context.actor(), &old, |lesson| {
                 match self.ruling {
                     Ruling::Retire => {
                         lesson.superseded_by = proposers.first().map(|(_, proposer)| proposer.ulid.clone());

@@ -105,21 +105,22 @@ impl Operation for EditSession {
             self.text.is_some() || self.outcome.is_some() || !self.topics.is_empty(),
             "nothing to change; give --text, --outcome or --topics"
         );
-        let saved = record::update(&context.engine, &named(context, &self.session)?, |memory| {
-            memory.provenance.source.clone_from(&context.provenance.source);
-            if let Some(text) = self.text {
-                (memory.text, memory.origin) = (text, context.origin);
-            } else if let Some(outcome) = self.outcome {
-                memory.text = memory.text.replace(
-                    &format!("Outcome: {}", Summary::of(memory).outcome),
-                    &format!("Outcome: {outcome}"),
-                );
-            }
-            memory.metadata.extend(self.outcome.map(|outcome| ("outcome".to_owned(), json!(outcome))));
-            memory
-                .metadata
-                .extend((!self.topics.is_empty()).then(|| ("topics".to_owned(), json!(self.topics))));
-        })?;
+        let saved =
+            record::update(&context.engine, context.actor(), &named(context, &self.session)?, |memory| {
+                memory.provenance.source.clone_from(&context.provenance.source);
+                if let Some(text) = self.text {
+                    (memory.text, memory.origin) = (text, context.origin);
+                } else if let Some(outcome) = self.outcome {
+                    memory.text = memory.text.replace(
+                        &format!("Outcome: {}", Summary::of(memory).outcome),
+                        &format!("Outcome: {outcome}"),
+                    );
+                }
+                memory.metadata.extend(self.outcome.map(|outcome| ("outcome".to_owned(), json!(outcome))));
+                memory
+                    .metadata
+                    .extend((!self.topics.is_empty()).then(|| ("topics".to_owned(), json!(self.topics))));
+            })?;
         Ok(view(context, &saved.memory))
     }
 }
@@ -163,9 +164,9 @@ impl Operation for DeleteSession {
     fn run(self, context: &Context) -> Result<MemoryView> {
         let (store, memory) = (context.engine.store()?, named(context, &self.0)?);
         store.write(|| {
-            store
-                .delete_checkpoint(session_of(&memory))
-                .and_then(|()| Ok(view(context, &record::archive(&context.engine, &memory)?.memory)))
+            store.delete_checkpoint(session_of(&memory)).and_then(|()| {
+                Ok(view(context, &record::archive(&context.engine, context.actor(), &memory)?.memory))
+            })
         })
     }
 }
@@ -201,8 +202,9 @@ impl Operation for Prune {
             !memory.pinned && (is_old(memory) || self.keep.is_some_and(|keep| *rank >= keep))
         });
         let due: Vec<&Memory> = due.map(|(_, memory)| memory).collect();
-        for memory in due.iter().filter(|_| !self.dry_run) {
-            store.write(|| store.erase(memory).and_then(|()| store.erase_session(session_of(memory))))?;
+        if !self.dry_run {
+            let sessions: Vec<_> = due.iter().map(|memory| (*memory, session_of(memory))).collect();
+            record::erase_sessions(&context.engine, context.actor(), &sessions)?;
         }
         Ok(due.into_iter().map(|memory| view(context, memory)).collect())
     }

@@ -5,10 +5,12 @@ use serde_json::{Value, json};
 
 use super::Context;
 use super::view::MemoryView;
+use crate::chores::compact;
 use crate::model::{Kind, Memory, Scope};
 use crate::record;
+use crate::reminders;
 use crate::store::Filter;
-use crate::upkeep::{compact, consolidate as tidy, reminders};
+use crate::tidy::consolidate as tidy;
 
 pub fn consolidate(context: &Context, dry_run: bool, undo: bool) -> Result<Value> {
     ensure!(!(dry_run && undo), "an undo has no dry run");

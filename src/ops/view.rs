@@ -21,7 +21,7 @@ impl MemoryView {
             Kind::Decision => ("activity", Some("activity_kind")),
             kind => (kind.name(), None),
         };
-        let mut metadata = memory.metadata.clone();
+        let mut metadata = memory.ledger.shown_with(&memory.metadata);
         metadata.shift_remove(crate::recall::freshness::KEY);
         metadata.extend(kind_key.map(|key| (key.to_owned(), memory.kind.name().into())));
         let project = memory.project.as_ref().map(|id| {
@@ -46,7 +46,7 @@ impl MemoryView {
             .with_some("replaces", memory.annotations.replaces.as_ref())
             .with_some("session", memory.provenance.session.as_ref())
             .with_some("source", memory.provenance.source.as_ref())
-            .with_some("cite", memory.metadata_text("cite"))
+            .with_some("cite", memory.ledger.cite.as_ref())
             .with_some("author", memory.provenance.author.as_ref())
             .with_some("key", memory.keyed.as_ref().map(|keyed| keyed.key()))
             .with_some("value", memory.keyed.as_ref().map(|keyed| &keyed.value))

@@ -9,12 +9,14 @@ use super::browse::{Selection, Show, Stats};
 use super::sources::path_in;
 use super::view::MemoryView;
 use super::{Context, Operation, check_limit, table};
+use crate::backup::export;
+use crate::chores::catch_up;
 use crate::engine::Engine;
 use crate::ingest::{jsonl, pmb_ai};
 use crate::model::{Scope, Time};
 use crate::store::{Access, Filter, Shelf};
 use crate::sys::files;
-use crate::upkeep::{catch_up, evolve as tuning, export};
+use crate::tuning::evolve as tuning;
 
 pub fn workspace_info(context: &Context) -> Result<Value> {
     let (paths, place) = (&context.engine.paths, context.place("")?);

@@ -161,7 +161,7 @@ impl<'a> Block<'a> {
         }];
         parts.push(memory.created_at.date(zone).to_string());
         parts.push(format!("id {}", memory.short_id()));
-        parts.extend(memory.metadata_text("cite").map(|cite| shorten(&safe::for_context(cite), 120)));
+        parts.extend(memory.ledger.cite.as_deref().map(|cite| shorten(&safe::for_context(cite), 120)));
         if let Some(goal) = &memory.goal {
             parts.push(if goal.progress > 0 {
                 format!("{} {}%", goal.status, goal.progress)

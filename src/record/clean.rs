@@ -39,7 +39,10 @@ pub fn redact(redactor: &Redactor, memory: &mut Memory) {
         &mut from.branch,
         &mut from.author,
     ];
-    fields.into_iter().chain([&mut memory.parent]).flatten().for_each(clean);
+    let others = [&mut memory.parent, &mut memory.ledger.cite, &mut memory.ledger.source_path];
+    for field in fields.into_iter().chain(others).flatten() {
+        clean(field);
+    }
     if let Some(reference) = &mut memory.reference {
         // Two refs that differ only in a secret must stay different.
         let cleaned = redactor.clean(reference);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use aho_corasick::AhoCorasick;
 use anyhow::Result;
 
-use super::{Saved, save, update};
+use super::{Actor, Change, Saved, commit, objection, save, update};
 use crate::engine::Engine;
 use crate::model::memory::AUTOWRITE;
 use crate::model::{Kind, Memory, Time, new_ulid};
@@ -15,20 +15,28 @@ use crate::sys::files;
 /// Shorter text turns up by chance in what has nothing to do with the memory.
 const MIN_QUOTE_BYTES: usize = 12;
 
-pub fn archive(engine: &Engine, memory: &Memory) -> Result<Saved> {
-    update(engine, memory, |memory| memory.archived_at = memory.archived_at.or(Some(Time::now())))
+pub fn archive(engine: &Engine, actor: Actor, memory: &Memory) -> Result<Saved> {
+    update(engine, actor, memory, |memory| memory.archived_at = memory.archived_at.or(Some(Time::now())))
 }
 
-/// Archives what its source no longer has. It gives up its ref, so that it can come in again.
-/// An enforced rule stays in force, since an agent may have edited the source.
-pub fn retire(engine: &Engine, memory: &Memory) -> Result<()> {
-    let now = (!memory.is_enforced()).then(Time::now);
-    update(engine, memory, |gone| (gone.reference, gone.archived_at) = (None, gone.archived_at.or(now)))
-        .map(drop)
+/// Archives what its source no longer has, unless the user has made it their own since. Either way it gives
+/// up its ref, so that the source can bring it in again.
+pub fn retire(engine: &Engine, actor: Actor, memory: &Memory) -> Result<()> {
+    let mut retired = Memory { reference: None, ..memory.clone() };
+    retired.archived_at.get_or_insert(Time::now());
+    if objection(actor, Some(memory), Some(&retired)).is_some() {
+        retired.archived_at = memory.archived_at;
+    }
+    update(engine, actor, memory, |memory| *memory = retired).map(drop)
+}
+
+/// Deletes a passage that its source may give again.
+pub fn drop_passage(store: &Store, actor: Actor, passage: &Memory) -> Result<()> {
+    commit(store, actor, Change::Drop(passage)).map(drop)
 }
 
 /// A keyed fact's old value comes back as its newest, so that the history stays true.
-pub fn restore(engine: &Engine, memory: &Memory) -> Result<Saved> {
+pub fn restore(engine: &Engine, actor: Actor, memory: &Memory) -> Result<Saved> {
     let live = Memory {
         expires_at: memory.expires_at.filter(|end| *end > Time::now()),
         archived_at: None,
@@ -41,12 +49,14 @@ pub fn restore(engine: &Engine, memory: &Memory) -> Result<Saved> {
             Memory { id: 0, ulid: new_ulid(), reference: None, created_at: Time::now(), ..live },
         );
     }
-    update(engine, memory, |memory| *memory = live)
+    update(engine, actor, memory, |memory| *memory = live)
 }
 
 /// Deletes it and its traces in the journal. The file and the indexes still hold its text.
-pub fn erase_one(store: &Store, memory: &Memory) -> Result<()> {
-    store.erase(memory)?;
+pub fn erase_one(store: &Store, actor: Actor, memory: &Memory) -> Result<()> {
+    if !commit(store, actor, Change::Erase(memory))? {
+        return Ok(());
+    }
     if memory.text.len() >= MIN_QUOTE_BYTES {
         store.erase_quotes(memory.text.trim_end_matches('.'))?;
     }
@@ -59,13 +69,13 @@ pub fn erase_one(store: &Store, memory: &Memory) -> Result<()> {
 }
 
 /// Adds to `memories` what pmb itself wrote from them, and returns the ULIDs of others that quote them.
-pub fn add_derived(store: &Store, memories: &mut Vec<Memory>) -> Result<Vec<String>> {
-    let mut quoting = Vec::new();
+pub fn add_derived(store: &Store, actor: Actor, memories: &mut Vec<Memory>) -> Result<Vec<String>> {
+    let (mut quoting, named) = (Vec::new(), memories.len());
     // A merged memory's sources say what it says.
     let mut next = 0;
     while let Some(merged) = memories.get(next).cloned() {
         let sources =
-            merged.metadata_list("sources").filter_map(|ulid| store.memory_by_ulid(ulid).transpose());
+            merged.ledger.sources().iter().filter_map(|ulid| store.memory_by_ulid(ulid).transpose());
         memories.extend(
             sources
                 .collect::<Result<Vec<_>>>()?
@@ -78,11 +88,18 @@ pub fn add_derived(store: &Store, memories: &mut Vec<Memory>) -> Result<Vec<Stri
     for memory in memories.clone() {
         for other in store.quoting(&memory, memory.text.len() >= MIN_QUOTE_BYTES)? {
             let is_derived = other.provenance.source.as_deref() == Some(AUTOWRITE)
-                || other.metadata.contains_key("sources")
+                || other.ledger.sources.is_some()
                 || other.draft
                 || matches!(other.kind, Kind::Session | Kind::Fix | Kind::Evidence)
                 || other.kind == Kind::Activity && other.parent.as_ref() == Some(&memory.ulid);
             if is_derived { memories.push(other) } else { quoting.push(other.ulid) }
+        }
+    }
+    for derived in memories.split_off(named) {
+        if objection(Actor::Writing(actor.origin()), Some(&derived), None).is_none() {
+            memories.push(derived);
+        } else {
+            quoting.push(derived.ulid);
         }
     }
     memories.sort_by_key(|memory| memory.id);
@@ -92,30 +109,47 @@ pub fn add_derived(store: &Store, memories: &mut Vec<Memory>) -> Result<Vec<Stri
 }
 
 /// Leaves no trace of the memories, or of what [`add_derived`] adds, in the store, its WAL, the journal or the indexes.
-pub fn erase(engine: &Engine, memories: &mut Vec<Memory>) -> Result<Vec<String>> {
+pub fn erase(engine: &Engine, actor: Actor, memories: &mut Vec<Memory>) -> Result<Vec<String>> {
     let store = engine.store()?;
     store.drain_spool()?;
-    let quoting = add_derived(store, memories)?;
+    let quoting = add_derived(store, actor, memories)?;
     store.write(|| {
         for memory in memories.iter() {
-            erase_one(store, memory)?;
+            erase_one(store, actor, memory)?;
             // The other sources of a merge that goes stand by themselves again.
             for source in
-                memory.metadata_list("sources").filter_map(|ulid| store.memory_by_ulid(ulid).transpose())
+                memory.ledger.sources().iter().filter_map(|ulid| store.memory_by_ulid(ulid).transpose())
             {
                 let source = source?;
                 if source.superseded_by.as_ref() == Some(&memory.ulid)
                     && memories.iter().all(|gone| gone.id != source.id)
                 {
-                    restore(engine, &source)?;
+                    restore(engine, actor, &source)?;
                 }
             }
         }
         Ok(())
     })?;
-    engine.indexes()?.purge()?;
-    store.wipe_deleted()?;
+    wipe(engine)?;
     Ok(quoting)
+}
+
+/// Erases sessions' summaries, each given with its session's id, together with their journals and checkpoints.
+pub fn erase_sessions(engine: &Engine, actor: Actor, sessions: &[(&Memory, &str)]) -> Result<()> {
+    let store = engine.store()?;
+    for (summary, session) in sessions {
+        store.write(|| {
+            commit(store, actor, Change::Erase(summary))?;
+            store.erase_session(session)
+        })?;
+    }
+    if sessions.is_empty() { Ok(()) } else { wipe(engine) }
+}
+
+/// Removes deleted text from the indexes, the store's free pages and its WAL.
+fn wipe(engine: &Engine) -> Result<()> {
+    engine.indexes()?.purge()?;
+    engine.store()?.wipe_deleted()
 }
 
 /// Other files that still hold one of the erased memories: its source, and backups and exports under the home.
@@ -133,7 +167,7 @@ pub fn copies_of(engine: &Engine, erased: &[Memory]) -> Result<Vec<PathBuf>> {
     candidates.retain(|file| {
         files::map(file).is_ok_and(|bytes| quotes.is_match(&bytes[..]) || ulids.is_match(&bytes[..]))
     });
-    let sources = erased.iter().filter_map(|memory| memory.metadata_text("source_path")).map(PathBuf::from);
+    let sources = erased.iter().filter_map(|memory| memory.ledger.source_file());
     candidates.extend(sources.filter(|file| file.exists()));
     candidates.dedup();
     Ok(candidates)

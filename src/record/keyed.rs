@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 
+use super::{Actor, Change, commit};
 use crate::model::{Keyed, Memory, Scope, Time};
 use crate::store::Store;
 
 /// Archives each value of the key as of the next, whatever order they came in.
-/// Returns those that held until now.
-pub fn supersede(store: &Store, memory: &Memory) -> Result<Vec<String>> {
+/// Returns those that held until now. Whoever sets a key names its older values by that.
+pub fn supersede(store: &Store, actor: Actor, memory: &Memory) -> Result<Vec<String>> {
     let Some(keyed) = &memory.keyed else { return Ok(Vec::new()) };
     let mut values = store.key_history(&keyed.key(), memory.project.as_deref())?;
     values.retain(|value| !value.draft);
@@ -26,8 +27,10 @@ pub fn supersede(store: &Store, memory: &Memory) -> Result<Vec<String>> {
             }
             _ => continue,
         }
-        ended.extend((value.archived_at.is_none() && value.id != memory.id).then(|| value.ulid.clone()));
-        store.put(&mut settled)?;
+        if value.archived_at.is_none() && value.id != memory.id {
+            ended.push(value.ulid.clone());
+        }
+        commit(store, Actor::Naming(actor.origin()), Change::Put { old: Some(value), new: &mut settled })?;
     }
     Ok(ended)
 }
@@ -45,17 +48,18 @@ pub fn dated_last(store: &Store, mut memory: Memory) -> Result<Memory> {
 }
 
 /// For a value from another device: where two are current now, the newer holds.
-pub fn settle_key(store: &Store, memory: &Memory) -> Result<()> {
+pub fn settle_key(store: &Store, actor: Actor, memory: &Memory) -> Result<()> {
     let Some(keyed) = &memory.keyed else { return Ok(()) };
     let mut current = store.key_history(&keyed.key(), memory.project.as_deref())?;
     current.retain(|value| value.archived_at.is_none() && !value.draft);
     current.sort_by(|a, b| (a.created_at, &a.ulid).cmp(&(b.created_at, &b.ulid)));
     for pair in current.windows(2) {
-        store.put(&mut Memory {
+        let mut ended = Memory {
             superseded_by: Some(pair[1].ulid.clone()),
             archived_at: Some(pair[1].created_at),
             ..pair[0].clone()
-        })?;
+        };
+        commit(store, actor, Change::Put { old: Some(&pair[0]), new: &mut ended })?;
     }
     Ok(())
 }
@@ -73,11 +77,14 @@ pub fn history(store: &Store, key: &str, scope: &Scope) -> Result<Vec<Memory>> {
 }
 
 /// Where both have a key, its values become one history.
-pub fn merge_projects(store: &Store, from: &str, into: &str) -> Result<()> {
+pub fn merge_projects(store: &Store, actor: Actor, from: &str, into: &str) -> Result<()> {
     store.merge_projects(from, into)?;
     let facts = store.list(
         &crate::store::Filter::new(&Scope::Project(Some(into.to_owned())), &[crate::model::Kind::Fact]),
         usize::MAX,
     )?;
-    facts.iter().try_for_each(|fact| supersede(store, fact).map(drop))
+    for fact in &facts {
+        supersede(store, actor, fact)?;
+    }
+    Ok(())
 }

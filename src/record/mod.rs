@@ -1,18 +1,29 @@
-//! The one write path for memories: redact, validate, deduplicate, supersede.
+//! The one write path for memories. It redacts, validates, deduplicates and supersedes them, and it checks
+//! that whoever writes is trusted enough.
 
 mod clean;
+mod commit;
 mod forget;
 mod keyed;
 pub mod policy;
 pub mod succession;
+#[cfg(test)]
+mod tests;
+mod trust;
 
 use anyhow::Result;
 
-pub use forget::{add_derived, archive, copies_of, erase, erase_one, restore, retire};
+pub use forget::{
+    add_derived, archive, copies_of, drop_passage, erase, erase_one, erase_sessions, restore, retire,
+};
+pub use trust::{Actor, objection};
+
+use commit::{Change, commit};
 pub use keyed::{history, merge_projects, settle_key};
 
 use crate::engine::Engine;
 use crate::model::{Kind, Memory};
+use crate::store::Store;
 
 /// The same work again after this long is another event.
 const RETRY_WINDOW: i64 = 10 * crate::model::time::MINUTE;
@@ -86,13 +97,11 @@ impl Checked {
     /// Stores it, unless the same is already there, which then gains its tags, weight and trust.
     /// One with a ref replaces the memory that has that ref.
     pub fn save(self, engine: &Engine) -> Result<Saved> {
+        let actor = Actor::Writing(self.0.trust());
         engine.store()?.write(|| match twin(engine, &self.0)? {
-            Some(old) if self.0.reference.is_some() => self.replace(engine, Some(&old)),
-            Some(twin) => {
-                let merged = Self(merged(twin.clone(), self.0));
-                merged.replace(engine, Some(&twin))
-            }
-            None => Self(keyed::dated_last(engine.store()?, self.0)?).replace(engine, None),
+            Some(old) if self.0.reference.is_some() => self.replace(engine, actor, Some(&old)),
+            Some(twin) => Self(merged(twin.clone(), self.0)).replace(engine, actor, Some(&twin)),
+            None => Self(keyed::dated_last(engine.store()?, self.0)?).replace(engine, actor, None),
         })
     }
 
@@ -112,36 +121,54 @@ impl Checked {
     }
 
     /// Stores it in place of `old`, whose ids it takes, or else as a new memory.
-    pub fn replace(self, engine: &Engine, old: Option<&Memory>) -> Result<Saved> {
+    pub fn replace(self, engine: &Engine, actor: Actor, old: Option<&Memory>) -> Result<Saved> {
         let (store, effect, mut memory) = (engine.store()?, self.effect_on(old), self.0);
-        [Some(&memory), old]
-            .into_iter()
-            .flatten()
-            .try_for_each(|touched| store.check_may_write(touched.project.as_deref()))?;
         if let Some(old) = old {
             (memory.id, memory.ulid) = (old.id, old.ulid.clone());
         }
-        let mut superseded = Vec::new();
-        if effect != Effect::Unchanged {
-            superseded =
-                store.write(|| store.put(&mut memory).and_then(|()| keyed::supersede(store, &memory)))?;
+        if effect == Effect::Unchanged {
+            store.check_may_write(memory.project.as_deref())?;
+            return Ok(Saved { memory, effect, superseded: Vec::new() });
         }
-        Ok(Saved { memory, effect, superseded })
+        store.write(|| {
+            if !commit(store, actor, Change::Put { old, new: &mut memory })? {
+                let memory = old.cloned().unwrap_or(memory);
+                return Ok(Saved { memory, effect: Effect::Unchanged, superseded: Vec::new() });
+            }
+            let superseded = keyed::supersede(store, actor, &memory)?;
+            Ok(Saved { memory, effect, superseded })
+        })
     }
 }
 
+/// Stores what another device has sent, in place of the memory with the same id. It has passed the
+/// governance rules there, and its history comes in records of its own.
+pub fn apply_remote(store: &Store, actor: Actor, memory: &mut Memory) -> Result<()> {
+    let old = store.memory(memory.id)?;
+    commit(store, actor, Change::Put { old: old.as_ref(), new: memory }).map(drop)
+}
+
+/// Stores a memory in the name of whoever wrote it.
 pub fn save(engine: &Engine, memory: Memory) -> Result<Saved> {
     Checked::new(engine, memory)?.save(engine)
 }
 
 /// Changes a stored memory.
-pub fn update(engine: &Engine, old: &Memory, change: impl FnOnce(&mut Memory)) -> Result<Saved> {
+pub fn update(
+    engine: &Engine,
+    actor: Actor,
+    old: &Memory,
+    change: impl FnOnce(&mut Memory),
+) -> Result<Saved> {
     let mut memory = old.clone();
     change(&mut memory);
     let is_reworded = (&memory.text, &memory.tags, memory.draft, memory.kind)
         != (&old.text, &old.tags, old.draft, old.kind);
-    if is_reworded { Checked::new(engine, memory) } else { Checked::unruled(engine, memory) }?
-        .replace(engine, Some(old))
+    if is_reworded { Checked::new(engine, memory) } else { Checked::unruled(engine, memory) }?.replace(
+        engine,
+        actor,
+        Some(old),
+    )
 }
 
 fn twin(engine: &Engine, memory: &Memory) -> Result<Option<Memory>> {
@@ -151,7 +178,10 @@ fn twin(engine: &Engine, memory: &Memory) -> Result<Option<Memory>> {
         return Ok(None);
     }
     let is_twin = |other: &Memory| {
+        // A less trusted writer cannot make a draft or an expired note live, so its words are stored apart.
+        let could_hide_it = memory.trust() > other.trust() && !other.is_searchable();
         other.archived_at.is_none()
+            && !could_hide_it
             && other.keyed.as_ref().map(|keyed| keyed.key()) == memory.keyed.as_ref().map(|keyed| keyed.key())
             && other.goal.as_ref().is_none_or(|goal| goal.status.is_open())
             && ["chain_name", "state", "due_at"]
@@ -172,27 +202,27 @@ pub fn absorb(kept: &mut Memory, other: &Memory) {
     kept.annotations.add_cues(&other.annotations.cues);
 }
 
+/// What a stored memory becomes when someone says it again.
 fn merged(mut kept: Memory, again: Memory) -> Memory {
-    // A draft is nobody's word yet, so whoever says it again answers for it.
-    if again.trust() < kept.trust() || (kept.draft && !again.draft) {
-        (kept.origin, kept.unvouched) = (again.origin, again.unvouched);
-    }
-    if again.trust() <= kept.trust() {
-        kept.annotations.vetted |= kept.is_captured() && !again.draft;
-        if !again.annotations.paths.is_empty() {
-            kept.annotations.paths.clone_from(&again.annotations.paths);
-        }
-        let replaces = again.annotations.replaces.clone().filter(|old| *old != kept.ulid);
-        kept.annotations.replaces = replaces.or(kept.annotations.replaces);
-    }
     absorb(&mut kept, &again);
-    kept.draft &= again.draft;
-    kept.expires_at = again.expires_at;
+    if again.trust() <= kept.trust() && !again.draft {
+        // A draft is nobody's word yet, so whoever says it again answers for it.
+        if again.trust() < kept.trust() || kept.draft {
+            (kept.origin, kept.unvouched) = (again.origin, again.unvouched);
+        }
+        kept.annotations.vetted |= kept.is_captured();
+        if !again.annotations.paths.is_empty() {
+            kept.annotations.paths = again.annotations.paths;
+        }
+        let replaces = again.annotations.replaces.filter(|old| *old != kept.ulid);
+        kept.annotations.replaces = replaces.or(kept.annotations.replaces);
+        (kept.draft, kept.expires_at) = (false, again.expires_at);
+        kept.metadata.extend(again.metadata);
+    }
     if let (Some(goal), Some(again)) = (&mut kept.goal, again.goal) {
         goal.status = goal.status.max(again.status);
         goal.progress = goal.progress.max(again.progress);
         goal.due_at = again.due_at.or(goal.due_at);
     }
-    kept.metadata.extend(again.metadata);
     kept
 }

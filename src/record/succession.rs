@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::update;
+use super::{Actor, update};
 use crate::engine::Engine;
 use crate::model::{Kind, Memory, Origin, Scope, Time};
 use crate::store::Store;
@@ -34,8 +34,8 @@ fn may_replace(new: &Memory, old: &Memory) -> bool {
 }
 
 /// Archives `old` as replaced by `new`.
-pub fn supersede(engine: &Engine, old: &Memory, new: &Memory) -> Result<Memory> {
-    let saved = update(engine, old, |old| {
+pub fn supersede(engine: &Engine, actor: Actor, old: &Memory, new: &Memory) -> Result<Memory> {
+    let saved = update(engine, actor, old, |old| {
         (old.archived_at, old.superseded_by) = (Some(Time::now()), Some(new.ulid.clone()));
     });
     Ok(saved?.memory)
@@ -47,7 +47,7 @@ impl Succession {
             return Ok(());
         }
         if may_replace(new, &old) {
-            self.replaced.push(supersede(engine, &old, new)?);
+            self.replaced.push(supersede(engine, Actor::Naming(new.trust()), &old, new)?);
         } else {
             self.waiting.push(old);
         }

@@ -8,13 +8,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow};
 use serde_json::Value;
 
+use crate::chores::catch_up;
 use crate::config::Paths;
 use crate::engine::Engine;
 use crate::model::{Origin, Provenance, Scope};
 use crate::ops::{Context, Effect, Tool};
 use crate::store::{EVERY_PROJECT, Grant};
 use crate::sys::timings;
-use crate::upkeep::catch_up;
 
 /// Chores wait for this long a pause in the writes, so that they do not slow a run of them.
 const PAUSE: Duration = Duration::from_millis(250);
@@ -70,7 +70,7 @@ impl Caller {
         let provenance = Provenance { source: Some(source.to_owned()), ..Provenance::default() };
         Ok(Self {
             folder: std::env::current_dir()?,
-            origin: Origin::of_this_shell(),
+            origin: crate::hosts::shell::origin(),
             provenance,
             view: Some(view),
         })

@@ -2,12 +2,15 @@
 
 use anyhow::Result;
 
+use crate::chores::catch_up;
 use crate::config::Paths;
 use crate::engine::Engine;
 use crate::model::Time;
 use crate::model::time::DAY;
+use crate::reminders;
 use crate::store::Access;
-use crate::upkeep::{catch_up, consolidate, evolve, reminders};
+use crate::tidy::consolidate;
+use crate::tuning::evolve;
 
 const EVOLVED_AT: &str = "evolved_at";
 

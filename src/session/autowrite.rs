@@ -110,5 +110,5 @@ pub fn write(engine: &Engine, entry: Memory) -> Result<Effect> {
     let old = engine.store()?.memory_by_ref(entry.reference.as_deref().unwrap_or_default())?;
     let mut entry = record::Checked::new(engine, entry)?;
     old.iter().for_each(|old| entry.inherit(old, false));
-    Ok(entry.replace(engine, old.as_ref())?.effect)
+    Ok(entry.replace(engine, record::Actor::Writing(Origin::Agent), old.as_ref())?.effect)
 }

@@ -136,7 +136,10 @@ pub fn keep(engine: &Engine, fix: Memory) -> Result<bool> {
     {
         return Ok(false);
     }
-    Ok(Checked::new(engine, fix)?.replace(engine, old.as_ref())?.effect != record::Effect::Unchanged)
+    Ok(Checked::new(engine, fix)?
+        .replace(engine, record::Actor::Writing(Origin::Agent), old.as_ref())?
+        .effect
+        != record::Effect::Unchanged)
 }
 
 /// Keeps the fixes that the last `new` events of a session's journal prove.

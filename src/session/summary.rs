@@ -192,7 +192,9 @@ impl Draft {
             memory.text = summary.text();
         }
         memory.metadata.extend(parts);
-        Checked::new(engine, memory)?.replace(engine, old.as_ref()).map(Some)
+        Checked::new(engine, memory)?
+            .replace(engine, crate::record::Actor::Writing(Origin::Agent), old.as_ref())
+            .map(Some)
     }
 }
 

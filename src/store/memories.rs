@@ -58,6 +58,7 @@ pub(super) fn read(row: &Row) -> rusqlite::Result<Memory> {
         parent: row.get(26)?,
         tags: row.get::<_, Option<Json<_>>>(27)?.map(|json| json.0).unwrap_or_default(),
         annotations: Annotations::take_from(&mut metadata),
+        ledger: crate::model::Ledger::take_from(&mut metadata),
         metadata,
     })
 }
@@ -95,7 +96,7 @@ impl Store {
     /// Inserts a memory or, once it has an id, replaces it. Only `record` may call this.
     pub fn put(&self, memory: &mut Memory) -> Result<()> {
         let Memory { provenance: from, keyed, goal, .. } = &*memory;
-        let metadata = memory.annotations.folded_into(&memory.metadata);
+        let metadata = memory.annotations.folded_into(&memory.ledger.folded_into(&memory.metadata));
         let sql = format!(
             "INSERT OR REPLACE INTO memories ({COLUMNS}, key, text_hash, seq) VALUES ({}({NEXT_SEQ}))",
             "?, ".repeat(33)

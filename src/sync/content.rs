@@ -108,6 +108,7 @@ pub fn memory_of(
         (memory.pinned, memory.metadata, memory.parent) =
             (old.pinned, old.metadata.clone(), old.parent.clone());
         memory.reference.clone_from(&old.reference);
+        memory.ledger = old.ledger.clone();
         if !knows_annotations {
             memory.annotations = old.annotations.clone();
         }

@@ -10,8 +10,8 @@ use super::content::{self, Projects, SharedProject};
 use super::remote::{Remote, Team};
 use super::version::{State, Version};
 use crate::engine::Engine;
-use crate::model::{Memory, Time, stable_hash};
-use crate::record::{self, Checked};
+use crate::model::{Memory, Origin, Time, stable_hash};
+use crate::record::{self, Actor, Checked};
 use crate::store::{Changed, Store, Synced, VERSION_REF};
 
 /// Set while erased text is still in the file and the indexes.
@@ -63,6 +63,17 @@ impl<'a> Replica<'a> {
         self.remote.team.as_ref()
     }
 
+    /// A personal remote holds the user's own changes. Anyone in a team may have written to a team's.
+    fn actor(&self) -> Actor {
+        Actor::Naming(if self.team().is_some() { Origin::Teammate } else { Origin::User })
+    }
+
+    /// Stores a memory that came from the remote or from settling a conflict. What trust it has was decided
+    /// when it was read, so it is stored with that trust.
+    fn store(&self, memory: &mut Memory) -> Result<()> {
+        record::apply_remote(self.store, Actor::Naming(self.actor().origin().min(memory.trust())), memory)
+    }
+
     /// For after a transaction that was rolled back, and may have made some.
     pub fn forget_projects(&mut self) {
         self.projects = Projects::default();
@@ -84,7 +95,7 @@ impl<'a> Replica<'a> {
                 && team.projects.iter().any(|id| Some(id) == memory.project.as_ref());
             // A teammate's memory is passed on only to the team that it came from.
             let is_new = is_chosen
-                && memory.origin != crate::model::Origin::Teammate
+                && memory.origin != Origin::Teammate
                 && (known.is_some() || memory.archived_at.is_none());
             team.may_have(memory) && (is_there || is_new)
         })
@@ -176,9 +187,10 @@ impl<'a> Replica<'a> {
                 superseded_by,
                 archived_at: Some(loser.created_at),
                 keyed: None,
+                enforced: false,
                 ..loser.clone()
             };
-            self.store.put(&mut copy)?;
+            self.store(&mut copy)?;
             if self.team().is_some() {
                 let version = Version::default().next(&self.device, Time::now(), State::Present);
                 let state = Synced {
@@ -196,9 +208,10 @@ impl<'a> Replica<'a> {
     fn delete(&self, memory: &Memory, state: State) -> Result<()> {
         self.store.versions_of(&memory.ulid)?.iter().try_for_each(|version| self.delete(version, state))?;
         if state == State::Dropped {
-            return self.store.drop_passage(memory.id);
+            return record::drop_passage(self.store, self.actor(), memory);
         }
-        record::erase_one(self.store, memory).and_then(|()| self.store.set_meta(MUST_WIPE, true))
+        record::erase_one(self.store, self.actor(), memory)
+            .and_then(|()| self.store.set_meta(MUST_WIPE, true))
     }
 
     /// Where two devices imported the same thing, the older copy keeps the ref and the other is archived.
@@ -217,9 +230,9 @@ impl<'a> Replica<'a> {
             };
             (loser.reference, loser.superseded_by) = (None, Some(winner.clone()));
             loser.archived_at.get_or_insert(loser.created_at);
-            self.store.put(&mut rival)?;
+            self.store(&mut rival)?;
         }
-        self.store.put(&mut memory)?;
+        self.store(&mut memory)?;
         let original = memory
             .reference
             .as_ref()
@@ -227,7 +240,7 @@ impl<'a> Replica<'a> {
         match original.map(|ulid| self.known(ulid)).transpose()?.flatten().map(|known| known.version.version)
         {
             Some(version) if version.is_deleted() => self.delete(&memory, version.state),
-            _ => record::settle_key(self.store, &memory),
+            _ => record::settle_key(self.store, self.actor(), &memory),
         }
     }
 
@@ -258,6 +271,21 @@ impl<'a> Replica<'a> {
                     .clone(),
             );
         }
+        // A teammate cannot lift a rule that the user enforces. The rule stays here as it is, and is not sent again.
+        if let Some(old) = old.as_ref().filter(|old| old.is_enforced() && merged.takes_theirs)
+            && record::objection(self.actor(), Some(old), theirs.as_ref()).is_some()
+        {
+            if let Some(theirs) = theirs.filter(|theirs| theirs.text != old.text) {
+                self.keep_in_history(&theirs)?;
+            }
+            known.version = merged.version;
+            self.store.set_synced(
+                &self.remote.name,
+                &record.ulid,
+                &Synced { version: known, hash, dirty },
+            )?;
+            return Ok(false);
+        }
         if let Some((old, theirs)) = old
             .as_ref()
             .zip(theirs.as_ref())
@@ -275,7 +303,7 @@ impl<'a> Replica<'a> {
                 (old.as_ref() != Some(&theirs)).then(|| self.put(theirs)).transpose()?;
             }
             (None, Some(old)) if merged.version.is_deleted() => self.delete(old, merged.version.state)?,
-            (None, Some(old)) => hash = record::archive(self.engine, old).map(|_| 0)?,
+            (None, Some(old)) => hash = record::archive(self.engine, self.actor(), old).map(|_| 0)?,
             (None, None) => {}
         }
         known.version = merged.version;

@@ -4,11 +4,13 @@ use anyhow::{Result, ensure};
 
 use crate::engine::Engine;
 use crate::model::annotations::MAX_CUES;
-use crate::model::{Kind, Memory, Scope};
+use crate::model::{Kind, Memory, Origin, Scope};
 use crate::recall::junk;
-use crate::record::{self, Saved};
+use crate::record::{self, Actor, Saved};
 use crate::store::{Filter, Order, Shelf};
 
+/// The backlog is worked through by an agent, or by the optional LLM with an agent's trust.
+const AGENT: Actor = Actor::Naming(Origin::Agent);
 const KINDS: [Kind; 4] = [Kind::Lesson, Kind::Failure, Kind::Decision, Kind::Fact];
 
 pub struct Backlog {
@@ -33,7 +35,7 @@ pub fn of(engine: &Engine, scope: &Scope) -> Result<Backlog> {
 pub fn add_cues(engine: &Engine, note: &Memory, cues: &[String]) -> Result<Saved> {
     ensure!(note.archived_at.is_none(), "{} is archived, so it takes no cues", note.short_id());
     ensure!((1..=MAX_CUES).contains(&cues.len()), "give from 1 to {MAX_CUES} cues; about four are enough");
-    record::update(engine, note, |note| note.annotations.add_cues(cues))
+    record::update(engine, AGENT, note, |note| note.annotations.add_cues(cues))
 }
 
 /// Archives a draft, from where the user can restore it.
@@ -43,5 +45,5 @@ pub fn dismiss(engine: &Engine, draft: &Memory) -> Result<Saved> {
         "{} is no draft; to propose its end, store the note that should hold instead, with replaces",
         draft.short_id()
     );
-    record::archive(engine, draft)
+    record::archive(engine, AGENT, draft)
 }

@@ -1,7 +1,6 @@
 //! Stores what a prompt taught, or strengthens the lesson that it repeats.
 
 use anyhow::Result;
-use serde_json::json;
 
 use crate::engine::Engine;
 use crate::model::journal::{Event, Happening, Taught};
@@ -71,8 +70,6 @@ fn keep(engine: &Engine, event: &Event, taught: &Taught) -> Result<Option<Kept>>
         ..blank
     };
     let same = store.same_text(&memory)?;
-    let last_said =
-        |old: &Memory| old.metadata.get("last_said").and_then(|at| at.as_str()?.parse::<Time>().ok());
     let is_known = |old: &Memory| {
         let is_same_saying = old.provenance.session.as_ref() == Some(&event.session)
             && old.archived_at.is_none()
@@ -80,7 +77,7 @@ fn keep(engine: &Engine, event: &Event, taught: &Taught) -> Result<Option<Kept>>
             && (old.created_at.0 - event.at.0).abs() < SAME_SAYING;
         is_same_saying
             || old.created_at == event.at
-            || last_said(old) >= Some(event.at)
+            || old.ledger.last_said >= Some(event.at)
             || old.archived_at > Some(event.at)
     };
     if same.iter().any(is_known) || store.was_erased_after(&memory, event.at)? {
@@ -95,12 +92,9 @@ fn keep(engine: &Engine, event: &Event, taught: &Taught) -> Result<Option<Kept>>
     match old {
         Some(old) if is_known(&old) => Ok(None),
         Some(old) => {
-            let saved = record::update(engine, &old, |lesson| {
-                let times = lesson.metadata.get("repeated").and_then(|times| times.as_u64()).unwrap_or(0);
-                lesson.metadata.extend([
-                    ("repeated".to_owned(), json!(times + 1)),
-                    ("last_said".to_owned(), json!(event.at)),
-                ]);
+            let saved = record::update(engine, record::Actor::Writing(Origin::User), &old, |lesson| {
+                lesson.ledger.repeated = Some(lesson.ledger.repeated.unwrap_or(0) + 1);
+                lesson.ledger.last_said = Some(event.at);
                 lesson.importance = ((lesson.importance + STRENGTHENING).min(1.0) * 100.0).round() / 100.0;
                 // Only the very same words are the user's own.
                 if is_twin && taught.is_sure {

@@ -92,6 +92,7 @@ pub fn mark(context: &Context, id: String, query: String, right: bool) -> Result
 
 pub fn set(context: &Context, key: String, value: Option<String>) -> Result<Value> {
     let (spec, paths) = (keys::find(&key)?, &context.engine.paths);
+    keys::check_may_change(context.origin, spec)?;
     let change = value.map(|text| spec.parse(&text)).transpose()?.map_or(Change::Remove, Change::Set);
     config::write_setting(paths, &paths.settings_file(false), spec, change)?;
     Ok(config::Config::load(paths)?.describe(spec))

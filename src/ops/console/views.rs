@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde_json::{Map, Value, json};
 
 use crate::config::keys;
+use crate::health;
 use crate::model::time::DAY;
 use crate::model::{Kind, Memory, Time};
 use crate::ops::browse::Show;
@@ -19,7 +20,6 @@ use crate::recall::prompt;
 use crate::store::{self, Filter, PairState, Shelf};
 use crate::sys::{files, timings};
 use crate::text::shorten;
-use crate::upkeep::health;
 
 /// A list shows no more of a text.
 const LISTED_CHARS: usize = 600;
@@ -134,7 +134,9 @@ pub fn memory(context: &Context, id: String) -> Result<Value> {
     let view = Show { name: id, as_of: None }.run(context)?;
     let sources = view
         .memory
-        .metadata_list("sources")
+        .ledger
+        .sources()
+        .iter()
         .filter_map(|ulid| store.memory_by_ulid(ulid).transpose())
         .collect::<Result<Vec<_>>>()?;
     let entities = crate::graph::entities::of(&view.memory);

@@ -135,7 +135,7 @@ fn plan(engine: &Engine, llm: Option<&Llm>, report: &mut Report) -> Result<Vec<E
     let told = |merged: &Memory| Merge {
         ulid: merged.ulid.clone(),
         text: merged.text.clone(),
-        sources: merged.metadata_list("sources").map(str::to_owned).collect(),
+        sources: merged.ledger.sources().to_vec(),
     };
     report.merged = merged.iter().map(told).collect();
     notes.extend(merged.into_iter().map(Entry::created));
@@ -158,7 +158,9 @@ fn apply(engine: &Engine, run: Time, entries: &[&Entry]) -> Result<()> {
             ensure!(store.memory(old.id)?.as_ref() == Some(old), "a memory changed meanwhile; run it again");
         }
         for entry in entries {
-            Checked::unruled(engine, entry.new.clone())?.replace(engine, entry.old.as_ref())?;
+            // Only notes of equal trust are merged, so each entry acts with its own.
+            let actor = record::Actor::Upkeep(entry.new.trust());
+            Checked::unruled(engine, entry.new.clone())?.replace(engine, actor, entry.old.as_ref())?;
             store.note_done(run, &entry.new.ulid, &entry.done())?;
         }
         Ok(())
@@ -197,7 +199,7 @@ pub fn undo(engine: &Engine) -> Result<usize> {
         ensure!(!last.is_empty(), "there is no run to undo");
         for (ulid, done) in &last {
             let Some(memory) = store.memory_by_ulid(ulid)? else { continue };
-            record::update(engine, &memory, |memory| {
+            record::update(engine, record::Actor::Upkeep(memory.trust()), &memory, |memory| {
                 memory.tags.retain(|tag| !done.tags.contains(tag));
                 memory.metadata.retain(|key, _| !done.keys.contains(key) || key == "expired");
                 if done.created {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{backup, consolidate, dedupe};
+use crate::backup;
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::llm::{self, Llm};
@@ -15,6 +15,7 @@ use crate::sync::{self, Remote};
 use crate::sys::{deadline::Deadline, faults::FaultLog, lock};
 use crate::text::analyze::{fold, words};
 use crate::text::claim::Relation;
+use crate::tidy::{consolidate, dedupe};
 
 const SEEN_TO: &str = "enriched_to";
 const CHECKED_TO: &str = "verified_to";
@@ -77,7 +78,9 @@ fn enrich(engine: &Engine, synthesizer: Option<&Llm>, extractor: Option<&Llm>) -
             if new != *old {
                 let is_unchanged = || Ok::<_, anyhow::Error>(store.memory(old.id)?.as_ref() == Some(old));
                 store.write(|| {
-                    is_unchanged()?.then(|| record::update(engine, old, |memory| *memory = new)).transpose()
+                    is_unchanged()?
+                        .then(|| record::update(engine, record::Actor::CHORE, old, |memory| *memory = new))
+                        .transpose()
                 })?;
             }
         }
@@ -113,11 +116,13 @@ fn verify(engine: &Engine, llm: &Llm) -> Result<()> {
         let verdict = is_open.then(|| llm.ask(task, &material, read)).flatten();
         store.write(|| {
             verdict
-                .map(
-                    |is_same| {
-                        if is_same { dedupe::merge(engine, &pair) } else { dedupe::separate(engine, &pair) }
-                    },
-                )
+                .map(|is_same| {
+                    if is_same {
+                        dedupe::merge(engine, record::Actor::Upkeep(kept.trust()), &pair)
+                    } else {
+                        dedupe::separate(engine, record::Actor::CHORE, &pair)
+                    }
+                })
                 .transpose()?;
             if llm.is_down() { Ok(()) } else { store.set_meta(CHECKED_TO, pair.id) }
         })?;

@@ -146,14 +146,8 @@ pub fn notify(engine: &Engine) -> Result<Vec<Memory>> {
             "install it, or set notify.command",
         )?;
         let now = engine.store()?.memory_named(&reminder.ulid)?;
-        Ok(record::update(engine, &now, |reminder| {
-            drop(reminder.metadata.insert("notified".to_owned(), true.into()))
-        })?
-        .memory)
+        Ok(record::update(engine, record::Actor::CHORE, &now, |reminder| reminder.ledger.notified = true)?
+            .memory)
     };
-    due(engine)?
-        .into_iter()
-        .filter(|reminder| !reminder.metadata.contains_key("notified"))
-        .map(show)
-        .collect()
+    due(engine)?.into_iter().filter(|reminder| !reminder.ledger.notified).map(show).collect()
 }

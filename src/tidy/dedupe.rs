@@ -9,7 +9,7 @@ use crate::engine::Engine;
 use crate::model::{Kind, Memory, Origin, Scope, Time};
 use crate::recall::junk;
 use crate::recall::similar::Similar;
-use crate::record;
+use crate::record::{self, Actor};
 use crate::store::{Filter, Pair, PairState};
 use crate::text::claim::{Claim, Relation};
 
@@ -110,9 +110,11 @@ fn settle(engine: &Engine, a: &Memory, b: &Memory, cosine: Option<f32>) -> Resul
             || other.pinned
             || other.enforced
             || store.is_kept_apart(&other.ulid)?;
+        let actor = Actor::Upkeep(kept.trust());
         let (kept, other, relation) = (kept.ulid.clone(), other.ulid.clone(), relation.to_string());
         let pair = Pair { id: 0, kept, other, relation, cosine, state: PairState::Pending, at: Time::now() };
-        if merges && !is_protected { merge(engine, &pair) } else { store.put_pair(&pair) }.map(|()| true)
+        if merges && !is_protected { merge(engine, actor, &pair) } else { store.put_pair(&pair) }
+            .map(|()| true)
     })
 }
 
@@ -122,20 +124,20 @@ pub fn members(engine: &Engine, pair: &Pair) -> Result<(Memory, Memory)> {
 }
 
 /// Archives the other one. The kept one takes on its tags and weight.
-pub fn merge(engine: &Engine, pair: &Pair) -> Result<()> {
+pub fn merge(engine: &Engine, actor: Actor, pair: &Pair) -> Result<()> {
     let (kept, other) = members(engine, pair)?;
     ensure!(kept.is_searchable() && other.is_searchable(), "one of the pair is archived already");
-    record::update(engine, &kept, |kept| record::absorb(kept, &other))?;
-    record::update(engine, &other, |other| {
-        (other.archived_at, other.superseded_by) = (Some(Time::now()), Some(kept.ulid.clone()))
-    })?;
+    if record::succession::supersede(engine, actor, &other, &kept)?.archived_at.is_none() {
+        return engine.store()?.put_pair(pair);
+    }
+    record::update(engine, actor, &kept, |kept| record::absorb(kept, &other))?;
     engine.store()?.put_pair(&Pair { state: PairState::Merged, at: Time::now(), ..pair.clone() })
 }
 
 /// Keeps both from now on, bringing the other one back if it was merged.
-pub fn separate(engine: &Engine, pair: &Pair) -> Result<()> {
+pub fn separate(engine: &Engine, actor: Actor, pair: &Pair) -> Result<()> {
     if pair.state == PairState::Merged {
-        record::restore(engine, &members(engine, pair)?.1)?;
+        record::restore(engine, actor, &members(engine, pair)?.1)?;
     }
     engine.store()?.put_pair(&Pair { state: PairState::Apart, at: Time::now(), ..pair.clone() })
 }

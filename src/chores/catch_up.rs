@@ -4,7 +4,6 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::dedupe;
 use crate::config::{Paths, keys};
 use crate::engine::Engine;
 use crate::index::Progress;
@@ -14,6 +13,7 @@ use crate::session::turns;
 use crate::store::{self, Access};
 use crate::sys::{deadline::Deadline, faults::FaultLog, files, process};
 use crate::teach::repeats;
+use crate::tidy::dedupe;
 
 /// A command indexes this many changes itself, and leaves more to a child.
 const QUICK_BACKLOG: i64 = 100;
@@ -38,8 +38,10 @@ fn tend_journal(engine: &Engine) -> Result<()> {
     store.index_notes_with_paths()?;
     turns::settle_overdue(engine)?;
     repeats::propose_from_journal(engine)?;
-    store.expired()?.iter().try_for_each(|memory| crate::record::archive(engine, memory).map(drop))?;
-    super::reminders::write_pending(engine)?;
+    store.expired()?.iter().try_for_each(|memory| {
+        crate::record::archive(engine, crate::record::Actor::CHORE, memory).map(drop)
+    })?;
+    crate::reminders::write_pending(engine)?;
     remove_old_drafts(&engine.paths);
     let oldest = Time::now().minus(engine.config.get(keys::JOURNAL_DAYS) * DAY);
     while store.write(|| store.expire_journal(oldest))? {}

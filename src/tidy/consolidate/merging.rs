@@ -75,7 +75,7 @@ fn merged(llm: Option<&Llm>, sources: &[&Memory]) -> Memory {
         Memory { id: 0, ulid: new_ulid(), text, provenance, ..sources[sources.len() - 1].clone() };
     sources.iter().for_each(|source| record::absorb(&mut memory, source));
     memory.tags.truncate(20);
-    memory.metadata.insert("sources".to_owned(), sources.iter().map(|source| source.ulid.clone()).collect());
+    memory.ledger.sources = Some(sources.iter().map(|source| source.ulid.clone()).collect());
     set_phase(&mut memory, Phase::Organized);
     memory
 }

@@ -17,7 +17,7 @@ const MIN_WORK: usize = 3;
 
 fn derived(kind: Kind, text: String, source: &str, sources: &[&Memory]) -> Memory {
     let mut memory = Memory::new(kind, text, Origin::Agent);
-    memory.metadata.insert("sources".to_owned(), sources.iter().map(|source| source.ulid.clone()).collect());
+    memory.ledger.sources = Some(sources.iter().map(|source| source.ulid.clone()).collect());
     memory.provenance.source = Some(source.to_owned());
     memory
 }

@@ -1,5 +1,7 @@
 //! Snapshots of the store, here or on a personal remote, and the repair of a damaged store.
 
+pub mod export;
+
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -192,7 +194,10 @@ fn erase_again(engine: &Engine) -> Result<()> {
     let erased = store.erased_for_good()?;
     let back = erased.iter().filter_map(|ulid| store.memory_by_ulid(ulid).transpose());
     let mut back = back.collect::<Result<Vec<_>>>()?;
-    (!back.is_empty()).then(|| record::erase(engine, &mut back)).transpose().map(drop)
+    (!back.is_empty())
+        .then(|| record::erase(engine, record::Actor::Naming(crate::model::Origin::User), &mut back))
+        .transpose()
+        .map(drop)
 }
 
 #[derive(Serialize)]

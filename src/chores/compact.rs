@@ -45,11 +45,20 @@ pub fn compact(engine: &Engine, dry_run: bool, age_days: Option<u32>) -> Result<
     if !dry_run {
         for batch in events.chunks(200) {
             let mut current = batch.iter().filter_map(|event| store.memory(event.id).transpose());
-            store.write(|| current.try_for_each(|event| record::archive(engine, &event?).map(drop)))?;
+            store.write(|| {
+                current.try_for_each(|event| record::archive(engine, record::Actor::CHORE, &event?).map(drop))
+            })?;
         }
-        passages
-            .chunks(1000)
-            .try_for_each(|ids| store.write(|| ids.iter().try_for_each(|id| store.drop_passage(*id))))?;
+        for batch in passages.chunks(1000) {
+            store.write(|| -> Result<()> {
+                for id in batch {
+                    if let Some(passage) = store.memory(*id)? {
+                        record::drop_passage(store, record::Actor::CHORE, &passage)?;
+                    }
+                }
+                Ok(())
+            })?;
+        }
         catch_up::run(engine, Deadline::after(Duration::ZERO), &|_, _| ())?;
         checkpoints.iter().try_for_each(|kept| store.write(|| store.delete_checkpoint(&kept.session)))?;
         while store.write(|| store.expire_journal(ago(age_days)))? {}

@@ -1,0 +1,6 @@
+//! The work that hooks and commands leave for the background.
+
+pub mod catch_up;
+pub mod compact;
+mod scribe;
+pub mod slow;

@@ -1,0 +1,4 @@
+//! Merging duplicates, and filing and consolidating notes.
+
+pub mod consolidate;
+pub mod dedupe;
