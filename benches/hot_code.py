@@ -1,4 +1,4 @@
-"""Writes hot-code.ld, which has the linker put the functions that hooks run side by side. Needs valgrind and nm.
+"""Writes build/hot-code.ld, so that the linker puts the functions that hooks run side by side. Needs valgrind and nm.
 
 Run it before a release. A stale list only costs page faults.
 """
@@ -66,7 +66,7 @@ def main() -> None:
     ranked |= {(len(ORDER) - 1, pattern) for pattern in UNSEEN}
     lines = [f"*(.text.{pattern})\n" for pattern in dict.fromkeys(pattern for _, pattern in sorted(ranked))]
     head = "/* Written by benches/hot_code.py. */\nSECTIONS { .text.hooks : {\n*crt*.o(.text)\n"
-    (ROOT / "hot-code.ld").write_text(f"{head}{''.join(lines)}}} }} INSERT BEFORE .text;\n")
+    (ROOT / "build/hot-code.ld").write_text(f"{head}{''.join(lines)}}} }} INSERT BEFORE .text;\n")
     print(len(lines), "patterns")
 
 

@@ -21,9 +21,9 @@ use crate::tidy::dedupe;
 
 const WORKSPACE: &str = "demo";
 /// As `import jsonl` takes them, with a project's name and `days_ago`.
-const MEMORIES: &str = include_str!("../../demo/memories.jsonl");
+const MEMORIES: &str = include_str!("../../fixtures/demo/memories.jsonl");
 /// Each a hook's name, a project's name, and the payload.
-const HOOK_CALLS: &str = include_str!("../../demo/hooks.jsonl");
+const HOOK_CALLS: &str = include_str!("../../fixtures/demo/hooks.jsonl");
 const PROJECT: &str = "lantern";
 const PROMPT: &str = "add a discount field to the invoice total";
 
@@ -56,7 +56,7 @@ fn play(paths: &Paths, code: &Path) -> Result<()> {
         payload["cwd"] = json!(code.join(project));
         if payload["transcript_path"].is_string() {
             let file = code.join("transcript.jsonl");
-            files::write_atomic(&file, include_bytes!("../../demo/transcript.jsonl"))?;
+            files::write_atomic(&file, include_bytes!("../../fixtures/demo/transcript.jsonl"))?;
             payload["transcript_path"] = json!(file);
         }
         let mut command = Command::new(crate::sys::process::own_program()?);

@@ -105,6 +105,20 @@ impl Paths {
         })
     }
 
+    /// A home inside `folder` that has no models, whatever the environment says.
+    #[cfg(test)]
+    pub fn under(folder: &Path) -> Self {
+        Self {
+            user_home: folder.to_owned(),
+            home: folder.join("home"),
+            workspace_name: DEFAULT_WORKSPACE.to_owned(),
+            workspace: folder.join("home").join(DEFAULT_WORKSPACE),
+            is_workspace_named: false,
+            models: folder.join("models"),
+            config_override: None,
+        }
+    }
+
     /// The flags that lead another process here, whatever its environment.
     pub fn as_flags(&self) -> Vec<String> {
         let unusual = |path: &Path, usual: PathBuf| {

@@ -23,7 +23,9 @@ pub fn redact(redactor: &Redactor, memory: &mut Memory) {
         if keyed.value != given {
             memory.text = memory.text.replace(&given, &keyed.value);
         }
-        [&mut keyed.subject, &mut keyed.attribute, &mut keyed.value].into_iter().for_each(clean);
+        for part in [&mut keyed.subject, &mut keyed.attribute, &mut keyed.value] {
+            clean(part);
+        }
         if was_generated {
             memory.text = keyed.to_string();
         }
@@ -52,7 +54,9 @@ pub fn redact(redactor: &Redactor, memory: &mut Memory) {
     }
 
     let Annotations { cues, paths, replaces, .. } = &mut memory.annotations;
-    replaces.iter_mut().for_each(clean);
+    if let Some(replaces) = replaces {
+        clean(replaces);
+    }
     for list in [&mut memory.tags, cues, paths] {
         for mut item in std::mem::take(list) {
             clean(&mut item);

@@ -52,7 +52,7 @@ pub fn restore(engine: &Engine, actor: Actor, memory: &Memory) -> Result<Saved> 
     update(engine, actor, memory, |memory| *memory = live)
 }
 
-/// Deletes it and its traces in the journal. The file and the indexes still hold its text.
+/// Deletes a memory and its traces in the journal. The store's file and the indexes still hold its text.
 pub fn erase_one(store: &Store, actor: Actor, memory: &Memory) -> Result<()> {
     if !commit(store, actor, Change::Erase(memory))? {
         return Ok(());
@@ -152,11 +152,11 @@ fn wipe(engine: &Engine) -> Result<()> {
     engine.store()?.wipe_deleted()
 }
 
-/// Other files that still hold one of the erased memories: its source, and backups and exports under the home.
+/// Lists the other files that still hold an erased memory: its source, and backups and exports under the home.
 pub fn copies_of(engine: &Engine, erased: &[Memory]) -> Result<Vec<PathBuf>> {
     let starts = erased.iter().map(|memory| crate::text::head(&memory.text, 200));
-    let quotes = AhoCorasick::new(starts.filter(|start| start.len() >= MIN_QUOTE_BYTES))?;
-    let ulids = AhoCorasick::new(erased.iter().map(|memory| &memory.ulid))?;
+    let quotes = starts.filter(|start| start.len() >= MIN_QUOTE_BYTES);
+    let marks = AhoCorasick::new(quotes.chain(erased.iter().map(|memory| memory.ulid.as_str())))?;
     let store = engine.paths.store();
     let mut candidates = files::walk(&engine.paths.home);
     // Closing the store's own files would drop this process's locks on them.
@@ -164,9 +164,12 @@ pub fn copies_of(engine: &Engine, erased: &[Memory]) -> Result<Vec<PathBuf>> {
         ["db", "db-wal", "db-shm"].iter().any(|ending| *file == store.with_extension(ending))
     };
     candidates.retain(|file| !is_open(file) && !file.starts_with(engine.paths.indexes()) && file.is_file());
-    candidates.retain(|file| {
-        files::map(file).is_ok_and(|bytes| quotes.is_match(&bytes[..]) || ulids.is_match(&bytes[..]))
-    });
+    // The files are streamed, since another process may cut one short, which would end a mapping's reader.
+    let has_match = |file: &PathBuf| {
+        std::fs::File::open(file)
+            .is_ok_and(|file| marks.stream_find_iter(file).next().is_some_and(|found| found.is_ok()))
+    };
+    candidates.retain(has_match);
     let sources = erased.iter().filter_map(|memory| memory.ledger.source_file());
     candidates.extend(sources.filter(|file| file.exists()));
     candidates.dedup();

@@ -25,7 +25,7 @@ use crate::engine::Engine;
 use crate::model::{Kind, Memory};
 use crate::store::Store;
 
-/// The same work again after this long is another event.
+/// An entry of work that is written again within this time is a retry. Later, it is another event.
 const RETRY_WINDOW: i64 = 10 * crate::model::time::MINUTE;
 
 crate::model::named_enum! {
@@ -43,7 +43,8 @@ pub struct Saved {
     pub superseded: Vec<String>,
 }
 
-/// Redacts and validates, so that a caller can tell a bad memory from a failed write.
+/// A memory that has been redacted and validated. Making one is a step of its own, so that a caller can tell
+/// a bad memory from a failed write.
 pub struct Checked(Memory);
 
 impl Checked {
@@ -53,7 +54,7 @@ impl Checked {
         Ok(checked)
     }
 
-    /// Without the governance rules, for what has passed them before, here or on another device.
+    /// Skips the governance rules, for a memory that has passed them before, here or on another device.
     pub fn unruled(engine: &Engine, mut memory: Memory) -> Result<Self> {
         clean::redact(engine.redactor()?, &mut memory);
         clean::validate(&memory)?;
@@ -94,8 +95,8 @@ impl Checked {
         }
     }
 
-    /// Stores it, unless the same is already there, which then gains its tags, weight and trust.
-    /// One with a ref replaces the memory that has that ref.
+    /// Stores the memory. If a stored one has the same text, that one gains its tags, weight and trust instead.
+    /// A memory with a ref replaces the one that has that ref.
     pub fn save(self, engine: &Engine) -> Result<Saved> {
         let actor = Actor::Writing(self.0.trust());
         engine.store()?.write(|| match twin(engine, &self.0)? {
@@ -120,7 +121,8 @@ impl Checked {
         }
     }
 
-    /// Stores it in place of `old`, whose ids it takes, or else as a new memory.
+    /// Stores the memory in place of `old`, whose ids it takes, or else as a new one. A side effect that the
+    /// actor is not trusted with leaves `old` unchanged.
     pub fn replace(self, engine: &Engine, actor: Actor, old: Option<&Memory>) -> Result<Saved> {
         let (store, effect, mut memory) = (engine.store()?, self.effect_on(old), self.0);
         if let Some(old) = old {
@@ -164,13 +166,11 @@ pub fn update(
     change(&mut memory);
     let is_reworded = (&memory.text, &memory.tags, memory.draft, memory.kind)
         != (&old.text, &old.tags, old.draft, old.kind);
-    if is_reworded { Checked::new(engine, memory) } else { Checked::unruled(engine, memory) }?.replace(
-        engine,
-        actor,
-        Some(old),
-    )
+    let checked = if is_reworded { Checked::new(engine, memory)? } else { Checked::unruled(engine, memory)? };
+    checked.replace(engine, actor, Some(old))
 }
 
+/// The stored memory that `memory` repeats, if there is one.
 fn twin(engine: &Engine, memory: &Memory) -> Result<Option<Memory>> {
     if let Some(reference) = &memory.reference {
         return engine.store()?.memory_by_ref(reference);

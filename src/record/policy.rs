@@ -45,7 +45,7 @@ struct Profile {
 struct Share {
     min: Option<f64>,
     max: Option<f64>,
-    /// It holds once a project has this many notes.
+    /// The limits apply once a project has this many notes.
     from: Option<usize>,
 }
 
@@ -93,7 +93,9 @@ impl Policy {
             require(is_well_formed || corrects, &format!("{name}.tag_pattern"), || {
                 format!("the tag {tag:?} does not match it")
             })?;
-            kept.extend((is_listed && is_well_formed && !kept.contains(&tag)).then_some(tag));
+            if is_listed && is_well_formed && !kept.contains(&tag) {
+                kept.push(tag);
+            }
         }
         if corrects && kept.len() < profile.min_tags {
             kept.extend(
@@ -162,9 +164,10 @@ pub fn apply(engine: &Engine, memory: &mut Memory) -> Result<()> {
         && memory.kind != Kind::Reminder
         && !memory.draft
         && memory.archived_at.is_none();
-    let Some((name, policy)) = is_governed.then(|| load(engine)).transpose()?.flatten() else {
+    if !is_governed {
         return Ok(());
-    };
+    }
+    let Some((name, policy)) = load(engine)? else { return Ok(()) };
     let (profile, rule) = (&policy.profiles[&name], |key: &str| format!("{name}.{key}"));
     let length = memory.text.chars().count();
     require(length >= profile.min_chars || memory.keyed.is_some(), &rule("min_chars"), || {

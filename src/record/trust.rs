@@ -47,9 +47,8 @@ fn changes_what_is_enforced(old: &Memory, new: &Memory) -> bool {
 }
 
 fn weakens(old: &Memory, new: &Memory) -> bool {
-    let ends_sooner = new.expires_at.is_some_and(|end| old.expires_at.is_none_or(|old_end| end < old_end));
     !says_the_same(old, new)
-        || ends_sooner
+        || old.expires_at != new.expires_at
         || (old.archived_at.is_none() && new.archived_at.is_some())
         || old.draft != new.draft
         || (old.pinned && !new.pinned)
@@ -68,7 +67,8 @@ fn forges(actor: Actor, old: Option<&Memory>, new: &Memory) -> bool {
 /// A chore may put away what is no longer shown anyway: a draft, or a memory whose time has passed.
 fn only_tidies(actor: Actor, old: &Memory, new: &Memory) -> bool {
     let has_lapsed = old.draft || old.expires_at.is_some_and(|end| end <= Time::now());
-    let is_only_archived = new.archived_at.is_some() && says_the_same(old, new) && old.draft == new.draft;
+    let is_only_archived = new.archived_at.is_some()
+        && *new == Memory { archived_at: new.archived_at, metadata: new.metadata.clone(), ..old.clone() };
     matches!(actor, Actor::Upkeep(_)) && has_lapsed && is_only_archived
 }
 

@@ -35,7 +35,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     rows.sort();
     std::fs::write(Path::new(&var("OUT_DIR")?).join("dashboard.rs"), format!("&[{}]", rows.concat()))?;
     println!("cargo::rerun-if-changed=dashboard");
-    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-changed=build/main.rs");
     let is = |name: &str, value: &str| var(name).is_ok_and(|found| found == value);
     let is_static = var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|features| features.contains("crt-static"));
     if is("CARGO_CFG_TARGET_OS", "linux") && is("CARGO_CFG_TARGET_ENV", "gnu") && !is_static {
@@ -44,8 +44,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         // With the unwinder linked in, libgcc_s need not be loaded.
         println!("cargo::rustc-link-lib=static:-bundle,+whole-archive=gcc_eh");
         // The code that hooks run is put side by side, so that it takes fewer page faults.
-        let script = format!("-T{}", std::path::absolute("hot-code.ld")?.display());
-        println!("cargo::rerun-if-changed=hot-code.ld");
+        let script = format!("-T{}", std::path::absolute("build/hot-code.ld")?.display());
+        println!("cargo::rerun-if-changed=build/hot-code.ld");
         if is("PROFILE", "release") && linker_takes(&script)? {
             println!("cargo::rustc-link-arg-bins={script}");
         }
