@@ -17,10 +17,11 @@ use crate::store::{self, Access, Pending, Spool, Store};
 use crate::sys::{deadline::Deadline, zone};
 use crate::text::redact::Redactor;
 
+/// The settings of one workspace, and its store, indexes and models.
 pub struct Engine {
     pub paths: Paths,
     pub config: Config,
-    /// When recall must give what it has.
+    /// At this time, recall must stop and return what it has found.
     pub deadline: Deadline,
     access: Access,
     store: OnceCell<Store>,
@@ -30,11 +31,13 @@ pub struct Engine {
     impatient: OnceCell<Box<Engine>>,
 }
 
+/// Returns the cell's value, and opens it first if the cell is empty. A failure is not remembered.
 fn once<T>(cell: &OnceCell<T>, open: impl FnOnce() -> Result<T>) -> Result<&T> {
-    match cell.get() {
-        Some(value) => Ok(value),
-        None => open().map(|value| cell.get_or_init(|| value)),
+    if let Some(value) = cell.get() {
+        return Ok(value);
     }
+    let value = open()?;
+    Ok(cell.get_or_init(|| value))
 }
 
 impl Engine {
@@ -61,10 +64,11 @@ impl Engine {
         self.store.get()
     }
 
-    /// For the notes that a read takes, which must never keep it waiting for the lock.
+    /// A second engine with a short lock timeout, so that a read can log which lessons it showed without
+    /// blocking.
     pub fn without_waiting(&self) -> Result<&Self> {
-        once(&self.impatient, || Self::new(self.paths.clone(), Access::Hook).map(Box::new))
-            .map(|engine| &**engine)
+        let engine = once(&self.impatient, || Ok(Box::new(Self::new(self.paths.clone(), Access::Hook)?)))?;
+        Ok(engine)
     }
 
     pub fn redactor(&self) -> Result<&Redactor> {
@@ -79,26 +83,31 @@ impl Engine {
         Indexes::new(&self.paths, self.store()?, self.encoders())
     }
 
-    /// Why nothing is captured or injected in a folder, if that is so.
+    /// Says why nothing is captured or injected in a folder, or returns `None` if pmb is active there.
     pub fn why_off(&self, folder: &std::path::Path) -> Option<&'static str> {
         let excluded = self.config.excludes(&self.paths, folder);
         self.paths.switched_off().or(excluded.then_some("this folder is in privacy.excluded_folders"))
     }
 
+    /// The time zone that the settings name, or else the system's.
     pub fn zone(&self) -> &TimeZone {
-        let chosen = || {
-            Some(self.config.get(keys::TIME_ZONE))
-                .filter(|name| !name.is_empty())
-                .and_then(|name| zone::named(&name))
-        };
-        self.zone.get_or_init(|| chosen().unwrap_or_else(zone::local))
+        self.zone.get_or_init(|| {
+            let name = self.config.get(keys::TIME_ZONE);
+            if name.is_empty() { zone::local() } else { zone::named(&name).unwrap_or_else(zone::local) }
+        })
     }
 
-    /// Makes a hook's writes, and `then` in the same transaction. If it cannot, it spools the writes.
+    /// Applies a hook's writes and runs `then` in the same transaction. On any failure the writes go to the
+    /// spool, and a store that was merely busy is not reported as an error.
     pub fn write_or_spool(&self, writes: &[Pending], then: impl FnOnce() -> Result<()>) -> Result<()> {
-        let written =
-            self.store().and_then(|store| store.write(|| store.apply(writes).and_then(|()| then())));
-        let Err(error) = written else { return Ok(()) };
+        let write = || {
+            let store = self.store()?;
+            store.write(|| {
+                store.apply(writes)?;
+                then()
+            })
+        };
+        let Err(error) = write() else { return Ok(()) };
         let spooled = Spool::new(&self.paths).add(writes);
         if store::is_busy(&error) { spooled } else { Err(error) }
     }

@@ -1,4 +1,4 @@
-//! From a folder or a name to its project.
+//! Finds the project that a folder or a name belongs to.
 //!
 //! A project is known by keys: `clone:` (one clone on this disk), `git:` (its remote), `root:` (its
 //! first commit), `path:` (its folder) and `name:` (nothing but a name that someone gave).
@@ -13,15 +13,15 @@ use crate::store::{Access, Project, Store};
 use crate::sys::files;
 use crate::sys::git::{Checkout, Identity};
 
-/// Best first, for an export.
+/// The kinds of key that can name a project in an export, best first.
 const PORTABLE_KEYS: [&str; 4] = ["git:", "root:", "path:", "name:"];
-/// Clones of clones on one disk.
+/// A local clone is followed back to its source through at most this many clones.
 const MAX_CLONE_HOPS: usize = 4;
 
-/// Where a request comes from.
+/// Where a request comes from: its project, that project's root folder, and the git branch.
 #[derive(Clone, Default)]
 pub struct Place {
-    /// `None` in the home folder, which is global.
+    /// The project is `None` in the user's home folder, whose memories are global.
     pub project: Option<Project>,
     pub top: PathBuf,
     pub branch: Option<String>,
@@ -36,7 +36,7 @@ impl Place {
         self.project.as_ref().map_or("(global)", |project| &project.name)
     }
 
-    /// A file's path from the project's root, with slashes. `None` for a file outside the project.
+    /// A file's path from the project's root, with slashes, or `None` for a file outside the project.
     pub fn inside(&self, file: &Path) -> Option<String> {
         files::resolve(file).strip_prefix(&self.top).ok().map(files::slashed)
     }
@@ -50,11 +50,12 @@ fn path_key(folder: &Path) -> String {
     format!("path:{}", folder.display())
 }
 
+/// The key of a project that is known only by its name. Case, spaces and underscores do not matter.
 pub fn name_key(name: &str) -> String {
     format!("name:{}", name.trim().to_lowercase().replace([' ', '_'], "-"))
 }
 
-/// A project that is not stored yet.
+/// Makes a project that is not stored yet, named after the last part of its key.
 fn new_project(key: &str) -> Project {
     let value = key.split_once(':').map_or(key, |(_, value)| value);
     let name = value.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(value);
@@ -65,7 +66,7 @@ fn holders(store: &Store, key: &str) -> Result<Vec<Project>> {
     Ok(store.projects_with_key(key)?.into_iter().map(|(project, _)| project).collect())
 }
 
-/// The first holder of `key` whose keys pass `test`.
+/// Finds the first project that has `key` and whose keys pass `test`.
 fn holder_if(store: &Store, key: &str, test: impl Fn(&[String]) -> bool) -> Result<Option<Project>> {
     for project in holders(store, key)? {
         if test(&store.project_keys(&project.id)?) {
@@ -80,26 +81,32 @@ fn has(keys: &[String], prefix: &str) -> bool {
 }
 
 impl Engine {
+    /// Finds a folder's project. A new project is stored, unless the engine only reads.
     pub fn place(&self, folder: &Path) -> Result<Place> {
         let folder = files::resolve(folder);
         if let Some(checkout) = Checkout::find(&folder, &self.paths.user_home) {
             let project = Some(self.project_of(&checkout, MAX_CLONE_HOPS)?);
             return Ok(Place { project, branch: checkout.branch(), top: checkout.top });
         }
-        let project = (folder != self.paths.user_home).then(|| self.project_by_key(&path_key(&folder)));
-        Ok(Place { project: project.transpose()?, top: folder, branch: None })
+        let project = if folder == self.paths.user_home {
+            None
+        } else {
+            Some(self.project_by_key(&path_key(&folder))?)
+        };
+        Ok(Place { project, top: folder, branch: None })
     }
 
     fn project_by_key(&self, key: &str) -> Result<Project> {
-        match holders(self.store()?, key)?.pop() {
-            Some(known) => Ok(known),
-            None => self
-                .remember(|store| store.add_project_key(&new_project(key), key, None))
-                .map(|()| new_project(key)),
+        if let Some(known) = holders(self.store()?, key)?.pop() {
+            return Ok(known);
         }
+        let project = new_project(key);
+        self.remember(|store| store.add_project_key(&project, key, None))?;
+        Ok(project)
     }
 
-    /// A read records nothing, and a hook that cannot write tries again next time.
+    /// Stores what was learnt about a project. A read stores nothing, and a hook that cannot write tries
+    /// again next time.
     fn remember(&self, change: impl FnOnce(&Store) -> Result<()>) -> Result<()> {
         let store = self.store()?;
         match self.access {
@@ -111,7 +118,8 @@ impl Engine {
 
     fn project_of(&self, checkout: &Checkout, hops: usize) -> Result<Project> {
         let store = self.store()?;
-        let (clone_key, stamp) = (format!("clone:{}", checkout.fingerprint()), checkout.stamp());
+        let clone_key = format!("clone:{}", checkout.fingerprint());
+        let stamp = checkout.stamp();
         let known = match store.projects_with_key(&clone_key)?.pop() {
             Some((project, seen)) if seen.as_ref() == Some(&stamp) => return Ok(project),
             known => known.map(|(project, _)| project),
@@ -122,16 +130,18 @@ impl Engine {
         let folder = path_key(checkout.main_folder());
         let name = new_project(remote.as_ref().unwrap_or(&folder)).name;
 
-        let source = cloned_from
-            .filter(|_| hops > 0)
-            .and_then(|source| Checkout::find(&source, &self.paths.user_home));
+        let source = match cloned_from {
+            Some(source) if hops > 0 => Checkout::find(&source, &self.paths.user_home),
+            _ => None,
+        };
         let upstream = match (&remote, source) {
             (Some(remote), _) => holders(store, remote)?.pop(),
             (None, Some(source)) => Some(self.project_of(&source, hops - 1)?),
             (None, None) => None,
         };
         let (project, absorbed) = match (known, upstream) {
-            // It has been given the remote of a project that was known apart from it.
+            // A clone without a remote has been given the remote of another project, so the two projects
+            // merge.
             (Some(known), Some(upstream))
                 if known != upstream && !has(&store.project_keys(&known.id)?, "git:") =>
             {
@@ -156,7 +166,8 @@ impl Engine {
         Ok(project)
     }
 
-    /// A project given as a folder, as an exported identity or by name. `here` settles a tie of names.
+    /// Finds a project by a folder, an exported identity or a name. If several share the name, the project of
+    /// `here` wins.
     pub fn project_named(&self, name: &str, here: &Place) -> Result<Option<Project>> {
         let name = name.trim();
         if name.starts_with(['/', '~', '.']) || Path::new(name).is_absolute() {
@@ -187,7 +198,7 @@ impl Engine {
         }
     }
 
-    /// A folder of the project that still exists.
+    /// Finds a folder of the project that still exists.
     pub fn folder_of(&self, project: &str) -> Result<Option<PathBuf>> {
         let keys = self.store()?.project_keys(project)?;
         Ok(keys
@@ -197,7 +208,7 @@ impl Engine {
             .find(|folder| folder.is_dir()))
     }
 
-    /// What another machine can find the project by.
+    /// The key by which another machine can find the project.
     pub fn identity(&self, project: &str) -> Result<String> {
         let keys = self.store()?.project_keys(project)?;
         let best = PORTABLE_KEYS.iter().find_map(|prefix| keys.iter().find(|key| key.starts_with(prefix)));
@@ -205,7 +216,7 @@ impl Engine {
     }
 }
 
-/// The project of a clone that is new and whose remote, if it has one, is new too.
+/// Finds the existing project, if any, of a clone that is not known by itself or by its remote.
 fn kin(
     store: &Store,
     has_remote: bool,
@@ -213,7 +224,8 @@ fn kin(
     folder: &str,
     name: &str,
 ) -> Result<Option<Project>> {
-    // A template and its copies share a first commit, so it decides only where nothing speaks against it.
+    // A template and its copies share a first commit, so that commit decides only if nothing else tells them
+    // apart.
     let lives_elsewhere = |keys: &[String]| {
         let mut folders =
             keys.iter().filter(|key| *key != folder).filter_map(|key| key.strip_prefix("path:"));
@@ -225,7 +237,10 @@ fn kin(
         _ => true,
     };
     let was_no_repository = |keys: &[String]| !has(keys, "git:") && !has(keys, "root:");
-    let by_root = root.map(|root| holder_if(store, root, same_history)).transpose()?.flatten();
+    let by_root = match root {
+        Some(root) => holder_if(store, root, same_history)?,
+        None => None,
+    };
     let by_folder = holder_if(store, folder, was_no_repository)?;
     Ok(by_root.or(by_folder).or(holder_if(store, &name_key(name), |keys| keys.len() == 1)?))
 }

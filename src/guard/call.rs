@@ -6,25 +6,28 @@ use crate::text::analyze::fold;
 use crate::text::cues::Roles;
 use crate::text::shell::Command;
 
+/// The git verbs that rules also name in prose, each with the role that such words have.
 pub const GIT_VERBS: [(&str, Roles); 5] =
     [("rebase", REBASE), ("commit", COMMIT), ("push", PUSH), ("merge", MERGE), ("tag", TAG)];
 
 const ADDS: [&str; 5] = ["add", "install", "i", "get", "require"];
 
 pub struct Call {
-    /// Folded, without flags and quoted prose; a program is without its folder.
+    /// The command's words in folded form, without flags and quoted prose. A program's folder is dropped.
     pub words: Vec<String>,
     pub flags: Vec<String>,
-    /// The places in `words` at which a program stands: one may run another.
+    /// The indexes in `words` of the programs. There may be several, because one program can run another.
     pub programs: Vec<usize>,
     installs: bool,
 }
 
+/// A program's name without its folder, with `pip3` and `python3` read as `pip` and `python`.
 pub fn program_name(word: &str) -> String {
     let name = word.rsplit('/').next().unwrap_or(word);
     name.strip_suffix('3').filter(|name| ["pip", "python"].contains(name)).unwrap_or(name).to_owned()
 }
 
+/// The words on the line that lists `word` in a section of `rules/guard.txt`.
 pub fn lines_of(section: &'static str, word: &str) -> std::str::Split<'static, char> {
     let line = crate::text::rule_section_lines(RULES, section)
         .find(|line| line.split(' ').any(|known| known == word));
@@ -52,8 +55,10 @@ impl Call {
                     call.programs.push(call.words.len());
                     call.words.extend(program_name(&fold(word)).split(':').map(str::to_owned));
                 } else if call.git_verb() == Some("push") {
-                    // Of `+source:target`, the plus forces and only the target is pushed to.
-                    call.flags.extend(word.starts_with('+').then(|| "--force".to_owned()));
+                    // In `+source:target`, the plus forces the push, and only the target is pushed to.
+                    if word.starts_with('+') {
+                        call.flags.push("--force".to_owned());
+                    }
                     call.words.extend(fold(word).rsplit([':', '+']).next().map(str::to_owned));
                 } else {
                     call.words.extend(fold(word).split(':').map(str::to_owned));
@@ -70,6 +75,7 @@ impl Call {
         call
     }
 
+    /// Whether the call has this flag or a synonym, alone or bundled as in `-rf`.
     pub fn has_flag(&self, flag: &str) -> bool {
         let (name, value) = flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
         self.flags.iter().any(|own| {
@@ -92,6 +98,7 @@ impl Call {
         })
     }
 
+    /// Whether the call contains a word of a rule, whole or as part of a path or flag.
     pub fn has(&self, word: &Word) -> bool {
         let mut parts =
             self.words.iter().chain(&self.flags).flat_map(|own| own.split(['/', '=', '.']).chain([&**own]));
@@ -100,10 +107,12 @@ impl Call {
             || parts.any(|part| part == word.text)
     }
 
-    /// What it installs, without versions, and also without a scope or host.
+    /// The packages that the call installs, without versions. Each is also listed without its scope or host.
     pub fn packages(&self) -> Vec<&str> {
-        let given =
-            self.words.iter().skip_while(|word| !ADDS.contains(&&***word)).skip(1).filter(|_| self.installs);
+        if !self.installs {
+            return Vec::new();
+        }
+        let given = self.words.iter().skip_while(|word| !ADDS.contains(&word.as_str())).skip(1);
         let names = given.flat_map(|word| {
             let name = word
                 .get(1..)
@@ -115,10 +124,13 @@ impl Call {
     }
 
     pub fn git_verb(&self) -> Option<&str> {
-        self.words.get(1).filter(|_| self.words[0] == "git").map(String::as_str)
+        match self.words.as_slice() {
+            [program, verb, ..] if program == "git" => Some(verb),
+            _ => None,
+        }
     }
 
-    /// The words by which a rule about it can be found.
+    /// The words to search the store for, in order to find the rules about this call.
     pub fn needles(&self) -> Vec<String> {
         let rivals = self.programs.iter().flat_map(|at| lines_of("rivals", &self.words[*at]));
         let in_prose = GIT_VERBS.iter().filter(|(verb, _)| self.git_verb() == Some(verb));

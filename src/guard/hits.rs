@@ -1,4 +1,4 @@
-//! The places at which a rule names a command, a package or a file.
+//! Finds where a rule's words name a command, a package or a file.
 
 use std::ops::Range;
 
@@ -7,12 +7,13 @@ use super::reading::{HUB, LAUNCHER, Reading, VERB, Word};
 use crate::text::analyze::{is_stop_word, stem};
 
 pub struct Hit {
+    /// The indexes of the rule's words that match.
     pub span: Range<usize>,
-    /// How the rule names it, such as "program" or "folder".
+    /// How the rule names the command or file, such as "program" or "folder".
     pub manner: &'static str,
-    /// The place of the first of the call's words, or of the path's parts, after it.
+    /// The index of the call's first word, or the path's first part, after the match.
     pub next: usize,
-    /// How much it says; the best few hits are weighed.
+    /// How specific the match is. Only the best few hits are weighed.
     rank: usize,
 }
 
@@ -21,7 +22,8 @@ fn best_first(mut hits: Vec<Hit>) -> Vec<Hit> {
     hits
 }
 
-/// How many of the call's words from `place` on a rule's word spells, as `db:reset` does two.
+/// Counts how many of the call's words, from index `place` on, one word of a rule spells. For example,
+/// `db:reset` spells two.
 fn spelled(word: &Word, call: &Call, place: usize) -> Option<usize> {
     let parts = word.text.split(':');
     let fits = |(n, part): (usize, &str)| {
@@ -38,11 +40,15 @@ fn spelled(word: &Word, call: &Call, place: usize) -> Option<usize> {
     parts.clone().enumerate().all(fits).then(|| parts.count())
 }
 
+/// Matches the rule's words from index `at` against the call's words from index `place`, as far as they
+/// agree.
 fn run_from(rule: &Reading, call: &Call, at: usize, place: usize) -> Option<Hit> {
-    let (first, mut end) = (&rule.words[at], at + 1);
+    let first = &rule.words[at];
+    let mut end = at + 1;
     let mut next = place + spelled(first, call, place)?;
     while let Some(count) = rule.beside(at, end).and_then(|word| spelled(word, call, next)) {
-        (end, next) = (end + 1, next + count);
+        end += 1;
+        next += count;
     }
     let manner = match place {
         0 => "first",
@@ -52,19 +58,17 @@ fn run_from(rule: &Reading, call: &Call, at: usize, place: usize) -> Option<Hit>
     };
     let is_telling = !first.is(HUB | LAUNCHER | VERB);
     let rank = 3 * (next - place) + 2 * usize::from(is_telling) + usize::from(call.programs.contains(&place));
-    (next - place > 1 || (first.text.len() > 1 && !is_stop_word(&first.text))).then_some(Hit {
-        span: at..end,
-        manner,
-        next,
-        rank,
-    })
+    let is_specific = next - place > 1 || (first.text.len() > 1 && !is_stop_word(&first.text));
+    is_specific.then_some(Hit { span: at..end, manner, next, rank })
 }
 
+/// Finds where a rule names a call, the most specific hit first.
 pub fn in_call(rule: &Reading, call: &Call) -> Vec<Hit> {
     let git_role =
         GIT_VERBS.iter().find(|(verb, _)| call.git_verb() == Some(verb)).map_or(0, |(_, role)| *role);
     let rivals: Vec<&str> = lines_of("rivals", &call.words[0]).collect();
-    let (packages, mut hits) = (call.packages(), Vec::<Hit>::new());
+    let packages = call.packages();
+    let mut hits: Vec<Hit> = Vec::new();
     for (at, word) in rule.words.iter().enumerate() {
         if hits.last().is_some_and(|last| last.span.end > at) || word.is_flag() {
             continue;
@@ -84,16 +88,20 @@ pub fn in_call(rule: &Reading, call: &Call) -> Vec<Hit> {
     best_first(hits)
 }
 
-/// `*` stands for any run of characters.
+/// Whether a name matches a pattern, in which `*` stands for any run of characters.
 fn fits(pattern: &str, name: &str) -> bool {
     let mut pieces = pattern.split('*');
-    let rest = name.strip_prefix(pieces.next().unwrap_or_default());
-    let Some(last) = pieces.next_back() else { return rest == Some("") };
-    rest.and_then(|rest| pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1)))
-        .is_some_and(|rest| rest.ends_with(last))
+    let Some(mut rest) = name.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
+    let Some(last) = pieces.next_back() else { return rest.is_empty() };
+    for piece in pieces {
+        let Some((_, after)) = rest.split_once(piece) else { return false };
+        rest = after;
+    }
+    rest.ends_with(last)
 }
 
-/// `parts` are those of a folded path.
+/// Finds where a rule names a file, the most specific hit first. `parts` are the components of the file's
+/// folded path.
 pub fn in_path(rule: &Reading, parts: &[&str]) -> Vec<Hit> {
     let name = parts.last().copied().unwrap_or_default();
     let hit = |(at, word): (usize, &Word)| {
@@ -104,11 +112,11 @@ pub fn in_path(rule: &Reading, parts: &[&str]) -> Vec<Hit> {
                 .zip(run)
                 .all(|(pattern, part)| fits(pattern, part) || part.strip_suffix('s') == Some(pattern))
         };
-        let end = parts
-            .windows(given.len().max(1))
-            .rposition(is_run)
-            .filter(|_| !given.is_empty())
-            .map(|start| start + given.len());
+        let end = if given.is_empty() {
+            None
+        } else {
+            parts.windows(given.len()).rposition(is_run).map(|start| start + given.len())
+        };
         let (manner, next, rank) = match end {
             Some(end) if end == parts.len() && word.text.contains('*') => ("pattern", end, 6),
             Some(end) if end == parts.len() => ("file", end, 8),

@@ -1,5 +1,5 @@
-//! Whether an act does, word for word, what a rule forbids. Only that may deny a call, so any word of
-//! the ban that the act does not show makes it no match.
+//! Decides whether an act does, word for word, what a rule forbids. Only such a match may deny a call, so the
+//! act must show every word of the ban.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -21,6 +21,7 @@ static CUES: LazyLock<Cues> = LazyLock::new(|| {
     Cues::new(RULES, &["never", "outlawed", "empty", "narrows", "edit", "lacking", "always"])
 });
 
+/// A rule, with the role that each of its words has in an outright ban.
 pub struct Literal<'a> {
     rule: &'a Reading,
     roles: Vec<Roles>,
@@ -35,7 +36,7 @@ impl<'a> Literal<'a> {
         self.roles[at] & roles != 0
     }
 
-    /// The places of the words that say something.
+    /// The indexes of the words in `span` that carry content, unlike "never" or "with".
     fn telling(&self, span: Range<usize>) -> Vec<usize> {
         span.filter(|at| !self.is(*at, NEVER | OUTLAWED | EMPTY | ALWAYS) && !self.rule.words[*at].is(WITH))
             .collect()
@@ -48,7 +49,8 @@ impl<'a> Literal<'a> {
             .map(|(_, clause)| clause)
     }
 
-    /// Some clause opens with "unless" or "in", and goes on with what the act does not show.
+    /// Whether some clause opens with a word such as "unless" or "in", and sets a condition that the act does
+    /// not show.
     fn is_narrowed(&self, is_held: &impl Fn(usize) -> bool) -> bool {
         self.clauses().filter(|clause| self.is(clause.start, NARROWS)).any(|clause| {
             let subject = clause.start + 1
@@ -57,7 +59,7 @@ impl<'a> Literal<'a> {
         })
     }
 
-    /// Each thing that is banned, as the places of its words.
+    /// Lists each thing that the rule bans, as the indexes of its words.
     fn bans(&self) -> Vec<Vec<usize>> {
         let object = |clause: Range<usize>| match [NEVER, OUTLAWED]
             .map(|role| clause.clone().find(|at| self.is(*at, role)))
@@ -82,8 +84,7 @@ impl<'a> Literal<'a> {
             // "Without --flag" is a condition that the call itself shows.
             let is_shown =
                 ban.iter().any(|at| self.is(*at, LACKING)) && self.rule.words[ban[ban.len() - 1]].is_flag();
-            if let Some(end) =
-                (ban[0] + 1..self.rule.clause(ban[0]).end).find(starts_condition).filter(|_| !is_shown)
+            if !is_shown && let Some(end) = (ban[0] + 1..self.rule.clause(ban[0]).end).find(starts_condition)
             {
                 // A ban that names another branch or environment than the call does is not about the call.
                 ban.retain(|at| *at < end || self.rule.words[*at].is(TARGET));
@@ -152,11 +153,12 @@ impl<'a> Literal<'a> {
             && (self.bans().into_iter().any(breaks_ban) || self.clauses().any(breaks_demand))
     }
 
-    /// `parts` are those of the folded path of a file that is changed.
+    /// Whether the rule forbids changing a file. `parts` are the components of the file's folded path.
     pub fn forbids_change(&self, parts: &[&str]) -> bool {
         self.matches_change(parts, false)
     }
 
+    /// Like [`Self::forbids_change`], but takes the rule's conditions to hold.
     pub fn may_forbid_change(&self, parts: &[&str]) -> bool {
         self.matches_change(parts, true)
     }

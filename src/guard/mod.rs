@@ -1,4 +1,5 @@
-//! Which stored rules concern a command or an edit that is about to happen. It reads words alone.
+//! Finds the stored rules that concern a command or an edit which is about to happen. The guard compares
+//! words, and never runs the embedding model.
 
 mod call;
 mod hits;
@@ -22,9 +23,10 @@ use literal::Literal;
 use reading::Reading;
 use signs::Signs;
 
-/// Of the rules that share words with an act, those that share most are read.
+/// At most this many rules are examined: those that share the most words with the act.
 const MAX_READ: usize = 30;
-/// The least chance at which a rule is shown. Chosen by cross-validation on fixtures/guard/training.jsonl.
+/// A rule is shown from this chance on. The value was chosen by cross-validation on
+/// fixtures/guard/training.jsonl.
 const LIKELY: f32 = 0.55;
 const MAX_COMMANDS: usize = 50;
 
@@ -37,6 +39,7 @@ crate::model::named_enum! {
     }
 }
 
+/// What an agent is about to do: the commands that it runs and the files that it changes.
 #[derive(Default)]
 pub struct Act {
     calls: Vec<Call>,
@@ -49,7 +52,8 @@ impl Act {
     }
 
     pub fn shell(line: &str) -> Self {
-        let (mut act, mut folder) = (Self::default(), std::path::PathBuf::new());
+        let mut act = Self::default();
+        let mut folder = std::path::PathBuf::new();
         for command in shell::parse(line).iter().take(MAX_COMMANDS) {
             folder.extend(command.new_folder());
             act.files.extend(command.changed_files().iter().map(|file| folder.join(file)));
@@ -65,24 +69,27 @@ impl Act {
         act
     }
 
-    /// It only reads, so the store need not be opened.
+    /// Whether the act only reads, in which case the store need not be opened.
     pub fn is_harmless(&self) -> bool {
         self.calls.is_empty() && self.files.is_empty()
     }
 }
 
-/// A rule beside one command or file of an act.
+/// The comparison of a rule with one command or file of an act.
 pub struct Pair {
     pub signs: Signs,
-    /// The rule's words forbid it outright.
+    /// Whether the rule's words forbid the command or change outright.
     is_forbidden: bool,
-    /// They forbid it under a condition, which the act cannot show.
+    /// Whether the rule forbids it if a condition holds that the act cannot show.
     may_be_forbidden: bool,
 }
 
 fn beside_call(rule: &Reading, call: &Call) -> Option<Pair> {
     let hits = hits::in_call(rule, call);
-    (!hits.is_empty() || rule.flags().iter().any(|at| call.has_flag(&rule.words[*at].text))).then(|| Pair {
+    if hits.is_empty() && !rule.flags().iter().any(|at| call.has_flag(&rule.words[*at].text)) {
+        return None;
+    }
+    Some(Pair {
         signs: Signs::of_call(rule, call, &hits),
         is_forbidden: Literal::new(rule).forbids_call(call),
         may_be_forbidden: Literal::new(rule).may_forbid_call(call),
@@ -92,14 +99,18 @@ fn beside_call(rule: &Reading, call: &Call) -> Option<Pair> {
 fn beside_file(rule: &Reading, file: &str) -> Option<Pair> {
     let parts: Vec<&str> = file.split(['/', '\\']).filter(|part| !part.is_empty()).collect();
     let hits = hits::in_path(rule, &parts);
-    (!hits.is_empty()).then(|| Pair {
+    if hits.is_empty() {
+        return None;
+    }
+    Some(Pair {
         signs: Signs::of_path(rule, &parts, &hits),
         is_forbidden: Literal::new(rule).forbids_change(&parts),
         may_be_forbidden: Literal::new(rule).may_forbid_change(&parts),
     })
 }
 
-/// The rules that share words with an act in `folder`, each beside the parts of the act that it names.
+/// Finds the rules that share words with an act in `folder`, and compares each with the commands and files
+/// that it names.
 pub fn candidates(
     engine: &Engine,
     place: &Place,
@@ -118,26 +129,32 @@ pub fn candidates(
             .flat_map(|file| file.split(['/', '\\', '.']))
             .map(|part| part.strip_suffix('s').filter(|rest| rest.len() > 2).unwrap_or(part).to_owned()),
     );
-    let rules = engine.store()?.rules_with(&place.scope(), &needles, MAX_READ)?;
-    let pairs = |rule: &Memory| {
+    let mut candidates = Vec::new();
+    for rule in engine.store()?.rules_with(&place.scope(), &needles, MAX_READ)? {
         let reading = Reading::new(&rule.text);
         let of_calls = act.calls.iter().filter_map(|call| beside_call(&reading, call));
-        of_calls.chain(files.iter().filter_map(|file| beside_file(&reading, file))).collect()
-    };
-    Ok(rules.into_iter().map(|rule| (pairs(&rule), rule)).map(|(pairs, rule)| (rule, pairs)).collect())
+        let of_files = files.iter().filter_map(|file| beside_file(&reading, file));
+        candidates.push((rule, of_calls.chain(of_files).collect()));
+    }
+    Ok(candidates)
 }
 
-/// The rules that concern an act: the enforced first, then the broken.
+/// Finds the rules that concern an act. Enforced rules come first, and broken rules come before touched ones.
 pub fn check(engine: &Engine, place: &Place, folder: &Path, act: &Act) -> Result<Vec<(Memory, Concern)>> {
-    let concern = |pair: &Pair| match pair.is_forbidden {
-        true => Some(Concern::Broken),
-        false => (pair.may_be_forbidden || model::chance(&pair.signs) >= LIKELY).then_some(Concern::Touched),
+    let concern = |pair: &Pair| {
+        if pair.is_forbidden {
+            Some(Concern::Broken)
+        } else if pair.may_be_forbidden || model::chance(&pair.signs) >= LIKELY {
+            Some(Concern::Touched)
+        } else {
+            None
+        }
     };
     let judged = candidates(engine, place, folder, act)?
         .into_iter()
         .filter_map(|(rule, pairs)| Some((rule, pairs.iter().filter_map(concern).min()?)));
     let mut found: Vec<_> = judged.collect();
-    // A note with paths speaks at its files and nowhere else. Only a denial that the user set up goes beyond.
+    // A note with paths applies only to its own files, unless it is an enforced rule that the act breaks.
     let files: Vec<String> = act.files.iter().filter_map(|file| place.inside(&folder.join(file))).collect();
     let on_files = engine.store()?.notes_on_files(&place.scope(), &files)?;
     found.retain(|(rule, concern)| {
@@ -153,6 +170,7 @@ pub fn check(engine: &Engine, place: &Place, folder: &Path, act: &Act) -> Result
     Ok(found)
 }
 
+/// Whether the act must be refused, because it breaks a rule that the user enforces.
 pub fn denies(rule: &Memory, concern: Concern) -> bool {
     rule.is_enforced() && concern == Concern::Broken
 }

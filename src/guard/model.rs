@@ -1,4 +1,4 @@
-//! The chance that a rule concerns an act: one hidden layer over its signs.
+//! Estimates the chance that a rule concerns an act, by a network with one hidden layer over their [`Signs`].
 //!
 //! `benches/guard.py` fits the weights and describes their file.
 
@@ -7,7 +7,7 @@ use super::signs::Signs;
 const WEIGHTS: &[u8] = include_bytes!("../../rules/guard.bin");
 pub const SIGNS: usize = 4096;
 const HIDDEN: usize = 48;
-/// A weight of the first layer is a signed byte, in these steps.
+/// A weight of the first layer is stored as a signed byte, which counts steps of this size.
 const STEP: f32 = 1.0 / 128.0;
 
 pub fn chance(signs: &Signs) -> f32 {
@@ -15,7 +15,9 @@ pub fn chance(signs: &Signs) -> f32 {
     let mut hidden = [0.0; HIDDEN];
     for sign in &signs.0 {
         let row = &first[sign * HIDDEN..][..HIDDEN];
-        hidden.iter_mut().zip(row).for_each(|(sum, weight)| *sum += STEP * f32::from(weight.cast_signed()));
+        for (sum, weight) in hidden.iter_mut().zip(row) {
+            *sum += STEP * f32::from(weight.cast_signed());
+        }
     }
     let weights = second.as_chunks::<4>().0.iter().map(|bytes| f32::from_le_bytes(*bytes));
     let odds: f32 =

@@ -1,4 +1,4 @@
-//! A rule as words in clauses, and whether it speaks for or against each of them.
+//! Splits a rule into words and clauses, and tells whether the rule speaks for or against each word.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -9,6 +9,8 @@ use crate::text::cues::{Cues, Roles};
 pub const RULES: &str = include_str!("../../rules/guard.txt");
 const MAX_RULE_BYTES: usize = 1500;
 
+/// The sections of `rules/guard.txt` that give words their roles. The section at index `n` is the role `1 <<
+/// n`.
 pub const SECTIONS: &[&str] = &[
     "ban",
     "harm",
@@ -69,13 +71,14 @@ crate::model::named_enum! {
 }
 
 pub struct Word {
-    /// Folded, unless it is a flag.
+    /// The word with case and accents folded, unless it is a flag.
     pub text: String,
     pub clause: usize,
     roles: Roles,
 }
 
 impl Word {
+    /// Whether the word has any of these roles.
     pub fn is(&self, roles: Roles) -> bool {
         self.roles & roles != 0
     }
@@ -101,7 +104,7 @@ impl Word {
     }
 }
 
-/// An option, or a variable such as `RAILS_ENV=test`.
+/// Whether a word is an option, or a variable such as `RAILS_ENV=test`.
 pub fn is_flag(word: &str) -> bool {
     let name = word.split('=').next().unwrap_or_default();
     let is_variable = (name.contains('_') || name.len() < word.len())
@@ -113,14 +116,16 @@ pub fn is_flag(word: &str) -> bool {
             && word.trim_start_matches('-').starts_with(|c: char| c.is_ascii_alphabetic())
 }
 
+/// A rule's text as words, each with its clause and its roles.
 pub struct Reading {
     pub words: Vec<Word>,
 }
 
-/// The words, each with whether a clause ends after it.
+/// Splits a text into words, each with whether a clause ends after it.
 fn split(text: &str) -> Vec<(&str, bool)> {
     let is_inner = |c: char| c.is_alphanumeric() || "_./*@:=-+'’".contains(c);
-    let (mut words, mut rest): (Vec<(&str, bool)>, _) = (Vec::new(), text);
+    let mut words: Vec<(&str, bool)> = Vec::new();
+    let mut rest = text;
     while let Some(first) = rest.chars().next() {
         let is_same_run = |c: char| is_inner(c) && is_unspaced(c) == is_unspaced(first);
         let length = rest.find(|c| !is_same_run(c)).unwrap_or(rest.len()).max(first.len_utf8());
@@ -134,10 +139,14 @@ fn split(text: &str) -> Vec<(&str, bool)> {
             run.trim_end_matches(['.', ':', '-', '\'', '’']).trim_start_matches('\'')
         };
         let is_word = word == "." || word.contains(char::is_alphanumeric);
-        words.extend(is_word.then_some((word, false)));
+        if is_word {
+            words.push((word, false));
+        }
         let ends_clause = (word != "." && run.ends_with(['.', ':']))
             || (!is_word && ",;!?()\n—–-，。；：（）！".contains(first));
-        words.last_mut().into_iter().for_each(|last| last.1 |= ends_clause);
+        if ends_clause && let Some((_, is_last_of_clause)) = words.last_mut() {
+            *is_last_of_clause = true;
+        }
         rest = after;
     }
     words
@@ -145,7 +154,9 @@ fn split(text: &str) -> Vec<(&str, bool)> {
 
 impl Reading {
     pub fn new(rule: &str) -> Self {
-        let (mut texts, mut clauses, mut clause) = (Vec::new(), Vec::new(), 0);
+        let mut texts = Vec::new();
+        let mut clauses = Vec::new();
+        let mut clause = 0;
         for (word, ends_clause) in split(crate::text::head(rule, MAX_RULE_BYTES)) {
             let text = if is_flag(word) { word.to_owned() } else { fold(word).replace('’', "'") };
             clause += usize::from(
@@ -161,19 +172,19 @@ impl Reading {
         Self { words: words.map(|((text, clause), roles)| Word { text, clause, roles }).collect() }
     }
 
-    /// The places of the words in the same clause as the one at `at`.
+    /// The indexes of the words in the same clause as the word at `at`.
     pub fn clause(&self, at: usize) -> Range<usize> {
         let clause = self.words[at].clause;
         self.words.partition_point(|word| word.clause < clause)
             ..self.words.partition_point(|word| word.clause <= clause)
     }
 
-    /// The word at `at`, if it is in the clause of the one at `of`.
+    /// The word at `at`, if it is in the same clause as the word at `of`.
     pub fn beside(&self, of: usize, at: usize) -> Option<&Word> {
         self.words.get(at).filter(|word| word.clause == self.words[of].clause)
     }
 
-    /// The place of each flag's first mention.
+    /// The index of each flag's first mention.
     pub fn flags(&self) -> Vec<usize> {
         let name = |at: usize| self.words[at].text.split('=').next();
         (0..self.words.len())
@@ -181,7 +192,7 @@ impl Reading {
             .collect()
     }
 
-    /// Whether the rule asks for the flag at `at`, as against warning of it.
+    /// Whether the rule asks for the flag at `at`, rather than warning against it.
     pub fn needs(&self, at: usize) -> bool {
         let clause = self.clause(at);
         let (earlier, before, after) =
@@ -190,7 +201,8 @@ impl Reading {
         match before.iter().rev().find(|word| word.is(NEEDS | BAN)) {
             Some(cue) => !cue.is(BAN) && (cue.is(CONDITION) || !any(before, BAN)),
             None if any(after, BAN | HARM) || any(before, HARM) => false,
-            // What comes first is the trouble, and what comes later the cure.
+            // A rule tends to name the trouble first and the cure later, so a flag after a warning is asked
+            // for.
             None => {
                 any(before, PREFER)
                     || any(&after[..after.len().min(3)], NEEDS | PREFER)
@@ -200,13 +212,13 @@ impl Reading {
         }
     }
 
-    /// What the rule makes of the words in `span`.
+    /// Whether the rule speaks for or against the words in `span`.
     pub fn stance(&self, span: Range<usize>) -> Stance {
         let clause = self.clause(span.start);
         let (before, after) =
             (&self.words[clause.start..span.start], &self.words[span.end.min(clause.end)..clause.end]);
         let any = |words: &[Word], roles| words.iter().any(|word| word.is(roles));
-        // "pnpm instead of npm", where the ban is on what follows it.
+        // In "pnpm instead of npm", the ban is on the words after it, so the rule is for pnpm.
         let is_contrast = after.first().is_some_and(|word| word.is(BAN))
             && after.iter().any(|word| !word.is(BAN | PREFER) && word.text.is_ascii())
             && after.len() <= 4;
@@ -227,7 +239,7 @@ impl Reading {
             && before.iter().all(|word| word.is(ALTERNATIVE))
             && after.first().is_none_or(|word| word.is(ALTERNATIVE))
         {
-            // The next item of a list.
+            // The next item of a list shares the stance of the item before it.
             self.stance(clause.start - 1..clause.start)
         } else if clause.end < self.words.len() && self.is_bare_ban(self.clause(clause.end)) {
             Stance::Against
@@ -240,7 +252,7 @@ impl Reading {
         at < self.words.len() && self.words[self.clause(at)].iter().take(2).any(|word| word.is(HARM))
     }
 
-    /// A clause such as "so don't", which has no object of its own.
+    /// Whether a clause is a ban with no object of its own, such as "so don't".
     fn is_bare_ban(&self, clause: Range<usize>) -> bool {
         self.words[clause.clone()].iter().any(|word| word.is(BAN))
             && clause.len() <= 3

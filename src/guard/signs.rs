@@ -1,4 +1,4 @@
-//! What can be said of a rule and an act together, as numbered signs for the model to weigh.
+//! Describes a rule and an act together as hashed features, called signs, which the guard's model weighs.
 
 use std::ops::Range;
 
@@ -12,6 +12,7 @@ use crate::text::analyze::is_stop_word;
 const MAX_HITS: usize = 3;
 const MAX_FLAGS: usize = 3;
 
+/// The features that hold for a rule and an act, each as a row number of the model's first layer.
 #[derive(Default)]
 pub struct Signs(pub Vec<usize>);
 
@@ -53,7 +54,7 @@ impl Signs {
         }
     }
 
-    /// The words around a span. `is_held` tells whether the act has a word too.
+    /// Adds signs for the rule's words around a span. `is_held` tells whether the act has a word too.
     fn add_context(
         &mut self,
         slot: &str,
@@ -61,7 +62,8 @@ impl Signs {
         span: Range<usize>,
         is_held: &dyn Fn(&Word) -> bool,
     ) {
-        let (at, clause) = (span.start, rule.clause(span.start));
+        let at = span.start;
+        let clause = rule.clause(at);
         self.add(&[slot, "clause", digit(rule.words[at].clause), yes(at == clause.start)]);
         for (place, near) in [
             ("left", at.wrapping_sub(1)),
@@ -76,7 +78,9 @@ impl Signs {
                 shape(word.map_or("", |word| &word.text)),
                 yes(word.is_some_and(is_held)),
             ]);
-            if let Some(word) = word.filter(|_| !place.starts_with("far")) {
+            if let Some(word) = word
+                && !place.starts_with("far")
+            {
                 self.add_roles(slot, place, std::slice::from_ref(word));
             }
         }
@@ -87,7 +91,9 @@ impl Signs {
             for (role, name) in
                 [(BAN, "ban"), (HARM, "harm"), (PREFER, "prefer"), (NEEDS, "needs"), (FROZEN, "frozen")]
             {
-                words.iter().any(|word| word.is(role)).then(|| self.add(&[slot, place, name]));
+                if words.iter().any(|word| word.is(role)) {
+                    self.add(&[slot, place, name]);
+                }
             }
             self.add(&[slot, place, "code", yes(words.iter().any(|word| word.is_code() && !is_held(word)))]);
         }
@@ -112,9 +118,10 @@ impl Signs {
         self.add(&[subject, "hits", digit(hits.len())]);
         for (n, hit) in hits.iter().take(MAX_HITS).enumerate() {
             let slot = &format!("{subject}{}", n.min(1));
-            let (stance, length) = (rule.stance(hit.span.clone()).name(), digit(hit.span.len()));
-            let (right, next) =
-                (rule.beside(hit.span.start, hit.span.end), own.get(hit.next).copied().unwrap_or_default());
+            let stance = rule.stance(hit.span.clone()).name();
+            let length = digit(hit.span.len());
+            let right = rule.beside(hit.span.start, hit.span.end);
+            let next = own.get(hit.next).copied().unwrap_or_default();
             self.add(&[slot, hit.manner, length]);
             self.add(&[slot, hit.manner, stance]);
             self.add(&[slot, stance, length]);
@@ -144,7 +151,8 @@ impl Signs {
     }
 
     pub fn of_call(rule: &Reading, call: &Call, hits: &[Hit]) -> Self {
-        let (mut signs, own) = (Self::default(), call.words.iter().map(String::as_str).collect::<Vec<_>>());
+        let mut signs = Self::default();
+        let own: Vec<&str> = call.words.iter().map(String::as_str).collect();
         let is_held = |word: &Word| call.has(word);
         signs.add_hits("call", rule, hits, &own, &is_held);
         let (manner, stance) =
@@ -171,7 +179,8 @@ impl Signs {
         let flags = rule.flags();
         signs.add(&["flags", digit(flags.len()), stance]);
         for (n, at) in flags.into_iter().take(MAX_FLAGS).enumerate() {
-            let (word, is_needed) = (&rule.words[at], yes(rule.needs(at)));
+            let word = &rule.words[at];
+            let is_needed = yes(rule.needs(at));
             let state = if call.has_flag(&word.text) { "present" } else { "absent" };
             let is_beside =
                 yes(hits.first().is_some_and(|hit| rule.words[hit.span.start].clause == word.clause));

@@ -1,4 +1,4 @@
-//! One prompt and its reply, over HTTP or through an agent's own program.
+//! Sends one prompt to a language model, over HTTP or through an agent's own program.
 
 use std::time::Duration;
 
@@ -11,18 +11,19 @@ use crate::net;
 use crate::sys::child;
 
 const MAX_REPLY_TOKENS: u32 = 500;
-/// No tools, hooks, servers or saved session.
+/// These flags run Claude Code with no tools, hooks, servers or saved session.
 const CLAUDE_FLAGS: [&str; 6] =
     ["-p", "--safe-mode", "--tools", "", "--strict-mcp-config", "--no-session-persistence"];
 const CODEX_FLAGS: &str = "exec --ephemeral --ignore-user-config --skip-git-repo-check --sandbox read-only --color never \
     -c features.hooks=false -c features.shell_tool=false -c notify=[] -c web_search=\"disabled\" -c project_doc_max_bytes=0";
 
-/// The first that is not empty of a setting and some variables.
+/// Returns the setting or, if that is blank, the first of the environment variables that is not.
 fn first(setting: &str, variables: &[&str]) -> Option<String> {
     let values = variables.iter().filter_map(|name| std::env::var(name).ok());
     [setting.to_owned()].into_iter().chain(values).find(|value| !value.trim().is_empty())
 }
 
+/// Runs an agent's program in an empty folder. The setting `llm.command` takes the place of `words`.
 fn run(
     config: &Config,
     mut words: Vec<String>,
@@ -30,11 +31,13 @@ fn run(
     prompt: &str,
     allowed: Duration,
 ) -> Result<String> {
-    words = crate::sys::process::words_of(&config.get(keys::LLM_COMMAND))
-        .filter(|own| !own.is_empty())
-        .unwrap_or(words);
-    let (empty_folder, mut command) =
-        (tempfile::tempdir()?, crate::sys::process::command(words.first().context("the command is empty")?));
+    if let Some(own) = crate::sys::process::words_of(&config.get(keys::LLM_COMMAND))
+        && !own.is_empty()
+    {
+        words = own;
+    }
+    let empty_folder = tempfile::tempdir()?;
+    let mut command = crate::sys::process::command(words.first().context("the command is empty")?);
     command
         .args(&words[1..])
         .args(flags)
@@ -45,8 +48,10 @@ fn run(
     Ok(String::from_utf8_lossy(&printed).into_owned())
 }
 
+/// Returns the back end's reply to a prompt. An empty `model` leaves the choice to the environment.
 pub fn complete(backend: Backend, config: &Config, model: &str, prompt: &str) -> Result<String> {
-    let (allowed, url) = (Duration::from_secs(config.get(keys::LLM_SECONDS)), config.get(keys::LLM_URL));
+    let allowed = Duration::from_secs(config.get(keys::LLM_SECONDS));
+    let url = config.get(keys::LLM_URL);
     let text = |value: &Value| value.as_str().map(str::to_owned).context("its reply has no text");
     match backend {
         Backend::Claude => {
@@ -55,9 +60,12 @@ pub fn complete(backend: Backend, config: &Config, model: &str, prompt: &str) ->
             run(config, vec![program], [&CLAUDE_FLAGS[..], &["--model", &model]].concat(), prompt, allowed)
         }
         Backend::Codex => {
-            let model = Some(["--model", model]).filter(|_| !model.is_empty());
-            let flags = CODEX_FLAGS.split_whitespace().chain(model.into_iter().flatten()).chain(["-"]);
-            run(config, vec!["codex".to_owned()], flags.collect(), prompt, allowed)
+            let mut flags: Vec<&str> = CODEX_FLAGS.split_whitespace().collect();
+            if !model.is_empty() {
+                flags.extend(["--model", model]);
+            }
+            flags.push("-");
+            run(config, vec!["codex".to_owned()], flags, prompt, allowed)
         }
         Backend::Ollama => {
             let host =
@@ -66,7 +74,8 @@ pub fn complete(backend: Backend, config: &Config, model: &str, prompt: &str) ->
             let base = if host.contains("://") { host } else { format!("http://{host}{port}") };
             let model =
                 first(model, &["PMB_OLLAMA_MODEL"]).context("set llm.model to a model that Ollama has")?;
-            let body = json!({"model": model, "prompt": prompt, "stream": false, "options": {"temperature": 0, "num_predict": MAX_REPLY_TOKENS}});
+            let options = json!({"temperature": 0, "num_predict": MAX_REPLY_TOKENS});
+            let body = json!({"model": model, "prompt": prompt, "stream": false, "options": options});
             let reply =
                 net::post_json(&format!("{}/api/generate", base.trim_end_matches('/')), &[], &body, allowed)?;
             ensure!(reply["error"].is_null(), "{}", reply["error"]);
@@ -80,9 +89,10 @@ pub fn complete(backend: Backend, config: &Config, model: &str, prompt: &str) ->
             let key = first("", &[&config.get(keys::LLM_KEY_VARIABLE)])
                 .map(|key| ("Authorization", format!("Bearer {}", key.trim())));
             let mut body = json!({"model": model, "messages": [{"role": "user", "content": prompt}]});
-            // OpenAI's newer models refuse these two.
+            // OpenAI's newer models refuse these two parameters.
             if !base.contains("api.openai.com") {
-                (body["max_tokens"], body["temperature"]) = (MAX_REPLY_TOKENS.into(), 0.into());
+                body["max_tokens"] = MAX_REPLY_TOKENS.into();
+                body["temperature"] = 0.into();
             }
             let reply = net::post_json(
                 &format!("{}/chat/completions", base.trim_end_matches('/')),

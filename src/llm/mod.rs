@@ -1,4 +1,4 @@
-//! The optional language model. No hook calls it, and every caller has a way without it.
+//! The optional language model. No hook calls it, and every caller also works without it.
 
 mod backends;
 
@@ -12,7 +12,7 @@ use crate::model::Time;
 use crate::text::analyze::terms;
 use crate::text::{head, safe};
 
-/// Fits the context that Ollama gives a model by default.
+/// This much input fits the context that Ollama gives a model by default.
 const MAX_INPUT_BYTES: usize = 10_000;
 const MAX_REPLY_BYTES: usize = 8000;
 
@@ -29,7 +29,7 @@ pub struct Llm<'e> {
     engine: &'e Engine,
     backend: Backend,
     pub model: String,
-    /// After a call that failed, the rest of the run does not wait for it again.
+    /// Whether a call has failed. The rest of the run then makes no more calls.
     is_down: Cell<bool>,
     /// Why the last reply was of no use.
     pub problem: RefCell<Option<String>>,
@@ -49,7 +49,7 @@ pub fn share_in(text: &str, source: &str) -> f32 {
     own.iter().filter(|term| known.contains(term)).count() as f32 / own.len().max(1) as f32
 }
 
-/// A reply that is short enough, and mostly in the words of its source.
+/// Accepts a reply, as one line, if it is short enough and mostly in the words of its source.
 pub fn grounded(reply: &str, source: &str, max_chars: usize) -> Option<String> {
     let reply = safe::one_line(reply);
     (reply.chars().count() <= max_chars && terms(&reply).len() > 1 && share_in(&reply, source) >= 0.5)
@@ -57,7 +57,7 @@ pub fn grounded(reply: &str, source: &str, max_chars: usize) -> Option<String> {
 }
 
 impl<'e> Llm<'e> {
-    /// `None` unless that setting names one.
+    /// The language model that `setting` names, or `None` if it names no back end.
     pub fn chosen(engine: &'e Engine, setting: Key<String>) -> Option<Self> {
         let backend = engine.config.get(setting).parse().ok()?;
         Some(Self {
@@ -74,9 +74,11 @@ impl<'e> Llm<'e> {
     }
 
     fn call(&self, task: &str, material: &str) -> Result<String> {
-        let (engine, store) = (self.engine, self.engine.store()?);
+        let engine = self.engine;
+        let store = engine.store()?;
         store.write(|| {
-            let (calls, most) = (calls_today(engine)?, engine.config.get(keys::LLM_MAX_CALLS));
+            let calls = calls_today(engine)?;
+            let most = engine.config.get(keys::LLM_MAX_CALLS);
             ensure!(calls < most, "today's {most} calls are used up; see llm.max_calls_per_day");
             store.set_meta(&count_key(engine), calls + 1)
         })?;
@@ -90,17 +92,23 @@ impl<'e> Llm<'e> {
         Ok(engine.redactor()?.clean(head(reply, MAX_REPLY_BYTES)))
     }
 
-    /// What `accept` makes of the reply. `None` if the call fails or the reply is of no use.
+    /// Asks the model, and returns what `accept` makes of the reply. If the call fails or `accept` refuses
+    /// the reply, the result is `None` and [`Self::problem`] says why.
     pub fn ask<T>(&self, task: &str, material: &str, accept: impl FnOnce(&str) -> Option<T>) -> Option<T> {
-        let reply = (!self.is_down()).then(|| self.call(task, material))?;
+        if self.is_down() {
+            return None;
+        }
+        let reply = self.call(task, material);
         self.is_down.set(reply.is_err());
-        let accepted =
-            reply.and_then(|reply| accept(&reply).ok_or(anyhow::anyhow!("its reply was of no use")));
-        let told = |error: anyhow::Error| {
-            let cause =
-                self.engine.redactor().map(|redactor| redactor.clean_and_shorten(&format!("{error:#}"), 300));
-            self.problem.replace(Some(format!("{}: {}", self.backend, cause.unwrap_or_default())))
+        let error = match reply {
+            Ok(reply) => match accept(&reply) {
+                Some(accepted) => return Some(accepted),
+                None => "its reply was of no use".to_owned(),
+            },
+            Err(error) => format!("{error:#}"),
         };
-        accepted.map_err(told).ok()
+        let cause = self.engine.redactor().map(|redactor| redactor.clean_and_shorten(&error, 300));
+        self.problem.replace(Some(format!("{}: {}", self.backend, cause.unwrap_or_default())));
+        None
     }
 }

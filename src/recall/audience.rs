@@ -1,4 +1,4 @@
-//! Who is told, and what they know already.
+//! The session that receives recalled notes, and which notes that session already knows.
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
@@ -12,28 +12,28 @@ use crate::model::time::MINUTE;
 use crate::model::{Memory, Origin, Time};
 use crate::sys::files;
 
-/// A shorter note could stand in a file of instructions by chance.
+/// A note with fewer letters could occur in an instruction file by chance.
 const MIN_QUOTED_LETTERS: usize = 16;
 const MAX_FILE_BYTES: u64 = 256 << 10;
 const MAX_IMPORTS: usize = 20;
 /// A tool call is journaled within this long after the note that it stored.
 const CALL_TIME: i64 = MINUTE / 6;
 
-/// The default knows nothing, as for a preview.
+/// The receiver of an injection. The default audience knows nothing, which suits a preview.
 #[derive(Default)]
 pub struct Audience {
     pub session: Option<String>,
-    /// The ULIDs that are in its context.
+    /// The ULIDs of the memories that are already in the session's context.
     pub shown: HashSet<String>,
-    /// The session has its own turns since then in its context.
+    /// The session still has its own turns since this time in its context.
     pub remembers_since: Option<Time>,
-    /// The files that its host loads by itself, such as CLAUDE.md, whether they exist or not.
+    /// The files that the session's host loads by itself, such as CLAUDE.md, whether they exist or not.
     instruction_files: Vec<PathBuf>,
     instructions: OnceCell<String>,
     record_calls: OnceCell<Vec<Time>>,
 }
 
-/// Only the letters and digits, so that Markdown and line breaks do not hide a quote.
+/// Keeps only the letters and digits, so that Markdown and line breaks do not hide a quote.
 fn letters(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase()).collect()
 }
@@ -58,6 +58,7 @@ impl Audience {
         Ok(Self { shown, remembers_since, instruction_files, ..Self::new(session) })
     }
 
+    /// Whether the session was shown this memory, wrote it, or has it in an instruction file.
     pub fn knows(&self, engine: &Engine, memory: &Memory) -> bool {
         self.shown.contains(&memory.ulid) || self.has_made(engine, memory) || self.is_loaded_by_host(memory)
     }
@@ -67,11 +68,13 @@ impl Audience {
         // An MCP server is not always told the session, but the hook saw each of its calls.
         let was_recorded = || {
             let look_up = || engine.store().and_then(|store| store.record_calls(session)).unwrap_or_default();
-            let is_its_call = |call: &Time| (call.minus(CALL_TIME)..=*call).contains(&memory.created_at);
-            memory.origin == Origin::Agent && self.record_calls.get_or_init(look_up).iter().any(is_its_call)
+            let made_by = |call: &Time| (call.minus(CALL_TIME)..=*call).contains(&memory.created_at);
+            memory.origin == Origin::Agent && self.record_calls.get_or_init(look_up).iter().any(made_by)
         };
-        let is_own =
-            memory.provenance.session.as_ref().map_or_else(was_recorded, |made_in| made_in == session);
+        let is_own = match &memory.provenance.session {
+            Some(made_in) => made_in == session,
+            None => was_recorded(),
+        };
         is_own && (memory.created_at > since || memory.kind == crate::model::Kind::Session)
     }
 

@@ -1,17 +1,19 @@
-//! Cosines that are measured from nearer the middle of the store.
+//! Cosines that are measured after moving the origin towards the mean vector of the store.
 //!
-//! A bland text is close to that middle, and so to every query. Seen from there, it loses that advantage.
+//! A bland text lies close to that mean, and so resembles every query. Moving the origin takes that advantage
+//! away.
 
 use super::meaning::{Meaning, Spread};
 use crate::embed::Embedding;
 
-/// How far the origin moves towards the background's mean. The whole way also hides the store's main topic.
+/// The origin moves this share of the way to the background's mean. Moving it all the way would also hide the
+/// store's main topic.
 const PULL: f32 = 0.7;
 
 pub struct Centred {
-    /// The query's product with the background's mean.
+    /// The dot product of the query and the background's mean.
     query_hubness: f32,
-    /// The mean's product with itself.
+    /// The dot product of the background's mean with itself.
     mean_square: f32,
     spread: Spread,
 }
@@ -30,7 +32,7 @@ impl Centred {
         centred
     }
 
-    /// The cosine of the query and a memory, after the pulled mean is taken from both.
+    /// The cosine of the query and a memory, after `PULL` times the mean is subtracted from both.
     fn cosine(&self, meaning: &Meaning, memory: &Embedding) -> f32 {
         let product = |plain: f32, hubness: f32, other_hubness: f32| {
             plain - PULL * (hubness + other_hubness) + PULL * PULL * self.mean_square
@@ -40,7 +42,7 @@ impl Centred {
         product(meaning.query.cosine(memory), asked, own) / lengths
     }
 
-    /// By how many deviations the memory is nearer to the query than the background is.
+    /// By how many standard deviations the memory is nearer to the query than the background is.
     pub fn lead(&self, meaning: &Meaning, memory: &Embedding) -> f32 {
         self.spread.standard(self.cosine(meaning, memory))
     }

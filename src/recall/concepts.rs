@@ -7,6 +7,7 @@ use crate::text::rule_lines;
 
 const RULES: &str = include_str!("../../rules/concepts.txt");
 
+/// Whether `rules/concepts.txt` lists this word.
 pub fn is_technical(word: &str) -> bool {
     rule_lines(RULES).flat_map(|line| line.split(' ')).any(|known| known == word)
 }
@@ -24,28 +25,29 @@ pub struct Concepts(Vec<Concept>);
 struct Concept {
     name: &'static str,
     stems: Vec<Cow<'static, str>>,
-    /// Those of them that the prompt has.
+    /// The stems of this concept that occur in the prompt.
     asked: Vec<String>,
 }
 
 impl Concepts {
     pub fn of(terms: &[String]) -> Self {
-        // Stemming the whole file would take a millisecond. A stem may end in another letter than its word.
+        // Stemming the whole file would take a millisecond, so words are first compared by their start. A
+        // term's last letter is ignored, because stemming may have changed it.
         let may_match = |word: &str| {
             terms.iter().any(|term| word.as_bytes().starts_with(&term.as_bytes()[..term.len().max(2) - 1]))
         };
-        let concepts = rule_lines(RULES).filter_map(|line| {
+        let mut concepts = Vec::new();
+        for line in rule_lines(RULES) {
             let words = line.split(' ').skip(1);
             let asked = words.clone().filter(|word| may_match(word)).map(|word| stem(word).into_owned());
             let mut asked: Vec<String> = asked.filter(|stem| terms.contains(stem)).collect();
             asked.dedup();
-            (!asked.is_empty()).then(|| Concept {
-                name: line.split(' ').next().unwrap_or_default(),
-                stems: words.map(stem).collect(),
-                asked,
-            })
-        });
-        Self(concepts.collect())
+            if !asked.is_empty() {
+                let name = line.split(' ').next().unwrap_or_default();
+                concepts.push(Concept { name, stems: words.map(stem).collect(), asked });
+            }
+        }
+        Self(concepts)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -60,5 +62,19 @@ impl Concepts {
             ((only_asked.min(2) * in_memory.min(3)) as f32).sqrt()
         };
         self.0.iter().map(strength).fold(0.0, f32::max)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::text::analyze::terms;
+
+    #[test]
+    fn a_concept_bridges_only_through_other_words() {
+        let concepts = Concepts::of(&terms("discounts"));
+        assert!(concepts.bridge(&terms("stored in cents")) > 0.0);
+        assert_eq!(concepts.bridge(&terms("a discount")), 0.0);
+        assert_eq!(concepts.bridge(&terms("a giraffe")), 0.0);
     }
 }

@@ -12,7 +12,8 @@ use crate::index::{Part, Section, Vectors, Words};
 use crate::model::memory::MemoryId;
 use crate::model::{Memory, Scope};
 
-/// Notes are what someone chose to write down; bulk is activity and messages.
+/// Notes are what someone chose to write down. Bulk is what piles up by itself, such as activity and
+/// messages.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Class {
     Notes,
@@ -27,20 +28,21 @@ impl Class {
     }
 }
 
-/// The model in use, and the memories as it sees them.
+/// The embedding model in use, together with its vectors of the memories.
 pub struct Lens<'e> {
     pub model: Model,
     pub encoder: &'e Encoder,
     pub vectors: Vectors,
-    /// By class, all that the model has read in this scope.
+    /// For each [`Class`], the memories in this scope that have a vector.
     pub known: [Vec<MemoryId>; 2],
 }
 
+/// The word index and the vectors of one scope, with a cache of the memories read from the store.
 pub struct Corpus<'e> {
     pub engine: &'e Engine,
     pub scope: &'e Scope,
     pub words: Words,
-    /// `None` without a model.
+    /// The lens is `None` when no model is installed.
     pub lens: Option<Lens<'e>>,
     sections: [Vec<Section>; 2],
     signals_off: Vec<String>,
@@ -48,11 +50,13 @@ pub struct Corpus<'e> {
 }
 
 impl<'e> Corpus<'e> {
-    /// `bulk` names the parts that count as that class.
+    /// Opens the indexes. `bulk` names the parts of the index that count as [`Class::Bulk`].
     pub fn open(engine: &'e Engine, scope: &'e Scope, bulk: &[Part]) -> Result<Self> {
         let in_scope = |parts| Section::in_scope(engine.store()?, scope, parts);
-        let (sections, indexes) = ([in_scope(&[Part::Notes])?, in_scope(bulk)?], engine.indexes()?);
-        let (words, mut lens) = (indexes.words(scope, engine.deadline)?, None);
+        let sections = [in_scope(&[Part::Notes])?, in_scope(bulk)?];
+        let indexes = engine.indexes()?;
+        let words = indexes.words(scope, engine.deadline)?;
+        let mut lens = None;
         if let (Some((model, encoder)), Some(mut vectors)) = (engine.encoders().in_use(), indexes.vectors()?)
         {
             vectors.embed_backlog(encoder, &sections[Class::Notes as usize], engine.deadline.halved())?;
@@ -77,15 +81,17 @@ impl<'e> Corpus<'e> {
         self.sections.concat()
     }
 
+    /// Whether the settings leave this ranking signal switched on.
     pub fn uses(&self, signal: &str) -> bool {
         !self.signals_off.iter().any(|off| off == signal)
     }
 
+    /// Whether either index is behind the store.
     pub fn lags(&self) -> bool {
         self.words.lags() || self.lens.as_ref().is_some_and(|lens| lens.vectors.lags())
     }
 
-    /// Asks the store, which has the last word on what is still there and who may see it.
+    /// Reads a memory from the store, which has the last word on whether it still exists and who may see it.
     pub fn memory(&self, id: MemoryId) -> Result<Option<Rc<Memory>>> {
         if let Some(loaded) = self.loaded.borrow().get(&id) {
             return Ok(loaded.clone());
@@ -100,9 +106,17 @@ impl<'e> Corpus<'e> {
         Ok(memory)
     }
 
-    /// Each once, in the order given.
+    /// Reads the visible memories among `ids`, each once and in the order given.
     pub fn memories(&self, ids: impl IntoIterator<Item = MemoryId>) -> Result<Vec<Rc<Memory>>> {
         let mut seen = HashSet::new();
-        ids.into_iter().filter(|id| seen.insert(*id)).filter_map(|id| self.memory(id).transpose()).collect()
+        let mut memories = Vec::new();
+        for id in ids {
+            if seen.insert(id)
+                && let Some(memory) = self.memory(id)?
+            {
+                memories.push(memory);
+            }
+        }
+        Ok(memories)
     }
 }

@@ -18,17 +18,28 @@ impl<'e> Embedder<'e> {
         Self { engine, running: RefCell::default(), finished: RefCell::default() }
     }
 
+    /// Starts to embed a text on a new thread, unless a thread for that text is running already.
     pub fn start(&self, text: &str) {
-        self.running.borrow_mut().entry(text.to_owned()).or_insert_with(|| {
-            let (encoders, text) = (Arc::clone(self.engine.encoders()), text.to_owned());
-            let (sender, receiver) = mpsc::channel();
-            let embed = move || sender.send(encoders.in_use()?.1.embed(&text).ok()?).ok();
-            drop(std::thread::Builder::new().spawn(embed));
-            receiver
+        let mut running = self.running.borrow_mut();
+        if running.contains_key(text) {
+            return;
+        }
+        let (sender, receiver) = mpsc::channel();
+        running.insert(text.to_owned(), receiver);
+        let encoders = Arc::clone(self.engine.encoders());
+        let text = text.to_owned();
+        // Any failure drops the sender, which `finish` sees as a missing embedding.
+        let _ = std::thread::Builder::new().spawn(move || {
+            if let Some((_, encoder)) = encoders.in_use()
+                && let Ok(encoded) = encoder.embed(&text)
+            {
+                let _ = sender.send(encoded);
+            }
         });
     }
 
-    /// `None` at the deadline, or if the model is missing or damaged: words alone then decide.
+    /// Waits for a text's embedding. Returns `None` at the deadline or if the model is missing or damaged,
+    /// and the caller then goes by words alone.
     pub fn finish(&self, text: &str) -> Option<Encoded> {
         let wait = || {
             self.start(text);

@@ -1,6 +1,8 @@
-//! The chance that a memory bears on a prompt: finds the candidates and measures their signals.
+//! The gate estimates the chance that a memory bears on a prompt. This file finds the candidates and measures
+//! their signals, which `signals` then weighs.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use anyhow::Result;
 
@@ -19,9 +21,10 @@ use crate::model::{Kind, Memory, Scope};
 use crate::text::analyze;
 use crate::text::intent::{self, Intent};
 
-/// By class, how many candidates come from the vectors and from the words.
+/// How many candidates of each [`Class`] come from the vectors, and how many from the words.
 const BY_MEANING: [usize; 2] = [12, 5];
 const BY_WORDS: [usize; 2] = [6, 2];
+/// The word search reads at most this many postings for each [`Class`].
 const MAX_POSTINGS: [usize; 2] = [30_000, 3000];
 /// A candidate this likely shows that a prompt is more than an acknowledgement.
 const SURE: f32 = 0.7;
@@ -30,19 +33,19 @@ const MIN_NOTE_CHARS: usize = 60;
 const MAX_NOTE_CHARS: usize = 600;
 
 pub struct Verdicts {
-    /// Likeliest first.
+    /// Every candidate, the likeliest first.
     pub judged: Vec<Judged>,
-    /// What the model takes the prompt for, unless that is a task.
+    /// The intent that the model sees in the prompt, or `None` for an ordinary task.
     pub intent: Option<Intent>,
     pub index_lags: bool,
 }
 
-/// Lets the encoder start on a prompt before the caller knows its scope.
+/// Judges one prompt in two steps, so that the encoder can start before the caller knows the prompt's scope.
 pub struct Gate<'e> {
     engine: &'e Engine,
     embedder: Embedder<'e>,
     prompt: &'e str,
-    /// No prompt came before it in its session, so it is no follow-up.
+    /// Whether the prompt is the first of its session, and so cannot be a follow-up.
     pub is_opening: bool,
 }
 
@@ -55,6 +58,7 @@ impl<'e> Gate<'e> {
         Self { engine, embedder, prompt, is_opening: true }
     }
 
+    /// Judges the candidates of each passage of the prompt. A memory keeps its best chance.
     pub fn judge(self, scope: &Scope) -> Result<Verdicts> {
         let corpus = Corpus::open(self.engine, scope, &[crate::index::Part::Bulk])?;
         let passages = passages::choose(self.prompt, &corpus)?;
@@ -70,107 +74,63 @@ impl<'e> Gate<'e> {
             }
         }
         let mut judged: Vec<_> = best.into_values().collect();
-        // A note with paths waits for its files.
+        // A note with paths is shown only when one of its files comes up.
         judged.retain(|judged| {
             judged.memory.annotations.paths.is_empty() && !junk::is_junk(self.engine, &judged.memory)
         });
-        // The entry of an earlier turn shares words with most requests in the same code, and rarely helps them.
+        // The activity entry of an earlier turn shares words with most requests about the same code, and
+        // rarely helps with them.
         if !intent::asks_about_past(self.prompt) {
             judged.retain(|judged| !judged.memory.is_journaled());
         }
         judged.sort_by(|a, b| b.chance.total_cmp(&a.chance).then(b.memory.id.cmp(&a.memory.id)));
-        let intent = corpus.lens.as_ref().filter(|_| passages::is_whole(self.prompt)).and_then(|lens| {
-            lexicon::by_anchors(self.prompt, lens.encoder, &self.embedder.finish(self.prompt)?.view())
-        });
-        let intent = intent.filter(|intent| {
-            *intent != Intent::Trivial || judged.first().is_none_or(|best| best.chance < SURE)
-        });
-        judged.retain(|_| intent != Some(Intent::Trivial));
+        let mut intent = self.intent_by_model(&corpus);
+        if intent == Some(Intent::Trivial) {
+            if judged.first().is_none_or(|best| best.chance < SURE) {
+                judged.clear();
+            } else {
+                intent = None;
+            }
+        }
         Ok(Verdicts { judged, intent, index_lags: corpus.lags() })
     }
 
-    fn judge_passage(&self, corpus: &Corpus, passage: &Passage, passages: usize) -> Result<Vec<Judged>> {
-        let (is_pasted, passage) = (passage.is_pasted, passage.text.as_str());
-        let (mut ids, mut lexicals) = (Vec::new(), Vec::new());
-        for class in Class::BOTH {
-            // The bulk's vocabulary is too large to search for near spellings in a hook.
-            let allows_typos = class == Class::Notes && corpus.uses("typos");
-            let lexical = Lexical::spelled(corpus, corpus.sections(class), passage, allows_typos)?;
-            ids.extend(lexical::best(
-                lexical.scores_within(MAX_POSTINGS[class as usize])?,
-                BY_WORDS[class as usize],
-            ));
-            lexicals.push(lexical);
+    fn intent_by_model(&self, corpus: &Corpus) -> Option<Intent> {
+        if !passages::is_whole(self.prompt) {
+            return None;
         }
-        let asked = analyze::terms(passage);
-        let (concepts, mut overlaps) = (Concepts::of(&asked), HashMap::new());
-        // Called as soon as there are candidates, while an encoder is still at work.
-        let mut load = |ids: &[MemoryId]| -> Result<_> {
-            let memories = corpus.memories(ids.iter().copied())?;
-            for memory in &memories {
-                let lexical = &lexicals[Class::of(memory) as usize];
-                overlaps.entry(memory.id).or_insert_with(|| Overlap::new(lexical, &asked, &concepts, memory));
-            }
-            Ok(memories)
-        };
-        let mut memories = load(&ids)?;
+        let lens = corpus.lens.as_ref()?;
+        lexicon::by_anchors(self.prompt, lens.encoder, &self.embedder.finish(self.prompt)?.view())
+    }
 
-        let (query, mut view) = (self.embedder.finish(passage), None);
-        if let Some((lens, query)) = corpus.lens.as_ref().zip(query.as_ref()) {
+    fn judge_passage(&self, corpus: &Corpus, passage: &Passage, passages: usize) -> Result<Vec<Judged>> {
+        // The words are searched first, while the encoder is still at work on its own thread.
+        let mut candidates = Candidates::by_words(corpus, &passage.text)?;
+        let query = self.embedder.finish(&passage.text);
+        let mut view = None;
+        if let (Some(lens), Some(query)) = (&corpus.lens, &query) {
             let nearest =
                 Class::BOTH.map(|class| meaning::nearest(lens, class, query, BY_MEANING[class as usize]));
-            ids.extend(nearest.iter().flatten());
-            memories = load(&ids)?;
-            view = Some(View::new(Meaning::new(lens, query, &nearest[0], &lens.known[0]), &memories));
+            candidates.add(nearest.iter().flatten().copied())?;
+            let notes = Class::Notes as usize;
+            let meaning = Meaning::new(lens, query, &nearest[notes], &lens.known[notes]);
+            view = Some(View::new(meaning, &candidates.memories));
         }
 
-        let overlaps: Vec<_> = memories.iter().map(|memory| &overlaps[&memory.id]).collect();
-        let of_notes = memories.iter().zip(&overlaps).filter(|(memory, _)| !memory.kind.is_bulk());
-        let most_words = of_notes.map(|(_, overlap)| overlap.words).fold(0.0, f32::max);
-        let notes = &lexicals[0];
-        let (is_first_person, is_question) = (intent::is_first_person(passage), intent::is_question(passage));
-
-        let known = notes.terms.iter().filter(|term| !term.spellings.is_empty()).count();
-        let judged = memories.into_iter().zip(overlaps).map(|(memory, overlap)| {
-            let class = Class::of(&memory);
-            let size = lexicals[class as usize].size as f32;
-            let is_about_user =
-                memory.keyed.as_ref().is_some_and(|keyed| keyed.subject.eq_ignore_ascii_case("user"));
-            let mut signals = vec![
-                (Signal::Bias, 1.0),
-                (Signal::Words, overlap.words),
-                (Signal::WordsCover, overlap.cover),
-                (Signal::WordsGap, (overlap.words - most_words).min(0.0)),
-                (Signal::AnyWord, f32::from(overlap.words > 0.0)),
-                (Signal::CueWords, overlap.cue_words),
-                (Signal::CueCover, overlap.cue_cover),
-                (Signal::Pasted, f32::from(is_pasted)),
+        let mut judged = Vec::new();
+        for (memory, overlap) in candidates.memories.iter().zip(&candidates.overlaps) {
+            let mut signals = candidates.signals(memory, overlap);
+            signals.extend([
+                (Signal::Pasted, f32::from(passage.is_pasted)),
                 (Signal::Opening, f32::from(self.is_opening)),
-                (Signal::Known, known as f32 / (notes.terms.len() as f32 + 1.0)),
-                (
-                    Signal::NoteLength,
-                    (memory.text.chars().count().clamp(MIN_NOTE_CHARS, MAX_NOTE_CHARS) as f32).ln(),
-                ),
-                (Signal::Phrase, overlap.phrases),
-                (Signal::Concept, overlap.concept),
-                (Signal::Global, f32::from(memory.project.is_none() && corpus.scope.project().is_some())),
-                (Signal::Personal, f32::from(is_first_person && is_about_user)),
-                (Signal::Bulk, f32::from(class == Class::Bulk)),
-                (
-                    Signal::Applies,
-                    f32::from(
-                        !is_question && matches!(memory.kind, Kind::Lesson | Kind::Failure | Kind::Decision),
-                    ),
-                ),
-                (Signal::Length, (asked.len() as f32).ln_1p()),
                 (Signal::Passages, (passages as f32).ln()),
-                (Signal::Crowd, (size / 50.0).max(1.0).ln()),
-                (Signal::Few, (50.0 / (notes.size as f32).max(1.0)).max(1.0).ln()),
-            ];
-            let judge = view.as_ref().and_then(|view| view.add_signals(&memory, &mut signals));
-            Judged::new(memory, judge.unwrap_or(Judge::Words), &signals)
-        });
-        let mut judged: Vec<Judged> = judged.collect();
+            ]);
+            let judge = match &view {
+                Some(view) => view.add_signals(memory, &mut signals).unwrap_or(Judge::Words),
+                None => Judge::Words,
+            };
+            judged.push(Judged::new(Rc::clone(memory), judge, &signals));
+        }
         if passages::is_whole(self.prompt)
             && let Some(best) =
                 judged.iter_mut().max_by(|a, b| a.chance_as_standout().total_cmp(&b.chance_as_standout()))
@@ -181,13 +141,111 @@ impl<'e> Gate<'e> {
     }
 }
 
+/// The memories that may bear on one passage, and all that can be said of them without a model.
+struct Candidates<'a> {
+    corpus: &'a Corpus<'a>,
+    /// The passage's word search in each [`Class`].
+    lexicals: Vec<Lexical<'a>>,
+    /// The passage's terms, in their order.
+    asked: Vec<String>,
+    concepts: Concepts,
+    is_first_person: bool,
+    is_question: bool,
+    memories: Vec<Rc<Memory>>,
+    /// One overlap for each of `memories`.
+    overlaps: Vec<Overlap>,
+    /// The highest [`Overlap::words`] among the notes.
+    most_words: f32,
+}
+
+impl<'a> Candidates<'a> {
+    fn by_words(corpus: &'a Corpus<'a>, passage: &str) -> Result<Self> {
+        let mut ids = Vec::new();
+        let mut lexicals = Vec::new();
+        for class in Class::BOTH {
+            // The bulk's vocabulary is too large to search for near spellings in a hook.
+            let allows_typos = class == Class::Notes && corpus.uses("typos");
+            let lexical = Lexical::spelled(corpus, corpus.sections(class), passage, allows_typos)?;
+            let scores = lexical.scores_within(MAX_POSTINGS[class as usize])?;
+            ids.extend(lexical::best(scores, BY_WORDS[class as usize]));
+            lexicals.push(lexical);
+        }
+        let asked = analyze::terms(passage);
+        let mut candidates = Self {
+            corpus,
+            lexicals,
+            concepts: Concepts::of(&asked),
+            asked,
+            is_first_person: intent::is_first_person(passage),
+            is_question: intent::is_question(passage),
+            memories: Vec::new(),
+            overlaps: Vec::new(),
+            most_words: 0.0,
+        };
+        candidates.add(ids)?;
+        Ok(candidates)
+    }
+
+    /// Reads and measures the memories among `ids` that are not candidates yet.
+    fn add(&mut self, ids: impl IntoIterator<Item = MemoryId>) -> Result<()> {
+        for memory in self.corpus.memories(ids)? {
+            if self.memories.iter().any(|known| known.id == memory.id) {
+                continue;
+            }
+            let class = Class::of(&memory);
+            let overlap = Overlap::new(&self.lexicals[class as usize], &self.asked, &self.concepts, &memory);
+            if class == Class::Notes {
+                self.most_words = self.most_words.max(overlap.words);
+            }
+            self.memories.push(memory);
+            self.overlaps.push(overlap);
+        }
+        Ok(())
+    }
+
+    /// The signals of one candidate that come from words, from its kind and from the size of the store.
+    fn signals(&self, memory: &Memory, overlap: &Overlap) -> Vec<(Signal, f32)> {
+        let class = Class::of(memory);
+        let class_size = self.lexicals[class as usize].size as f32;
+        let notes = &self.lexicals[Class::Notes as usize];
+        let known_terms = notes.terms.iter().filter(|term| !term.spellings.is_empty()).count();
+        let chars = memory.text.chars().count().clamp(MIN_NOTE_CHARS, MAX_NOTE_CHARS);
+        let is_about_user =
+            memory.keyed.as_ref().is_some_and(|keyed| keyed.subject.eq_ignore_ascii_case("user"));
+        let guides_work = matches!(memory.kind, Kind::Lesson | Kind::Failure | Kind::Decision);
+        vec![
+            (Signal::Bias, 1.0),
+            (Signal::Words, overlap.words),
+            (Signal::WordsCover, overlap.cover),
+            (Signal::WordsGap, (overlap.words - self.most_words).min(0.0)),
+            (Signal::AnyWord, f32::from(overlap.words > 0.0)),
+            (Signal::CueWords, overlap.cue_words),
+            (Signal::CueCover, overlap.cue_cover),
+            (Signal::Known, known_terms as f32 / (notes.terms.len() as f32 + 1.0)),
+            (Signal::NoteLength, (chars as f32).ln()),
+            (Signal::Phrase, overlap.phrases),
+            (Signal::Concept, overlap.concept),
+            (Signal::Global, f32::from(memory.project.is_none() && self.corpus.scope.project().is_some())),
+            (Signal::Personal, f32::from(self.is_first_person && is_about_user)),
+            (Signal::Bulk, f32::from(class == Class::Bulk)),
+            (Signal::Applies, f32::from(!self.is_question && guides_work)),
+            (Signal::Length, (self.asked.len() as f32).ln_1p()),
+            (Signal::Crowd, (class_size / 50.0).max(1.0).ln()),
+            (Signal::Few, (50.0 / (notes.size as f32).max(1.0)).max(1.0).ln()),
+        ]
+    }
+}
+
 /// The words that a memory shares with the prompt.
 struct Overlap {
+    /// The summed rarity of the shared terms, on a log scale.
     words: f32,
+    /// The share of the prompt's total rarity that the shared terms make up.
     cover: f32,
+    /// How many pairs of adjacent terms both texts have, up to two.
     phrases: f32,
     concept: f32,
-    /// What its cues share with the prompt, all together.
+    /// The same as `words`, for all of the memory's cues together.
     cue_words: f32,
     /// The largest share of one cue's terms that the prompt has.
     cue_cover: f32,

@@ -12,12 +12,14 @@ use crate::store::{Filter, Shelf};
 use crate::text::lasting::{self, Wording};
 use crate::text::{marks, typed};
 
-/// The least chance, by words alone, at which a sentence with and without a mark of lasting still holds.
+/// A captured sentence is kept from this chance on, judged by its words alone. The bar is lower for a
+/// sentence whose wording marks it as lasting.
 const MARKED: f32 = 0.3;
 const UNMARKED: f32 = 0.7;
 /// The first release dropped the "remember:" in front of a note, so a short fact may well have had one.
 const SHORT_FACT_CHARS: usize = 60;
 
+/// Whether today's reader of prompts would also keep this note.
 fn holds(memory: &Memory) -> bool {
     let lines = typed::lines(&memory.text);
     let [line] = lines.as_slice() else { return false };
@@ -30,7 +32,7 @@ fn holds(memory: &Memory) -> bool {
     !line.is_doubtful && line.text == memory.text && pieces.iter().any(lasts)
 }
 
-/// The journal still shows that the user asked for it in so many words.
+/// Whether the journal still shows that the user explicitly asked pmb to remember this note.
 fn was_requested(engine: &Engine, memory: &Memory) -> bool {
     let Some(session) = &memory.provenance.session else { return false };
     let prompts = engine.store().and_then(|store| store.session_prompts(session)).unwrap_or_default();
@@ -38,7 +40,7 @@ fn was_requested(engine: &Engine, memory: &Memory) -> bool {
     lines.any(|line| !line.is_doubtful && marks::after_request(line.text) == Some(&memory.text))
 }
 
-/// An unconfirmed capture that today's reader of prompts would not keep.
+/// Whether a memory is an unconfirmed capture that today's reader of prompts would not keep.
 pub fn is_junk(engine: &Engine, memory: &Memory) -> bool {
     let is_confirmed = memory.annotations.vetted || memory.pinned || memory.enforced || memory.was_reworded();
     let is_judged =
@@ -46,7 +48,7 @@ pub fn is_junk(engine: &Engine, memory: &Memory) -> bool {
     is_judged && !holds(memory) && !was_requested(engine, memory)
 }
 
-/// The junk on one shelf, newest first.
+/// Lists the junk on one shelf of the store, newest first.
 pub fn all(engine: &Engine, scope: &Scope, shelf: Shelf) -> Result<Vec<Memory>> {
     let captured =
         Filter { shelf, source: Some(PROMPT.to_owned()), ..Filter::new(scope, &[Kind::Lesson, Kind::Fact]) };

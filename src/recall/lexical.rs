@@ -13,26 +13,29 @@ const K1: f32 = 1.2;
 const B: f32 = 0.5;
 /// Memories are a sentence or two, so a constant serves for their mean length.
 const USUAL_LENGTH: f32 = 20.0;
-/// Counted into every store, so that in a tiny one a word that occurs still seems rare.
+/// This many memories are added to every store's size, so that a word can be rare even in a tiny store.
 const UNSEEN_MEMORIES: f32 = 20.0;
 const MAX_TERMS: usize = 64;
-/// Shorter words are one slip away from too many others.
+/// Shorter words are not corrected, because one typo turns them into too many other words.
 const MIN_TYPO_CHARS: usize = 5;
 const TYPO_CREDIT: f32 = 0.8;
 
 pub struct Term {
     pub text: String,
-    /// What a match of each spelling is worth: the term itself or, if no memory has it, its neighbours.
+    /// The spellings to match, each with its credit: the term itself or, if no memory has it, the indexed
+    /// terms that are one typo away.
     pub spellings: Vec<(String, f32)>,
     /// The inverse document frequency, as a share of that of a word which one memory has.
     pub rarity: f32,
     frequency: usize,
 }
 
+/// The terms of one query, weighed against some sections of the word index.
 pub struct Lexical<'a> {
     words: &'a Words,
     sections: &'a [Section],
     pub terms: Vec<Term>,
+    /// How many memories the sections hold.
     pub size: usize,
 }
 
@@ -41,6 +44,7 @@ impl<'a> Lexical<'a> {
         Self::spelled(corpus, sections, query, corpus.uses("typos"))
     }
 
+    /// Like [`Self::new`], but the caller decides whether near spellings count.
     pub fn spelled(
         corpus: &'a Corpus,
         sections: &'a [Section],
@@ -57,10 +61,13 @@ impl<'a> Lexical<'a> {
                 continue;
             }
             let mut frequency = words.frequency(sections, &text)?;
-            let mut spellings = Vec::from_iter((frequency > 0).then(|| (text.clone(), 1.0)));
+            let mut spellings = Vec::new();
+            if frequency > 0 {
+                spellings.push((text.clone(), 1.0));
+            }
             let may_be_typo = text.chars().count() >= MIN_TYPO_CHARS && text.chars().all(char::is_alphabetic);
             if frequency == 0 && may_be_typo && allows_typos {
-                // One slip of the finger, after the first two letters.
+                // A near spelling has one typo, which comes after the first two letters.
                 let is_near = |other: &str| {
                     other.len().abs_diff(text.len()) <= 2 && strsim::osa_distance(&text, other) == 1
                 };
@@ -79,7 +86,8 @@ impl<'a> Lexical<'a> {
         self.scores_within(usize::MAX)
     }
 
-    /// By the rarest terms only, as far as `postings` in all allow. The others pick out nothing.
+    /// Scores by the rarest terms first, and stops before it would read more than `postings` postings. The
+    /// terms that remain are too common to pick out a memory.
     pub fn scores_within(&self, mut postings: usize) -> Result<HashMap<MemoryId, f32>> {
         let mut terms: Vec<&Term> = self.terms.iter().collect();
         terms.sort_by_key(|term| term.frequency);
@@ -99,7 +107,7 @@ impl<'a> Lexical<'a> {
         Ok(scores)
     }
 
-    /// What the terms earn in a memory that has those in `held`.
+    /// The summed rarity of the query's terms that occur among `held`, the terms of a memory.
     pub fn matched(&self, held: &[String]) -> f32 {
         let credit = |term: &Term| {
             term.spellings.iter().find(|(text, _)| held.contains(text)).map(|(_, credit)| *credit)
@@ -122,4 +130,32 @@ pub fn best(scores: impl IntoIterator<Item = (MemoryId, f32)>, count: usize) -> 
     }
     ranked.sort_by(order);
     ranked.into_iter().map(|(id, _)| id).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_best_come_first_and_the_newer_wins_a_tie() {
+        let scores = [(1, 0.5), (2, 2.0), (3, 0.5), (4, -1.0)];
+        assert_eq!(best(scores, 2), [2, 3]);
+        assert_eq!(best(scores, 4), [2, 3, 1, 4]);
+        assert_eq!(best(scores, 10), [2, 3, 1, 4]);
+        assert!(best(scores, 0).is_empty());
+        assert!(best([], 3).is_empty());
+    }
+
+    #[test]
+    fn asking_for_fewer_gives_the_start_of_the_whole_ranking() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for size in 0..60 {
+            let mut scores: Vec<_> = (0..size).map(|id| (id, f32::from(random.u8(..5)))).collect();
+            let whole = best(scores.clone(), usize::MAX);
+            for count in 0..=whole.len() {
+                random.shuffle(&mut scores);
+                assert_eq!(best(scores.clone(), count), whole[..count]);
+            }
+        }
+    }
 }

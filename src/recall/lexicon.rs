@@ -1,6 +1,6 @@
 //! Intents in languages that the rules do not know: judged by the model, then remembered.
 //!
-//! The file holds a hash and an intent a line, so it keeps nothing that the user typed.
+//! Each line of the lexicon's file holds a hash and an intent, so the file keeps nothing that the user typed.
 
 use std::io::Write;
 
@@ -13,13 +13,14 @@ use crate::text::intent::{self, Intent};
 
 /// Longer prompts have a subject of their own.
 const MAX_CHARS: usize = 60;
-/// The least cosine with an anchor, and the least lead over the nearest anchor of a task.
+/// An anchor is a sample phrase with a known intent. A prompt takes that intent if it has this cosine with
+/// the anchor, and this lead over the nearest anchor of a task.
 const MIN_COSINE: f32 = 0.75;
 const MIN_LEAD: f32 = 0.1;
-/// Granite puts short courtesies in two languages further apart. A wrong overview costs more than a missed one,
-/// so only acknowledgements get this lower bar.
+/// Under Granite, the built-in model, short courtesies in two languages lie further apart. Only
+/// acknowledgements get this lower bar, because a wrong overview costs more than a missed one.
 const MIN_TRIVIAL_COSINE: f32 = 0.55;
-/// A phrase that was judged alike this often needs the model no more.
+/// Once the model has given a phrase the same intent this often, the lexicon answers for it.
 const REPEATS: usize = 3;
 const MAX_FILE_BYTES: u64 = 64 << 10;
 
@@ -31,21 +32,25 @@ fn line_start(prompt: &str) -> String {
     format!("{:016x} ", stable_hash(&padded_words(prompt)))
 }
 
-/// By the rules and the user's lexicon, with no model.
+/// Finds a prompt's intent by the rules and the user's lexicon, without a model.
 pub fn classify(paths: &Paths, prompt: &str) -> Intent {
     let by_rules = intent::classify(prompt);
     if by_rules != Intent::Task || !is_short(prompt) {
         return by_rules;
     }
-    let (text, start) = (std::fs::read_to_string(paths.lexicon()).unwrap_or_default(), line_start(prompt));
+    let text = std::fs::read_to_string(paths.lexicon()).unwrap_or_default();
+    let start = line_start(prompt);
     let seen: Vec<&str> = text.lines().filter_map(|line| line.strip_prefix(&start)).collect();
     let is_settled = seen.len() >= REPEATS && seen.iter().all(|intent| *intent == seen[0]);
-    is_settled.then(|| seen[0].parse().ok()).flatten().unwrap_or(by_rules)
+    if is_settled { seen[0].parse().unwrap_or(by_rules) } else { by_rules }
 }
 
-/// `None` for a task.
+/// Finds a short prompt's intent by its nearest anchor. Returns `None` for an ordinary task.
 pub fn by_anchors(prompt: &str, encoder: &Encoder, embedding: &Embedding) -> Option<Intent> {
-    let anchors = is_short(prompt).then(|| encoder.anchors())?;
+    if !is_short(prompt) {
+        return None;
+    }
+    let anchors = encoder.anchors();
     let cosines: Vec<_> =
         anchors.map(|(intent, anchor)| (intent, encoder.similarity(embedding.cosine(&anchor)))).collect();
     let nearest = |is_task: bool| {
@@ -60,11 +65,14 @@ pub fn by_anchors(prompt: &str, encoder: &Encoder, embedding: &Embedding) -> Opt
     (*cosine >= least && cosine - task >= MIN_LEAD).then_some(*intent)
 }
 
-/// A lexicon that cannot be written only costs time, and one that is full starts over.
+/// Notes the model's verdict on a prompt. A full lexicon starts over, and a failed write is ignored because
+/// it only costs time later.
 pub fn note(paths: &Paths, prompt: &str, intent: Intent) {
     if files::size(&paths.lexicon()) > MAX_FILE_BYTES {
         let _ = std::fs::remove_file(paths.lexicon());
     }
     let line = format!("{}{intent}\n", line_start(prompt));
-    let _ = files::append_private(&paths.lexicon()).and_then(|mut file| file.write_all(line.as_bytes()));
+    if let Ok(mut file) = files::append_private(&paths.lexicon()) {
+        let _ = file.write_all(line.as_bytes());
+    }
 }

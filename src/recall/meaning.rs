@@ -10,6 +10,7 @@ const NEAREST_IN_BACKGROUND: usize = 8;
 /// How sharply a token prefers its best partner, in [`Nearness::share`].
 const SHARPNESS: f32 = 18.0;
 
+/// The mean and the standard deviation of some values.
 #[derive(Clone, Copy, Default)]
 pub struct Spread {
     pub mean: f32,
@@ -24,25 +25,28 @@ impl Spread {
         Self { mean, deviation: variance.sqrt().max(0.01) }
     }
 
-    /// What the best of a few dozen unrelated values reaches at the least.
+    /// A low estimate of what the best of a few dozen unrelated values reaches.
     pub fn usual_best(self) -> f32 {
         self.mean + 1.5 * self.deviation
     }
 
+    /// The z-score of a value: by how many standard deviations it exceeds the mean.
     pub fn standard(self, value: f32) -> f32 {
         (value - self.mean) / self.deviation
     }
 }
 
+/// How near a memory's text is to the query.
 pub struct Nearness {
     pub cosine: f32,
     /// How well the query's tokens find partners in the memory, the rare ones counting most.
     pub tokens: f32,
     /// The log of the share of the query's tokens that this memory wins against the background.
     pub share: f32,
-    /// What its two best tokens gain over the background.
+    /// How much better than the background the memory matches two of the query's tokens, taking the two
+    /// largest gains.
     pub peak: f32,
-    /// Its mean cosine with the background: some memories resemble everything.
+    /// The memory's mean cosine with the background, which is high for a memory that resembles everything.
     pub hubness: f32,
 }
 
@@ -55,18 +59,21 @@ pub struct CueNearness {
     pub hubness: f32,
 }
 
+/// An embedded query, and how near it is to a sample of memories called the background.
 pub struct Meaning<'a> {
     pub lens: &'a Lens<'a>,
     pub query: Embedding<'a>,
     pub background: Vec<Embedding<'a>>,
     pub cosines: Spread,
     pub tokens: Spread,
-    /// For each token of the query, over the background: the mean match, and the softmax's sum.
+    /// For each token of the query: its mean match with the background, and the sum of the softmax over those
+    /// matches.
     token_baselines: Vec<(f32, f32)>,
 }
 
 impl<'a> Meaning<'a> {
-    /// `nearest` and `population` are what the background is drawn from.
+    /// Draws the background from `nearest` and `population`. A small store is filled up with the encoder's
+    /// stock sentences.
     pub fn new(
         lens: &'a Lens<'a>,
         query: &'a Encoded,
@@ -105,11 +112,12 @@ impl<'a> Meaning<'a> {
         self.lens.vectors.with_cues(id).max_by(|a, b| self.query.cosine(a).total_cmp(&self.query.cosine(b)))
     }
 
-    /// The cosine and the token match.
+    /// The query's cosine with a memory, and how well their tokens match.
     pub fn similarity_to(&self, memory: &Embedding) -> (f32, f32) {
         (self.query.cosine(memory), self.query.weighted_mean(self.query.match_tokens(memory)))
     }
 
+    /// Returns `None` for a memory that has no vector yet.
     pub fn nearness(&self, id: MemoryId) -> Option<Nearness> {
         let memory = self.lens.vectors.get(id)?;
         let matched = self.query.match_tokens(&memory);
@@ -132,13 +140,13 @@ impl<'a> Meaning<'a> {
         })
     }
 
-    /// The mean cosine with the background.
+    /// A vector's mean cosine with the background.
     pub fn hubness(&self, own: &Embedding) -> f32 {
         self.background.iter().map(|other| own.cosine(other)).sum::<f32>()
             / self.background.len().max(1) as f32
     }
 
-    /// `None` for a memory without cues.
+    /// Returns `None` for a memory without cues.
     pub fn cue_nearness(&self, id: MemoryId) -> Option<CueNearness> {
         let cues = self.lens.vectors.with_cues(id).skip(1);
         let each: Vec<_> = cues.map(|cue| (self.similarity_to(&cue), cue)).collect();
@@ -154,7 +162,26 @@ impl<'a> Meaning<'a> {
 
 /// The nearest memories of a class, best first.
 pub fn nearest(lens: &Lens, class: Class, query: &Encoded, count: usize) -> Vec<MemoryId> {
-    // Signs are rough, and each exact cosine may cost a page fault: notes are worth more of them.
+    // The first scan compares only the signs of the vectors, and each exact cosine after it may cost a page
+    // fault. Notes are worth a longer shortlist than bulk.
     let shortlist = if class == Class::Notes { 128 } else { 24 };
     lens.vectors.nearest(&lens.known[class as usize], &query.view(), count, shortlist.max(3 * count))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_z_score_counts_deviations_from_the_mean() {
+        let spread = Spread::of([1.0, 5.0].into_iter());
+        assert_eq!([spread.standard(3.0), spread.standard(7.0), spread.standard(1.0)], [0.0, 2.0, -1.0]);
+    }
+
+    #[test]
+    fn an_empty_or_uniform_background_gives_finite_scores() {
+        for values in [&[][..], &[0.4, 0.4]] {
+            assert!(Spread::of(values.iter().copied()).standard(0.9).is_finite());
+        }
+    }
 }

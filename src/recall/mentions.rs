@@ -6,7 +6,8 @@ use crate::engine::Place;
 
 const MAX_MENTIONS: usize = 50;
 
-/// Each from the project's root. A folder stands for a file in it.
+/// Returns each mentioned file as a path from the project's root. A folder becomes `folder/*`, which stands
+/// for a file in it.
 pub fn files(prompt: &str, folder: &Path, place: &Place) -> Vec<String> {
     let mut files = Vec::new();
     let mentions =

@@ -1,4 +1,4 @@
-//! What a prompt is given.
+//! Decides which memories are injected for a prompt.
 
 use std::path::Path;
 
@@ -17,15 +17,16 @@ use crate::text::intent::{self, Intent};
 use crate::text::redact::strip_private;
 use crate::text::unwrap;
 
-/// A memory must have this share of the best one's chance. For a note, only notes count.
+/// A memory must have this share of the best candidate's chance. A note is compared only with other notes.
 const SHARE_OF_BEST: f32 = 0.8;
 const MAX_BULK: usize = 2;
-/// Of those that were not shown, how many the journal keeps for `pmb why`.
+/// The journal keeps this many of the candidates that were not shown, for `pmb why`.
 const RUNNERS_UP: usize = 2;
 
+/// The injection for a prompt, and how it came about.
 #[derive(Default)]
 pub struct Recalled {
-    /// `None` if the rules or the lexicon decided it.
+    /// This is `None` unless the model decided the intent, and not the rules or the lexicon.
     pub intent_by_model: Option<Intent>,
     pub intent: Intent,
     /// Every candidate, likeliest first.
@@ -35,6 +36,7 @@ pub struct Recalled {
 }
 
 impl Recalled {
+    /// The candidates that the journal keeps: those that were shown, and the best few of the rest.
     pub fn weighed(&self) -> Vec<Weighed> {
         let surface = |judged: &Judged| {
             self.injection.surfaces.iter().find(|surface| surface.ulid == judged.memory.ulid)
@@ -51,11 +53,11 @@ impl Recalled {
     }
 }
 
-/// Those that pass the gate.
+/// Picks the candidates that pass the gate. `judged` must have the likeliest first.
 pub fn chosen<'a>(engine: &Engine, judged: &'a [Judged]) -> Vec<&'a Judged> {
     let chance = |best: Option<&Judged>| best.map_or(0.0, |best| best.chance);
-    let (best, best_note) =
-        (chance(judged.first()), chance(judged.iter().find(|judged| !judged.memory.kind.is_bulk())));
+    let best = chance(judged.first());
+    let best_note = chance(judged.iter().find(|judged| !judged.memory.kind.is_bulk()));
     let threshold = engine.config.get(keys::AUTO_RECALL_THRESHOLD);
     let passes = |judged: &&Judged| {
         judged.chance
@@ -71,7 +73,7 @@ pub fn chosen<'a>(engine: &Engine, judged: &'a [Judged]) -> Vec<&'a Judged> {
     passing
 }
 
-/// Every candidate for a prompt in a scope that is already known.
+/// Judges every candidate for a prompt, in a scope that is already known.
 pub fn judge(engine: &Engine, prompt: &str, scope: &Scope) -> Result<Vec<Judged>> {
     match lexicon::classify(&engine.paths, prompt) {
         Intent::Trivial | Intent::Machine => Ok(Vec::new()),
@@ -81,9 +83,10 @@ pub fn judge(engine: &Engine, prompt: &str, scope: &Scope) -> Result<Vec<Judged>
 
 /// A follow-up is looked up together with the prompt before it.
 fn with_previous(engine: &Engine, prompt: &str, session: Option<&str>) -> Result<String> {
-    let Some(session) = session.filter(|_| intent::is_follow_up(prompt)) else {
+    let Some(session) = session else { return Ok(prompt.to_owned()) };
+    if !intent::is_follow_up(prompt) {
         return Ok(prompt.to_owned());
-    };
+    }
     let events = engine.store()?.session_events(session, 100)?;
     let previous = events
         .iter()
@@ -93,8 +96,8 @@ fn with_previous(engine: &Engine, prompt: &str, session: Option<&str>) -> Result
     Ok(format!("{} {prompt}", crate::text::tail(previous.unwrap_or_default(), 200)))
 }
 
-/// Records nothing: the caller stores the surfaces once the text is on its way.
-/// The audience is looked up while the encoder is at work.
+/// Builds the injection for a prompt. This records nothing: the caller stores the surfaces once the text is
+/// on its way. `audience` is a function so that it can run while the encoder is at work.
 pub fn recall(
     engine: &Engine,
     prompt: &str,
@@ -112,7 +115,8 @@ pub fn recall(
         return Ok(Recalled { intent, ..Recalled::default() });
     }
     let mut gate = Gate::start(engine, &typed);
-    let (place, audience) = (engine.place(folder)?, audience()?);
+    let place = engine.place(folder)?;
+    let audience = audience()?;
     let in_context = with_previous(engine, &typed, audience.session.as_deref())?;
     if in_context != typed {
         gate = Gate::start(engine, in_context.trim());
@@ -121,7 +125,7 @@ pub fn recall(
         gate.is_opening = engine.store()?.last_word(session)?.is_none();
     }
     let Verdicts { judged, intent: intent_by_model, index_lags } = gate.judge(&place.scope())?;
-    let intent_by_model = intent_by_model.filter(|_| intent == Intent::Task);
+    let intent_by_model = if intent == Intent::Task { intent_by_model } else { None };
     let intent = intent_by_model.unwrap_or(intent);
 
     let mut block = Block::new(engine, &place, budget, &audience);
@@ -142,7 +146,7 @@ pub fn recall(
     Ok(Recalled { intent_by_model, intent, judged, injection: block.finish(), index_lags })
 }
 
-/// What a session that knows nothing would be given.
+/// Builds the injection that a session which knows nothing would be given.
 pub fn preview(engine: &Engine, prompt: &str, folder: &Path, budget: usize) -> Result<Recalled> {
     recall(engine, prompt, folder, || Ok(Audience::default()), budget)
 }

@@ -12,7 +12,7 @@ use crate::store::Filter;
 use crate::text::analyze::{self, fold};
 use crate::text::dates::{self, Days};
 
-/// People tell of a day for about a week afterwards, and for a few days before.
+/// People talk about a day for about a week afterwards, and for a few days before.
 const DAYS_AFTER: f32 = 7.0;
 const DAYS_BEFORE: f32 = 3.0;
 /// What was stored within this many days afterwards is ranked even if it shares nothing with the query.
@@ -21,7 +21,7 @@ const CANDIDATE_DAYS_AFTER: i64 = 3;
 pub struct Query {
     /// The query as an author would have said it: "what did Ada decide" becomes "what did I decide".
     pub topic: String,
-    /// Folded.
+    /// The authors that the query names, with case and accents folded.
     authors: Vec<String>,
     days: Option<Days>,
     symbols: Vec<String>,
@@ -58,8 +58,10 @@ fn symbols(text: &str) -> Vec<String> {
 
 impl Query {
     pub fn read(corpus: &Corpus, text: &str) -> Result<Self> {
-        let (sections, text) = (corpus.all_sections(), crate::text::head(text, 4000));
-        let (mut authors, mut said) = (Vec::new(), Vec::new());
+        let sections = corpus.all_sections();
+        let text = crate::text::head(text, 4000);
+        let mut authors = Vec::new();
+        let mut said = Vec::new();
         for piece in text.split_whitespace() {
             let name = analyze::words(piece).next().unwrap_or_default();
             // An author called "support" must not swallow that word wherever it occurs.
@@ -83,33 +85,31 @@ impl Query {
                 "I"
             });
         }
-        let topic = Some(said.join(" "))
-            .filter(|topic| analyze::is_english(text) && !analyze::terms(topic).is_empty());
-        let days = dates::find(text, Time::now().date(corpus.engine.zone())).filter(|_| corpus.uses("date"));
-        Ok(Self { topic: topic.unwrap_or_else(|| text.to_owned()), authors, days, symbols: symbols(text) })
+        let mut topic = said.join(" ");
+        if !analyze::is_english(text) || analyze::terms(&topic).is_empty() {
+            topic = text.to_owned();
+        }
+        let today = Time::now().date(corpus.engine.zone());
+        let days = if corpus.uses("date") { dates::find(text, today) } else { None };
+        Ok(Self { topic, authors, days, symbols: symbols(text) })
     }
 
-    /// What words and meaning would miss: the memories of those days, and those that name the authors.
+    /// Finds the candidates that words and meaning would miss: the memories of the query's days, authors and
+    /// definitions.
     pub fn candidates(&self, corpus: &Corpus, filter: &Filter, count: usize) -> Result<Vec<MemoryId>> {
         let mut ids = Vec::new();
         let of_authors =
             self.authors.iter().flat_map(|name| [author_term(name), analyze::stem(name).into_owned()]);
         for term in of_authors.chain(self.symbols.iter().map(|name| definition_term(name))) {
-            ids.extend(
-                corpus
-                    .words
-                    .postings(&corpus.all_sections(), &term)?
-                    .iter()
-                    .rev()
-                    .take(count / 4)
-                    .map(|posting| posting.id),
-            );
+            let postings = corpus.words.postings(&corpus.all_sections(), &term)?;
+            ids.extend(postings.iter().rev().take(count / 4).map(|posting| posting.id));
         }
         if let Some(days) = self.days {
             let span = |day: jiff::civil::Date| Time::span(&day.to_string(), corpus.engine.zone());
             let (start, end) = (span(days.first)?.0, span(days.last)?.1);
             let kinds = if filter.kinds.is_empty() { Kind::ALL.to_vec() } else { filter.kinds.clone() };
-            // Each list starts at its newest, so the days afterwards get one of their own.
+            // A list is cut after its newest memories, so the days afterwards are listed apart and cannot
+            // crowd out the days that were asked for.
             for (from, to) in [(start, end), (end, end.minus(-CANDIDATE_DAYS_AFTER * DAY))] {
                 let then = Filter { from: Some(from), to: Some(to), kinds: kinds.clone(), ..filter.clone() };
                 ids.extend(corpus.engine.store()?.list(&then, count)?.iter().map(|memory| memory.id));
@@ -118,7 +118,7 @@ impl Query {
         Ok(ids)
     }
 
-    /// They wrote it or, outside a conversation, it names them.
+    /// Whether one of the query's authors wrote the memory or, unless it is a chat message, is named in it.
     pub fn is_about_author(&self, memory: &Memory) -> bool {
         let names = |text: &str| analyze::words(text).any(|word| self.authors.contains(&fold(word)));
         !self.authors.is_empty()
@@ -134,12 +134,24 @@ impl Query {
         self.days.is_some()
     }
 
-    /// 1 on the days that the query names, fading outside them.
+    /// How well a time fits the query: 1 on the days that the query names, and fading outside them.
     pub fn date_fit(&self, time: Time, zone: &TimeZone) -> f32 {
         match self.days.map(|days| days.distance(time.date(zone)) as f32) {
             None => 0.0,
             Some(after @ 0.0..) => (-after / DAYS_AFTER).exp(),
             Some(before) => 0.5 * (before / DAYS_BEFORE).exp(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn symbols_come_from_a_bare_name_or_a_request_for_a_definition() {
+        assert_eq!(symbols("cache::hold_seat()"), ["hold_seat"]);
+        assert_eq!(symbols("where is the FareCache class defined?"), ["FareCache"]);
+        assert!(symbols("why is hold_seat slow?").is_empty());
     }
 }

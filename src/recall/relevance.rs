@@ -1,4 +1,4 @@
-//! A memory's own relevance to a query: BM25 and meaning, fused by their sizes and not their ranks.
+//! A memory's own relevance to a query. BM25 and meaning are combined by their scores, not by their ranks.
 
 use std::collections::HashMap;
 
@@ -12,21 +12,22 @@ use crate::config::keys;
 use crate::embed::Encoded;
 use crate::model::memory::MemoryId;
 
-/// The share of token matches, against the cosine, in the meaning.
+/// The score for meaning takes this share from token matches, and the rest from the cosine.
 const TOKEN_SHARE: f32 = 0.4;
 /// A memory this many deviations above the others counts as much as one with every word.
 const FULL_LEAD: f32 = 3.0;
-/// So many of the best by words are embedded on the spot if the indexer has not reached them, or every
-/// near miss that has a vector would outrank them.
+/// This many of the best matches by words are embedded on the spot if the indexer has not reached them.
+/// Otherwise every near miss that has a vector would outrank them.
 const EMBEDDED_EARLY: usize = 5;
 
+/// The relevance of one memory by itself, before its neighbours, date or importance count.
 #[derive(Clone, Copy)]
 pub struct Own {
     pub words: f32,
     pub meaning: f32,
     pub cosine: f32,
     pub total: f32,
-    /// The part of the total that its words give.
+    /// The part of `total` that comes from matching words.
     pub by_words: f32,
 }
 
@@ -44,12 +45,17 @@ impl<'a> Relevance<'a> {
         let lexical = Lexical::new(corpus, &sections, query)?;
         let mut words = lexical.scores()?;
         let full = lexical.total_rarity() + 1.0;
-        words.values_mut().for_each(|score| *score /= full);
+        for score in words.values_mut() {
+            *score /= full;
+        }
         let seen = corpus.lens.as_ref().zip(encoded);
         let has_tokens =
             corpus.uses("tokens") && encoded.is_some_and(|query| !query.view().tokens.is_empty());
         let mut early = HashMap::new();
-        if let Some((lens, _)) = seen.filter(|(lens, _)| lens.vectors.lags() && lens.encoder.is_quick()) {
+        if let Some((lens, _)) = seen
+            && lens.vectors.lags()
+            && lens.encoder.is_quick()
+        {
             let mut ids = lexical::best(words.iter().map(|(id, score)| (*id, *score)), EMBEDDED_EARLY);
             ids.retain(|id| lens.vectors.get(*id).is_none());
             for memory in corpus.memories(ids)? {
@@ -69,7 +75,8 @@ impl<'a> Relevance<'a> {
         })
     }
 
-    /// The best by words, and by meaning the best of each class, so that bulk cannot drown the notes.
+    /// Finds the best memories by words and by meaning. Meaning is searched in each class apart, so that bulk
+    /// cannot drown the notes.
     pub fn candidates(&self, count: usize, is_allowed: &impl Fn(&MemoryId) -> bool) -> Vec<MemoryId> {
         let mut ids = lexical::best(
             self.words.iter().map(|(id, score)| (*id, *score)).filter(|(id, _)| is_allowed(id)),
@@ -86,7 +93,7 @@ impl<'a> Relevance<'a> {
 
     pub fn of(&self, id: MemoryId) -> Own {
         let words = self.words.get(&id).copied().unwrap_or(0.0);
-        // Without a vector, its words stand in for its meaning.
+        // For a memory without a vector, the words stand in for the meaning.
         let by_words_alone = Own { words, meaning: 0.0, cosine: 0.0, total: words, by_words: words };
         let Some((meaning, centred)) = &self.meaning else { return by_words_alone };
         let Some(memory) = meaning.nearest_side(id).or_else(|| self.early.get(&id).map(Encoded::view)) else {
@@ -95,7 +102,8 @@ impl<'a> Relevance<'a> {
         let (cosine, tokens) = meaning.similarity_to(&memory);
         let lead = (1.0 - self.token_share) * centred.lead(meaning, &memory)
             + self.token_share * meaning.tokens.standard(tokens);
-        let (cosine, meaning) = (meaning.lens.encoder.similarity(cosine), lead / FULL_LEAD);
+        let cosine = meaning.lens.encoder.similarity(cosine);
+        let meaning = lead / FULL_LEAD;
         let by_words = self.words_weight * words;
         Own { words, meaning, cosine, by_words, total: by_words + (1.0 - self.words_weight) * meaning }
     }

@@ -32,34 +32,41 @@ const DATE_WEIGHTS: (f32, f32) = (0.7, 0.6);
 /// How much of a score importance and recency can move.
 const IMPORTANCE_SHARE: f32 = 0.3;
 const RECENCY_SHARE: f32 = 0.03;
+/// The two best hits are close when their scores differ by less than this.
 const CLOSE: f32 = 0.05;
-/// Brings a strong match to about 1.
+/// This factor brings the score of a strong match to about 1.
 const SCALE: f32 = 0.4;
 const RAW_COSINE: &str = "raw_cosine";
 
+/// One result of a search.
 pub struct Hit {
     pub memory: Rc<Memory>,
     pub score: f32,
+    /// The measurements behind the score, by name.
     pub signals: Vec<(&'static str, f32)>,
     /// What each signal added to the score, or took from it.
     pub shares: Vec<(&'static str, f32)>,
 }
 
 impl Hit {
-    /// With the query. Zero where no vectors were compared.
+    /// The memory's cosine with the query, or zero if no vectors were compared.
     pub fn cosine(&self) -> f32 {
         self.signals.iter().find(|(name, _)| *name == RAW_COSINE).map_or(0.0, |(_, value)| *value)
     }
 
-    /// Adds to the score, and names the signal if it counted.
+    /// Adds to the score, and lists the signal unless its value is zero.
     pub fn add(&mut self, signal: &'static str, value: f32) {
         self.share(signal, value);
-        self.signals.extend((value != 0.0).then_some((signal, value)));
+        if value != 0.0 {
+            self.signals.push((signal, value));
+        }
     }
 
     fn share(&mut self, signal: &'static str, value: f32) {
         self.score += value;
-        self.shares.extend((value != 0.0).then_some((signal, value)));
+        if value != 0.0 {
+            self.shares.push((signal, value));
+        }
     }
 }
 
@@ -67,13 +74,15 @@ pub(super) fn sort(hits: &mut [Hit]) {
     hits.sort_by(|a, b| b.score.total_cmp(&a.score).then(b.memory.created_at.cmp(&a.memory.created_at)));
 }
 
+/// Returns the `limit` memories within `filter` that best answer a query, best first.
 pub fn search(engine: &Engine, text: &str, filter: &Filter, limit: usize) -> Result<Vec<Hit>> {
-    let (store, embedder) = (engine.store()?, Embedder::new(engine));
+    let store = engine.store()?;
+    let embedder = Embedder::new(engine);
     let corpus = Corpus::open(engine, &filter.scope, &[Part::Bulk, Part::Code])?;
     let query = Query::read(&corpus, text)?;
     embedder.start(&query.topic);
     let allowed: Option<HashSet<_>> =
-        filter.narrows().then(|| store.ids(filter).map(HashSet::from_iter)).transpose()?;
+        if filter.narrows() { Some(HashSet::from_iter(store.ids(filter)?)) } else { None };
     let is_allowed = |id: &MemoryId| allowed.as_ref().is_none_or(|allowed| allowed.contains(id));
     let encoded = embedder.finish(&query.topic);
     let relevance = Relevance::new(&corpus, &query.topic, encoded.as_ref())?;
@@ -85,6 +94,7 @@ pub fn search(engine: &Engine, text: &str, filter: &Filter, limit: usize) -> Res
     ids.extend(threads.neighbours_of_best());
     let memories = corpus.memories(ids.into_iter().filter(is_allowed))?;
 
+    let half_life = engine.config.get(keys::HALF_LIFE);
     let ranker = Ranker {
         corpus: &corpus,
         query: &query,
@@ -92,9 +102,11 @@ pub fn search(engine: &Engine, text: &str, filter: &Filter, limit: usize) -> Res
         threads,
         concepts: Concepts::of(&analyze::terms(&query.topic)),
         in_use: store.lessons_in_use()?,
-        daily_factor: Some(engine.config.get(keys::HALF_LIFE))
-            .filter(|days| *days > 0.0)
-            .map_or(engine.config.get(keys::DECAY), |days| 0.5f32.powf(days.recip())),
+        daily_factor: if half_life > 0.0 {
+            0.5f32.powf(half_life.recip())
+        } else {
+            engine.config.get(keys::DECAY)
+        },
     };
     let mut hits: Vec<Hit> = memories.into_iter().map(|memory| ranker.hit(memory)).collect();
     sort(&mut hits);
@@ -117,7 +129,7 @@ pub fn search(engine: &Engine, text: &str, filter: &Filter, limit: usize) -> Res
     {
         rerank::apply(engine, text, &mut hits)?;
     }
-    // A query with a date asks what happened then.
+    // A query with a date asks what happened then, so its activity entries keep their scores.
     if corpus.uses("crowding")
         && !query.has_date()
         && (filter.kinds.is_empty() || filter.kinds.iter().any(|kind| !kind.is_bulk()))
@@ -139,15 +151,18 @@ struct Ranker<'a> {
     concepts: Concepts,
     /// The ULIDs of the lessons that agents follow.
     in_use: HashSet<String>,
+    /// A memory's recency shrinks by this factor with each day of its age.
     daily_factor: f32,
 }
 
 impl Ranker<'_> {
     fn hit(&self, memory: Rc<Memory>) -> Hit {
-        let (engine, own) = (self.corpus.engine, self.relevance.of(memory.id));
+        let engine = self.corpus.engine;
+        let own = self.relevance.of(memory.id);
         let on = |signal: &str| f32::from(self.corpus.uses(signal));
-        let (importance, recency, strength) =
-            (memory.importance as f32, self.recency(&memory), own.total.max(0.0));
+        let importance = memory.importance as f32;
+        let recency = self.recency(&memory);
+        let strength = own.total.max(0.0);
         let signals = vec![
             ("bm25", own.words),
             ("vector", own.meaning),
@@ -157,7 +172,8 @@ impl Ranker<'_> {
         ];
         let mut hit = Hit { memory: Rc::clone(&memory), score: 0.0, signals, shares: Vec::new() };
         let context = self.threads.context(memory.id);
-        // A note is its own context, or conversations would always outrank it.
+        // A chat message also gains from its neighbours and its session. Any other memory counts double, or
+        // messages would always outrank it.
         let scale = if context.is_none() && own.total > 0.0 { 2.0 * SCALE } else { SCALE };
         hit.share("words", scale * own.by_words);
         hit.share("meaning", scale * (own.total - own.by_words));
@@ -182,7 +198,8 @@ impl Ranker<'_> {
         hit
     }
 
-    /// For notes only: a long message or file touches many concepts in passing.
+    /// Only notes gain from a shared concept, because a long message or file touches many concepts in
+    /// passing.
     fn concept_bridge(&self, memory: &Memory) -> f32 {
         if memory.kind.is_bulk() || self.concepts.is_empty() {
             return 0.0;
@@ -195,4 +212,16 @@ impl Ranker<'_> {
         let fades = !memory.pinned && !self.in_use.contains(&memory.ulid);
         if fades { self.daily_factor.powf(days) } else { 1.0 }
     }
+}
+
+/// Makes hits from their kinds, texts and scores. Ids count from 0, and the last memory is the newest.
+#[cfg(test)]
+pub(super) fn sample_hits(notes: &[(Kind, &str, f32)]) -> Vec<Hit> {
+    let mut hits = Vec::new();
+    for (id, &(kind, text, score)) in (0..).zip(notes) {
+        let memory =
+            Memory { id, created_at: Time(id.into()), ..Memory::new(kind, text, crate::model::Origin::User) };
+        hits.push(Hit { memory: Rc::new(memory), score, signals: Vec::new(), shares: Vec::new() });
+    }
+    hits
 }

@@ -18,7 +18,8 @@ impl<'e> Similar<'e> {
         Ok(Self(Corpus::open(engine, scope, &[])?))
     }
 
-    /// Each with its cosine on the settings' scale, if there is a model.
+    /// Finds the notes that resemble `memory`. With a model, each comes with its cosine, on the scale that
+    /// the thresholds in the settings use.
     pub fn to(&self, memory: &Memory) -> Result<Vec<(Rc<Memory>, Option<f32>)>> {
         let corpus = &self.0;
         let lexical =

@@ -17,21 +17,21 @@ const LAST_WORK: &str = "Last work:";
 const MAX_GOALS: usize = 5;
 const MAX_PINNED: usize = 5;
 const MAX_WORK: usize = 2;
-/// More than any budget holds.
+/// No budget has room for this many rules.
 const MAX_RULES: usize = 120;
 /// When the rules do not all fit, this share of their room lists the rest.
 const LIST_SHARE: f32 = 0.4;
 
-/// The short lists take their room first, so that hundreds of rules cannot crowd them out.
+/// Adds a project's standing notes to a block. The short lists take their room first, so that hundreds of
+/// rules cannot crowd them out.
 pub fn add(engine: &Engine, place: &Place, block: &mut Block) -> Result<()> {
-    let (store, scope) = (engine.store()?, &place.scope());
+    let store = engine.store()?;
+    let scope = &place.scope();
     block.order(&[DUE, RULES, PINNED, GOALS, LAST_WORK, IMPORTED]);
     let reminders = store.list(&Filter::new(scope, &[Kind::Reminder]), usize::MAX)?;
-    reminders
-        .iter()
-        .filter(|reminder| reminder.is_due())
-        .take(MAX_GOALS)
-        .for_each(|reminder| block.add(DUE, reminder));
+    for reminder in reminders.iter().filter(|reminder| reminder.is_due()).take(MAX_GOALS) {
+        block.add(DUE, reminder);
+    }
     let filter = Filter {
         order: Order::Standing,
         ..Filter::new(scope, &[Kind::Lesson, Kind::Failure, Kind::Decision])
@@ -40,7 +40,7 @@ pub fn add(engine: &Engine, place: &Place, block: &mut Block) -> Result<()> {
     if rules.len() == MAX_RULES {
         block.leave_out(store.count(&filter)?.saturating_sub(MAX_RULES));
     }
-    // A rule with paths waits for its files.
+    // A rule with paths is shown only when one of its files comes up.
     rules.retain(|rule| rule.annotations.paths.is_empty() && block.wants(rule));
     let shown_first = rules.len().min(MAX_RULES / 2);
     rules[..shown_first].sort_by_cached_key(|rule| super::freshness::staleness(rule, place).is_some());
@@ -52,14 +52,16 @@ pub fn add(engine: &Engine, place: &Place, block: &mut Block) -> Result<()> {
     add_rules(block, 3);
     let pinned = Filter { pinned: true, ..Filter::new(scope, &[Kind::Fact]) };
     let work = store.list(&Filter::new(scope, &[Kind::Activity]), MAX_WORK)?;
-    // What a session before the last one did is no longer where the work stands.
+    // Only the latest session's entries are shown, because the work has moved on since earlier sessions.
     for entry in work.iter().filter(|entry| entry.provenance.session == work[0].provenance.session) {
         block.add(LAST_WORK, entry);
     }
     for (title, filter, limit) in
         [(GOALS, Filter::open_goals(scope), MAX_GOALS), (PINNED, pinned, MAX_PINNED)]
     {
-        store.list(&filter, limit)?.iter().for_each(|memory| block.add(title, memory));
+        for memory in store.list(&filter, limit)? {
+            block.add(title, &memory);
+        }
     }
     let fit = block.has_room_for(rules.get(3..).unwrap_or_default());
     if !fit {

@@ -11,17 +11,17 @@ use super::relevance::Relevance;
 use crate::model::memory::MemoryId;
 use crate::model::{Kind, Memory};
 
-/// What a turn takes from the one that many places away. The turn before it counts most.
+/// A turn gains this share of the relevance of the turn at each offset. The turn just before it counts most.
 const NEIGHBOURS: [(isize, f32); 4] = [(-1, 0.27), (-2, 0.2), (1, 0.12), (2, 0.08)];
-/// What it takes from the best turn of its session.
+/// A turn gains this share of the relevance of the best turn in its session.
 const SESSION_SHARE: f32 = 0.67;
 const REACH: usize = 2;
-/// The turns whose neighbours become candidates.
+/// The neighbours of this many of the best turns become candidates.
 const BEST_TURNS: usize = 40;
 
 #[derive(Default)]
 pub struct Threads {
-    /// For each turn near a candidate: what its neighbours give it, and what its session does.
+    /// For each turn near a candidate: its gain from its neighbours, and its gain from its session.
     contexts: HashMap<MemoryId, (f32, f32)>,
     near_best: Vec<MemoryId>,
 }
@@ -62,7 +62,7 @@ impl Threads {
         self.near_best.iter().copied()
     }
 
-    /// `None` for what is not part of a conversation.
+    /// A turn's gains from its neighbours and from its session, or `None` outside a conversation.
     pub fn context(&self, id: MemoryId) -> Option<(f32, f32)> {
         self.contexts.get(&id).copied()
     }

@@ -1,4 +1,4 @@
-//! The entry that sums up a turn in which the agent recorded nothing.
+//! Writes the activity entry that sums up a turn in which the agent recorded nothing.
 
 use anyhow::Result;
 
@@ -12,17 +12,18 @@ use crate::model::{Kind, Memory, Origin, Provenance};
 use crate::record::{self, Effect};
 use crate::text::{safe, shorten, typed};
 
-/// Less than any note that someone chose to write.
+/// An entry stays less important than a note that someone chose to write.
 const MAX_IMPORTANCE: f64 = 0.65;
 /// An edit this large is no longer mechanical.
 const LARGE_EDIT_CHARS: usize = 900;
 
+/// The entry to write for some work, or the reason why there is none.
 pub enum Decision {
     Write(Box<Memory>),
     Skip(String),
 }
 
-/// What the turn achieved, from 0 up. Outcomes count, not the number of calls.
+/// Scores what the turn achieved, from 0 to 1. Outcomes count, and the number of calls does not.
 fn score(work: &Work) -> f64 {
     let shipped = |check: &super::work::Check| {
         matches!(check.last.class, ActionClass::Deploy | ActionClass::Migration)
@@ -50,7 +51,7 @@ fn sentence(label: &str, text: &str, max: usize) -> Option<String> {
 }
 
 fn text((request, answer): (&str, &str), work: &Work, top: &std::path::Path) -> String {
-    // A pasted log must not open the next session.
+    // Only typed lines are kept, because this entry is shown at the start of the next session.
     let typed: Vec<&str> = typed::lines(request).iter().map(|line| line.text).collect();
     let mut parts = Vec::from_iter(sentence("Asked:", &typed.join(" "), 200));
     for commit in work.commits.iter().take(5) {
@@ -61,15 +62,20 @@ fn text((request, answer): (&str, &str), work: &Work, top: &std::path::Path) -> 
     let mut checks: Vec<_> = work.checks.iter().collect();
     checks.sort_by_key(|check| check.first_failure.is_none());
     parts.extend(checks.iter().take(4).map(|check| check.sentence()));
-    parts.extend(work.has_pushed.then(|| "Pushed.".to_owned()));
+    if work.has_pushed {
+        parts.push("Pushed.".to_owned());
+    }
     // An answer such as "Done." adds nothing.
-    parts.extend(sentence("Result:", answer, 240).filter(|_| answer.chars().count() > 20));
+    if answer.chars().count() > 20 {
+        parts.extend(sentence("Result:", answer, 240));
+    }
     parts.join(" ")
 }
 
-/// The entry for some work, if that clears the bar. `said` is the request and the answer.
+/// Makes the entry for some work, if the work scores enough. `said` is the request and the answer.
 pub fn entry(engine: &Engine, work: &Work, place: &Place, said: (&str, &str)) -> Result<Decision> {
-    let (score, bar) = (score(work), engine.config.get(keys::AUTOWRITE_MIN));
+    let score = score(work);
+    let bar = engine.config.get(keys::AUTOWRITE_MIN);
     if !engine.config.get(keys::AUTOWRITE) {
         return Ok(Decision::Skip("autowrite.enabled is false".to_owned()));
     } else if work.has_recorded {
@@ -87,12 +93,14 @@ pub fn entry(engine: &Engine, work: &Work, place: &Place, said: (&str, &str)) ->
     })))
 }
 
+/// Makes the entry for a turn, with a reference by which a later run finds it again.
 pub fn decide(engine: &Engine, turn: &Turn) -> Result<Decision> {
-    let (last, place) = (turn.last(), engine.place(turn.folder())?);
+    let last = turn.last();
+    let place = engine.place(turn.folder())?;
     let mut decision = entry(engine, &Work::of(turn.events()), &place, (&turn.request, turn.answer()))?;
     if let Decision::Write(entry) = &mut decision {
-        (entry.reference, entry.created_at) =
-            (Some(format!("{AUTOWRITE}:{}:{}", last.session, turn.key)), last.at);
+        entry.reference = Some(format!("{AUTOWRITE}:{}:{}", last.session, turn.key));
+        entry.created_at = last.at;
         entry.provenance = Provenance {
             source: Some(AUTOWRITE.to_owned()),
             turn: Some(turn.key.clone()),
@@ -102,13 +110,15 @@ pub fn decide(engine: &Engine, turn: &Turn) -> Result<Decision> {
     Ok(decision)
 }
 
-/// A turn has one entry: if it went on after its Stop, that entry is rewritten.
+/// Stores a turn's one entry. If the turn went on after its Stop hook, the earlier entry is rewritten.
 pub fn write(engine: &Engine, entry: Memory) -> Result<Effect> {
     if engine.store()?.was_erased_after(&entry, entry.created_at)? {
         return Ok(Effect::Unchanged);
     }
     let old = engine.store()?.memory_by_ref(entry.reference.as_deref().unwrap_or_default())?;
     let mut entry = record::Checked::new(engine, entry)?;
-    old.iter().for_each(|old| entry.inherit(old, false));
+    if let Some(old) = &old {
+        entry.inherit(old, false);
+    }
     Ok(entry.replace(engine, record::Actor::Writing(Origin::Agent), old.as_ref())?.effect)
 }

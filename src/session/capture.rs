@@ -21,7 +21,7 @@ const ERROR_CHARS: usize = 200;
 const EDIT_CHARS: usize = 1000;
 const MAX_ACTIONS: usize = 50;
 
-/// Where and when an event happens.
+/// The host, session, turn and folder that an event comes from.
 #[derive(Clone)]
 pub struct Source {
     pub host: Host,
@@ -29,7 +29,7 @@ pub struct Source {
     pub turn: Option<String>,
     /// The folder that decides the project.
     pub folder: PathBuf,
-    /// Where the agent's shell stands, if it has moved. Relative paths start there.
+    /// The folder of the agent's shell, if the shell has moved. Relative paths start there.
     pub shell_folder: Option<PathBuf>,
 }
 
@@ -43,8 +43,9 @@ impl Source {
         Self { host, session, turn, folder, shell_folder: None }
     }
 
-    /// Claude Code's folder follows the agent's `cd`, but the session keeps the project that it started in.
-    /// Only one that started outside any repository takes the project of the repository that it enters.
+    /// Keeps a session in the project that it started in, although Claude Code's folder follows the agent's
+    /// `cd`. Only a session that started outside any repository takes the project of a repository that it
+    /// enters.
     pub fn started_in(self, engine: &Engine, start: Option<PathBuf>) -> Self {
         let is_in_repository = |folder: &Path| Checkout::find(folder, &engine.paths.user_home).is_some();
         match start {
@@ -57,6 +58,7 @@ impl Source {
         }
     }
 
+    /// The folder from which the agent's relative paths start.
     pub fn working_folder(&self) -> &Path {
         self.shell_folder.as_ref().unwrap_or(&self.folder)
     }
@@ -66,34 +68,41 @@ impl Source {
         Event { host, session, turn, call: call.unwrap_or_else(new_ulid), at: Time::now(), folder, what }
     }
 
+    /// Makes the event for a prompt, with the candidates that the gate weighed for it.
     pub fn prompt(&self, engine: &Engine, prompt: &str, weighed: Vec<Weighed>) -> Result<Event> {
         let call = self.turn.as_ref().map(|turn| format!("prompt:{turn}"));
         let text = engine.redactor()?.clean_and_shorten(prompt, PROMPT_CHARS);
         Ok(self.event(call, Happening::Prompt { text, weighed }))
     }
 
-    /// The rules and facts that a request states, if any, and whether the agent should be asked about it.
+    /// Returns an event with the rules and facts that a request states, if it states any, and whether the
+    /// agent should be asked about the request.
     pub fn read(&self, engine: &Engine, request: &str) -> Result<(Option<Event>, bool)> {
         if !engine.config.get(keys::CAPTURE) {
             return Ok((None, false));
         }
         let Reading { taught, is_worth_asking } = teach::read(engine, request)?;
-        Ok(((!taught.is_empty()).then(|| self.event(None, Happening::Teaching(taught))), is_worth_asking))
+        let event =
+            if taught.is_empty() { None } else { Some(self.event(None, Happening::Teaching(taught))) };
+        Ok((event, is_worth_asking))
     }
 
+    /// Like [`Self::read`], but returns only the event.
     pub fn teaching(&self, engine: &Engine, request: &str) -> Result<Option<Event>> {
         Ok(self.read(engine, request)?.0)
     }
 
+    /// Makes the event for the end of a turn. `continued` says that the turn went on after an earlier Stop.
     pub fn stop(&self, engine: &Engine, answer: &str, continued: bool) -> Result<Event> {
-        let (whole, redactor) = (strip_private(answer), engine.redactor()?);
+        let whole = strip_private(answer);
+        let redactor = engine.redactor()?;
         let mut answer = redactor.clean_and_shorten(&whole, ANSWER_CHARS);
-        // A closing question is what the user's next prompt answers.
+        // A closing question survives the shortening, because the user's next prompt answers it.
         if answer.ends_with('…') && whole.trim_end().ends_with(['?', '？']) {
             let clean = redactor.clean(&whole);
             answer += crate::text::tail(clean.trim_end().lines().last().unwrap_or_default(), ANSWER_CHARS);
         }
-        let call = self.turn.as_deref().filter(|_| !continued).map(stop_call);
+        let call = if continued { None } else { self.turn.as_deref().map(stop_call) };
         Ok(self.event(call, Happening::Stop { answer, continued }))
     }
 
@@ -112,7 +121,8 @@ impl Source {
                 .any(|command| command.words().iter().chain(&command.writes).take(200).any(is_excluded))
     }
 
-    /// `None` for a call that only read.
+    /// Makes the event for a tool call. Returns `None` for a call that only read, or that worked in an
+    /// excluded folder.
     pub fn tool_call(&self, engine: &Engine, id: Option<String>, call: &ToolCall) -> Result<Option<Event>> {
         let mut actions = match call {
             ToolCall::Shell { command, .. } if self.touches_excluded(engine, command) => Vec::new(),
@@ -132,7 +142,9 @@ impl Source {
             return Ok(None);
         }
         let redactor = engine.redactor()?;
-        actions.iter_mut().for_each(|action| redact(redactor, action));
+        for action in &mut actions {
+            redact(redactor, action);
+        }
         Ok(Some(self.event(id, Happening::Actions(actions))))
     }
 }
@@ -158,7 +170,8 @@ fn edit(file: &Path, added: &str) -> Action {
 
 fn shell_actions(line: &str, printed: &str, exit: Outcome) -> Vec<Action> {
     let printed = strip_private(printed);
-    let (mut actions, mut folder) = (Vec::new(), PathBuf::new());
+    let mut actions = Vec::new();
+    let mut folder = PathBuf::new();
     for command in shell::parse(&strip_private(line)) {
         folder.extend(command.new_folder());
         if let Some(file) = command.edited_file() {
@@ -172,7 +185,8 @@ fn shell_actions(line: &str, printed: &str, exit: Outcome) -> Vec<Action> {
             ActionClass::Read => continue,
             ActionClass::Commit => match output::commit_line(&printed) {
                 Some((hash, subject)) => {
-                    (done.outcome, done.detail) = (Outcome::Passed, format!("{hash} {subject}"))
+                    done.outcome = Outcome::Passed;
+                    done.detail = format!("{hash} {subject}");
                 }
                 None => {
                     let is_quiet =
@@ -206,7 +220,7 @@ fn shell_actions(line: &str, printed: &str, exit: Outcome) -> Vec<Action> {
     actions
 }
 
-/// One exit code serves a whole `a && b && c`: the output tells which of them failed.
+/// Finds from the output which command failed, since a whole `a && b && c` has only one exit code.
 fn blame(actions: &mut Vec<Action>, printed: &str) {
     let is_check = |action: &Action| matches!(action.class, ActionClass::Test | ActionClass::Build);
     let suspects: Vec<usize> =
@@ -220,9 +234,14 @@ fn blame(actions: &mut Vec<Action>, printed: &str) {
     let Some(culprit) = culprit.or(suspects.last().copied()) else { return };
     actions[culprit].detail = output::error_summary(printed);
     actions[culprit].signature = signature::signatures(printed).into_iter().next().unwrap_or_default();
-    suspects.iter().filter(|n| **n < culprit).for_each(|n| actions[*n].outcome = Outcome::Passed);
-    // What came after it never ran.
-    suspects.iter().rev().filter(|n| **n > culprit).for_each(|n| drop(actions.remove(*n)));
+    for &suspect in suspects.iter().rev() {
+        if suspect < culprit {
+            actions[suspect].outcome = Outcome::Passed;
+        } else if suspect > culprit {
+            // The commands after the one that failed never ran.
+            actions.remove(suspect);
+        }
+    }
 }
 
 #[cfg(test)]

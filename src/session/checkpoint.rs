@@ -14,9 +14,9 @@ use crate::model::journal::{Action, ActionClass, Outcome};
 use crate::store::Checkpoint;
 use crate::text::{head, safe, shorten};
 
-/// Well below what either host passes on of a tool's result.
+/// A page is well below the size at which Claude Code or Codex cuts a tool's result.
 const PAGE_BYTES: usize = 16_000;
-/// Past this, the oldest pages but the first go.
+/// A longer checkpoint keeps its first page and drops the oldest of the others.
 const MAX_PAGES: usize = 500;
 const MAX_MESSAGE_CHARS: usize = 100_000;
 const OUTPUT_CHARS: usize = 600;
@@ -42,9 +42,10 @@ fn render(engine: &Engine, source: &Source, said: Said) -> Result<String> {
             let event = source.tool_call(engine, None, &call)?;
             let mut lines: Vec<String> =
                 event.iter().flat_map(|event| event.actions()).map(describe).collect();
-            // What a command that passed has printed may be a file of secrets.
-            if let (ToolCall::Shell { output, outcome: Outcome::Failed, .. }, false) =
-                (&call, lines.is_empty())
+            // Only a failure's output is kept, because a command that passed may have printed a file of
+            // secrets.
+            if let ToolCall::Shell { output, outcome: Outcome::Failed, .. } = &call
+                && !lines.is_empty()
             {
                 lines.push(clean(output, OUTPUT_CHARS)?);
             }
@@ -53,16 +54,20 @@ fn render(engine: &Engine, source: &Source, said: Said) -> Result<String> {
     })
 }
 
-/// Replaces the session's earlier checkpoint, all of which the transcript still holds.
+/// Saves a transcript as the session's checkpoint. The earlier checkpoint is replaced, because the transcript
+/// still holds all of it.
 pub fn save(engine: &Engine, source: &Source, file: &Path) -> Result<()> {
-    let (mut pages, mut transcript) = (VecDeque::from([String::new()]), Transcript::open(source.host, file)?);
+    let mut transcript = Transcript::open(source.host, file)?;
+    let mut pages = VecDeque::from([String::new()]);
     while let Some(said) = transcript.next() {
         if engine.config.excludes(&engine.paths, &transcript.setting.folder) {
             continue;
         }
         let text = safe::printable(&render(engine, source, said)?) + "\n\n";
         let mut rest = text.trim_start();
-        while let Some(page) = pages.back_mut().filter(|_| !rest.is_empty()) {
+        while !rest.is_empty()
+            && let Some(page) = pages.back_mut()
+        {
             if !page.is_empty() && page.len() + rest.len() > PAGE_BYTES {
                 pages.push_back(String::new());
                 continue;

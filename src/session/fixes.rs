@@ -1,4 +1,4 @@
-//! From an error to what made it go away last time.
+//! Learns what made an error go away, and finds that fix when the error comes back.
 
 use anyhow::Result;
 use serde_json::json;
@@ -17,7 +17,7 @@ const MAX_STEPS: usize = 5;
 
 type Step<'a> = (&'a Event, &'a Action);
 
-/// Whether an action can have changed how a command goes.
+/// Whether an action may have changed the outcome of a later command.
 fn is_change(action: &Action) -> bool {
     let rebuilds =
         || ["build", "make", "compile", "generate"].iter().any(|word| action.subject.contains(word));
@@ -50,7 +50,8 @@ fn describe(changes: &[&Action], top: &std::path::Path) -> String {
     format!("{earlier}{}", steps.join("; "))
 }
 
-/// The fixes that the pass at the end of `steps` proves: one for each error that the command had on the way.
+/// Finds the fixes that the passing run at the end of `steps` proves: one for each error that the same
+/// command had on the way.
 fn proven_by(engine: &Engine, steps: &[Step]) -> Result<Vec<Memory>> {
     let Some(((event, pass), earlier)) = steps.split_last() else { return Ok(Vec::new()) };
     let is_run = |at: &usize| earlier[*at].1.outcome != Outcome::Unknown && is_rerun(earlier[*at].1, pass);
@@ -64,15 +65,17 @@ fn proven_by(engine: &Engine, steps: &[Step]) -> Result<Vec<Memory>> {
     let streaks: Vec<&[usize]> =
         failures.chunk_by(|a, b| earlier[*a].1.signature == earlier[*b].1.signature).collect();
     for (n, streak) in streaks.iter().enumerate() {
-        let (failure, end) = (earlier[streak[0]].1, streaks.get(n + 1).map_or(earlier.len(), |next| next[0]));
+        let failure = earlier[streak[0]].1;
+        let end = streaks.get(n + 1).map_or(earlier.len(), |next| next[0]);
         let changes_from = |start: usize| -> Vec<&Action> {
             earlier[start..end].iter().map(|(_, action)| *action).filter(|action| is_change(action)).collect()
         };
-        // It still failed after the earlier changes, so with none since, the pass was chance.
+        // If nothing changed after the last run with this error, the error went away by chance.
         if failure.signature.is_empty() || changes_from(streak[streak.len() - 1]).is_empty() {
             continue;
         }
-        let (place, changes) = (engine.place(&event.folder)?, changes_from(streak[0]));
+        let place = engine.place(&event.folder)?;
+        let changes = changes_from(streak[0]);
         let text = format!(
             "{} failed with \"{}\". Fixed by: {}.",
             quoted(failure),
@@ -101,13 +104,15 @@ fn proven_by(engine: &Engine, steps: &[Step]) -> Result<Vec<Memory>> {
     Ok(fixes)
 }
 
-/// The fixes that the last `new` of a session's events prove.
+/// Finds the fixes that the last `new` of a session's events prove, without storing them.
 pub fn find<'a>(
     engine: &Engine,
     events: impl ExactSizeIterator<Item = &'a Event>,
     new: usize,
 ) -> Result<Vec<Memory>> {
-    let (old, mut steps, mut fixes) = (events.len().saturating_sub(new), Vec::<Step>::new(), Vec::new());
+    let old = events.len().saturating_sub(new);
+    let mut steps: Vec<Step> = Vec::new();
+    let mut fixes = Vec::new();
     for (n, event) in events.enumerate() {
         for action in event.actions() {
             steps.push((event, action));
@@ -126,7 +131,7 @@ pub fn find<'a>(
     Ok(fixes)
 }
 
-/// An error has one fix in a project, the latest. True if this one was stored.
+/// Stores a fix and returns whether it was stored. A project keeps only the latest fix of each error.
 pub fn keep(engine: &Engine, fix: Memory) -> Result<bool> {
     let store = engine.store()?;
     let old = store.memory_by_ref(fix.reference.as_deref().unwrap_or_default())?;
@@ -136,10 +141,9 @@ pub fn keep(engine: &Engine, fix: Memory) -> Result<bool> {
     {
         return Ok(false);
     }
-    Ok(Checked::new(engine, fix)?
-        .replace(engine, record::Actor::Writing(Origin::Agent), old.as_ref())?
-        .effect
-        != record::Effect::Unchanged)
+    let actor = record::Actor::Writing(Origin::Agent);
+    let saved = Checked::new(engine, fix)?.replace(engine, actor, old.as_ref())?;
+    Ok(saved.effect != record::Effect::Unchanged)
 }
 
 /// Keeps the fixes that the last `new` events of a session's journal prove.
@@ -149,12 +153,13 @@ pub fn learn(engine: &Engine, session: &str, new: usize) -> Result<()> {
         return Ok(());
     }
     let rows = store.session_events(session, LOOK_BACK + new as u32)?;
-    find(engine, rows.iter().map(|row| &row.event), new)?
-        .into_iter()
-        .try_for_each(|fix| keep(engine, fix).map(drop))
+    for fix in find(engine, rows.iter().map(|row| &row.event), new)? {
+        keep(engine, fix)?;
+    }
+    Ok(())
 }
 
-/// The fixes of any of these errors.
+/// Finds the stored fixes of the errors that have these signatures.
 pub fn known(engine: &Engine, signatures: &[String], scope: &Scope) -> Result<Vec<Memory>> {
     let mut fixes = Vec::new();
     for signature in signatures {

@@ -11,20 +11,22 @@ use crate::text::analyze::fold;
 use crate::text::head;
 use crate::text::rule::{Rule, Tokens, tokens};
 
+/// The verdict on one showing of a lesson.
 #[derive(Serialize)]
 pub struct Judgement {
     pub surface_id: i64,
     pub ulid: String,
     pub lesson: String,
     pub verdict: Verdict,
-    /// The command or file that decided it.
+    /// The command or file that decided the verdict.
     pub evidence: String,
 }
 
+/// A command or an edit, as the tokens that are compared with a rule.
 struct Deed<'a> {
     action: &'a Action,
     tokens: Tokens,
-    /// The program, for a command.
+    /// The tokens of the program that a command runs. An edit has none.
     program: Tokens,
 }
 
@@ -56,7 +58,8 @@ impl<'a> Deed<'a> {
         Self { action, tokens: tokens(&format!("{typed} {}", words.join(" "))), program }
     }
 
-    /// In an edit one word may be a comment, so a ban on a program needs that program to run.
+    /// Whether the deed does what the rule forbids. One word in an edit may be part of a comment, so a ban on
+    /// a program is broken only when that program runs.
     fn breaks(&self, rule: &Rule) -> bool {
         let is_telling =
             |ban: &Tokens| ban.len() > 1 || ban.is_subset(&self.program) || ban.is_subset(&rule.identifiers);
@@ -69,8 +72,8 @@ impl<'a> Deed<'a> {
             .any(|ban| ban.is_subset(&self.tokens) && is_telling(ban) && !is_the_asked_form(ban))
     }
 
-    /// Words in common are no evidence. The deed must run the program that the rule asks for, in the way that
-    /// it asks, or hold a name from code that the rule gives.
+    /// Whether the deed does what the rule asks. Words in common are no evidence: the deed must run the
+    /// rule's program in the way that the rule asks, or contain an identifier that the rule names.
     fn follows(&self, rule: &Rule) -> bool {
         let shared: Vec<_> = rule.asked.intersection(&self.tokens).collect();
         let is_run_as_asked = |token: &String| {
@@ -86,7 +89,8 @@ impl<'a> Deed<'a> {
     }
 }
 
-/// A showing gets one verdict. Breaking the lesson later in the session overturns "followed".
+/// Judges a turn against the lessons that its session was shown. Each showing has one verdict, and breaking
+/// the lesson later in the session overturns "followed".
 pub fn judge(store: &Store, turn: &Turn) -> Result<Vec<Judgement>> {
     let mut surfaces = store.open_surfaces(&turn.last().session)?;
     surfaces.retain(|surface| surface.verdict != Some(Verdict::Ignored));
@@ -98,37 +102,47 @@ pub fn judge(store: &Store, turn: &Turn) -> Result<Vec<Judgement>> {
         actions.map(|action| (event.at, Deed::new(action, turn.folder())))
     });
     let deeds: Vec<_> = deeds.collect();
-    // Reading a rule costs far more than this test. A stem may end in another letter than its word.
+    // Parsing a rule is slow, so a lesson must first contain the start of some deed's token. A token's last
+    // letter is ignored, because stemming may have changed it.
     let starts: Tokens = deeds
         .iter()
         .flat_map(|(_, deed)| &deed.tokens)
         .map(|token| head(token, token.len().max(3) - 1).to_owned())
         .collect();
     let may_bear = |lesson: String| starts.iter().any(|start| lesson.contains(start));
-    let judgements =
-        surfaces.into_iter().filter(|surface| may_bear(fold(&surface.text))).filter_map(|surface| {
-            let rule = Rule::read(&surface.text);
-            let mut later = deeds.iter().filter(|(at, _)| *at >= surface.at).map(|(_, deed)| deed);
-            let (verdict, deed) = match later.clone().find(|deed| deed.breaks(&rule)) {
-                Some(deed) => (Verdict::Ignored, deed),
-                None => (Verdict::Followed, later.find(|deed| deed.follows(&rule))?),
-            };
-            let evidence = deed.action.subject.clone();
-            (surface.verdict != Some(verdict)).then_some(Judgement {
+    let mut judgements = Vec::new();
+    for surface in surfaces {
+        if !may_bear(fold(&surface.text)) {
+            continue;
+        }
+        let rule = Rule::read(&surface.text);
+        let later = || deeds.iter().filter(|(at, _)| *at >= surface.at).map(|(_, deed)| deed);
+        let (verdict, deed) = if let Some(deed) = later().find(|deed| deed.breaks(&rule)) {
+            (Verdict::Ignored, deed)
+        } else if let Some(deed) = later().find(|deed| deed.follows(&rule)) {
+            (Verdict::Followed, deed)
+        } else {
+            continue;
+        };
+        if surface.verdict != Some(verdict) {
+            judgements.push(Judgement {
                 surface_id: surface.id,
                 ulid: surface.ulid,
                 lesson: surface.text,
                 verdict,
-                evidence,
-            })
-        });
-    Ok(judgements.collect())
+                evidence: deed.action.subject.clone(),
+            });
+        }
+    }
+    Ok(judgements)
 }
 
+/// Stores each verdict on its surface.
 pub fn apply(store: &Store, judgements: &[Judgement]) -> Result<()> {
-    judgements
-        .iter()
-        .try_for_each(|judged| store.judge(judged.surface_id, judged.verdict, false, None).map(drop))
+    for judged in judgements {
+        store.judge(judged.surface_id, judged.verdict, false, None)?;
+    }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! Journals work from the repository itself, for agents that have no hooks.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{BTreeMap, HashSet, VecDeque};
+use std::path::Path;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -12,21 +13,71 @@ use crate::model::journal::{Action, ActionClass, Outcome};
 use crate::model::memory::AUTOWRITE;
 use crate::model::{Kind, Memory, Time, stable_hash};
 use crate::store::Filter;
-use crate::sys::{files, tree::Tree};
+use crate::sys::files;
+use crate::sys::tree::{Commit, Step, Tree};
 
-/// How far back a first single look goes.
+/// The first look at a checkout that nobody has watched goes back this far.
 const FIRST_LOOK_MINUTES: u32 = 30;
-/// Enough to know a file again when a stash brings it back.
+/// This many edits are remembered, so that a file which a stash brings back is not taken for new work.
 const REMEMBERED_EDITS: usize = 5000;
+const MAX_CHANGED_FILES: usize = 500;
 
-/// What has been dealt with in one checkout.
+/// The uncommitted edits of a checkout. For each path: its content's id, and the text that it gained.
+type Edits = BTreeMap<String, (String, String)>;
+
+/// What the observer has already dealt with in one checkout.
 #[derive(Serialize, Deserialize)]
 struct Seen {
     /// How many lines HEAD's log had.
     steps: usize,
-    /// Hashes of a path and its content.
+    /// A hash of the path and content of each edit.
     edits: VecDeque<u64>,
     at: Time,
+}
+
+impl Seen {
+    /// Takes everything older than [`FIRST_LOOK_MINUTES`] as dealt with.
+    fn before_first_look(top: &Path, steps: &[Step], edits: &Edits) -> Self {
+        let at = Time::minutes_ago(FIRST_LOOK_MINUTES);
+        let old = edits
+            .iter()
+            .filter(|(path, _)| files::modified(&top.join(path)) < Some(at))
+            .map(|(path, (content, _))| mark(path, content));
+        Self {
+            steps: steps.iter().take_while(|step| step.at < at || step.verb == "commit (initial)").count(),
+            edits: old.collect(),
+            at,
+        }
+    }
+
+    /// Finds the last look's position by its time, if git has shortened HEAD's log since then.
+    fn follow_shortened_log(&mut self, steps: &[Step]) {
+        if self.steps > 0 && steps.get(self.steps - 1).is_none_or(|last| last.at > self.at) {
+            self.steps = steps.iter().take_while(|step| step.at <= self.at.minus(1000)).count();
+        }
+    }
+
+    /// The edits that are new since the last look, each as its path and the text that it gained.
+    fn fresh_edits<'a>(&self, steps: &[Step], edits: &'a Edits) -> Vec<(&'a str, &'a str)> {
+        // A reset to an older commit makes the work of the later commits look like new edits.
+        let is_reset = |at: usize| steps[at].verb == "reset" && steps[at - 1].commit != steps[at].commit;
+        if (self.steps.max(1)..steps.len()).any(is_reset) {
+            return Vec::new();
+        }
+        let fresh = edits.iter().filter(|(path, (content, _))| !self.edits.contains(&mark(path, content)));
+        fresh.map(|(path, (_, gained))| (path.as_str(), gained.as_str())).collect()
+    }
+
+    /// Notes every edit as dealt with, except for the paths in `waiting`.
+    fn add_edits(&mut self, edits: &Edits, waiting: &HashSet<&str>) {
+        for (path, (content, _)) in edits {
+            let mark = mark(path, content);
+            if !waiting.contains(path.as_str()) && !self.edits.contains(&mark) {
+                self.edits.push_back(mark);
+            }
+        }
+        self.edits.drain(..self.edits.len().saturating_sub(REMEMBERED_EDITS.max(edits.len())));
+    }
 }
 
 fn mark(path: &str, content: &str) -> u64 {
@@ -37,7 +88,8 @@ fn key(tree: &Tree) -> String {
     format!("observed:{}", tree.checkout.top.display())
 }
 
-/// The files and commits that the hooks have journaled since then. `None` if the agent has recorded its work itself.
+/// The files and commits that the hooks have journaled since a time. Returns `None` if the agent has recorded
+/// its work itself.
 fn journaled(engine: &Engine, place: &Place, since: Time) -> Result<Option<HashSet<String>>> {
     let store = engine.store()?;
     let by_agent = Filter {
@@ -50,22 +102,69 @@ fn journaled(engine: &Engine, place: &Place, since: Time) -> Result<Option<HashS
         return Ok(None);
     }
     let rows = store.events_since(since, 20_000)?;
-    let known = rows.iter().flat_map(|row| row.event.actions()).flat_map(|action| match action.class {
-        ActionClass::Edit => vec![super::work::relative(&action.subject, &place.top)],
-        // With the hash in front, unless git was told to be quiet.
-        ActionClass::Commit => {
-            [Some(&*action.detail), action.detail.split_once(' ').map(|(_, subject)| subject)]
-                .into_iter()
-                .flatten()
-                .map(str::to_owned)
-                .collect()
+    let mut known = HashSet::new();
+    for action in rows.iter().flat_map(|row| row.event.actions()) {
+        if action.class == ActionClass::Edit {
+            known.insert(super::work::relative(&action.subject, &place.top));
+        } else if action.class == ActionClass::Commit {
+            // The detail has the hash in front of the subject, unless git was told to be quiet.
+            known.insert(action.detail.clone());
+            if let Some((_, subject)) = action.detail.split_once(' ') {
+                known.insert(subject.to_owned());
+            }
         }
-        _ => Vec::new(),
-    });
-    Ok(Some(known.collect()))
+    }
+    Ok(Some(known))
 }
 
-/// Takes the checkout as it is for granted, unless it has been watched before.
+/// The commits among these steps of HEAD's log that are new work, which merges are not.
+fn commits_made(tree: &Tree, steps: &[Step]) -> Vec<Commit> {
+    let mut commits = Vec::new();
+    // A commit in the middle of a rebase only replays an older one.
+    let mut is_rebasing = false;
+    for step in steps {
+        if step.verb.contains("(start)") {
+            is_rebasing = true;
+        } else if step.verb.contains("(finish)") || step.verb.contains("(abort)") {
+            is_rebasing = false;
+        }
+        let is_commit = step.verb.starts_with("commit") || step.verb == "revert";
+        if is_commit && !is_rebasing && step.verb != "commit (merge)" {
+            commits.extend(tree.commit(step.commit));
+        }
+    }
+    commits
+}
+
+fn hash_and_subject(commit: &Commit) -> String {
+    format!("{} {}", &commit.id[..7], commit.subject)
+}
+
+/// The actions that hooks would have journaled for these commits and edits.
+fn as_actions(engine: &Engine, top: &Path, commits: &[Commit], edits: &[(&str, &str)]) -> Vec<Action> {
+    let action = |class, subject: String, detail: String| Action {
+        class,
+        subject,
+        outcome: Outcome::Passed,
+        detail,
+        signature: String::new(),
+    };
+    let committed = commits.iter().flat_map(|commit| &commit.files).map(|path| (path.as_str(), ""));
+    let changed = committed
+        .chain(edits.iter().copied())
+        .filter(|(path, _)| !engine.config.excludes(&engine.paths, &top.join(path)));
+    let mut actions = Vec::new();
+    for (path, gained) in changed.take(MAX_CHANGED_FILES) {
+        let file = top.join(path).to_string_lossy().into_owned();
+        actions.push(action(ActionClass::Edit, file, gained.to_owned()));
+    }
+    for commit in commits {
+        actions.push(action(ActionClass::Commit, String::new(), hash_and_subject(commit)));
+    }
+    actions
+}
+
+/// Starts to watch a checkout. Unless it has been watched before, its present state does not count as work.
 pub fn begin(engine: &Engine, tree: &Tree) -> Result<()> {
     let store = engine.store()?;
     if store.meta::<String>(&key(tree))?.is_some() {
@@ -82,103 +181,57 @@ pub fn begin(engine: &Engine, tree: &Tree) -> Result<()> {
 
 /// Writes an entry for what has happened since the last look, if that was work and is not known yet.
 pub fn look(engine: &Engine, tree: &Tree) -> Result<Option<Memory>> {
-    let (store, top) = (engine.store()?, &tree.checkout.top);
+    let store = engine.store()?;
+    let top = &tree.checkout.top;
     if tree.is_busy() {
         return Ok(None);
     }
-    let (place, steps, edits, now) = (engine.place(top)?, tree.steps(), tree.edits(), Time::now());
+    let place = engine.place(top)?;
+    let steps = tree.steps();
+    let edits = tree.edits();
+    let now = Time::now();
     let stored: Option<String> = store.meta(&key(tree))?;
-    let mut seen = stored.as_deref().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_else(|| {
-        let at = Time::minutes_ago(FIRST_LOOK_MINUTES);
-        let old = edits
-            .iter()
-            .filter(|(path, _)| files::modified(&top.join(path)) < Some(at))
-            .map(|(path, (content, _))| mark(path, content));
-        Seen {
-            steps: steps.iter().take_while(|step| step.at < at || step.verb == "commit (initial)").count(),
-            edits: old.collect(),
-            at,
-        }
-    });
-    // Git has cut its log short since.
-    if stored.is_some() && seen.steps > 0 && steps.get(seen.steps - 1).is_none_or(|last| last.at > seen.at) {
-        seen.steps = steps.iter().take_while(|step| step.at <= seen.at.minus(1000)).count();
+    let mut seen = stored
+        .as_deref()
+        .and_then(|text| serde_json::from_str(text).ok())
+        .unwrap_or_else(|| Seen::before_first_look(top, &steps, &edits));
+    if stored.is_some() {
+        seen.follow_shortened_log(&steps);
     }
-    let new_steps = &steps[seen.steps..];
-    // A commit in the middle of a rebase only replays an older one.
-    let mut is_rebasing = false;
-    let is_work = |step: &&crate::sys::tree::Step| {
-        is_rebasing = step.verb.contains("(start)")
-            || (is_rebasing && !step.verb.contains("(finish)") && !step.verb.contains("(abort)"));
-        !is_rebasing
-            && (step.verb.starts_with("commit") || step.verb == "revert")
-            && step.verb != "commit (merge)"
-    };
-    let mut commits: Vec<_> =
-        new_steps.iter().filter(is_work).filter_map(|step| tree.commit(step.commit)).collect();
-    // A reset to an older commit makes its work look like new edits.
-    let was_reset = new_steps.iter().enumerate().any(|(n, step)| {
-        step.verb == "reset"
-            && (seen.steps + n).checked_sub(1).is_some_and(|at| steps[at].commit != step.commit)
-    });
-    let mut fresh: Vec<_> = edits
-        .iter()
-        .filter(|(path, (content, _))| !was_reset && !seen.edits.contains(&mark(path, content)))
-        .collect();
-    let known = journaled(engine, &place, seen.at)?.filter(|_| engine.why_off(top).is_none());
-    let is_new = |name: &str| known.as_ref().is_some_and(|known| !known.contains(name));
-    commits.retain(|commit| {
-        is_new(&commit.subject) && is_new(&format!("{} {}", &commit.id[..7], commit.subject))
-    });
-    fresh.retain(|(path, _)| is_new(path));
 
-    let action = |class, subject: String, detail: &str| Action {
-        class,
-        subject,
-        outcome: Outcome::Passed,
-        detail: detail.to_owned(),
-        signature: String::new(),
+    let mut commits = commits_made(tree, &steps[seen.steps..]);
+    let mut fresh = seen.fresh_edits(&steps, &edits);
+    if let Some(known) = journaled(engine, &place, seen.at)?
+        && engine.why_off(top).is_none()
+    {
+        commits
+            .retain(|commit| !known.contains(&commit.subject) && !known.contains(&hash_and_subject(commit)));
+        fresh.retain(|(path, _)| !known.contains(*path));
+    } else {
+        commits.clear();
+        fresh.clear();
+    }
+    let actions = as_actions(engine, top, &commits, &fresh);
+    let decision = autowrite::entry(engine, &Work::of_actions(&actions), &place, ("", ""))?;
+
+    // Edits that are too small for an entry so far count again next time.
+    let waiting = match decision {
+        Decision::Write(_) => HashSet::new(),
+        Decision::Skip(_) => fresh.iter().map(|(path, _)| *path).collect(),
     };
-    let changed = commits
-        .iter()
-        .flat_map(|commit| &commit.files)
-        .map(|path| (path, ""))
-        .chain(fresh.iter().map(|(path, (_, gained))| (*path, &**gained)));
-    let changed =
-        changed.filter(|(path, _)| !engine.config.excludes(&engine.paths, &top.join(path))).take(500);
-    let mut actions: Vec<Action> = changed
-        .map(|(path, gained)| {
-            action(ActionClass::Edit, top.join(path).to_string_lossy().into_owned(), gained)
-        })
-        .collect();
-    actions.extend(commits.iter().map(|commit| {
-        action(ActionClass::Commit, String::new(), &format!("{} {}", &commit.id[..7], commit.subject))
-    }));
-    let entry = match autowrite::entry(engine, &Work::of_actions(&actions), &place, ("", ""))? {
-        Decision::Write(entry) => Some(*entry),
-        Decision::Skip(_) => None,
-    };
-    // Edits that are too small so far count again next time.
-    let waiting: HashSet<&String> = fresh.iter().map(|(path, _)| *path).filter(|_| entry.is_none()).collect();
-    let done = edits
-        .iter()
-        .filter(|(path, _)| !waiting.contains(path))
-        .map(|(path, (content, _))| mark(path, content));
-    seen.edits.extend(done.filter(|mark| !seen.edits.contains(mark)).collect::<Vec<_>>());
-    seen.edits.drain(..seen.edits.len().saturating_sub(REMEMBERED_EDITS.max(edits.len())));
-    (seen.steps, seen.at) = (steps.len(), now);
+    seen.add_edits(&edits, &waiting);
+    seen.steps = steps.len();
+    seen.at = now;
     store.write(|| {
         // Another observer of this checkout was quicker.
         if store.meta::<String>(&key(tree))? != stored {
             return Ok(None);
         }
         store.set_meta(&key(tree), serde_json::to_string(&seen)?)?;
-        let save = |mut entry: Memory| {
-            (entry.provenance.source, entry.provenance.host) =
-                (Some(AUTOWRITE.to_owned()), Some("ambient-watch".to_owned()));
-            entry.provenance.branch.clone_from(&place.branch);
-            Ok(crate::record::save(engine, entry)?.memory)
-        };
-        entry.map(save).transpose()
+        let Decision::Write(mut entry) = decision else { return Ok(None) };
+        entry.provenance.source = Some(AUTOWRITE.to_owned());
+        entry.provenance.host = Some("ambient-watch".to_owned());
+        entry.provenance.branch.clone_from(&place.branch);
+        Ok(Some(crate::record::save(engine, *entry)?.memory))
     })
 }

@@ -20,13 +20,14 @@ const MAX_OF_A_KIND: usize = 6;
 
 /// The work that a restore looks back on.
 pub enum Past<'a> {
-    /// A new session has none, and a resumed one still has its own in its context.
+    /// A new session has no earlier work, and a resumed session still has its work in its context.
     Nothing,
     Session(&'a str),
-    /// Every session of the project since then.
+    /// The work of every session of the project since this time.
     Since(Time),
 }
 
+/// Reads the journal's events of that past work.
 pub fn events(engine: &Engine, place: &Place, past: &Past) -> Result<Vec<Event>> {
     let rows = match past {
         Past::Nothing => Vec::new(),
@@ -42,9 +43,10 @@ pub fn events(engine: &Engine, place: &Place, past: &Past) -> Result<Vec<Event>>
     Ok(events)
 }
 
-/// What was stored during that work, newest first.
+/// Reads the memories that were stored during that past work, newest first.
 pub fn memories(engine: &Engine, place: &Place, past: &Past, events: &[Event]) -> Result<Vec<Memory>> {
-    let (store, all) = (engine.store()?, Filter::new(&place.scope(), Kind::ALL));
+    let store = engine.store()?;
+    let all = Filter::new(&place.scope(), Kind::ALL);
     let session = match past {
         Past::Nothing => return Ok(Vec::new()),
         Past::Since(start) => return store.list(&Filter { from: Some(*start), ..all }, 200),
@@ -63,7 +65,7 @@ pub fn memories(engine: &Engine, place: &Place, past: &Past, events: &[Event]) -
     Ok(found)
 }
 
-/// Records nothing.
+/// Builds the injection for the start of a session. This records nothing: the caller stores the surfaces.
 pub fn restore(
     engine: &Engine,
     place: &Place,
@@ -73,8 +75,9 @@ pub fn restore(
 ) -> Result<Injection> {
     let mut block = Block::new(engine, place, budget, audience);
     let events = events(engine, place, past)?;
-    let request = events.iter().rev().find_map(Event::prompt);
-    request.inspect(|request| block.add_line(LEFT_OFF, &format!("Last request: {request}")));
+    if let Some(request) = events.iter().rev().find_map(Event::prompt) {
+        block.add_line(LEFT_OFF, &format!("Last request: {request}"));
+    }
 
     if let Past::Session(session) = past
         && engine.store()?.checkpoint_page(session, 1)?.is_some()
@@ -85,31 +88,31 @@ pub fn restore(
         );
     }
     let work = Work::of(&events);
-    let failing = work.checks.iter().rev().filter(|check| check.is_failing());
-    failing.take(3).for_each(|check| block.add_line(LEFT_OFF, &check.sentence()));
+    for check in work.checks.iter().rev().filter(|check| check.is_failing()).take(3) {
+        block.add_line(LEFT_OFF, &check.sentence());
+    }
     if !work.files.is_empty() {
         block.add_line(LEFT_OFF, &format!("Files changed: {}", work.file_list(&place.top, 15)));
     }
     let stored = memories(engine, place, past, &events)?;
     for kind in [Kind::Decision, Kind::Lesson, Kind::Failure, Kind::Activity, Kind::Fact] {
-        stored
-            .iter()
-            .filter(|memory| memory.kind == kind)
-            .take(MAX_OF_A_KIND)
-            .for_each(|memory| block.add(LEFT_OFF, memory));
+        for memory in stored.iter().filter(|memory| memory.kind == kind).take(MAX_OF_A_KIND) {
+            block.add(LEFT_OFF, memory);
+        }
     }
-    // A compaction in the middle of a turn comes before that turn has its entry.
+    // A turn that is compacted midway has no activity entry yet, so its commits and checks are added here.
     let is_told = |text: &str| stored.iter().any(|memory| memory.text.contains(text));
-    let commits = work
-        .commits
-        .iter()
-        .rev()
-        .take(3)
-        .filter(|commit| !commit.detail.is_empty() && !is_told(&commit.detail));
-    commits.for_each(|commit| block.add_line(LEFT_OFF, &format!("Committed: {}", commit.detail)));
-    let passing =
-        work.checks.iter().rev().filter(|check| !check.is_failing()).take(2).map(|check| check.sentence());
-    passing.filter(|sentence| !is_told(sentence)).for_each(|sentence| block.add_line(LEFT_OFF, &sentence));
+    for commit in work.commits.iter().rev().take(3) {
+        if !commit.detail.is_empty() && !is_told(&commit.detail) {
+            block.add_line(LEFT_OFF, &format!("Committed: {}", commit.detail));
+        }
+    }
+    for check in work.checks.iter().rev().filter(|check| !check.is_failing()).take(2) {
+        let sentence = check.sentence();
+        if !is_told(&sentence) {
+            block.add_line(LEFT_OFF, &sentence);
+        }
+    }
 
     if let Err(error) = crate::memd::inject(engine, place, &mut block) {
         block.add_line("", &format!("{error:#}"));

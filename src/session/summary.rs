@@ -1,4 +1,4 @@
-//! A session's summary. It is a memory whose metadata holds the parts, and it grows turn by turn.
+//! A session's summary is a memory that grows turn by turn, and whose metadata holds its parts.
 
 use std::path::Path;
 
@@ -26,7 +26,7 @@ named_enum! {
         Success = "success",
         /// A test, build or deploy still fails, or the agent said that it could not finish.
         Partial = "partial",
-        /// Its last turn was never finished.
+        /// The session's last turn was never finished.
         #[default]
         Abandoned = "abandoned",
     }
@@ -54,15 +54,16 @@ pub struct Summary {
     pub snippets: Vec<Snippet>,
     pub outcome: Ending,
     pub ended_at: Option<Time>,
-    /// From when on the hooks saw the session, so that a backfill leaves that part alone.
+    /// The hooks saw the session from this time on, so a backfill leaves that part alone.
     pub hooked_from: Option<Time>,
 }
 
+/// The reference under which a session's summary is stored.
 pub fn reference(session: &str) -> String {
     format!("{SOURCE}:{session}")
 }
 
-/// Keeps the latest.
+/// Appends items to a list without repeats, and keeps only the latest `most`.
 fn add<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>, most: usize) {
     for item in items {
         list.retain(|known| *known != item);
@@ -72,10 +73,12 @@ fn add<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>, most
 }
 
 impl Summary {
+    /// Reads the parts of a summary from its memory's metadata.
     pub fn of(memory: &Memory) -> Self {
         serde_json::from_value(Value::Object(memory.metadata.clone())).unwrap_or_default()
     }
 
+    /// Adds a request's topics. Only the session's first request is kept as text.
     pub fn add_request(&mut self, request: &str) {
         if self.request.is_empty() {
             self.request = shorten(&safe::one_line(request), 300);
@@ -85,6 +88,7 @@ impl Summary {
         self.topics.extend(fresh.take(room).collect::<Vec<_>>());
     }
 
+    /// Adds the decisions that an answer states, and takes the answer as the session's result.
     pub fn add_answer(&mut self, answer: &str) {
         add(&mut self.decisions, topics::decisions(answer), MAX_ITEMS);
         // An answer such as "Done." adds nothing.
@@ -101,21 +105,21 @@ impl Summary {
             let command = quoted(check.last);
             let had_failed = self.still_failing.iter().position(|failing| failing.starts_with(&command));
             let earlier = had_failed.map(|at| self.still_failing.remove(at).replace("still fails", "failed"));
-            match check.is_failing() {
-                true => add(&mut self.still_failing, [check.sentence()], MAX_ITEMS),
-                false if check.was_fixed => add(&mut self.problems_solved, [check.sentence()], MAX_ITEMS),
-                false => add(
-                    &mut self.problems_solved,
-                    earlier.map(|failed| format!("{failed} It passes now.")),
-                    MAX_ITEMS,
-                ),
+            if check.is_failing() {
+                add(&mut self.still_failing, [check.sentence()], MAX_ITEMS);
+            } else if check.was_fixed {
+                add(&mut self.problems_solved, [check.sentence()], MAX_ITEMS);
+            } else {
+                let solved = earlier.map(|failed| format!("{failed} It passes now."));
+                add(&mut self.problems_solved, solved, MAX_ITEMS);
             }
         }
         add(&mut self.files, work.files.iter().map(|file| relative(file, top)), 2 * MAX_ITEMS);
         for action in turn.events().flat_map(Event::actions) {
             add(&mut self.technologies, topics::technology(action).map(str::to_owned), MAX_ITEMS);
-            if let Some(language) = topics::language(&action.subject)
-                .filter(|_| action.class == ActionClass::Edit && !action.detail.is_empty())
+            if action.class == ActionClass::Edit
+                && !action.detail.is_empty()
+                && let Some(language) = topics::language(&action.subject)
             {
                 let snippet = Snippet {
                     language: language.to_owned(),
@@ -127,11 +131,12 @@ impl Summary {
             }
         }
         let is_finished = matches!(turn.last().what, Happening::Stop { .. });
-        self.outcome = match (is_finished, self.still_failing.is_empty() && !topics::gives_up(turn.answer()))
-        {
-            (false, _) => Ending::Abandoned,
-            (true, true) => Ending::Success,
-            (true, false) => Ending::Partial,
+        self.outcome = if !is_finished {
+            Ending::Abandoned
+        } else if self.still_failing.is_empty() && !topics::gives_up(turn.answer()) {
+            Ending::Success
+        } else {
+            Ending::Partial
         };
         self.ended_at = self.ended_at.max(Some(turn.last().at));
     }
@@ -163,7 +168,7 @@ pub struct Draft {
 }
 
 impl Draft {
-    /// `first` is the earliest event that is known of the session.
+    /// Opens a session's summary, or starts one. `first` is the session's earliest known event.
     pub fn open(engine: &Engine, first: &Event, place: &Place) -> Result<Self> {
         let old = engine.store()?.memory_by_ref(&reference(&first.session))?;
         let new = || Memory {
@@ -178,7 +183,8 @@ impl Draft {
         Ok(Self { summary: Summary::of(&memory), memory, old })
     }
 
-    /// What the agent or the user wrote stays as it is. `None` if there is nothing to say.
+    /// Stores the summary, but leaves the parts that the agent or the user wrote. Returns `None` if there is
+    /// nothing to say.
     pub fn save(self, engine: &Engine) -> Result<Option<Saved>> {
         let Self { summary, mut memory, old } = self;
         let Value::Object(mut parts) = json!(summary) else { return Ok(None) };
@@ -201,10 +207,13 @@ impl Draft {
 /// Adds turns that the hooks have seen, with the decisions that the agent stored in them.
 pub fn add_turns(engine: &Engine, turns: &[Turn]) -> Result<()> {
     let Some(turn) = turns.first() else { return Ok(()) };
-    let (first, place) = (turn.first(), engine.place(turn.folder())?);
+    let first = turn.first();
+    let place = engine.place(turn.folder())?;
     let mut draft = Draft::open(engine, first, &place)?;
     draft.summary.hooked_from.get_or_insert(first.at);
-    turns.iter().for_each(|turn| draft.summary.add_turn(turn, &place.top));
+    for turn in turns {
+        draft.summary.add_turn(turn, &place.top);
+    }
     let decided = crate::store::Filter {
         session: Some(first.session.clone()),
         ..crate::store::Filter::new(&place.scope(), &[Kind::Decision])
@@ -215,7 +224,8 @@ pub fn add_turns(engine: &Engine, turns: &[Turn]) -> Result<()> {
         decided.iter().rev().map(|decision| shorten(&decision.text, 200)),
         MAX_ITEMS,
     );
-    draft.save(engine).map(drop)
+    draft.save(engine)?;
+    Ok(())
 }
 
 /// Adds what the journal lacks: a first request from before the hooks ran, and the whole of the last answers.
@@ -223,9 +233,10 @@ pub fn add_transcript(engine: &Engine, last: &Event, file: &Path) -> Result<()> 
     use crate::hosts::transcript::{Said, Transcript};
     const EDGE_BYTES: u64 = 256 << 10;
 
-    // The host may not have written it yet.
+    // The host may not have written the transcript yet.
     let Ok(transcript) = Transcript::open_ends(last.host, file, EDGE_BYTES) else { return Ok(()) };
-    let (said, redactor) = (transcript.collect::<Vec<_>>(), engine.redactor()?);
+    let said: Vec<_> = transcript.collect();
+    let redactor = engine.redactor()?;
     engine.store()?.write(|| {
         let mut draft = Draft::open(engine, last, &engine.place(&last.folder)?)?;
         let mut requests = said.iter().filter_map(|said| match said {
@@ -246,8 +257,10 @@ pub fn add_transcript(engine: &Engine, last: &Event, file: &Path) -> Result<()> 
             }
         }
         if draft.summary.ended_at.is_none() && matches!(said.last(), Some(Said::Answer(_))) {
-            (draft.summary.outcome, draft.summary.ended_at) = (Ending::Success, Some(last.at));
+            draft.summary.outcome = Ending::Success;
+            draft.summary.ended_at = Some(last.at);
         }
-        draft.save(engine).map(drop)
+        draft.save(engine)?;
+        Ok(())
     })
 }

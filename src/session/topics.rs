@@ -6,12 +6,14 @@ use crate::text::{rule_section, rule_section_lines, safe, shorten};
 
 const RULES: &str = include_str!("../../rules/sessions.txt");
 
+/// The language of a file, by its extension.
 pub fn language(file: &str) -> Option<&'static str> {
     let ending = file.rsplit(['.', '/', '\\']).next()?.to_lowercase();
     let mut languages = rule_section_lines(RULES, "languages").filter_map(|line| line.split_once(' '));
     languages.find(|(_, endings)| endings.split(' ').any(|known| known == ending)).map(|(name, _)| name)
 }
 
+/// The programming language that an edit is in, or the known program that a command runs.
 pub fn technology(action: &Action) -> Option<&'static str> {
     if action.class == ActionClass::Edit {
         return language(&action.subject)
@@ -21,7 +23,7 @@ pub fn technology(action: &Action) -> Option<&'static str> {
     given.find_map(|word| rule_section(RULES, "programs").find(|known| *known == word))
 }
 
-/// The first few telling words of a request.
+/// Picks a request's topics, which are its first few words that are not commonplace.
 pub fn of(request: &str) -> Vec<String> {
     let is_plain = |word: &str| {
         let stem = stem(word);
@@ -42,11 +44,13 @@ pub fn of(request: &str) -> Vec<String> {
     topics
 }
 
+/// Whether the agent says in this answer that it could not finish.
 pub fn gives_up(answer: &str) -> bool {
     let padded = padded_words(answer);
     rule_section(RULES, "gave-up").any(|phrase| has_phrase(&padded, phrase))
 }
 
+/// Picks up to three sentences of an answer that state a decision.
 pub fn decisions(answer: &str) -> Vec<String> {
     let tells = |sentence: &&str| {
         let padded = padded_words(sentence);

@@ -1,4 +1,7 @@
 //! Cuts a session's journal into turns, and settles those that have ended.
+//!
+//! To settle a turn is to store what follows from it: taught rules, verdicts on lessons, its activity entry,
+//! fixes and the session's summary.
 
 use std::path::Path;
 
@@ -17,11 +20,13 @@ const ABANDONED_AFTER: i64 = 2 * HOUR;
 /// How far back a turn's request, or its first part, is looked for.
 const LOOK_BACK: u32 = 300;
 
+/// One request of the user, and all that the agent did until it stopped.
 pub struct Turn {
+    /// The host's id of the turn, or else an id made from the time of its first event.
     pub key: String,
     /// The last thing that the user asked, which "go ahead" does not replace.
     pub request: String,
-    /// Never empty.
+    /// A turn has at least one row.
     rows: Vec<JournalRow>,
     has_ended: bool,
 }
@@ -35,7 +40,7 @@ fn is_continued(row: &JournalRow) -> bool {
 }
 
 impl Turn {
-    /// From events that are not in the journal. `None` if there are none.
+    /// Makes a turn of events that are not in the journal. Returns `None` if there are no events.
     pub fn of(events: Vec<Event>, request: String) -> Option<Self> {
         let key = events.last()?.turn.clone().unwrap_or_else(|| format!("at-{}", events[0].at.0));
         let rows = events.into_iter().map(|event| JournalRow { id: 0, entry: None, event }).collect();
@@ -54,11 +59,12 @@ impl Turn {
         &self.rows[self.rows.len() - 1].event
     }
 
-    /// Where the session stood. A tool call's folder may be anywhere.
+    /// The session's folder during this turn. Tool calls are passed over, because they may run anywhere.
     pub fn folder(&self) -> &Path {
         &self.events().filter(|event| event.actions().is_empty()).last().unwrap_or(self.last()).folder
     }
 
+    /// The agent's last answer in this turn, or an empty text.
     pub fn answer(&self) -> &str {
         let answers = self.events().filter_map(|event| match &event.what {
             Happening::Stop { answer, .. } => Some(answer.as_str()),
@@ -81,24 +87,31 @@ pub fn unsettled(store: &Store, session: &str) -> Result<Vec<Turn>> {
     for row in store.unsettled_events(session)? {
         let is_stop = matches!(row.event.what, Happening::Stop { continued: false, .. });
         match turns.last_mut() {
-            Some(turn) if !turn.has_ended && !turn.is_cut_off_by(&row) => turn.rows.push(row),
+            Some(turn) if !turn.has_ended && !turn.is_cut_off_by(&row) => {
+                turn.rows.push(row);
+                turn.has_ended = is_stop;
+            }
             earlier => {
-                earlier.into_iter().for_each(|turn| turn.has_ended = true);
+                if let Some(earlier) = earlier {
+                    earlier.has_ended = true;
+                }
                 turns.push(Turn {
                     key: String::new(),
                     request: String::new(),
                     rows: vec![row],
-                    has_ended: false,
+                    has_ended: is_stop,
                 });
             }
         }
-        turns.last_mut().into_iter().for_each(|turn| turn.has_ended = is_stop);
     }
-    turns.iter_mut().try_for_each(|turn| complete(store, session, turn))?;
+    for turn in &mut turns {
+        complete(store, session, turn)?;
+    }
     Ok(turns)
 }
 
-/// Gives a turn its key and request, and the part before a Stop that did not end it.
+/// Fills in a turn's key and request. If the turn went on after a Stop, its earlier rows are put back in
+/// front.
 fn complete(store: &Store, session: &str, turn: &mut Turn) -> Result<()> {
     let id = turn.rows.iter().rev().find_map(|row| row.event.turn.clone());
     turn.key = id.clone().unwrap_or_else(|| format!("at-{}-{}", turn.rows[0].event.at.0, turn.rows[0].id));
@@ -110,8 +123,11 @@ fn complete(store: &Store, session: &str, turn: &mut Turn) -> Result<()> {
     let mut earlier = store.session_events(session, LOOK_BACK + turn.rows.len() as u32)?;
     earlier.retain(|row| row.id < turn.rows[0].id);
     turn.request = earlier.iter().rev().find_map(prompt).unwrap_or_default().to_owned();
-    let goes_on = |row: &&JournalRow| turn.rows.iter().any(is_continued) || (id.is_some() && row.entry == id);
-    if let Some(key) = earlier.last().filter(goes_on).and_then(|row| row.entry.clone()) {
+    let goes_on = |row: &JournalRow| turn.rows.iter().any(is_continued) || (id.is_some() && row.entry == id);
+    if let Some(last) = earlier.last()
+        && goes_on(last)
+        && let Some(key) = last.entry.clone()
+    {
         earlier.retain(|row| row.entry.as_ref() == Some(&key));
         turn.rows.splice(0..0, earlier);
         turn.key = key;
@@ -120,8 +136,8 @@ fn complete(store: &Store, session: &str, turn: &mut Turn) -> Result<()> {
     Ok(())
 }
 
-/// Draws all that follows from each turn that has ended, or with `all` from every turn.
-/// Returns how many entries it wrote.
+/// Settles each turn that has ended or, with `all`, every turn. Returns how many activity entries were
+/// written.
 pub fn settle(engine: &Engine, session: &str, all: bool) -> Result<usize> {
     let store = engine.store()?;
     let is_over = |turn: &Turn| all || turn.has_ended || turn.last().at < Time::now().minus(ABANDONED_AFTER);
@@ -129,13 +145,17 @@ pub fn settle(engine: &Engine, session: &str, all: bool) -> Result<usize> {
         let mut written = 0;
         let turns: Vec<Turn> = unsettled(store, session)?.into_iter().filter(is_over).collect();
         for turn in &turns {
-            turn.events().try_for_each(|event| teach::keep_all(engine, event).map(drop))?;
+            for event in turn.events() {
+                teach::keep_all(engine, event)?;
+            }
             followcheck::apply(store, &followcheck::judge(store, turn)?)?;
             if let autowrite::Decision::Write(entry) = autowrite::decide(engine, turn)? {
                 autowrite::write(engine, *entry)?;
                 written += 1;
             }
-            turn.rows.iter().try_for_each(|row| store.settle_event(row.id, &turn.key))?;
+            for row in &turn.rows {
+                store.settle_event(row.id, &turn.key)?;
+            }
         }
         if !turns.is_empty() {
             fixes::learn(engine, session, turns.iter().map(|turn| turn.rows.len()).sum())?;
@@ -147,9 +167,8 @@ pub fn settle(engine: &Engine, session: &str, all: bool) -> Result<usize> {
 
 /// Settles what Stop hooks could not: spooled and abandoned turns.
 pub fn settle_overdue(engine: &Engine) -> Result<()> {
-    engine
-        .store()?
-        .unsettled_sessions()?
-        .iter()
-        .try_for_each(|session| settle(engine, session, false).map(drop))
+    for session in engine.store()?.unsettled_sessions()? {
+        settle(engine, &session, false)?;
+    }
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! What a run of actions came to.
+//! Sums up a series of actions as the files, checks, commits and installs that it comes to.
 
 use std::path::Path;
 
@@ -9,7 +9,7 @@ use crate::text::{safe, shorten};
 pub struct Check<'a> {
     pub last: &'a Action,
     pub first_failure: Option<&'a Action>,
-    /// Something was changed between its failing and its passing.
+    /// Whether something was changed between the command's failing and its passing.
     pub was_fixed: bool,
     is_after_change: bool,
     changed_since_failure: bool,
@@ -17,13 +17,14 @@ pub struct Check<'a> {
 
 #[derive(Default)]
 pub struct Work<'a> {
-    /// In the order of their first edit.
+    /// The edited files, in the order of their first edit.
     pub files: Vec<&'a str>,
     pub added_chars: usize,
     pub checks: Vec<Check<'a>>,
     pub commits: Vec<&'a Action>,
     pub installs: Vec<&'a Action>,
     pub has_pushed: bool,
+    /// Whether the agent stored a memory itself.
     pub has_recorded: bool,
 }
 
@@ -56,9 +57,9 @@ impl<'a> Work<'a> {
             let went_through = action.outcome != Outcome::Failed;
             match action.class {
                 ActionClass::Edit => {
-                    work.files.extend(
-                        (!work.files.contains(&action.subject.as_str())).then_some(action.subject.as_str()),
-                    );
+                    if !work.files.contains(&action.subject.as_str()) {
+                        work.files.push(&action.subject);
+                    }
                     work.added_chars += action.detail.chars().count();
                     work.note_change();
                 }
@@ -80,12 +81,15 @@ impl<'a> Work<'a> {
     }
 
     fn note_change(&mut self) {
-        self.checks.iter_mut().for_each(|check| check.changed_since_failure = true);
+        for check in &mut self.checks {
+            check.changed_since_failure = true;
+        }
     }
 
     fn add_check(&mut self, run: &'a Action) {
         let known = self.checks.iter().position(|check| is_rerun(check.last, run));
-        let index = known.unwrap_or_else(|| {
+        let index = known.unwrap_or(self.checks.len());
+        if known.is_none() {
             self.checks.push(Check {
                 last: run,
                 first_failure: None,
@@ -93,18 +97,19 @@ impl<'a> Work<'a> {
                 is_after_change: false,
                 changed_since_failure: false,
             });
-            self.checks.len() - 1
-        });
+        }
         let check = &mut self.checks[index];
         match run.outcome {
             Outcome::Failed => {
                 check.first_failure.get_or_insert(run);
-                (check.was_fixed, check.changed_since_failure) = (false, false);
+                check.was_fixed = false;
+                check.changed_since_failure = false;
             }
             Outcome::Passed => check.was_fixed = check.first_failure.is_some() && check.changed_since_failure,
             Outcome::Unknown => {}
         }
-        (check.last, check.is_after_change) = (run, !self.files.is_empty());
+        check.last = run;
+        check.is_after_change = !self.files.is_empty();
     }
 
     /// Whether a test or build ran on the edits.
@@ -112,7 +117,7 @@ impl<'a> Work<'a> {
         self.checks.iter().any(|check| check.is_after_change)
     }
 
-    /// "a.rs, b.rs and 3 more", relative to `top`.
+    /// Lists the edited files relative to `top`, as in "a.rs, b.rs and 3 more".
     pub fn file_list(&self, top: &Path, most: usize) -> String {
         let named =
             self.files.iter().take(most).map(|file| relative(file, top)).collect::<Vec<_>>().join(", ");
@@ -123,11 +128,13 @@ impl<'a> Work<'a> {
     }
 }
 
+/// A file's path from `top`, or the path as given if the file lies elsewhere.
 pub fn relative(file: &str, top: &Path) -> String {
     let whole = crate::sys::files::resolve(Path::new(file));
     crate::sys::files::slashed(whole.strip_prefix(top).unwrap_or(Path::new(file)))
 }
 
+/// An action's command, shortened and in backticks.
 pub fn quoted(action: &Action) -> String {
     format!("`{}`", shorten(&safe::one_line(&action.subject), 100))
 }
@@ -137,6 +144,7 @@ impl Check<'_> {
         self.last.outcome == Outcome::Failed
     }
 
+    /// Tells how the command went, as in "`make` failed (no rule), then passed."
     pub fn sentence(&self) -> String {
         let cause =
             |run: &Action| if run.detail.is_empty() { String::new() } else { format!(" ({})", run.detail) };

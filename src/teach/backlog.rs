@@ -14,31 +14,32 @@ const AGENT: Actor = Actor::Naming(Origin::Agent);
 const KINDS: [Kind; 4] = [Kind::Lesson, Kind::Failure, Kind::Decision, Kind::Fact];
 
 pub struct Backlog {
-    /// Newest first.
+    /// The drafts, newest first.
     pub drafts: Vec<Memory>,
-    /// The most important first.
+    /// The notes that have no cues yet, the most important first.
     pub without_cues: Vec<Memory>,
 }
 
 pub fn of(engine: &Engine, scope: &Scope) -> Result<Backlog> {
-    let (store, notes) = (engine.store()?, Filter::new(scope, &KINDS));
+    let store = engine.store()?;
+    let notes = Filter::new(scope, &KINDS);
     let drafts = store.list(&Filter { shelf: Shelf::Drafts, ..notes.clone() }, usize::MAX)?;
     let mut without_cues = store.list(&Filter { order: Order::Standing, ..notes }, usize::MAX)?;
-    // A note with paths arrives by its files, so cues would do nothing for it.
+    // A note with paths is shown when its files come up, so cues would do nothing for it.
     without_cues.retain(|note| {
         note.annotations.cues.is_empty() && note.annotations.paths.is_empty() && !junk::is_junk(engine, note)
     });
     Ok(Backlog { drafts, without_cues })
 }
 
-/// Anyone may do this to any note, since cues change neither its words nor its trust.
+/// Adds cues to a note. Anyone may do this to any note, since cues change neither its words nor its trust.
 pub fn add_cues(engine: &Engine, note: &Memory, cues: &[String]) -> Result<Saved> {
     ensure!(note.archived_at.is_none(), "{} is archived, so it takes no cues", note.short_id());
     ensure!((1..=MAX_CUES).contains(&cues.len()), "give from 1 to {MAX_CUES} cues; about four are enough");
     record::update(engine, AGENT, note, |note| note.annotations.add_cues(cues))
 }
 
-/// Archives a draft, from where the user can restore it.
+/// Moves a draft to the archive, from which the user can restore it.
 pub fn dismiss(engine: &Engine, draft: &Memory) -> Result<Saved> {
     ensure!(
         draft.draft,

@@ -16,11 +16,13 @@ const STRENGTHENING: f64 = 0.05;
 /// A hook and a transcript may date the same words this far apart, as when the user queued them.
 const SAME_SAYING: i64 = 30 * MINUTE;
 
+/// What became of one statement that a prompt taught.
 pub enum Kept {
-    /// With the rules that it reversed.
+    /// A new note, with the rules that it reversed.
     New(Memory, Succession),
     /// A keyed fact, and the id of the value that it replaced.
     Changed(Memory, String),
+    /// A stored note that the statement repeated.
     Strengthened(Memory),
 }
 
@@ -31,7 +33,7 @@ impl Kept {
     }
 }
 
-/// The stored lesson that asks and forbids all that this does.
+/// Finds a stored lesson that already asks and forbids everything that `text` does.
 fn repeated(engine: &Engine, text: &str, scope: &Scope) -> Result<Option<Memory>> {
     let said = rule::gist(text);
     let tokens = said.asked.len() + said.forbidden.iter().flatten().count();
@@ -49,19 +51,26 @@ fn repeated(engine: &Engine, text: &str, scope: &Scope) -> Result<Option<Memory>
     Ok(rules_sharing_words(engine.store()?, scope, &said)?.into_iter().find(covers))
 }
 
+/// Stores each statement of a teaching event. Any other event stores nothing.
 pub fn keep_all(engine: &Engine, event: &Event) -> Result<Vec<Kept>> {
     let Happening::Teaching(all) = &event.what else { return Ok(Vec::new()) };
-    all.iter().filter_map(|taught| keep(engine, event, taught).transpose()).collect()
+    let mut kept = Vec::new();
+    for taught in all {
+        kept.extend(keep(engine, event, taught)?);
+    }
+    Ok(kept)
 }
 
-/// `None` if this prompt was dealt with before, or what it says was forgotten since.
+/// Stores one statement. Returns `None` if its prompt was dealt with before, or if the statement has been
+/// forgotten since.
 fn keep(engine: &Engine, event: &Event, taught: &Taught) -> Result<Option<Kept>> {
-    let (store, place) = (engine.store()?, engine.place(&event.folder)?);
+    let store = engine.store()?;
+    let place = engine.place(&event.folder)?;
     let blank =
         Memory::new(if taught.is_rule { Kind::Lesson } else { Kind::Fact }, &taught.text, Origin::User);
-    let keyed = taught.keyed.clone().filter(|_| taught.is_sure);
+    let keyed = if taught.is_sure { taught.keyed.clone() } else { None };
     let memory = Memory {
-        project: place.project_id().filter(|_| keyed.is_none()),
+        project: if keyed.is_some() { None } else { place.project_id() },
         created_at: event.at,
         draft: !taught.is_sure,
         keyed,
@@ -96,7 +105,7 @@ fn keep(engine: &Engine, event: &Event, taught: &Taught) -> Result<Option<Kept>>
                 lesson.ledger.repeated = Some(lesson.ledger.repeated.unwrap_or(0) + 1);
                 lesson.ledger.last_said = Some(event.at);
                 lesson.importance = ((lesson.importance + STRENGTHENING).min(1.0) * 100.0).round() / 100.0;
-                // Only the very same words are the user's own.
+                // The user vouches for a stored lesson only by repeating its very words.
                 if is_twin && taught.is_sure {
                     lesson.vouch();
                 }
@@ -104,14 +113,15 @@ fn keep(engine: &Engine, event: &Event, taught: &Taught) -> Result<Option<Kept>>
             Ok(Some(Kept::Strengthened(saved.memory)))
         }
         None => {
-            // The files of an old conversation are no longer as they were then.
+            // A note from an old conversation is not tied to files, because they have changed since.
             let is_recent = event.at >= Time::minutes_ago(10);
             let memory = if is_recent { crate::recall::freshness::tied(memory, &place, &[]) } else { memory };
-            // What the governance rules refuse waits for review.
-            let checked = record::Checked::new(engine, memory.clone());
-            let mut saved = checked
-                .or_else(|_| record::Checked::new(engine, Memory { draft: true, keyed: None, ..memory }))?
-                .save(engine)?;
+            let checked = match record::Checked::new(engine, memory.clone()) {
+                Ok(checked) => checked,
+                // A note that the governance rules refuse waits for review as a draft.
+                Err(_) => record::Checked::new(engine, Memory { draft: true, keyed: None, ..memory })?,
+            };
+            let mut saved = checked.save(engine)?;
             Ok(Some(match saved.superseded.pop() {
                 Some(old) => Kept::Changed(saved.memory, old),
                 None => {

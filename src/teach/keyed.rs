@@ -5,7 +5,8 @@ use crate::text::analyze::{fold, is_unspaced, words};
 use crate::text::marks::RULES;
 use crate::text::{intent, rule_section_lines};
 
-/// "I moved to Kraków" gives the user's city. The value must be a name, which ends the clause.
+/// Reads a keyed fact from a sentence: "I moved to Kraków" gives the user's city. The value must be a name
+/// that ends the clause.
 pub fn read(text: &str) -> Option<Keyed> {
     let pieces: Vec<&str> = text.split(|c: char| c.is_whitespace() || "'’".contains(c)).collect();
     let value_after = |phrase: &str| -> Option<String> {
@@ -24,7 +25,10 @@ pub fn read(text: &str) -> Option<Keyed> {
         Some(name.split([',', '.', '!', ';']).next()?.to_owned())
     };
     let is_about_user = intent::is_first_person(text) || !text.is_ascii() || text.split(' ').count() <= 6;
-    rule_section_lines(RULES, "keys").filter(|_| is_about_user).find_map(|line| {
+    if !is_about_user {
+        return None;
+    }
+    rule_section_lines(RULES, "keys").find_map(|line| {
         let (attribute, phrases) = line.split_once(' ')?;
         let value = phrases.split(' ').filter_map(value_after).find(|value| !value.is_empty())?;
         // "I moved to Postgres" names no city.

@@ -1,4 +1,4 @@
-//! Learning from what the user types. pmb stores only what is unmistakable, and asks the agent about the rest.
+//! Learns from what the user types. pmb stores only what is unmistakable, and asks the agent about the rest.
 
 pub mod backlog;
 mod keep;

@@ -11,18 +11,18 @@ use crate::text::marks::{self, POINTS_BACK, SETTLES, has_mark};
 use crate::text::redact::strip_private;
 use crate::text::typed::{self, Line};
 
-/// The least chance at which a sentence goes live, for each [`Wording`]. docs/benchmarks.md says how these
-/// bars were chosen.
+/// A sentence is stored as a live note, and not as a draft, from these chances on. There is one for each
+/// [`Wording`], and docs/benchmarks.md says how they were chosen.
 const SURE_IF_PLAIN: f32 = 0.45;
 const SURE_IF_HINTED: f32 = 0.78;
 const SURE: f32 = 0.92;
-/// The least chance for a draft.
+/// A sentence becomes a draft from this chance on.
 const DRAFT: f32 = 0.8;
 /// The least chance, over all of a request's sentences, at which the agent is asked.
 const WORTH_ASKING: f32 = 0.58;
-/// The same for a sentence with words such as "we decided" or "that's wrong".
+/// A single sentence with words such as "we decided" or "that's wrong" needs only this chance.
 const WORTH_ASKING_IF_SETTLING: f32 = 0.15;
-/// The encoder reads only the sentences that their words make likeliest, so that a hook stays quick.
+/// The encoder reads only the few sentences that score best by their words, so that a hook stays quick.
 const MAX_ENCODED: usize = 3;
 const WORTH_ENCODING: f32 = 0.02;
 const MAX_PIECES: usize = 40;
@@ -33,20 +33,20 @@ const MIN_STANDALONE_CHARS: usize = 15;
 
 #[derive(Default, serde::Serialize)]
 pub struct Reading {
-    /// Redacted.
+    /// The statements to store, already redacted.
     pub taught: Vec<Taught>,
-    /// It looks like a correction, a decision or a failed approach.
+    /// Whether the request looks like a correction, a decision or a failed approach.
     pub is_worth_asking: bool,
 }
 
-/// A sentence or clause, on the line of that number.
+/// A sentence or clause of a request, with the number of its line.
 struct Piece<'a> {
     text: &'a str,
     line: usize,
     chances: Chances,
 }
 
-/// What the classifier reads of a sentence's meaning. `None` without the built-in model.
+/// The vector from which the classifier reads a sentence's meaning, or `None` without the built-in model.
 pub fn vector(engine: &Engine, text: &str) -> Option<Vec<f32>> {
     engine.encoders().get(Model::Granite).and_then(Encoder::mapped)?.middle_mean(text).ok()
 }
@@ -88,11 +88,13 @@ fn taught(text: &str, chances: Chances, is_sure: bool) -> Taught {
     Taught { text: text.to_owned(), is_rule, is_sure, keyed: None }
 }
 
-/// The statements of a line that go live, without the one-off requests around them.
+/// Picks the statements of a line that are stored as live notes, without the one-off requests around them.
 fn sure_statements(line: &Line, pieces: &[Piece]) -> Vec<Taught> {
-    let requested =
-        marks::after_request(line.text).filter(|rest| !line.is_doubtful && lasting::may_go_live(rest));
-    if let (Some(rest), Some(first)) = (requested, pieces.first()) {
+    if let Some(rest) = marks::after_request(line.text)
+        && !line.is_doubtful
+        && lasting::may_go_live(rest)
+        && let Some(first) = pieces.first()
+    {
         return vec![taught(rest, first.chances, first.chances.lasts() >= SURE_IF_PLAIN)];
     }
     let mut found: Vec<Taught> = Vec::new();
@@ -100,7 +102,10 @@ fn sure_statements(line: &Line, pieces: &[Piece]) -> Vec<Taught> {
     for (n, piece) in pieces.iter().enumerate() {
         let is_sure = is_unmistakable(piece, line);
         let leans = has_mark(piece.text, POINTS_BACK) || piece.text.chars().count() < MIN_STANDALONE_CHARS;
-        if let Some(last) = found.last_mut().filter(|_| is_sure && follows_sure) {
+        if is_sure
+            && follows_sure
+            && let Some(last) = found.last_mut()
+        {
             last.text = format!("{} {}", last.text, piece.text);
         } else if is_sure && leans && n > 0 {
             found.push(taught(&format!("{} {}", pieces[n - 1].text, piece.text), piece.chances, true));
@@ -112,7 +117,8 @@ fn sure_statements(line: &Line, pieces: &[Piece]) -> Vec<Taught> {
     found
 }
 
-/// `request` must be the user's own, out of its wrapping.
+/// Reads what a request teaches. `request` must be the user's own words, without what the host wraps around
+/// them.
 pub fn read(engine: &Engine, request: &str) -> Result<Reading> {
     let request = strip_private(request);
     let lines = typed::lines(&request);
@@ -128,14 +134,17 @@ pub fn read(engine: &Engine, request: &str) -> Result<Reading> {
     reading.is_worth_asking = odds / (1.0 + odds) >= WORTH_ASKING || pieces.iter().any(settles);
     // A request leaves at most one draft.
     let best = pieces.iter().filter(|piece| !piece.text.ends_with([':', '：'])).max_by(by_chance);
-    if let Some(best) = best.filter(|best| reading.taught.is_empty() && best.chances.lasts() >= DRAFT) {
+    if let Some(best) = best
+        && reading.taught.is_empty()
+        && best.chances.lasts() >= DRAFT
+    {
         let line = lines[best.line].text;
         let text = if line.chars().count() <= MAX_DRAFT_CHARS { line } else { best.text };
         reading.taught.push(taught(text, best.chances, false));
     }
     for taught in &mut reading.taught {
         taught.text = engine.redactor()?.clean(&taught.text);
-        taught.keyed = keyed::read(&taught.text).filter(|_| !taught.is_rule);
+        taught.keyed = if taught.is_rule { None } else { keyed::read(&taught.text) };
     }
     Ok(reading)
 }

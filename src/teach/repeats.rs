@@ -14,12 +14,12 @@ use crate::text::marks::{self, CHORE, PASSING, WONDERING};
 use crate::text::typed;
 
 const SOURCE: &str = "repeated-request";
-/// The id of the last journaled prompt that has been looked at.
+/// The store keeps the id of the last prompt that has been examined under this key.
 const MARK: &str = "repeats_to";
 const SESSIONS: usize = 3;
 /// Two requests are the same when this share of their terms is common to both.
 const MIN_SHARED: f32 = 0.6;
-/// A request needs this many terms besides those of every session's chores.
+/// A request needs this many terms besides the words for routine chores, which every session uses.
 const MIN_OWN_TERMS: usize = 2;
 const MAX_TERMS: usize = 20;
 /// How many of the latest prompts are compared.
@@ -28,7 +28,7 @@ pub const MAX_PROMPTS: usize = 2000;
 struct Request<'a> {
     text: &'a str,
     terms: BTreeSet<String>,
-    /// Its terms without those of chores.
+    /// The request's terms without the words for routine chores.
     own: BTreeSet<String>,
     event: &'a Event,
 }
@@ -41,7 +41,10 @@ fn requests(event: &Event) -> Vec<Request<'_>> {
     let mut found = Vec::new();
     let lines = typed::lines(event.prompt().unwrap_or_default());
     // The same error or review, pasted again, is no request.
-    for line in lines.iter().filter(|line| !line.is_doubtful && lines.len() <= 2) {
+    if lines.len() > 2 {
+        return found;
+    }
+    for line in lines.iter().filter(|line| !line.is_doubtful) {
         for text in typed::pieces(line.text) {
             let roles = marks::roles(text);
             let own_words: Vec<&str> = words(text)
@@ -49,8 +52,8 @@ fn requests(event: &Event) -> Vec<Request<'_>> {
                 .filter(|(_, roles)| *roles & CHORE == 0)
                 .map(|(word, _)| word)
                 .collect();
-            let (all, own) =
-                (BTreeSet::from_iter(terms(text)), BTreeSet::from_iter(terms(&own_words.join(" "))));
+            let all = BTreeSet::from_iter(terms(text));
+            let own = BTreeSet::from_iter(terms(&own_words.join(" ")));
             let is_request = roles.first().is_some_and(|first| first & WONDERING == 0)
                 && !text.ends_with([':', '：'])
                 && roles.iter().all(|roles| roles & PASSING == 0);
@@ -62,9 +65,10 @@ fn requests(event: &Event) -> Vec<Request<'_>> {
     found
 }
 
-/// The requests, each of which three sessions have made by then.
+/// Finds each request that, counting itself and earlier ones, has been made in [`SESSIONS`] sessions.
 fn repeated<'a>(all: &'a [Request<'a>]) -> Vec<&'a Request<'a>> {
-    let (mut by_term, mut found): (HashMap<&str, Vec<&Request>>, _) = (HashMap::new(), Vec::new());
+    let mut by_term: HashMap<&str, Vec<&Request>> = HashMap::new();
+    let mut found = Vec::new();
     for request in all {
         let earlier = request.own.iter().filter_map(|term| by_term.get(term.as_str())).flatten();
         let same = earlier.filter(|other| {
@@ -84,8 +88,8 @@ fn repeated<'a>(all: &'a [Request<'a>]) -> Vec<&'a Request<'a>> {
 }
 
 fn propose_in(engine: &Engine, project: Option<String>, prompts: &[&Event]) -> Result<usize> {
-    let (store, all) =
-        (engine.store()?, prompts.iter().flat_map(|event| requests(event)).collect::<Vec<_>>());
+    let store = engine.store()?;
+    let all: Vec<_> = prompts.iter().flat_map(|event| requests(event)).collect();
     let repeated = repeated(&all);
     if repeated.is_empty() {
         return Ok(0);
@@ -117,26 +121,29 @@ fn propose_in(engine: &Engine, project: Option<String>, prompts: &[&Event]) -> R
     Ok(added)
 }
 
-/// Makes drafts of what these prompts repeat, which must be in time order. Returns how many.
+/// Makes drafts of the requests that these prompts repeat, and returns how many. The prompts must be in time
+/// order.
 pub fn propose(engine: &Engine, prompts: &[Event]) -> Result<usize> {
     if !engine.config.get(crate::config::keys::CAPTURE) {
         return Ok(0);
     }
-    let (mut projects, mut by_project) = (HashMap::new(), HashMap::<Option<String>, Vec<&Event>>::new());
+    let mut projects = HashMap::new();
+    let mut by_project: HashMap<Option<String>, Vec<&Event>> = HashMap::new();
     for event in prompts {
         if !projects.contains_key(&event.folder) {
             projects.insert(&event.folder, engine.place(&event.folder)?.project_id());
         }
         by_project.entry(projects[&event.folder].clone()).or_default().push(event);
     }
-    let latest = |prompts: &[&Event]| prompts.len().saturating_sub(MAX_PROMPTS);
-    by_project
-        .into_iter()
-        .map(|(project, prompts)| propose_in(engine, project, &prompts[latest(&prompts)..]))
-        .sum()
+    let mut added = 0;
+    for (project, prompts) in by_project {
+        let latest = &prompts[prompts.len().saturating_sub(MAX_PROMPTS)..];
+        added += propose_in(engine, project, latest)?;
+    }
+    Ok(added)
 }
 
-/// The same for the journal, if it has a new prompt.
+/// Runs [`propose`] on the journal's latest prompts, if there is a new one.
 pub fn propose_from_journal(engine: &Engine) -> Result<()> {
     let store = engine.store()?;
     let Some(last) = store.recent_prompts(1)?.pop().map(|row| row.id) else { return Ok(()) };

@@ -9,19 +9,22 @@ use crate::engine::Engine;
 
 const STORE_IT: &str = "If this prompt holds a correction, decision or failed approach that later sessions need, \
     store it with pmb's record_batch as one self-contained sentence with cues. Otherwise ignore this.";
-/// A session is asked this often, and once more for each so many prompts.
+/// A session may be asked this many times, and once more for every [`PROMPTS_A_REQUEST`] prompts.
 const FREE_REQUESTS: u32 = 3;
 const PROMPTS_A_REQUEST: u32 = 5;
 
-/// `None` unless the prompt is worth it and the session has not been asked too often.
+/// Writes the request to the agent. Returns `None` if the prompt is not worth one, or if the session has been
+/// asked too often.
 pub fn request(
     engine: &Engine,
     session: &str,
     is_worth_asking: bool,
     kept: &[Kept],
 ) -> Result<Option<String>> {
+    if !engine.config.get(keys::ASK_AGENT) {
+        return Ok(None);
+    }
     let words = match kept.iter().find(|kept| !kept.memory().draft) {
-        _ if !engine.config.get(keys::ASK_AGENT) => return Ok(None),
         Some(Kept::New(note, _)) if note.keyed.is_none() => format!(
             "pmb stored this {}. Give it three requests that should bring it back: record_batch with the item \
              {{\"id\": \"{}\", \"cues\": [...]}}.",
