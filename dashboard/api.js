@@ -25,7 +25,8 @@ async function call(operation, body) {
   const isGone = !response || response.status === 403;
   byId("offline").hidden = !isGone;
   if (isGone) throw new Offline("The server is not answering.");
-  if (!response.ok) throw new Error(`The server refused the request (${response.status}).`);
+  // A 503 comes with the reason, such as a locked store.
+  if (!response.ok && response.status !== 503) throw new Error(`The server refused the request (${response.status}).`);
   const reply = await response.json();
   if ("error" in reply) throw new Error(reply.error);
   return reply.result;

@@ -1,4 +1,4 @@
-//! The checks behind `pmb doctor`.
+//! The checks behind `pmb doctor` and `pmb status`.
 
 use anyhow::Result;
 use serde::Serialize;
@@ -11,10 +11,14 @@ use crate::model::Time;
 use crate::model::journal::Host;
 use crate::model::time::{DAY, HOUR, MINUTE};
 use crate::store::{self, Access, Spool};
-use crate::sys::{faults::FaultLog, files, lock};
+use crate::sys::{
+    faults::{Fault, FaultLog},
+    files, lock,
+};
 use crate::text::count;
 
 const LOW_SPACE_BYTES: u64 = 50 << 20;
+pub const RESTART_ADVICE: &str = "Restart your agent, so that it loads pmb's hooks.";
 
 crate::model::named_enum! {
     Level "level" {
@@ -29,6 +33,58 @@ pub struct Finding {
     pub check: String,
     pub level: Level,
     pub message: String,
+    /// For a finding about one hook, the message without the hook's name.
+    #[serde(skip)]
+    pub hook_state: Option<String>,
+}
+
+impl Finding {
+    pub fn new(check: &str, level: Level, message: String) -> Self {
+        Self { check: check.to_owned(), level, message, hook_state: None }
+    }
+}
+
+/// An agent that has pmb's hooks, its MCP server, or both.
+#[derive(Serialize)]
+pub struct Connection {
+    pub name: &'static str,
+    pub has_hooks: bool,
+    pub has_mcp: bool,
+    /// The agent does not run the hooks until the user has agreed to them.
+    pub lacks_trust: bool,
+    /// When any of its hooks last ran.
+    pub last_seen: Option<Time>,
+}
+
+impl Connection {
+    /// Agents read their hooks when they start.
+    pub fn awaits_restart(&self) -> bool {
+        self.has_hooks && self.last_seen.is_none()
+    }
+}
+
+/// An agent whose settings cannot be read is left out here, and reported by [`examine_hooks`].
+pub fn connections(paths: &Paths, project: Option<&std::path::Path>) -> Vec<Connection> {
+    let mut connections = Vec::new();
+    for &host in Host::ALL {
+        let Ok(status) = hosts::status(host, paths, project) else { continue };
+        if status.hooks.is_empty() && !status.has_mcp {
+            continue;
+        }
+        let events = hosts::agent(host).events();
+        connections.push(Connection {
+            name: host.name(),
+            has_hooks: !status.hooks.is_empty(),
+            has_mcp: status.has_mcp,
+            lacks_trust: status.hooks.iter().any(|hook| hook.is_trusted == Some(false)),
+            last_seen: events.iter().filter_map(|(_, hook)| last_run(paths, host, hook.name())).max(),
+        });
+    }
+    connections
+}
+
+pub fn recent_faults(paths: &Paths) -> Vec<Fault> {
+    FaultLog::new(&paths.workspace).since(Time::now().minus(7 * DAY))
 }
 
 #[derive(Default)]
@@ -36,7 +92,7 @@ struct Findings(Vec<Finding>);
 
 impl Findings {
     fn add(&mut self, check: &str, level: Level, message: String) {
-        self.0.push(Finding { check: check.to_owned(), level, message });
+        self.0.push(Finding::new(check, level, message));
     }
 }
 
@@ -56,11 +112,9 @@ pub fn examine(paths: &Paths, project: Option<&std::path::Path>) -> Vec<Finding>
     }
     match Engine::new(paths.clone(), Access::Read) {
         Ok(engine) => {
-            engine
-                .config
-                .unknown
-                .iter()
-                .for_each(|key| findings.add("settings", Level::Warning, key.clone()));
+            for key in &engine.config.unknown {
+                findings.add("settings", Level::Warning, key.clone());
+            }
             check_models(&engine, &mut findings);
             if let Err(error) = crate::record::policy::check_file(&engine) {
                 findings.add("governance", Level::Broken, format!("{error:#}"));
@@ -79,7 +133,7 @@ pub fn examine(paths: &Paths, project: Option<&std::path::Path>) -> Vec<Finding>
     findings.0.into_iter().chain(examine_hooks(paths, project)).collect()
 }
 
-/// The part that is quick whatever the store's size.
+/// Runs only the checks of the agents and their hooks, which are quick whatever the store's size.
 pub fn examine_hooks(paths: &Paths, project: Option<&std::path::Path>) -> Vec<Finding> {
     let mut findings = Findings::default();
     for &host in Host::ALL {
@@ -87,7 +141,7 @@ pub fn examine_hooks(paths: &Paths, project: Option<&std::path::Path>) -> Vec<Fi
             findings.add(host.name(), Level::Broken, format!("{error:#}"));
         }
     }
-    let faults = FaultLog::new(&paths.workspace).since(Time::now().minus(7 * DAY));
+    let faults = recent_faults(paths);
     if let Some(last) = faults.last() {
         let number = count(faults.len(), "hook fault", "hook faults");
         findings.add(
@@ -100,7 +154,8 @@ pub fn examine_hooks(paths: &Paths, project: Option<&std::path::Path>) -> Vec<Fi
 }
 
 fn check_store(engine: &Engine, findings: &mut Findings) -> Result<()> {
-    let (paths, store) = (&engine.paths, engine.store()?);
+    let paths = &engine.paths;
+    let store = engine.store()?;
     if !paths.store().exists() {
         let folder = paths.workspace.ancestors().find(|folder| folder.exists()).unwrap_or(&paths.workspace);
         let failed = |error| {
@@ -160,9 +215,11 @@ fn check_models(engine: &Engine, findings: &mut Findings) {
     if let Err(error) = encoders.check_settings() {
         findings.add("model", Level::Broken, error.to_string());
     }
-    let reranker = (engine.config.get(keys::RERANK) && engine.config.get(keys::RERANK_BACKEND) == "local")
-        .then_some(Model::Reranker);
-    for model in [encoders.chosen()].into_iter().chain(reranker) {
+    let mut models = vec![encoders.chosen()];
+    if engine.config.get(keys::RERANK) && engine.config.get(keys::RERANK_BACKEND) == "local" {
+        models.push(Model::Reranker);
+    }
+    for model in models {
         let loss = match model {
             Model::Granite if encoders.get(Model::Former).is_some() => {
                 "the former model stands in, less exactly"
@@ -170,9 +227,8 @@ fn check_models(engine: &Engine, findings: &mut Findings) {
             Model::Reranker => "`recall` fails while recall.rerank is on",
             _ => "recall is by words alone, with no paraphrases or other languages",
         };
-        let (name, runs) =
-            (encoders.name(model), encoders.open(model).and_then(|encoder| encoder.embed("a test")));
-        match runs {
+        let name = encoders.name(model);
+        match encoders.open(model).and_then(|encoder| encoder.embed("a test")) {
             Ok(_) => findings.add("model", Level::Ok, name.to_owned()),
             Err(error) if encoders.file(model).exists() => {
                 findings.add("model", Level::Broken, format!("{error:#}; run `pmb warmup`"))
@@ -186,9 +242,13 @@ fn check_models(engine: &Engine, findings: &mut Findings) {
     }
 }
 
-/// When each hook last ran, which installing it does not prove.
-pub fn last_seen(paths: &Paths, host: Host, hook: &str) -> String {
+fn last_run(paths: &Paths, host: Host, hook: &str) -> Option<Time> {
     files::modified(&paths.last_seen(host.name(), hook))
+}
+
+/// Says when a hook last ran, since being installed does not prove that it runs.
+pub fn last_seen(paths: &Paths, host: Host, hook: &str) -> String {
+    last_run(paths, host, hook)
         .map_or("never seen running".to_owned(), |time| format!("last seen running {}", ago(time)))
 }
 
@@ -202,7 +262,8 @@ fn check_host(
     if !agent.is_present(paths) {
         return Ok(());
     }
-    let (status, name) = (hosts::status(host, paths, project)?, host.name());
+    let status = hosts::status(host, paths, project)?;
+    let name = host.name();
     if status
         .hooks
         .iter()
@@ -226,17 +287,21 @@ fn check_host(
                 Level::Warning,
                 format!("installed but not trusted, {seen}; run `pmb hooks install {host} --trust`"),
             ),
-            Some(_) if seen.starts_with("never") => (Level::Warning, format!("installed, {seen}")),
+            Some(_) if last_run(paths, host, hook.name()).is_none() => {
+                (Level::Warning, format!("installed, {seen}"))
+            }
             Some(_) => (Level::Ok, format!("installed, {seen}")),
         };
-        findings.add(name, level, format!("{event}: {state}"));
+        let finding = Finding::new(name, level, format!("{event}: {state}"));
+        findings.0.push(Finding { hook_state: Some(state), ..finding });
     }
     if status.has_notify {
         findings.add(name, Level::Ok, format!("notify: installed, {}", last_seen(paths, host, "notify")));
     }
-    match status.has_mcp {
-        true => findings.add(name, Level::Ok, "MCP server: installed".to_owned()),
-        false => findings.add(name, Level::Warning, "MCP server: not installed; run `pmb setup`".to_owned()),
+    if status.has_mcp {
+        findings.add(name, Level::Ok, "MCP server: installed".to_owned());
+    } else {
+        findings.add(name, Level::Warning, "MCP server: not installed; run `pmb setup`".to_owned());
     }
     Ok(())
 }

@@ -2,11 +2,12 @@
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use serde::Serialize;
 use serde_json::json;
 
 use super::{App, print, warmup};
 use crate::backup;
-use crate::health::{self, Finding, Level};
+use crate::health::{self, Connection, Finding, Level};
 use crate::serve::relay::Relay;
 use crate::store::Access;
 use crate::text::count;
@@ -37,11 +38,7 @@ fn repair(app: &App) -> Result<Finding> {
             done.damaged_file.display()
         )
     };
-    Ok(Finding {
-        check: "repair".to_owned(),
-        level: Level::Ok,
-        message: salvage.map_or("rebuilt the indexes".to_owned(), told),
-    })
+    Ok(Finding::new("repair", Level::Ok, salvage.map_or("rebuilt the indexes".to_owned(), told)))
 }
 
 fn examine_server(app: &App, url: &str) -> Result<Finding> {
@@ -51,24 +48,59 @@ fn examine_server(app: &App, url: &str) -> Result<Finding> {
             (Level::Broken, format!("{error:#}; `pmb connect --remote URL --token TOKEN` keeps a token"))
         }
     };
-    Ok(Finding { check: "server".to_owned(), level, message })
+    Ok(Finding::new("server", level, message))
+}
+
+#[derive(Serialize)]
+struct Report {
+    ok: bool,
+    findings: Vec<Finding>,
+    #[serde(skip)]
+    awaits_restart: bool,
+}
+
+impl Report {
+    /// Where all of an agent's hooks have the same trouble, they share one line.
+    fn render(&self) -> String {
+        let mut rows = Vec::new();
+        let is_same_agent =
+            |a: &Finding, b: &Finding| a.check == b.check && a.hook_state.is_some() && b.hook_state.is_some();
+        let row = |finding: &Finding, message: String| {
+            vec![finding.level.to_string(), finding.check.clone(), message]
+        };
+        for group in self.findings.chunk_by(is_same_agent) {
+            let first = &group[0];
+            if let Some(state) = &first.hook_state
+                && first.level != Level::Ok
+                && group.iter().all(|other| other.hook_state == first.hook_state)
+            {
+                rows.push(row(first, format!("{}: {state}", count(group.len(), "hook", "hooks"))));
+            } else {
+                rows.extend(group.iter().map(|finding| row(finding, finding.message.clone())));
+            }
+        }
+        let table = print::table(rows);
+        if self.awaits_restart { format!("{table}\n\n{}", health::RESTART_ADVICE) } else { table }
+    }
 }
 
 impl Doctor {
     pub fn run(self, app: &App) -> Result<()> {
-        let mut findings = Vec::from_iter(self.repair.then(|| repair(app)).transpose()?);
-        match &self.remote {
-            Some(url) => findings.push(examine_server(app, url)?),
-            None => {
-                findings.extend(health::examine(&app.paths, super::agents::project_folder(app).as_deref()))
-            }
+        let mut findings = Vec::new();
+        let mut awaits_restart = false;
+        if self.repair {
+            findings.push(repair(app)?);
+        }
+        if let Some(url) = &self.remote {
+            findings.push(examine_server(app, url)?);
+        } else {
+            let project = super::agents::project_folder(app);
+            findings.extend(health::examine(&app.paths, project.as_deref()));
+            awaits_restart =
+                health::connections(&app.paths, project.as_deref()).iter().any(Connection::awaits_restart);
         }
         let broken = findings.iter().filter(|finding| finding.level == Level::Broken).count();
-        app.print(&json!({"ok": broken == 0, "findings": findings}), |_| {
-            print::table(findings.iter().map(|finding| {
-                vec![finding.level.to_string(), finding.check.clone(), finding.message.clone()]
-            }))
-        })?;
+        app.print(&Report { ok: broken == 0, findings, awaits_restart }, Report::render)?;
         ensure!(broken == 0, "{} broken", count(broken, "thing is", "things are"));
         Ok(())
     }

@@ -16,6 +16,7 @@ mod export;
 mod forget;
 mod goals;
 mod graph;
+mod groups;
 mod hooks;
 mod import;
 mod lessons;
@@ -29,6 +30,7 @@ mod sessions;
 mod setup;
 mod snapshot;
 mod sources;
+mod status;
 mod sync;
 mod tidy;
 mod token;
@@ -43,7 +45,7 @@ mod write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde_json::Value;
 
@@ -51,8 +53,11 @@ use crate::chores::catch_up;
 use crate::config::{Paths, Places};
 use crate::engine::Engine;
 use crate::model::journal::Host;
-use crate::model::{Kind, Provenance, Time};
+use crate::model::{Kind, Time};
+use crate::ops::dispatch::{Caller, catching_panics};
 use crate::ops::{Context, Effect, Operation};
+use crate::serve::mcp::{self, Form};
+use crate::serve::relay::Relay;
 use crate::session::{capture::Source, checkpoint};
 use crate::store::Access;
 
@@ -61,7 +66,7 @@ use crate::store::Access;
 #[command(name = "pmb", version)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
     /// Print JSON, for programs
     #[arg(long, global = true, help_heading = "Global options")]
     json: bool,
@@ -73,19 +78,22 @@ struct Cli {
 enum Command {
     /// Connect every agent on this machine, get the models, and offer to import the past
     Setup(setup::Setup),
+    /// Show this project's state and what to do next; `pmb` alone does the same
+    Status,
     /// Connect some agents, for this project or for all
     Connect(connect::Connect),
     /// Take pmb out of agents' settings, yours and this project's. The memories stay
     Disconnect(connect::Targets),
-    /// The same for every agent and project. With --purge the memories go too
+    /// Take pmb out of every agent and project. With --purge the memories go too
     Uninstall(uninstall::Uninstall),
     /// See and correct the memory in a browser
     Dashboard(dashboard::Dashboard),
-    /// The same in the terminal
+    /// See and correct the memory in the terminal
     Tui,
     /// Fill a separate workspace with an invented project, to look around in
     Demo,
     /// Search by words and meaning
+    #[command(visible_alias = "search")]
     Recall(browse::Recall),
     /// Store a lesson: something to do or to avoid
     Learn(write::Learn),
@@ -140,7 +148,7 @@ enum Command {
         #[arg(required = true)]
         question: Vec<String>,
     },
-    /// The same, a question a line
+    /// Answer questions from the memories, one on each line
     Chat,
     /// Optional: do the upkeep on a schedule, and answer JSON-RPC on a private socket or a team over HTTP
     Serve(serve::Serve),
@@ -192,14 +200,18 @@ enum Command {
     /// List the threads of related work
     Arcs(graph::Arcs),
     /// Rebuild the entity graph and the word index
+    #[command(hide = true)]
     Regraph,
     /// Embed every memory with the model that the settings choose; resumes if interrupted
     Reembed(warmup::Reembed),
     /// Preview what a session would be given at its start
+    #[command(hide = true)]
     SessionRestore(preview::SessionRestore),
     /// Judge the lessons of turns that have had no Stop yet
+    #[command(hide = true)]
     LessonFollowcheck(turns::OpenTurns),
     /// Write the entries of turns that have had no Stop yet
+    #[command(hide = true)]
     Autowrite(turns::OpenTurns),
     /// Serve the memory to an agent over MCP, on stdio
     Mcp {
@@ -208,6 +220,9 @@ enum Command {
         /// Pass the calls on to this team server
         #[arg(long, value_name = "URL")]
         remote: Option<String>,
+        /// Give only what a model needs of each result, and only as text
+        #[arg(long)]
+        compact: bool,
     },
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
@@ -216,10 +231,13 @@ enum Command {
     #[command(hide = true)]
     PdfWorker { file: PathBuf },
     /// Run a hook, with its JSON on stdin; `pmb hooks capabilities` names them
+    #[command(hide = true)]
     Hook,
     /// Journal a tool call, given as JSON on stdin
+    #[command(hide = true)]
     TrackAction,
     /// Journal a Codex turn from its rollout; Codex runs this as its `notify` program
+    #[command(hide = true)]
     CodexNotify,
     #[command(hide = true)]
     CatchUp,
@@ -240,13 +258,7 @@ struct App {
 
 impl App {
     fn context(&self, access: Access) -> Result<Context> {
-        Ok(Context {
-            engine: Engine::new(self.paths.clone(), access)?,
-            folder: std::env::current_dir().context("the current folder is gone; change to another")?,
-            origin: crate::hosts::shell::origin(),
-            provenance: Provenance { source: Some("cli".to_owned()), ..Provenance::default() },
-            view: None,
-        })
+        Ok(Caller::shell("cli")?.into_context(Engine::new(self.paths.clone(), access)?))
     }
 
     /// Runs an operation and prints its result, as JSON or through `render`.
@@ -277,7 +289,9 @@ impl App {
     ) -> Result<()> {
         let context = self.context(effect.access())?;
         let printed = self.print(&run(&context)?, render);
-        (effect != Effect::Read).then(|| index_after_write(&context.engine));
+        if effect != Effect::Read {
+            index_after_write(&context.engine);
+        }
         printed
     }
 
@@ -286,7 +300,7 @@ impl App {
     }
 }
 
-/// The write is safe and will be found whatever happens here.
+/// A failure here is only a warning, since the write is committed and a search finds it without the indexes.
 fn index_after_write(engine: &Engine) {
     let started = Time::now();
     if let Err(error) = catch_up::after_write(engine).and_then(|()| dedupe::tell_of_changes(engine, started))
@@ -296,9 +310,10 @@ fn index_after_write(engine: &Engine) {
     }
 }
 
-fn dispatch(command: Command, app: &App) -> Result<()> {
+fn run_command(command: Command, app: &App) -> Result<()> {
     match command {
         Command::Setup(setup) => setup.run(app),
+        Command::Status => status::run(app),
         Command::Dashboard(dashboard) => dashboard.run(app),
         Command::Tui => crate::tui::run(app.paths.clone()),
         Command::Uninstall(uninstall) => uninstall.run(app),
@@ -349,11 +364,13 @@ fn dispatch(command: Command, app: &App) -> Result<()> {
         Command::SessionRestore(preview) => preview.run(app),
         Command::LessonFollowcheck(turns) => turns.followcheck(app),
         Command::Autowrite(turns) => turns.autowrite(app),
-        Command::Mcp { plugin, remote } => crate::serve::mcp::serve(
-            app.paths.clone(),
-            plugin,
-            remote.map(|url| crate::serve::relay::Relay::new(&url, None)).transpose()?,
-        ),
+        Command::Mcp { plugin, remote, compact } => {
+            let relay = match remote {
+                Some(url) => Some(Relay::new(&url, None)?),
+                None => None,
+            };
+            mcp::serve(app.paths.clone(), plugin, relay, if compact { Form::Compact } else { Form::Full })
+        }
         Command::PdfWorker { file } => {
             print::text(&format!("\n{}", crate::ingest::pdf::pages_as_json(&file)?))
         }
@@ -385,7 +402,7 @@ fn dispatch(command: Command, app: &App) -> Result<()> {
 }
 
 fn tree() -> clap::Command {
-    manual::with_examples(Cli::command())
+    groups::with_grouped_help(manual::with_examples(Cli::command()))
 }
 
 pub fn run() -> ExitCode {
@@ -393,7 +410,8 @@ pub fn run() -> ExitCode {
     let run = |arguments: Vec<std::ffi::OsString>| {
         let given = tree().get_matches_from(["pmb".into()].into_iter().chain(arguments));
         let Cli { command, json, places } = Cli::from_arg_matches(&given)?;
-        dispatch(command, &App { paths: Paths::new(&places)?, json })
+        let app = App { paths: Paths::new(&places)?, json };
+        catching_panics(|| run_command(command.unwrap_or(Command::Status), &app))
     };
     match older::arguments().and_then(run) {
         Err(error) if !print::is_closed_pipe(&error) => {

@@ -42,7 +42,15 @@ impl Launcher {
 
     pub fn arguments(&self, words: &[&str]) -> Vec<String> {
         let remote = self.remote.iter().filter(|_| words == ["mcp"]).flat_map(|url| ["--remote", url]);
-        words.iter().copied().chain(remote).map(str::to_owned).chain(self.flags.clone()).collect()
+        let compact = if words == ["mcp"] { Some("--compact") } else { None };
+        words
+            .iter()
+            .copied()
+            .chain(compact)
+            .chain(remote)
+            .map(str::to_owned)
+            .chain(self.flags.clone())
+            .collect()
     }
 
     pub fn command(&self, words: &[&str]) -> Vec<String> {

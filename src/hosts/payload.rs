@@ -137,7 +137,7 @@ impl Payload {
 }
 
 /// Replaces broken UTF-8, and halves of surrogate pairs, which a host leaves when it cuts text.
-fn mended(bytes: &[u8]) -> String {
+pub fn mended(bytes: &[u8]) -> String {
     let escapes = r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})";
     let text = String::from_utf8_lossy(bytes);
     let Ok(escapes) = regex::Regex::new(escapes) else { return text.into_owned() };

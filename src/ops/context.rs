@@ -138,8 +138,10 @@ pub fn granted_project(engine: &Engine, grant: &Grant, name: &str) -> Result<Opt
         || (name.starts_with(char::is_alphanumeric) && !name.contains([':', '/', '\\']));
     ensure!(
         is_name && grant.may_read(Some(EVERY_PROJECT)),
-        "rule access.read: the token {} has no project {name:?}",
-        grant.name
+        crate::model::Refusal::Forbidden(format!(
+            "rule access.read: the token {} has no project {name:?}",
+            grant.name
+        ))
     );
     engine.project_named(name, &Place::default())
 }

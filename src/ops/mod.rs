@@ -1,6 +1,7 @@
 //! The operation table. MCP's tools and the commands' `--json` both come from it.
 
 pub mod answer;
+pub mod arguments;
 pub mod backlog;
 pub mod browse;
 pub mod change;
@@ -8,6 +9,7 @@ pub mod code;
 pub mod console;
 mod context;
 pub mod digest;
+pub mod dispatch;
 pub mod duplicates;
 mod entries;
 pub mod explain;

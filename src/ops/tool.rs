@@ -73,8 +73,10 @@ impl Tool {
         if let Some(grant) = context.engine.store_if_open().and_then(|store| store.grant()) {
             ensure!(
                 self.effect == Effect::Read || !grant.writes.is_empty(),
-                "rule access.write: the token {} may only read",
-                grant.name
+                crate::model::Refusal::Forbidden(format!(
+                    "rule access.write: the token {} may only read",
+                    grant.name
+                ))
             );
         }
         (self.run)(context, arguments)

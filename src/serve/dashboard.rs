@@ -13,12 +13,12 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::handles::{Caller, Pool};
 use crate::config::Paths;
-use crate::model::Scope;
-use crate::ops::console;
+use crate::model::{Refusal, Scope};
+use crate::ops::dispatch::{Caller, Pool};
+use crate::ops::{arguments, console};
 use crate::sys::secret;
 
 /// Each file of `dashboard/`, by its path there.
@@ -90,16 +90,18 @@ impl Dashboard {
 
 async fn guard(State(dashboard): State<Arc<Dashboard>>, request: Request, next: Next) -> Response {
     let started = Instant::now();
-    let mut response = match dashboard.admits(request.headers(), request.uri()) {
-        true => next.run(request).await,
-        false => {
-            (StatusCode::FORBIDDEN, "Open the whole address that `pmb dashboard` printed.\n").into_response()
-        }
+    let mut response = if dashboard.admits(request.headers(), request.uri()) {
+        next.run(request).await
+    } else {
+        (StatusCode::FORBIDDEN, "Open the whole address that `pmb dashboard` printed.\n").into_response()
     };
     let headers = response.headers_mut();
-    HEADERS.iter().for_each(|(name, value)| drop(headers.insert(*name, HeaderValue::from_static(value))));
-    let took = format!("pmb;dur={:.1}", started.elapsed().as_secs_f64() * 1000.0);
-    took.parse().into_iter().for_each(|took| drop(headers.insert("server-timing", took)));
+    for (name, value) in HEADERS {
+        headers.insert(name, HeaderValue::from_static(value));
+    }
+    if let Ok(took) = format!("pmb;dur={:.1}", started.elapsed().as_secs_f64() * 1000.0).parse() {
+        headers.insert("server-timing", took);
+    }
     response
 }
 
@@ -118,7 +120,8 @@ async fn asset(uri: Uri) -> Response {
     }
 }
 
-/// `?project=ID` narrows it to one project. A refused edit is an answer, not a failed request.
+/// `?project=ID` narrows the call to one project. A refused edit is an ordinary answer with status 200; only a
+/// store that cannot be used fails the request.
 async fn call(State(dashboard): State<Arc<Dashboard>>, uri: Uri, body: Bytes) -> Response {
     let Some(tool) = uri.path().rsplit('/').next().and_then(console::find) else {
         return StatusCode::NOT_FOUND.into_response();
@@ -127,18 +130,16 @@ async fn call(State(dashboard): State<Arc<Dashboard>>, uri: Uri, body: Bytes) ->
     let view = project.map_or(Scope::All, |id| {
         Scope::Project(Some(percent_encoding::percent_decode_str(id).decode_utf8_lossy().into()))
     });
-    let run = move || -> Result<Value> {
-        let arguments = if body.is_empty() {
-            json!({})
-        } else {
-            serde_json::from_slice(&body).context("the body is not JSON")?
-        };
-        dashboard.pool.call(tool, arguments, |_| Caller::user("dashboard", view))
-    };
-    let outcome = tokio::task::spawn_blocking(run).await.unwrap_or_else(|error| Err(error.into()));
-    axum::Json(
-        outcome
-            .map_or_else(|error| json!({"error": format!("{error:#}")}), |result| json!({"result": result})),
-    )
-    .into_response()
+    let run =
+        move || dashboard.pool.call(tool, arguments::from_body(&body)?, |_| Caller::user("dashboard", view));
+    match tokio::task::spawn_blocking(run).await.unwrap_or_else(|error| Err(error.into())) {
+        Ok(result) => axum::Json(json!({"result": result})).into_response(),
+        Err(error) => {
+            let status = match Refusal::of(&error) {
+                Some(Refusal::Unavailable(_)) => StatusCode::SERVICE_UNAVAILABLE,
+                Some(Refusal::Forbidden(_)) | None => StatusCode::OK,
+            };
+            (status, axum::Json(json!({"error": format!("{error:#}")}))).into_response()
+        }
+    }
 }

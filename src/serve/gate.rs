@@ -21,7 +21,7 @@ pub struct Gate {
     paths: Paths,
     is_loopback: bool,
     calls_a_minute: f32,
-    /// For each caller, the calls that it has left, and when that was so.
+    /// For each caller, the number of calls that it has left, and when they were counted.
     allowances: Mutex<HashMap<String, (f32, Instant)>>,
     engine: Mutex<Engine>,
 }
@@ -65,16 +65,22 @@ impl Gate {
 
     /// The seconds to wait, if the caller has used up its calls.
     pub fn throttle(&self, caller: &str) -> Option<u32> {
-        let (mut allowances, rate) = (locked(&self.allowances), self.calls_a_minute);
-        (allowances.len() > MAX_CALLERS).then(|| allowances.clear());
-        let (left, at) = allowances.entry(caller.to_owned()).or_insert((rate, Instant::now()));
-        (*left, *at) = ((*left + at.elapsed().as_secs_f32() * rate / 60.0).min(rate), Instant::now());
-        let wait = (*left < 1.0).then(|| ((1.0 - *left) * 60.0 / rate).ceil() as u32);
-        *left -= f32::from(wait.is_none());
-        wait
+        let rate = self.calls_a_minute;
+        let mut allowances = locked(&self.allowances);
+        if allowances.len() > MAX_CALLERS {
+            allowances.clear();
+        }
+        let (left, counted_at) = allowances.entry(caller.to_owned()).or_insert((rate, Instant::now()));
+        *left = (*left + counted_at.elapsed().as_secs_f32() * rate / 60.0).min(rate);
+        *counted_at = Instant::now();
+        if *left < 1.0 {
+            return Some(((1.0 - *left) * 60.0 / rate).ceil() as u32);
+        }
+        *left -= 1.0;
+        None
     }
 
-    /// Neither arguments nor results, which are the memories' own words.
+    /// Logs a call without its arguments and its result, since those hold the memories' own words.
     pub fn audit(&self, peer: &str, token: Option<&str>, operation: &str, outcome: &str) {
         let file = self.paths.workspace.join("audit.log");
         if files::size(&file) > MAX_AUDIT_BYTES {

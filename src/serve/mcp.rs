@@ -1,10 +1,10 @@
 //! The operation table as MCP tools on stdio.
 
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::mpsc;
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
@@ -12,45 +12,72 @@ use rmcp::model::{
 use rmcp::service::{NotificationContext, RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
+use tokio::sync::{Mutex, oneshot};
 
-use super::handles::{Caller, Handles};
+use super::compact;
 use super::relay::Relay;
+use super::stdio::Stdio;
 use crate::config::Paths;
 use crate::engine::Engine;
 use crate::hosts;
 use crate::model::journal::Host;
 use crate::model::{Provenance, Time};
+use crate::ops::dispatch::{Caller, Handles, catching_panics};
 use crate::ops::table::{Profile, TOOLS, remote_tools};
-use crate::ops::{self, Effect};
+use crate::ops::{self, Effect, arguments};
+use crate::store::Access;
+
+/// Tools get as much stack as they have on the main thread, when a command runs them.
+const WORKER_STACK_BYTES: usize = 8 << 20;
+
+/// How a tool's result is sent.
+#[derive(Clone, Copy)]
+pub enum Form {
+    /// Every field, both as text and as `structuredContent`, for programs.
+    Full,
+    /// Only what a model needs, and only as text.
+    Compact,
+}
 
 struct Server {
     paths: Paths,
     tools: Vec<&'static ops::Tool>,
-    handles: Mutex<Handles>,
-    /// The calls go to this team server.
-    relay: Option<Relay>,
-    /// The client's answer, until it says that its roots have changed.
-    root: Mutex<Option<Option<PathBuf>>>,
+    form: Form,
+    is_relay: bool,
+    worker: mpsc::Sender<Call>,
+    root: Mutex<Root>,
 }
 
-/// As a plugin's server, it offers nothing where the settings have a server too.
-pub fn serve(paths: Paths, is_plugin: bool, relay: Option<Relay>) -> Result<()> {
-    let (profile, here) = (Profile::chosen()?, std::env::current_dir().ok());
+/// The folder that the client has open.
+enum Root {
+    NotAsked,
+    Answered(Option<PathBuf>),
+}
+
+struct Call {
+    tool: &'static ops::Tool,
+    arguments: Value,
+    meta: Value,
+    root: Option<PathBuf>,
+    reply: oneshot::Sender<Result<Value>>,
+}
+
+/// A plugin's server offers no tools where the user's settings name a pmb server too. With `relay`, the calls
+/// go to that team server.
+pub fn serve(paths: Paths, is_plugin: bool, relay: Option<Relay>, form: Form) -> Result<()> {
+    let profile = Profile::chosen()?;
+    let here = std::env::current_dir().ok();
     let is_double =
         is_plugin && hosts::agent(Host::ClaudeCode).has_server(&paths, here.as_deref()).unwrap_or(false);
-    let offered: Vec<_> = if relay.is_some() { remote_tools().collect() } else { TOOLS.iter().collect() };
+    let is_relay = relay.is_some();
+    let offered: Vec<_> = if is_relay { remote_tools().collect() } else { TOOLS.iter().collect() };
     let tools = offered.into_iter().filter(|tool| profile.lists(tool) && !is_double).collect();
-    let server = Server {
-        handles: Mutex::new(Handles::new(paths.clone())),
-        paths,
-        tools,
-        relay,
-        root: Mutex::new(None),
-    };
+    let worker = start_worker(paths.clone(), relay)?;
+    let server = Server { paths, tools, form, is_relay, worker, root: Mutex::new(Root::NotAsked) };
     crate::sys::process::exit_with_parent();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let outcome = runtime.block_on(async {
-        match server.serve(rmcp::transport::stdio()).await {
+        match server.serve(Stdio::start()).await {
             Ok(running) => Ok(running.waiting().await.map(drop)?),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(error.into()),
@@ -60,44 +87,93 @@ pub fn serve(paths: Paths, is_plugin: bool, relay: Option<Relay>) -> Result<()> 
     outcome
 }
 
-/// Who calls and from where. The hooks know where the session is, wherever this process was started.
-fn caller(engine: &Engine, meta: &Value, root: Option<PathBuf>) -> Result<Caller> {
+/// Starts the thread that runs the calls one after another, which leaves the server free to answer a ping.
+fn start_worker(paths: Paths, relay: Option<Relay>) -> Result<mpsc::Sender<Call>> {
+    let (sender, calls) = mpsc::channel();
+    std::thread::Builder::new().stack_size(WORKER_STACK_BYTES).spawn(move || {
+        let mut handles = Handles::new(paths.clone());
+        for Call { tool, arguments, meta, root, reply } in calls {
+            let outcome = catching_panics(|| match &relay {
+                Some(relay) => {
+                    let (folder, _) = locate(&Engine::new(paths.clone(), Access::Read)?, &meta, root)?;
+                    relay.call(&paths, tool.name, &arguments, Some(&folder))
+                }
+                None => handles.call(tool, arguments, |engine| {
+                    let (folder, provenance) = locate(engine, &meta, root)?;
+                    Ok(Caller::agent(folder, provenance))
+                }),
+            });
+            let _ = reply.send(outcome);
+        }
+    })?;
+    Ok(sender)
+}
+
+/// Finds the folder and the session of a call. The hooks' journal says where the session works, wherever this
+/// process was started.
+fn locate(engine: &Engine, meta: &Value, root: Option<PathBuf>) -> Result<(PathBuf, Provenance)> {
     let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
     let codex = |name: &str| meta["x-codex-turn-metadata"][name].as_str().map(str::to_owned);
     let (mut host, mut session) = match (codex("session_id"), variable("CLAUDE_CODE_SESSION_ID")) {
         (Some(session), _) => (Some(Host::Codex), Some(session)),
-        (None, session) => (session.as_ref().map(|_| Host::ClaudeCode), session),
+        (None, Some(session)) => (Some(Host::ClaudeCode), Some(session)),
+        (None, None) => (None, None),
     };
-    let mut last_word =
-        session.as_ref().map(|session| engine.store()?.last_word(session)).transpose()?.flatten();
+    let mut last_event = match &session {
+        Some(session) => engine.store()?.last_word(session)?,
+        None => None,
+    };
     let named =
         variable("CLAUDE_PROJECT_DIR").map(PathBuf::from).or(root).or(variable("PMB_CWD").map(PathBuf::from));
-    let own = named.map_or_else(std::env::current_dir, Ok)?;
+    let own_folder = named.map_or_else(std::env::current_dir, Ok)?;
     // An editor may start its servers in the home folder, and name no session.
-    if last_word.is_none()
-        && (own.parent().is_none() || crate::sys::files::resolve(&own) == engine.paths.user_home)
+    if last_event.is_none()
+        && (own_folder.parent().is_none()
+            || crate::sys::files::resolve(&own_folder) == engine.paths.user_home)
     {
-        last_word = engine
-            .store()?
-            .events_since(Time::minutes_ago(30), 50)?
-            .into_iter()
-            .map(|row| row.event)
-            .rfind(|event| event.actions().is_empty());
-        (host, session) = last_word
-            .as_ref()
-            .map_or((host, session), |event| (Some(event.host), Some(event.session.clone())));
+        let recent = engine.store()?.events_since(Time::minutes_ago(30), 50)?;
+        last_event = recent.into_iter().map(|row| row.event).rfind(|event| event.actions().is_empty());
+        if let Some(event) = &last_event {
+            host = Some(event.host);
+            session = Some(event.session.clone());
+        }
     }
-    let turn = codex("turn_id").or_else(|| last_word.as_ref()?.turn.clone());
-    let (source, host) = (Some("mcp".to_owned()), host.map(|host| host.to_string()));
-    Ok(Caller::agent(
-        last_word.map_or(own, |event| event.folder),
-        Provenance { source, host, session, turn, ..Provenance::default() },
-    ))
+    let provenance = Provenance {
+        source: Some("mcp".to_owned()),
+        host: host.map(|host| host.to_string()),
+        session,
+        turn: codex("turn_id").or_else(|| last_event.as_ref()?.turn.clone()),
+        ..Provenance::default()
+    };
+    Ok((last_event.map_or(own_folder, |event| event.folder), provenance))
+}
+
+/// Some clients send a call's arguments as one string, which the MCP library would refuse.
+pub(super) fn unwrap_arguments(message: &mut Value) {
+    if let Some(given) = message.pointer_mut("/params/arguments") {
+        arguments::unwrap_strings(given, &json!({"type": "object"}));
+    }
 }
 
 impl Server {
-    fn known_root(&self) -> MutexGuard<'_, Option<Option<PathBuf>>> {
-        self.root.lock().unwrap_or_else(PoisonError::into_inner)
+    async fn run_in_turn(
+        &self,
+        tool: &'static ops::Tool,
+        arguments: Value,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<Value> {
+        // This lock is fair, so the calls reach the worker in the order in which they arrived.
+        let mut known = self.root.lock().await;
+        let root = match &*known {
+            Root::Answered(root) => root.clone(),
+            Root::NotAsked => first_root(context).await,
+        };
+        *known = Root::Answered(root.clone());
+        let (reply, outcome) = oneshot::channel();
+        // If the worker is gone, `reply` is dropped and the wait below fails.
+        let _ = self.worker.send(Call { tool, arguments, meta: json!(context.meta), root, reply });
+        drop(known);
+        outcome.await.context("pmb's server has failed; restart it")?
     }
 }
 
@@ -113,7 +189,7 @@ async fn first_root(context: &RequestContext<RoleServer>) -> Option<PathBuf> {
     Some(percent_encoding::percent_decode_str(escaped).decode_utf8().ok()?.as_ref().into())
 }
 
-/// With `paths`, it has the instructions.
+/// The server's description. With `paths`, it includes the instructions for the agent.
 pub(super) fn info(paths: Option<&Paths>, has_hooks: bool) -> ServerConfig {
     let info = ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
         .with_server_info(Implementation::new("pmb", env!("CARGO_PKG_VERSION")));
@@ -142,15 +218,18 @@ pub(super) fn named(
         .ok_or_else(|| ErrorData::invalid_params(format!("pmb has no tool {name:?}"), None))
 }
 
-pub(super) fn response(outcome: Result<Value>, started: Instant) -> CallToolResponse {
-    let mut result = match outcome {
-        Ok(value) => {
+pub(super) fn response(outcome: Result<Value>, form: Form, started: Instant) -> CallToolResponse {
+    let mut result = match (outcome, form) {
+        (Ok(value), Form::Compact) => {
+            CallToolResult::success(vec![ContentBlock::text(compact::shorten(value).to_string())])
+        }
+        (Ok(value), Form::Full) => {
             let mut result = CallToolResult::success(vec![ContentBlock::text(value.to_string())]);
             result.structured_content =
                 Some(if value.is_object() { value } else { json!({"result": value}) });
             result
         }
-        Err(error) => CallToolResult::error(vec![ContentBlock::text(format!("{error:#}"))]),
+        (Err(error), _) => CallToolResult::error(vec![ContentBlock::text(format!("{error:#}"))]),
     };
     result.meta =
         serde_json::from_value(json!({"pmb/elapsed_ms": started.elapsed().as_secs_f64() * 1000.0})).ok();
@@ -159,11 +238,12 @@ pub(super) fn response(outcome: Result<Value>, started: Instant) -> CallToolResp
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        info(Some(&self.paths).filter(|_| !self.tools.is_empty()), self.relay.is_none())
+        let paths = if self.tools.is_empty() { None } else { Some(&self.paths) };
+        info(paths, !self.is_relay)
     }
 
     async fn on_roots_list_changed(&self, _: NotificationContext<RoleServer>) {
-        *self.known_root() = None;
+        *self.root.lock().await = Root::NotAsked;
     }
 
     async fn list_tools(
@@ -180,21 +260,8 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let tool = named(TOOLS.iter(), &request.name)?;
-        let (arguments, meta) = (Value::Object(request.arguments.unwrap_or_default()), json!(context.meta));
-        let known = self.known_root().clone();
-        let root = match known {
-            Some(root) => root,
-            None => first_root(&context).await,
-        };
-        *self.known_root() = Some(root.clone());
-        let (started, mut handles) =
-            (Instant::now(), self.handles.lock().unwrap_or_else(PoisonError::into_inner));
-        let outcome = match &self.relay {
-            Some(relay) => Engine::new(self.paths.clone(), crate::store::Access::Read).and_then(|engine| {
-                relay.call(&self.paths, tool.name, &arguments, Some(&caller(&engine, &meta, root)?.folder))
-            }),
-            None => handles.call(tool, arguments, |engine| caller(engine, &meta, root)),
-        };
-        Ok(response(outcome, started))
+        let started = Instant::now();
+        let outcome = self.run_in_turn(tool, request.arguments.unwrap_or_default().into(), &context).await;
+        Ok(response(outcome, self.form, started))
     }
 }

@@ -1,20 +1,22 @@
 //! Servers, the only asynchronous code.
 
+mod compact;
 pub mod dashboard;
 mod gate;
-pub mod handles;
+mod lines;
 pub mod mcp;
 pub mod relay;
 pub mod schedule;
 #[cfg(unix)]
 pub mod socket;
+mod stdio;
 pub mod team;
 
 pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()
 }
 
-/// Ready once the user or the system asks this process to end. It listens from the call on.
+/// The future is ready once the user or the system asks this process to end. Signals count from this call on.
 pub fn end_signal() -> std::io::Result<impl Future<Output = ()>> {
     #[cfg(unix)]
     let mut signals = {
@@ -24,9 +26,10 @@ pub fn end_signal() -> std::io::Result<impl Future<Output = ()>> {
     #[cfg(windows)]
     let mut signals = [tokio::signal::windows::ctrl_c()?];
     Ok(std::future::poll_fn(move |context| {
-        match signals.iter_mut().any(|signal| signal.poll_recv(context).is_ready()) {
-            true => std::task::Poll::Ready(()),
-            false => std::task::Poll::Pending,
+        if signals.iter_mut().any(|signal| signal.poll_recv(context).is_ready()) {
+            std::task::Poll::Ready(())
+        } else {
+            std::task::Poll::Pending
         }
     }))
 }

@@ -17,7 +17,7 @@ use crate::sys::files;
 #[derive(Clone)]
 pub struct Relay {
     pub url: String,
-    /// In place of PMB_TOKEN and of the one that is kept.
+    /// This token wins over PMB_TOKEN, and over the token that is kept in pmb's home.
     pub token: Option<String>,
 }
 
@@ -36,16 +36,16 @@ impl Relay {
     }
 
     pub fn keep_token(&self, paths: &Paths) -> Result<()> {
-        self.given_token()
-            .map_or(Ok(()), |token| files::write_atomic(&self.token_file(paths), token.as_bytes()))
+        match self.given_token() {
+            Some(token) => files::write_atomic(&self.token_file(paths), token.as_bytes()),
+            None => Ok(()),
+        }
     }
 
-    /// The project of `folder` goes along by its repository, or by its name.
+    /// The request names the project of `folder` by its repository, or else by its name.
     pub fn call(&self, paths: &Paths, tool: &str, arguments: &Value, folder: Option<&Path>) -> Result<Value> {
-        let (engine, token) = (
-            Engine::new(paths.clone(), Access::Read)?,
-            self.given_token().or(files::read_text(&self.token_file(paths))?),
-        );
+        let engine = Engine::new(paths.clone(), Access::Read)?;
+        let token = self.given_token().or(files::read_text(&self.token_file(paths))?);
         let mut headers =
             Vec::from_iter(token.map(|token| ("authorization", format!("Bearer {}", token.trim()))));
         if let Some(folder) = folder {

@@ -35,7 +35,10 @@ pub fn tick(paths: &Paths) -> Vec<anyhow::Error> {
         Err(error) => return vec![error],
     };
     let consolidate = |engine: &Engine| {
-        consolidate::is_due(engine)?.then(|| consolidate::run(engine, false)).transpose().map(drop)
+        if consolidate::is_due(engine)? {
+            consolidate::run(engine, false)?;
+        }
+        Ok(())
     };
     let outcomes = [
         reminders::notify(&engine).map(drop),

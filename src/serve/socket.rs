@@ -1,6 +1,6 @@
 //! The tools as JSON-RPC, a request a line, on a Unix socket that only its owner can open.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufReader, Write};
 use std::os::unix::fs::FileTypeExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
@@ -8,14 +8,12 @@ use std::path::Path;
 use anyhow::{Context as _, Result, ensure};
 use serde_json::{Value, json};
 
-use super::handles::{Caller, Handles};
+use super::lines::{self, INVALID_REQUEST, Line, PARSE_ERROR};
 use crate::config::Paths;
 use crate::model::Provenance;
+use crate::ops::dispatch::{Caller, Handles};
 use crate::ops::table::TOOLS;
 
-const MAX_LINE_BYTES: u64 = 16 << 20;
-const PARSE_ERROR: i32 = -32700;
-const INVALID_REQUEST: i32 = -32600;
 const NO_SUCH_METHOD: i32 = -32601;
 const TOOL_FAILED: i32 = -32000;
 
@@ -24,7 +22,9 @@ pub fn bind(path: &Path) -> Result<UnixListener> {
     if path.symlink_metadata().is_ok_and(|meta| meta.file_type().is_socket()) {
         std::fs::remove_file(path)?;
     }
-    path.parent().map(crate::sys::files::create_private_dir).transpose()?;
+    if let Some(folder) = path.parent() {
+        crate::sys::files::create_private_dir(folder)?;
+    }
     UnixListener::bind(path).with_context(|| {
         format!("cannot listen at {}; give a free, shorter path with --socket", path.display())
     })
@@ -59,32 +59,22 @@ fn answer(handles: &mut Handles, request: &Value) -> Result<Value, (i32, String)
     handles.call(tool, arguments, caller).map_err(|error| (TOOL_FAILED, format!("{error:#}")))
 }
 
-fn converse(paths: Paths, stream: &UnixStream) -> std::io::Result<()> {
-    let (mut handles, mut reader, mut writer) = (Handles::new(paths), BufReader::new(stream), stream);
-    loop {
-        let mut line = Vec::new();
-        let request = match (&mut reader).take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? as u64 {
-            0 => return Ok(()),
-            MAX_LINE_BYTES if !line.ends_with(b"\n") => {
-                reader.skip_until(b'\n').map(|_| Err("the line is over the limit of 16 MB".to_owned()))?
-            }
-            _ if line.trim_ascii().is_empty() => continue,
-            _ => serde_json::from_slice::<Value>(&line).map_err(|error| error.to_string()),
+fn converse(paths: Paths, mut stream: &UnixStream) -> std::io::Result<()> {
+    let mut handles = Handles::new(paths);
+    let mut reader = BufReader::new(stream);
+    while let Some(line) = lines::read(&mut reader)? {
+        let reply = match line {
+            Line::NotJson { error, .. } => lines::error_reply(&Value::Null, PARSE_ERROR, &error.to_string()),
+            Line::TooLong { .. } => lines::error_reply(&Value::Null, PARSE_ERROR, lines::TOO_LONG),
+            Line::Json(request) => match answer(&mut handles, &request) {
+                _ if lines::is_notification(&request) => continue,
+                Ok(result) => json!({"jsonrpc": "2.0", "id": request["id"], "result": result}),
+                Err((code, message)) => lines::error_reply(&request["id"], code, &message),
+            },
         };
-        let outcome = request
-            .as_ref()
-            .map_err(|error| (PARSE_ERROR, error.clone()))
-            .and_then(|request| answer(&mut handles, request));
-        let request = request.unwrap_or_default();
-        let reply = match outcome {
-            _ if request["method"].is_string() && request.get("id").is_none() => continue,
-            Ok(result) => json!({"jsonrpc": "2.0", "id": request["id"], "result": result}),
-            Err((code, message)) => {
-                json!({"jsonrpc": "2.0", "id": request["id"], "error": {"code": code, "message": message}})
-            }
-        };
-        writer.write_all(format!("{reply}\n").as_bytes())?;
+        stream.write_all(format!("{reply}\n").as_bytes())?;
     }
+    Ok(())
 }
 
 pub fn serve(paths: &Paths, listener: &UnixListener) {

@@ -3,8 +3,8 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
-use axum::body::Bytes;
+use anyhow::Result;
+use axum::body::{Body, Bytes};
 use axum::extract::{ConnectInfo, DefaultBodyLimit, Path, Request, State};
 use axum::http::{StatusCode, header, request::Parts};
 use axum::middleware::{self, Next};
@@ -22,15 +22,18 @@ use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
 use super::gate::Gate;
-use super::handles::{Caller, Pool};
-use super::mcp;
+use super::mcp::{self, Form};
 use crate::config::Paths;
+use crate::model::Refusal;
+use crate::ops::dispatch::{Caller, Pool};
 use crate::ops::table::{Profile, remote_tools};
-use crate::ops::{Effect, Tool};
+use crate::ops::{Effect, Tool, arguments};
 use crate::store::Grant;
 
 pub const PROJECT_HEADER: &str = "x-pmb-project";
 const MAX_BODY_BYTES: usize = 4 << 20;
+/// Clients get this in place of the real error, which names the path of the store.
+const STORE_FAILED: &str = "the server's store failed; try again";
 
 pub struct Team {
     paths: Paths,
@@ -56,10 +59,8 @@ fn refusal(status: StatusCode, message: &str) -> Response {
 
 impl Team {
     pub fn new(paths: Paths, address: SocketAddr) -> Result<Arc<Self>> {
-        let (gate, cores) = (
-            Gate::new(paths.clone(), address.ip().is_loopback())?,
-            std::thread::available_parallelism().map_or(2, usize::from),
-        );
+        let gate = Gate::new(paths.clone(), address.ip().is_loopback())?;
+        let cores = std::thread::available_parallelism().map_or(2, usize::from);
         Ok(Arc::new(Self {
             gate,
             pool: Pool::new(paths.clone()),
@@ -73,7 +74,7 @@ impl Team {
     pub fn router(self: Arc<Self>) -> Router {
         let config =
             StreamableHttpServerConfig::default().with_legacy_session_mode(false).with_json_response(true);
-        // `admit` has checked both.
+        // `admit` checks the host and the origin.
         let config = config
             .disable_allowed_hosts()
             .disable_allowed_origins()
@@ -89,6 +90,7 @@ impl Team {
                     config,
                 ),
             )
+            .layer(middleware::from_fn(mend_body))
             .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
             .layer(middleware::from_fn_with_state(self.clone(), admit))
             .route(
@@ -111,10 +113,9 @@ impl Team {
                 tool.name,
                 if result.is_ok() { "ok" } else { "refused" },
             );
-            // The store's path is the server's business.
             result.map_err(|error| {
                 if crate::store::is_fault(&error) {
-                    anyhow::anyhow!("the server's store failed; try again")
+                    Refusal::Unavailable(STORE_FAILED.to_owned()).into()
                 } else {
                     error
                 }
@@ -130,7 +131,8 @@ async fn admit(
     mut request: Request,
     next: Next,
 ) -> Response {
-    let (headers, peer) = (request.headers(), peer.ip().to_string());
+    let headers = request.headers();
+    let peer = peer.ip().to_string();
     let text = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
     let token = text("authorization")
         .and_then(|value| value.split_once(' '))
@@ -140,7 +142,7 @@ async fn admit(
     let is_local = ["127.0.0.1:", "localhost:", "[::1]:"].iter().any(|own| host.starts_with(own))
         && ["origin", "forwarded", "x-forwarded-for"].iter().all(|name| !headers.contains_key(*name));
     let Ok(grant) = team.gate.admit(token.map(|(_, token)| token.trim()), is_local) else {
-        return refusal(StatusCode::SERVICE_UNAVAILABLE, "the server's store failed; try again");
+        return refusal(StatusCode::SERVICE_UNAVAILABLE, STORE_FAILED);
     };
     if let Some(seconds) =
         team.gate.throttle(&grant.as_ref().map_or(format!("from {peer}"), |grant| grant.name.clone()))
@@ -162,6 +164,26 @@ async fn admit(
     next.run(request).await
 }
 
+/// The MCP library parses the body by itself, and would refuse half of a surrogate pair.
+async fn mend_body(request: Request, next: Next) -> Response {
+    if request.uri().path() != "/mcp" {
+        return next.run(request).await;
+    }
+    let (mut parts, body) = request.into_parts();
+    let Ok(bytes) = axum::body::to_bytes(body, MAX_BODY_BYTES).await else {
+        return refusal(StatusCode::PAYLOAD_TOO_LARGE, "the body broke off, or is over the limit of 4 MB");
+    };
+    let body = match arguments::parse(&bytes) {
+        Ok(mut message) => {
+            mcp::unwrap_arguments(&mut message);
+            parts.headers.remove(header::CONTENT_LENGTH);
+            Body::from(message.to_string())
+        }
+        Err(_) => Body::from(bytes),
+    };
+    next.run(Request::from_parts(parts, body)).await
+}
+
 async fn api(
     State(team): State<Arc<Team>>,
     Extension(visitor): Extension<Visitor>,
@@ -171,18 +193,20 @@ async fn api(
     let Some(tool) = remote_tools().find(|tool| tool.name == name) else {
         return refusal(StatusCode::NOT_FOUND, "the server offers no such tool");
     };
-    let call = async {
-        let arguments = if body.is_empty() {
-            json!({})
-        } else {
-            serde_json::from_slice(&body).context("the body is not JSON")?
-        };
-        team.call(visitor, tool, arguments).await
+    let outcome = match arguments::from_body(&body) {
+        Ok(arguments) => team.call(visitor, tool, arguments).await,
+        Err(error) => Err(error),
     };
-    match call.await.map_err(|error: anyhow::Error| format!("{error:#}")) {
+    match outcome {
         Ok(result) => Json(result).into_response(),
-        Err(message) if message.starts_with("rule access.") => refusal(StatusCode::FORBIDDEN, &message),
-        Err(message) => refusal(StatusCode::BAD_REQUEST, &message),
+        Err(error) => {
+            let status = match Refusal::of(&error) {
+                Some(Refusal::Forbidden(_)) => StatusCode::FORBIDDEN,
+                Some(Refusal::Unavailable(_)) => StatusCode::SERVICE_UNAVAILABLE,
+                None => StatusCode::BAD_REQUEST,
+            };
+            refusal(status, &format!("{error:#}"))
+        }
     }
 }
 
@@ -206,12 +230,14 @@ impl ServerHandler for Mcp {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (tool, started) = (mcp::named(remote_tools(), &request.name)?, std::time::Instant::now());
+        let tool = mcp::named(remote_tools(), &request.name)?;
+        let started = std::time::Instant::now();
         let visitor =
             context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get::<Visitor>()).cloned();
         let visitor = visitor.ok_or_else(|| ErrorData::internal_error("the caller is unknown", None))?;
         Ok(mcp::response(
             self.0.clone().call(visitor, tool, request.arguments.unwrap_or_default().into()).await,
+            Form::Full,
             started,
         ))
     }

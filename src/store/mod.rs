@@ -44,7 +44,7 @@ pub use undo::Done;
 
 use crate::model::journal::Host;
 use crate::model::memory::Verdict;
-use crate::model::{GoalStatus, Kind, Origin, Time};
+use crate::model::{GoalStatus, Kind, Origin, Refusal, Time};
 
 /// Starts the ref of a text that lost a conflict in sync. The ULID of its memory follows.
 pub const VERSION_REF: &str = "version:";
@@ -67,7 +67,9 @@ impl Store {
             let applied = self.apply_spool()?;
             let result = change()?;
             transaction.commit()?;
-            applied.iter().for_each(|file| drop(std::fs::remove_file(file)));
+            for file in &applied {
+                let _ = std::fs::remove_file(file);
+            }
             Ok(result)
         };
         attempt().map_err(|error| explain(error, &self.path))
@@ -136,9 +138,13 @@ pub fn is_busy(error: &anyhow::Error) -> bool {
     matches!(error_code(error), Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked))
 }
 
-/// Puts the cause and the way out in front of SQLite's words.
+/// Puts the cause and the way out in front of SQLite's words, and marks the store as unavailable.
 fn explain(error: anyhow::Error, path: &std::path::Path) -> anyhow::Error {
-    let advice = match error_code(&error).filter(|_| !error.is::<String>()) {
+    let is_explained = Refusal::of(&error).is_some();
+    if is_explained {
+        return error;
+    }
+    let advice = match error_code(&error) {
         Some(ErrorCode::DatabaseBusy) => "is locked by another process; try again",
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
             "is damaged; run `pmb doctor --repair`, or `pmb snapshot restore latest`"
@@ -149,7 +155,7 @@ fn explain(error: anyhow::Error, path: &std::path::Path) -> anyhow::Error {
         Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => "cannot be used; is the disk full?",
         _ => return error,
     };
-    error.context(format!("the store {} {advice}", path.display()))
+    error.context(Refusal::Unavailable(format!("the store {} {advice}", path.display())))
 }
 
 macro_rules! stored_by_name {

@@ -1,10 +1,10 @@
 //! The team server's tokens, and the fence that one of them puts around a connection.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use rusqlite::params;
 
 use super::{Json, Store};
-use crate::model::Time;
+use crate::model::{Refusal, Time};
 
 pub const EVERY_PROJECT: &str = "*";
 
@@ -76,14 +76,10 @@ impl Store {
     }
 
     pub fn check_may_write(&self, project: Option<&str>) -> Result<()> {
-        let refusing = self.grant().filter(|grant| !grant.may_write(project)).map(|grant| grant.name);
+        let Some(grant) = self.grant().filter(|grant| !grant.may_write(project)) else { return Ok(()) };
         let place = if project.is_some() { "this project" } else { "the global memories; name a project" };
-        ensure!(
-            refusing.is_none(),
-            "rule access.write: the token {} may not write to {place}",
-            refusing.unwrap_or_default()
-        );
-        Ok(())
+        let message = format!("rule access.write: the token {} may not write to {place}", grant.name);
+        Err(Refusal::Forbidden(message).into())
     }
 
     /// The fence as an SQL condition on a column of project ids.

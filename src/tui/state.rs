@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::config::Paths;
 use crate::model::{Kind, Scope};
 use crate::ops::console;
-use crate::serve::handles::{Caller, Handles};
+use crate::ops::dispatch::{Caller, Handles};
 
 const ROWS: usize = 200;
 

@@ -93,7 +93,7 @@ fn doctor_tells_an_installed_hook_from_one_that_has_run() {
     for (event, groups) in hooks["hooks"].as_object().unwrap() {
         assert!(matches!(groups[0]["hooks"][0]["timeout"].as_u64(), Some(1..=60)), "{event}: not in seconds");
     }
-    assert_has(&home.run(&["doctor"]), &["Stop: installed but not trusted, never seen running"]);
+    assert_has(&home.run(&["doctor"]), &["hooks: installed but not trusted, never seen running"]);
     home.run(&["hooks", "install", "codex", "--trust"]);
     assert_lacks(&home.run(&["doctor"]), &["last seen running"]);
     home.hook("codex", "stop", &home.session("a").busy_payload());
@@ -143,7 +143,7 @@ fn an_outdated_entry_is_replaced_in_place_through_a_link() {
     let hooks = serde_json::from_slice::<Value>(&fs::read(target).unwrap()).unwrap()["hooks"].take();
     assert_lacks(&hooks.to_string(), &["/old/", "Notification"]);
     assert_eq!(hooks["Stop"][1], group("theirs"));
-    assert_has(&home.run(&["doctor"]), &["Stop: installed, never seen running"]);
+    assert_has(&home.run(&["doctor"]), &["hooks: installed, never seen running"]);
     assert_has(&home.run(&["hooks", "capabilities"]), &["PostToolUseFailure", "notify"]);
 }
 

@@ -129,7 +129,7 @@ fn notify_alone_journals_a_codex_turn_and_keeps_the_users_notifier() {
     drive(&home, "codex", "Make the calculator add", fix_and_commit(), &[]);
     assert_one_good_entry(&home);
     assert_has(&home.read("notified"), &["agent-turn-complete"]);
-    assert_has(&home.run(&["doctor"]), &["Stop: installed but not trusted, never seen running"]);
+    assert_has(&home.run(&["doctor"]), &["hooks: installed but not trusted, never seen running"]);
 }
 
 fn typed_rule_meets_the_command(from: &str, to: &str) {

@@ -37,16 +37,20 @@ impl Client {
         client
     }
 
-    fn send(&mut self, message: Value) {
+    pub fn send(&mut self, message: impl std::fmt::Display) {
         writeln!(self.server.stdin.as_ref().unwrap(), "{message}").unwrap();
+    }
+
+    pub fn receive(&mut self) -> Value {
+        let mut line = String::new();
+        self.replies.read_line(&mut line).unwrap();
+        serde_json::from_str(&line).unwrap()
     }
 
     pub fn request(&mut self, method: &str, params: Value) -> Value {
         self.send(json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
         loop {
-            let mut line = String::new();
-            self.replies.read_line(&mut line).unwrap();
-            let message: Value = serde_json::from_str(&line).unwrap();
+            let message = self.receive();
             if message["method"] != "roots/list" {
                 return message;
             }

@@ -1,0 +1,198 @@
+//! The way from every front end to an operation. The dispatcher settles who calls, opens the store for that
+//! caller, times agents' calls, and turns a panic into an error.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError, mpsc};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context as _, Result, anyhow};
+use serde_json::Value;
+
+use super::{Context, Effect, Tool, arguments, granted_project};
+use crate::chores::catch_up;
+use crate::config::Paths;
+use crate::engine::Engine;
+use crate::model::{Origin, Provenance, Scope};
+use crate::store::{EVERY_PROJECT, Grant};
+use crate::sys::timings;
+
+/// Chores wait until the writes have paused for this long, so that they do not slow a run of writes.
+const PAUSE: Duration = Duration::from_millis(250);
+/// Chores start after this long even if the writes go on.
+const MAX_WAIT: Duration = Duration::from_secs(2);
+
+/// Who calls, and from where.
+pub struct Caller {
+    folder: PathBuf,
+    origin: Origin,
+    provenance: Provenance,
+    view: Option<Scope>,
+}
+
+impl Caller {
+    pub fn agent(folder: PathBuf, provenance: Provenance) -> Self {
+        Self { folder, origin: Origin::Agent, provenance, view: None }
+    }
+
+    /// The holder of a team server's token. From here on, the engine's store shows only what the token may
+    /// read. A token for a single project does not need to name it.
+    pub fn remote(engine: &Engine, grant: Grant, project: Option<&str>) -> Result<Self> {
+        let store = engine.store()?;
+        store.fence_in(Some(grant.clone()));
+        let project = match project {
+            Some(name) => granted_project(engine, &grant, name)?,
+            None => {
+                let mut readable = store.projects()?;
+                let has_only_one = readable.len() == 1 && !grant.may_read(Some(EVERY_PROJECT));
+                if has_only_one { readable.pop() } else { None }
+            }
+        };
+        let provenance = Provenance {
+            source: Some("server".to_owned()),
+            author: Some(grant.name),
+            ..Provenance::default()
+        };
+        Ok(Self {
+            view: Some(Scope::Project(project.map(|project| project.id))),
+            ..Self::agent(PathBuf::from("/"), provenance)
+        })
+    }
+
+    /// Whoever started this process: the user, or an agent through its shell. `source` names the front end.
+    pub fn shell(source: &str) -> Result<Self> {
+        Ok(Self {
+            folder: std::env::current_dir().context("the current folder is gone; change to another")?,
+            origin: crate::hosts::shell::origin(),
+            provenance: Provenance { source: Some(source.to_owned()), ..Provenance::default() },
+            view: None,
+        })
+    }
+
+    /// As [`Self::shell`], for a front end in which the user chooses the project to look at.
+    pub fn user(source: &str, view: Scope) -> Result<Self> {
+        Ok(Self { view: Some(view), ..Self::shell(source)? })
+    }
+
+    pub fn into_context(self, engine: Engine) -> Context {
+        let Self { folder, origin, provenance, view } = self;
+        Context { engine, folder, origin, provenance, view }
+    }
+}
+
+/// Turns a panic into an error, so that the caller gets an answer and a server lives on.
+pub fn catching_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!("pmb failed; run `pmb doctor`")))
+}
+
+/// An engine that stays open between calls, for as long as the files that it has read stay the same.
+struct KeptEngine {
+    engine: Engine,
+    stamp: String,
+}
+
+/// The stamp changes when a settings file does, or when the store or a model is put in place or replaced.
+fn files_stamp(paths: &Paths) -> String {
+    let changed = [paths.settings_file(true), paths.settings_file(false), paths.models.clone()]
+        .map(|file| std::fs::metadata(file).ok().map(|meta| (meta.modified().ok(), meta.len())));
+    let store = std::fs::metadata(paths.store()).ok();
+    #[cfg(unix)]
+    let inode = store.as_ref().map(std::os::unix::fs::MetadataExt::ino);
+    #[cfg(not(unix))]
+    let inode = store.is_some();
+    format!("{changed:?} {inode:?} {:?}", store.and_then(|store| store.created().ok()))
+}
+
+/// What a long-running front end keeps between calls: the open store, and a thread for the chores.
+pub struct Handles {
+    paths: Paths,
+    reader: Option<KeptEngine>,
+    writer: Option<KeptEngine>,
+    chores: Option<mpsc::Sender<()>>,
+}
+
+impl Handles {
+    pub fn new(paths: Paths) -> Self {
+        Self { paths, reader: None, writer: None, chores: None }
+    }
+
+    /// Calls a tool with the arguments that a client sent. `caller` may use the engine to find out who calls.
+    pub fn call(
+        &mut self,
+        tool: &Tool,
+        mut arguments: Value,
+        caller: impl FnOnce(&Engine) -> Result<Caller>,
+    ) -> Result<Value> {
+        self.run(tool.effect, caller, |context| {
+            let started = Instant::now();
+            arguments::unwrap_strings(&mut arguments, &(tool.schema)().into());
+            let result = tool.call(context, arguments)?;
+            if context.origin == Origin::Agent {
+                timings::add(&context.engine.paths.workspace, false, tool.name, started.elapsed(), 0);
+            }
+            Ok(result)
+        })
+    }
+
+    /// Runs `work` on the present settings and store. After a failure the next call gets a new engine.
+    pub fn run<T>(
+        &mut self,
+        effect: Effect,
+        caller: impl FnOnce(&Engine) -> Result<Caller>,
+        work: impl FnOnce(&Context) -> Result<T>,
+    ) -> Result<T> {
+        let slot = if effect == Effect::Read { &mut self.reader } else { &mut self.writer };
+        let stamp = files_stamp(&self.paths);
+        let engine = match slot.take() {
+            Some(kept) if kept.stamp == stamp => kept.engine,
+            _ => Engine::new(self.paths.clone(), effect.access())?,
+        };
+        let context = catching_panics(|| caller(&engine))?.into_context(engine);
+        let result = catching_panics(|| work(&context))?;
+        *slot = Some(KeptEngine { engine: context.engine, stamp });
+        if effect != Effect::Read {
+            let chores = self.chores.get_or_insert_with(|| start_chores(self.paths.clone()));
+            let _ = chores.send(());
+        }
+        Ok(result)
+    }
+}
+
+/// Starts a thread that catches up after writes. Each write is announced on the returned channel.
+fn start_chores(paths: Paths) -> mpsc::Sender<()> {
+    let (sender, writes) = mpsc::channel();
+    std::thread::spawn(move || {
+        while writes.recv().is_ok() {
+            let first = Instant::now();
+            while first.elapsed() < MAX_WAIT && writes.recv_timeout(PAUSE).is_ok() {}
+            while writes.try_recv().is_ok() {}
+            let _ = catch_up::run_as_child(&paths);
+        }
+    });
+    sender
+}
+
+/// Handles for calls that run side by side.
+pub struct Pool {
+    paths: Paths,
+    idle: Mutex<Vec<Handles>>,
+}
+
+impl Pool {
+    pub fn new(paths: Paths) -> Self {
+        Self { paths, idle: Mutex::default() }
+    }
+
+    pub fn call(
+        &self,
+        tool: &Tool,
+        arguments: Value,
+        caller: impl FnOnce(&Engine) -> Result<Caller>,
+    ) -> Result<Value> {
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut handles = idle().pop().unwrap_or_else(|| Handles::new(self.paths.clone()));
+        let result = handles.call(tool, arguments, caller);
+        idle().push(handles);
+        result
+    }
+}
