@@ -1,4 +1,4 @@
-//! What a setting's text must be.
+//! The checks that a setting's text must pass.
 
 use anyhow::{Result, ensure};
 
@@ -15,7 +15,7 @@ pub fn check_signal(name: &str) -> Result<()> {
 }
 
 pub fn check_backend(name: &str) -> Result<()> {
-    // pmb-ai's name for the built-in model's back end.
+    // This is pmb-ai's name for the built-in model's back end.
     if name == "sentence-transformers" {
         Ok(())
     } else {

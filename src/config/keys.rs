@@ -263,14 +263,19 @@ impl Spec {
             Whole { min, max, .. } => within(text, min, max, "a whole number"),
             Number { min, max, .. } => within(text, min, max, "a number"),
             Text(_, check) => check(text).map(|()| text.into()),
-            List(check) => {
-                let items: Vec<String> = serde_json::from_str(text).unwrap_or_else(|_| vec![text.to_owned()]);
-                let items: Vec<_> = items.into_iter().filter(|item| !item.is_empty()).collect();
-                items.iter().try_for_each(|item| check(item)).map(|()| items.into())
-            }
+            List(check) => checked_list(text, check),
         };
         value.with_context(|| format!("bad value for {}", self.name))
     }
+}
+
+fn checked_list(text: &str, check: fn(&str) -> Result<()>) -> Result<Value> {
+    let mut items: Vec<String> = serde_json::from_str(text).unwrap_or_else(|_| vec![text.to_owned()]);
+    items.retain(|item| !item.is_empty());
+    for item in &items {
+        check(item)?;
+    }
+    Ok(items.into())
 }
 
 fn within<T>(text: &str, min: T, max: T, what: &str) -> Result<Value>

@@ -28,7 +28,7 @@ pub struct Places {
 }
 
 impl Places {
-    /// Takes one flag for the hooks, which start without the command tree.
+    /// Sets one flag by its name. Hooks need this because they start without clap's command tree.
     pub fn set(&mut self, flag: &str, value: OsString) {
         match flag {
             "--workspace" | "-w" => self.workspace = Some(value.to_string_lossy().into_owned()),
@@ -46,7 +46,7 @@ pub struct Paths {
     pub home: PathBuf,
     pub workspace_name: String,
     pub workspace: PathBuf,
-    /// By a flag or the environment, and not by `pmb workspace use`.
+    /// A flag or the environment named the workspace, and not `pmb workspace use`.
     is_workspace_named: bool,
     pub models: PathBuf,
     pub config_override: Option<PathBuf>,
@@ -105,24 +105,25 @@ impl Paths {
         })
     }
 
-    /// The flags that lead another process here, whatever its environment.
+    /// The flags that make another process use these same paths, whatever its environment.
     pub fn as_flags(&self) -> Vec<String> {
-        let unusual = |path: &Path, usual: PathBuf| {
-            (files::resolve(path) != files::resolve(&usual)).then(|| path.display().to_string())
-        };
-        let flags = [
-            (
-                "--workspace",
-                Some(self.workspace_name.clone()).filter(|name| {
-                    self.is_workspace_named
-                        && (name != DEFAULT_WORKSPACE || self.chosen_workspace_file().exists())
-                }),
-            ),
-            ("--config", self.config_override.as_ref().map(|path| path.display().to_string())),
-            ("--fallback-home", unusual(&self.home, self.user_home.join(".pmb"))),
-            ("--fallback-models", unusual(&self.models, default_models(&self.user_home))),
-        ];
-        flags.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
+        let is_unusual = |path: &Path, usual: PathBuf| files::resolve(path) != files::resolve(&usual);
+        let mut flags = Vec::new();
+        if self.is_workspace_named
+            && (self.workspace_name != DEFAULT_WORKSPACE || self.chosen_workspace_file().exists())
+        {
+            flags.extend(["--workspace".to_owned(), self.workspace_name.clone()]);
+        }
+        if let Some(path) = &self.config_override {
+            flags.extend(["--config".to_owned(), path.display().to_string()]);
+        }
+        if is_unusual(&self.home, self.user_home.join(".pmb")) {
+            flags.extend(["--fallback-home".to_owned(), self.home.display().to_string()]);
+        }
+        if is_unusual(&self.models, default_models(&self.user_home)) {
+            flags.extend(["--fallback-models".to_owned(), self.models.display().to_string()]);
+        }
+        flags
     }
 
     pub fn expand(&self, path: &str) -> PathBuf {
@@ -161,7 +162,7 @@ impl Paths {
         self.workspace.join("spool")
     }
 
-    /// Its modification time is when that hook last ran.
+    /// The file whose modification time says when that hook last ran.
     pub fn last_seen(&self, host: &str, hook: &str) -> PathBuf {
         self.workspace.join("seen").join(format!("{host}.{hook}"))
     }

@@ -90,8 +90,10 @@ impl Config {
 }
 
 fn read(path: &Path) -> Result<Option<DocumentMut>> {
-    let document = files::read_text(path)?.map(|text| text.parse()).transpose();
-    document.with_context(|| format!("{} is not valid TOML; mend or delete it", path.display()))
+    let Some(text) = files::read_text(path)? else { return Ok(None) };
+    let document =
+        text.parse().with_context(|| format!("{} is not valid TOML; mend or delete it", path.display()))?;
+    Ok(Some(document))
 }
 
 /// A TOML value as it would be typed after `pmb config set KEY`.
@@ -129,8 +131,11 @@ pub fn write_setting(paths: &Paths, path: &Path, spec: &Spec, change: Change) ->
         Change::Remove => None,
         Change::Set(value) => Some(value),
         Change::Add(more) => {
-            let old = table.get(name).map(|old| spec.parse(&as_typed(old))).transpose()?;
-            Some(joined(old.unwrap_or_default(), more))
+            let old = match table.get(name) {
+                Some(old) => spec.parse(&as_typed(old))?,
+                None => Value::Null,
+            };
+            Some(joined(old, more))
         }
     };
     match value {
@@ -142,7 +147,9 @@ pub fn write_setting(paths: &Paths, path: &Path, spec: &Spec, change: Change) ->
             }
             *slot = Item::Value(new);
         }
-        None => drop(table.remove(name)),
+        None => {
+            table.remove(name);
+        }
     }
     let after = document.to_string();
     if after == before { Ok(()) } else { files::write_atomic(path, after.as_bytes()) }

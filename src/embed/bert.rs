@@ -148,7 +148,7 @@ fn attend(triples: &[f32], out: &mut [f32]) {
     let part = |token: usize, part: usize, head: usize| -> &[f32; HEAD] {
         &triples[(token * 3 + part) * WIDTH + head..].as_chunks::<HEAD>().0[0]
     };
-    // Keys are turned on their side, so that a query meets a block of them in one pass.
+    // The keys are transposed, so that a query meets a block of them in one pass.
     let mut keys = [[[0.0; HEAD]; HEAD]; WINDOW / HEAD];
     let mut shares = [[0.0; HEAD]; WINDOW / HEAD];
     for head in (0..WIDTH).step_by(HEAD) {
@@ -168,7 +168,7 @@ fn attend(triples: &[f32], out: &mut [f32]) {
     }
 }
 
-/// Two running sums, so that each addition need not wait for the last.
+/// Keeps two running sums, so that each addition need not wait for the one before.
 #[inline(always)]
 fn weighted_sum<'a>(weights: &[f32], row: impl Fn(usize) -> &'a [f32; HEAD]) -> [f32; HEAD] {
     let (mut even, mut odd) = ([0.0; HEAD], [0.0; HEAD]);

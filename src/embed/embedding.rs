@@ -1,4 +1,5 @@
-//! A text as the encoder sees it: one int8 vector, and the signs of each telling token's vector.
+//! A text as the encoder sees it: one int8 vector, and the signs of the vector of each token that bears on
+//! the topic.
 //!
 //! Signs alone match tokens as well as whole vectors do, in an eighth of the space.
 
@@ -11,12 +12,13 @@ use super::packed::WIDTH;
 const MAX_TOKENS: usize = 64;
 const MAX_WIDTH: usize = 8192;
 
+/// One bit for each value of a vector, which is set if the value is positive.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Signs([u64; WIDTH / 64]);
 
 impl Signs {
-    /// Of the first [`WIDTH`] values, which is enough to shortlist by.
+    /// Takes the signs of the first [`WIDTH`] values, which are enough to shortlist candidates.
     fn of(values: &[f32]) -> Self {
         let mut words = [0; WIDTH / 64];
         for (word, values) in words.iter_mut().zip(values.chunks(64)) {
@@ -25,7 +27,7 @@ impl Signs {
         Self(words)
     }
 
-    /// Of the mean of some embeddings, seen from `centre`, which may be empty.
+    /// The signs of the embeddings' mean after `centre` is subtracted from it. `centre` may be empty.
     pub fn around<'a>(centre: &[f32], embeddings: impl Iterator<Item = Embedding<'a>>) -> Self {
         let mut values = mean(embeddings);
         for (value, centre) in values.iter_mut().zip(centre) {
@@ -51,14 +53,14 @@ pub struct Token {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Head {
-    /// Gives `values` the length 1.
+    /// Multiplying `values` by this gives a vector of length 1.
     scale: f32,
     tokens: u16,
-    /// A multiple of 8, to keep the tokens aligned.
+    /// The width is a multiple of 8, to keep the tokens aligned.
     width: u16,
 }
 
-/// Borrowed from a mapped file or from an [`Encoded`].
+/// A view of one embedding, borrowed from a mapped file or from an [`Encoded`].
 #[derive(Clone, Copy)]
 pub struct Embedding<'a> {
     scale: f32,
@@ -67,7 +69,7 @@ pub struct Embedding<'a> {
 }
 
 impl<'a> Embedding<'a> {
-    /// The one that `bytes` starts with.
+    /// Reads the embedding that `bytes` starts with.
     pub fn read(bytes: &'a [u8]) -> Option<Self> {
         let (head, rest) = bytes.split_at_checked(size_of::<Head>())?;
         let head: &Head = bytemuck::try_from_bytes(head).ok()?;
@@ -78,7 +80,7 @@ impl<'a> Embedding<'a> {
         (head.scale > 0.0 && head.scale <= 1.0 && tokens.len() <= MAX_TOKENS).then_some(embedding)
     }
 
-    /// All those that follow each other in `bytes`.
+    /// Reads all the embeddings that follow each other in `bytes`.
     pub fn read_all(mut bytes: &'a [u8]) -> impl Iterator<Item = Self> + Clone {
         std::iter::from_fn(move || {
             let embedding = Self::read(bytes)?;
@@ -115,7 +117,7 @@ impl<'a> Embedding<'a> {
         nearest.into_iter().map(|distance| 1.0 - 2.0 * distance as f32 / WIDTH as f32).collect()
     }
 
-    /// Of one value for each token.
+    /// The mean of `values`, one for each token, weighted by the tokens' weights.
     pub fn weighted_mean(&self, values: impl IntoIterator<Item = f32>) -> f32 {
         let total: f32 = self.tokens.iter().map(|token| token.weight).sum();
         self.tokens.iter().zip(values).map(|(token, value)| token.weight * value).sum::<f32>()
@@ -123,7 +125,7 @@ impl<'a> Embedding<'a> {
     }
 }
 
-/// Of the first [`WIDTH`] values of each, at length 1.
+/// The mean of the embeddings, each scaled to length 1. Only their first [`WIDTH`] values count.
 pub(super) fn mean<'a>(embeddings: impl Iterator<Item = Embedding<'a>>) -> Vec<f32> {
     let (mut sum, mut count) = (vec![0.0; WIDTH], 0.0_f32);
     for embedding in embeddings {
@@ -135,12 +137,13 @@ pub(super) fn mean<'a>(embeddings: impl Iterator<Item = Embedding<'a>>) -> Vec<f
     sum.into_iter().map(|value| value / count.max(1.0)).collect()
 }
 
-/// One or more embeddings in their stored form. Whole words keep them aligned.
+/// One or more embeddings in their stored form. The bytes are held as `u64`s to keep them aligned.
 #[derive(Clone)]
 pub struct Encoded(Vec<u64>);
 
 impl Encoded {
-    /// From the text's vector and each token's state. A text of stop words alone keeps all its tokens.
+    /// Builds an embedding from the text's vector and each token's state. Tokens without weight are dropped,
+    /// unless the text has only stop words.
     pub(super) fn new(vector: &[f32], states: &[f32], weights: &[f32]) -> Self {
         let floor = if weights.iter().all(|weight| *weight == 0.0) { 1.0 } else { 0.0 };
         let tokens = states.chunks_exact(WIDTH).zip(weights).filter(|(_, weight)| **weight + floor > 0.0);
@@ -170,7 +173,7 @@ impl Encoded {
         bytemuck::cast_slice(&self.0)
     }
 
-    /// The first of them.
+    /// The first of the embeddings.
     pub fn view(&self) -> Embedding<'_> {
         Embedding::read(self.bytes()).expect("it was built in this form")
     }

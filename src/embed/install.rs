@@ -8,7 +8,7 @@ use super::{Encoders, Mapped, Model, onnx, pack};
 use crate::net::{self, Expected};
 use crate::sys::{deadline::Deadline, files, lock};
 
-/// Told the bytes of a download so far, and in all.
+/// A callback that is given the bytes downloaded so far, and the total.
 pub type Progress<'a> = &'a dyn Fn(u64, u64);
 
 const FILES: [&str; 2] = ["tokenizer.json", "model.safetensors"];
@@ -76,7 +76,7 @@ impl Published {
 }
 
 impl Encoders {
-    /// Makes sure that a model is ready. False if `from` is given and lacks it.
+    /// Makes sure that a model is ready. Returns false if `from` is given and lacks the model.
     pub fn install(&self, model: Model, from: Option<&Path>, progress: Progress) -> Result<bool> {
         let is_there = self.provide(model, from, progress)?;
         if is_there && model != Model::Custom {
@@ -95,31 +95,25 @@ impl Encoders {
         }
         let Some(published) = PUBLISHED.iter().find(|published| published.model == model) else {
             ensure!(from.is_none(), "--from is for the built-in models; set embedding.model to the folder");
-            return self
-                .install_custom(progress)
-                .map(|()| true)
-                .with_context(|| format!("cannot install {}", self.name(model)));
+            self.install_custom(progress).with_context(|| format!("cannot install {}", self.name(model)))?;
+            return Ok(true);
         };
         let downloads = self.folder.join(format!("{model}.download"));
-        let source = match from.map(|from| published.local_copy(from)) {
-            Some(None) => return Ok(false),
-            Some(Some(local)) => {
-                FILES
-                    .iter()
-                    .zip(published.files)
-                    .try_for_each(|(name, (_, sha256))| net::verify(&local.join(name), sha256))?;
-                local
+        let source = if let Some(from) = from {
+            let Some(local) = published.local_copy(from) else { return Ok(false) };
+            for (name, (_, sha256)) in FILES.iter().zip(published.files) {
+                net::verify(&local.join(name), sha256)?;
             }
-            None => {
-                (0..FILES.len())
-                    .try_for_each(|file| published.fetch(file, &downloads, progress).map(drop))
-                    .with_context(|| {
+            local
+        } else {
+            for file in 0..FILES.len() {
+                published.fetch(file, &downloads, progress).with_context(|| {
                     format!(
                         "cannot get {model}; run `pmb warmup` again to resume, or use `pmb warmup --from DIR`"
                     )
                 })?;
-                downloads.clone()
             }
+            downloads.clone()
         };
         pack::pack(model, &source.join(FILES[0]), &source.join(FILES[1]), &self.file(model))?;
         files::remove_if_present(&downloads)?;
@@ -136,23 +130,28 @@ impl Encoders {
             );
         }
         let model = self.onnx();
-        for name in onnx::FILES
-            .into_iter()
-            .chain([onnx::POOLING_FILE])
-            .filter(|_| !Path::new(&self.model_name).is_absolute())
-        {
-            let (url, target) = (address(&self.model_name, "main", name), model.folder.join(name));
-            match (!target.exists()).then(|| net::inquire(&url)).transpose()? {
-                Some(Some(expected)) => {
-                    net::download(&url, &target, &expected, &|done| progress(done, expected.size))?
-                }
-                Some(None) => ensure!(
-                    name == onnx::POOLING_FILE,
-                    "there is no {url}; name a repository with an ONNX export"
-                ),
-                None => {}
-            }
+        if !Path::new(&self.model_name).is_absolute() {
+            self.download_onnx(&model.folder, progress)?;
         }
         files::write_atomic(&self.file(Model::Custom), &super::embed_references(|text| model.embed(text))?)
+    }
+
+    fn download_onnx(&self, folder: &Path, progress: Progress) -> Result<()> {
+        for name in onnx::FILES.into_iter().chain([onnx::POOLING_FILE]) {
+            let target = folder.join(name);
+            if target.exists() {
+                continue;
+            }
+            let url = address(&self.model_name, "main", name);
+            if let Some(expected) = net::inquire(&url)? {
+                net::download(&url, &target, &expected, &|done| progress(done, expected.size))?;
+            } else {
+                ensure!(
+                    name == onnx::POOLING_FILE,
+                    "there is no {url}; name a repository with an ONNX export"
+                );
+            }
+        }
+        Ok(())
     }
 }

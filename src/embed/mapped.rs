@@ -12,7 +12,7 @@ use super::tokenizer::Tokenizer;
 use super::{Encoded, Kernel, Model, bert};
 use crate::sys::{files, pages};
 
-/// In a pair, so that a long query leaves room for the memory.
+/// A cross-encoder reads at most this much of the query, so that a long one leaves room for the memory.
 const MAX_QUERY_TOKENS: usize = 48;
 /// After this many of Granite's six layers, the tokens still differ from each other and show mood and
 /// tense. The last two layers serve the first token, which becomes the text's vector.
@@ -22,7 +22,8 @@ pub struct Mapped {
     pub(super) model: Model,
     file: Mmap,
     charsmap: OnceLock<Option<spm_precompiled::Precompiled>>,
-    /// The last text's tokens and middle mean: a prompt is embedded, and then classified.
+    /// The last text's tokens and their [`Self::middle_mean`]. They are kept because a prompt is first
+    /// embedded and then classified.
     last_middle: Mutex<(Vec<u32>, Vec<f32>)>,
 }
 
@@ -48,25 +49,31 @@ impl Mapped {
         Ok(Tokenizer::new(&Weights::read(&self.file)?, &self.charsmap)?.encode(text))
     }
 
-    /// The states after the middle layer, or after the last if the model has fewer.
+    /// The tokens' states after the middle layer, or after the last if the model has fewer, and their mean.
     fn to_middle(&self, weights: &Weights, ids: Vec<u32>, kernel: Kernel) -> (Vec<f32>, Vec<f32>) {
         let layers = &weights.layers[..weights.layers.len().min(MIDDLE_LAYER)];
-        let (states, mut mean) =
-            (bert::through(layers, bert::start(weights, &ids, ids.len()), kernel), vec![0.0; WIDTH]);
-        states.chunks_exact(WIDTH).for_each(|state| add_scaled(&mut mean, state, 1.0 / ids.len() as f32));
-        drop(self.last_middle.try_lock().map(|mut last| *last = (ids, mean.clone())));
+        let states = bert::through(layers, bert::start(weights, &ids, ids.len()), kernel);
+        let mut mean = vec![0.0; WIDTH];
+        for state in states.chunks_exact(WIDTH) {
+            add_scaled(&mut mean, state, 1.0 / ids.len() as f32);
+        }
+        if let Ok(mut last) = self.last_middle.try_lock() {
+            *last = (ids, mean.clone());
+        }
         (states, mean)
     }
 
     pub(super) fn embed(&self, text: &str, kernel: Kernel) -> Result<Encoded> {
-        let (weights, (ids, importance)) = (Weights::read(&self.file)?, self.tokens(text)?);
+        let weights = Weights::read(&self.file)?;
+        let (ids, importance) = self.tokens(text)?;
         let rest = weights.layers.get(MIDDLE_LAYER..).unwrap_or_default();
         let middle = self.to_middle(&weights, ids, kernel).0;
         if self.model == Model::Granite {
             let last = bert::through(rest, middle.clone(), kernel);
             return Ok(Encoded::new(&last[..WIDTH], &middle, &importance));
         }
-        let (last, mut sum) = (bert::through(rest, middle, kernel), [0.0; WIDTH]);
+        let last = bert::through(rest, middle, kernel);
+        let mut sum = [0.0; WIDTH];
         for state in last.chunks_exact(WIDTH) {
             add_scaled(&mut sum, state, 1.0);
         }
@@ -75,9 +82,14 @@ impl Mapped {
 
     /// The mean of the tokens' states after the middle layer.
     pub fn middle_mean(&self, text: &str) -> Result<Vec<f32>> {
-        let (weights, ids) = (Weights::read(&self.file)?, self.tokens(text)?.0);
-        let known = self.last_middle.try_lock().ok().filter(|last| last.0 == ids).map(|last| last.1.clone());
-        Ok(known.unwrap_or_else(|| self.to_middle(&weights, ids, Kernel::best()).1))
+        let weights = Weights::read(&self.file)?;
+        let (ids, _) = self.tokens(text)?;
+        if let Ok(last) = self.last_middle.try_lock()
+            && last.0 == ids
+        {
+            return Ok(last.1.clone());
+        }
+        Ok(self.to_middle(&weights, ids, Kernel::best()).1)
     }
 
     /// A cross-encoder's logit that `text` answers `query`.

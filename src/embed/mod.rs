@@ -49,19 +49,24 @@ fn background_notes() -> impl Iterator<Item = &'static str> {
     crate::text::rule_lines(include_str!("../../rules/background.txt"))
 }
 
-/// What is embedded once, when a model is installed: the background, then the intents' anchors.
+/// The *references* are embedded once, when a model is installed: first the background notes, then the
+/// intents' anchors.
 fn reference_texts() -> impl Iterator<Item = &'static str> {
     background_notes().chain(intent::anchors().map(|(_, sentence)| sentence))
 }
 
 fn embed_references(embed: impl Fn(&str) -> Result<Encoded>) -> Result<Vec<u8>> {
-    Ok(reference_texts().map(|text| Ok(embed(text)?.bytes().to_vec())).collect::<Result<Vec<_>>>()?.concat())
+    let mut bytes = Vec::new();
+    for text in reference_texts() {
+        bytes.extend_from_slice(embed(text)?.bytes());
+    }
+    Ok(bytes)
 }
 
 pub enum Encoder {
     Mapped(Mapped),
     Onnx(Onnx),
-    /// With its references.
+    /// A provider, with the mapped embeddings of the reference texts.
     Remote(Arc<Service>, memmap2::Mmap),
 }
 
@@ -74,7 +79,7 @@ impl Encoder {
         }
     }
 
-    /// Memories, as against a query.
+    /// Embeds memories. A provider is told that these are documents, and not queries.
     pub fn embed_all(&self, texts: &[&str]) -> Result<Vec<Encoded>> {
         match self {
             Self::Remote(service, _) => service.embed(texts, false),
@@ -82,7 +87,7 @@ impl Encoder {
         }
     }
 
-    /// Whether a hook can afford to wait for it.
+    /// Whether a hook can afford to wait for this encoder.
     pub fn is_quick(&self) -> bool {
         matches!(self, Self::Mapped(_))
     }
@@ -103,8 +108,8 @@ impl Encoder {
         if self.is_granite() { (cosine - GRANITE_FLOOR) / (1.0 - GRANITE_FLOOR) } else { cosine }
     }
 
-    /// The point that a vector's signs are taken from. Granite's vectors share so large a part that
-    /// their own signs would mostly agree. It is empty for the other models.
+    /// The point that is subtracted from a vector before its signs are taken. Granite's vectors have so much
+    /// in common that their own signs would mostly agree. The centre is empty for the other models.
     pub fn centre(&self) -> Vec<f32> {
         if self.is_granite() { embedding::mean(self.references()) } else { Vec::new() }
     }
@@ -117,7 +122,7 @@ impl Encoder {
         })
     }
 
-    /// Notes that bear on nothing in particular.
+    /// Built-in notes on unrelated topics, which a small store's memories are measured against.
     pub fn background(&self) -> impl Iterator<Item = Embedding<'_>> {
         self.references().take(background_notes().count())
     }
@@ -139,7 +144,8 @@ pub struct Encoders {
 
 impl Encoders {
     pub fn new(paths: &Paths, config: &Config) -> Self {
-        let (runtime, name) = (config.get(keys::ONNX_RUNTIME), config.get(keys::EMBEDDING_MODEL));
+        let runtime = config.get(keys::ONNX_RUNTIME);
+        let name = config.get(keys::EMBEDDING_MODEL);
         Self {
             folder: paths.models.clone(),
             is_custom: !["builtin", "sentence-transformers"].contains(&&*config.get(keys::EMBEDDING_BACKEND)),

@@ -14,19 +14,19 @@ use super::Encoded;
 use crate::model::stable_hash;
 use crate::sys::files;
 
-/// What a hub must have, and what it may have.
+/// The files that a model's repository must have. [`POOLING_FILE`] is optional.
 pub const FILES: [&str; 5] =
     ["tokenizer.json", "config.json", "special_tokens_map.json", "tokenizer_config.json", "onnx/model.onnx"];
 pub const POOLING_FILE: &str = "1_Pooling/config.json";
 pub(super) const MAX_TOKENS: usize = 256;
 
 pub(super) fn weights_file(folder: &Path) -> PathBuf {
-    Some(folder.join("model.onnx"))
-        .filter(|file| file.exists())
-        .unwrap_or_else(|| folder.join("onnx/model.onnx"))
+    let file = folder.join("model.onnx");
+    if file.exists() { file } else { folder.join("onnx/model.onnx") }
 }
 
-/// Other weights in the same folder are another model.
+/// The base name of the model's files. New weights in the same folder give a new name, since they are another
+/// model.
 pub fn stem(name: &str) -> String {
     let weights = Path::new(name).is_absolute().then(|| weights_file(Path::new(name)));
     let version = weights.map(|file| (files::size(&file), files::modified(&file)));
@@ -41,7 +41,7 @@ pub struct Onnx {
 }
 
 impl Onnx {
-    /// `name` is a folder, or a repository of the hub that is kept under `models`.
+    /// `name` is a folder, or a Hugging Face repository whose files are kept under `models`.
     pub(super) fn new(name: &str, models: &Path, runtime: Option<PathBuf>) -> Self {
         let folder = if Path::new(name).is_absolute() { name.into() } else { models.join(stem(name)) };
         Self { folder, runtime, references: None, worker: Mutex::new(None) }
@@ -57,7 +57,10 @@ impl Onnx {
 
     pub(super) fn embed(&self, text: &str) -> Result<Encoded> {
         let mut worker = self.worker.lock().map_err(|_| anyhow!("ONNX Runtime has failed"))?;
-        let mut running = worker.take().map_or_else(|| Worker::start(self), Ok)?;
+        let mut running = match worker.take() {
+            Some(running) => running,
+            None => Worker::start(self)?,
+        };
         let vector = running.ask(crate::text::head(text, 64 * MAX_TOKENS))?;
         *worker = Some(running);
         ensure!(!vector.is_empty(), "the model gave no usable vector");
@@ -87,7 +90,7 @@ impl Worker {
 }
 
 impl Drop for Worker {
-    /// Waiting closes its input, which ends it.
+    /// Waiting closes the child's input, which makes the child exit.
     fn drop(&mut self) {
         let _ = self.0.wait();
     }

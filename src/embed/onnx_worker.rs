@@ -8,7 +8,7 @@ use fastembed::{InitOptionsUserDefined, Pooling, TextEmbedding, TokenizerFiles, 
 
 use super::onnx::{FILES, MAX_TOKENS, POOLING_FILE, weights_file};
 
-/// Ends when its input does, also while the runtime is stalled.
+/// Answers requests until stdin closes, and then exits even if ONNX Runtime is stalled.
 pub fn serve(folder: PathBuf, runtime: Option<PathBuf>, reply: fn(String)) -> ! {
     let (sender, requests) = mpsc::channel::<String>();
     let input = std::io::stdin().lines();
@@ -16,14 +16,16 @@ pub fn serve(folder: PathBuf, runtime: Option<PathBuf>, reply: fn(String)) -> ! 
         let mut model = load(&folder, runtime).map_err(|error| format!("{error:#}"));
         for request in requests {
             let text: String = serde_json::from_str(&request).unwrap_or_default();
-            let vectors = model
-                .as_mut()
-                .map_err(|error| error.clone())
-                .and_then(|model| model.embed([text], None).map_err(|error| error.to_string()));
+            let vectors = match &mut model {
+                Ok(model) => model.embed([text], None).map_err(|error| error.to_string()),
+                Err(error) => Err(error.clone()),
+            };
             reply(serde_json::json!(vectors.map(|vectors| vectors.concat())).to_string());
         }
     });
-    input.map_while(Result::ok).for_each(|line| drop(sender.send(line)));
+    for line in input.map_while(Result::ok) {
+        let _ = sender.send(line);
+    }
     crate::sys::process::exit_now()
 }
 

@@ -129,7 +129,9 @@ impl<'a> Packer<'a> {
         // The first token type is folded into the positions.
         let mut positions = self.floats("embeddings.position_embeddings.weight")?;
         let types = self.floats("embeddings.token_type_embeddings.weight")?;
-        positions.iter_mut().zip(types[..WIDTH].iter().cycle()).for_each(|(value, add)| *value += add);
+        for (value, add) in positions.iter_mut().zip(types[..WIDTH].iter().cycle()) {
+            *value += add;
+        }
         // Granite is a RoBERTa, which keeps its first two positions for padding.
         let first_position = if model == Model::Granite { 2 } else { 0 };
         self.write(&positions[first_position * WIDTH..][..WINDOW * WIDTH])?;
@@ -187,7 +189,7 @@ impl<'a> Packer<'a> {
         Ok(scores.len())
     }
 
-    /// Several layers with the same input become one.
+    /// Writes the named linear layers, which share their input, as one layer.
     fn linear(&mut self, names: &[String]) -> Result<()> {
         let joined = |part: &str| -> Result<Vec<f32>> {
             let parts = names.iter().map(|name| self.floats(&format!("{name}.{part}")));
@@ -195,7 +197,9 @@ impl<'a> Packer<'a> {
         };
         let (weights, bias) = (joined("weight")?, joined("bias")?);
         let depth = weights.len() / bias.len();
-        let (mut panels, mut scales, mut row) = (vec![0_u8; weights.len()], Vec::new(), vec![0; depth]);
+        let mut panels = vec![0_u8; weights.len()];
+        let mut scales = Vec::new();
+        let mut row = vec![0; depth];
         for (channel, values) in weights.chunks_exact(depth).enumerate() {
             scales.push(quantize(values, &mut row));
             let start = channel / PANEL * PANEL * depth + channel % PANEL * 4;

@@ -8,7 +8,7 @@ use bytemuck::{Pod, Zeroable};
 
 pub const WIDTH: usize = 384;
 pub const INNER_WIDTH: usize = 4 * WIDTH;
-/// Tokens that the encoder reads, the two marks around the text included.
+/// The most tokens that the encoder reads, including the start and end tokens around the text.
 pub const WINDOW: usize = 128;
 pub const ALIGN: usize = 64;
 pub const MAGIC: [u8; 8] = *b"pmbpack1";
@@ -20,18 +20,20 @@ pub struct Header {
     pub layers: u32,
     pub vocabulary: u32,
     pub trie_bytes: u32,
-    /// Zero for a WordPiece tokenizer.
+    /// This is zero for a WordPiece tokenizer.
     pub charsmap_bytes: u32,
+    /// The id of the control token that starts a text.
     pub first_mark: u32,
+    /// The id of the control token that ends a text.
     pub last_mark: u32,
     pub unknown: u32,
     pub unknown_score: f32,
-    /// One for a cross-encoder.
+    /// This is 1 for a cross-encoder, and 0 otherwise.
     pub has_head: u32,
 }
 
 pub struct Linear<'a> {
-    /// In panels, as [`super::kernel`] wants them.
+    /// The weights are laid out in panels, as [`super::kernel`] wants them.
     pub weights: &'a [u8],
     pub scales: &'a [f32],
     pub bias: &'a [f32],
@@ -51,9 +53,9 @@ pub struct Layer<'a> {
     pub norm: Norm<'a>,
 }
 
-/// What a cross-encoder has besides.
+/// The extra weights of a cross-encoder.
 pub struct Head<'a> {
-    /// Added to the tokens of the second text.
+    /// This vector is added to each token of the second text.
     pub second_type: &'a [f32],
     pub pooler: &'a [f32],
     pub pooler_bias: &'a [f32],
@@ -70,11 +72,11 @@ pub struct Weights<'a> {
     pub words: &'a [Word],
     pub positions: &'a [f32],
     pub norm: Norm<'a>,
-    /// From here to its end, every text reads the whole file.
+    /// Where the layers start in the file. Encoding any text reads everything from there on.
     pub layers_offset: usize,
     pub layers: Vec<Layer<'a>>,
     pub head: Option<Head<'a>>,
-    /// Embeddings of the background and the anchors, one after another.
+    /// The embeddings of the background notes and of the intents' anchors, one after another.
     pub references: &'a [u8],
 }
 
@@ -146,7 +148,7 @@ impl<'a> Weights<'a> {
             norm: reader.norm()?,
             layers_offset: file.len() - reader.0.len(),
             layers: (0..header.layers).map(|_| reader.layer()).collect::<Result<_>>()?,
-            head: (header.has_head == 1).then(|| reader.head()).transpose()?,
+            head: if header.has_head == 1 { Some(reader.head()?) } else { None },
             references: reader.0,
         })
     }

@@ -10,10 +10,10 @@ use crate::config::{Config, keys};
 use crate::net::{self, Refusal};
 use crate::text::{head, redact::Redactor};
 
-/// Within the smallest of the providers' limits, 2,048 tokens, for all but the densest text.
+/// This stays within the smallest of the providers' limits, 2,048 tokens, for all but the densest text.
 const MAX_TEXT_BYTES: usize = 4000;
 const MAX_WIDTH: usize = 8192;
-/// Someone waits for a query, and nobody for an index.
+/// A query gets less time than a batch for the index, because someone is waiting for it.
 const QUERY_TIME: Duration = Duration::from_secs(5);
 const BATCH_TIME: Duration = Duration::from_secs(180);
 
@@ -67,10 +67,9 @@ impl Service {
 
     pub fn for_embedding(config: &Config) -> Option<Self> {
         let provider = config.get(keys::EMBEDDING_BACKEND).parse().ok()?;
-        let model = config
-            .source(keys::EMBEDDING_MODEL.0)
-            .map(|_| config.get(keys::EMBEDDING_MODEL))
-            .unwrap_or_default();
+        // The setting's default names a built-in model, which no provider has.
+        let is_set = config.source(keys::EMBEDDING_MODEL.0).is_some();
+        let model = if is_set { config.get(keys::EMBEDDING_MODEL) } else { String::new() };
         let usual = match provider {
             Provider::Jina => "jina-embeddings-v3",
             Provider::Gemini => "gemini-embedding-001",
@@ -99,7 +98,7 @@ impl Service {
         ))
     }
 
-    /// Differs wherever the vectors may.
+    /// A string that differs between any two services whose vectors may differ.
     pub fn identity(&self) -> String {
         format!("{} {} {} {}", self.provider, self.url, self.model, self.dimensions)
     }
@@ -108,21 +107,24 @@ impl Service {
         ensure!(!self.url.is_empty(), "set embedding.url to your Azure deployment's address");
         let key =
             std::env::var(&self.variable).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
-        // A server of the user's own may need none.
+        // The user's own server may need no key.
         ensure!(
             key.is_some() || (self.provider == Provider::OpenAi && !self.url.contains("api.openai.com")),
             "{} has no key: set {}",
             self.provider,
             self.variable
         );
-        let mut headers = Vec::from_iter(key.map(|key| match self.provider {
-            Provider::Azure | Provider::Pinecone => ("api-key", key),
-            Provider::Gemini => ("x-goog-api-key", key),
-            _ => ("authorization", format!("Bearer {key}")),
-        }));
-        headers.extend(
-            (self.provider == Provider::Pinecone).then(|| ("x-pinecone-api-version", "2025-10".to_owned())),
-        );
+        let mut headers = Vec::new();
+        if let Some(key) = key {
+            headers.push(match self.provider {
+                Provider::Azure | Provider::Pinecone => ("api-key", key),
+                Provider::Gemini => ("x-goog-api-key", key),
+                _ => ("authorization", format!("Bearer {key}")),
+            });
+        }
+        if self.provider == Provider::Pinecone {
+            headers.push(("x-pinecone-api-version", "2025-10".to_owned()));
+        }
         // Azure's address may end in its api-version.
         let (base, query) = self.url.split_at(self.url.find('?').unwrap_or(self.url.len()));
         let base = base.trim_end_matches('/').trim_end_matches(path);
@@ -154,39 +156,29 @@ impl Service {
     }
 
     fn embed_batch(&self, texts: &[String], is_query: bool) -> Result<Vec<Encoded>> {
-        let (allowed, dimensions) = (
-            if is_query { QUERY_TIME } else { BATCH_TIME },
-            Some(self.dimensions).filter(|width| *width > 0),
-        );
+        let allowed = if is_query { QUERY_TIME } else { BATCH_TIME };
         let sized = |mut body: Value, name: &str| {
-            dimensions.inspect(|width| body[name] = (*width).into());
+            if self.dimensions > 0 {
+                body[name] = self.dimensions.into();
+            }
             body
         };
         let (reply, list, field) = if self.provider == Provider::Gemini {
-            let (model, task) = (
-                format!("models/{}", self.model),
-                if is_query { "RETRIEVAL_QUERY" } else { "RETRIEVAL_DOCUMENT" },
-            );
+            let model = format!("models/{}", self.model);
+            let task = if is_query { "RETRIEVAL_QUERY" } else { "RETRIEVAL_DOCUMENT" };
             let request = |text| {
                 sized(
                     json!({"model": model, "content": {"parts": [{"text": text}]}, "taskType": task}),
                     "outputDimensionality",
                 )
             };
-            (
-                self.post(
-                    &format!("/{model}:batchEmbedContents"),
-                    &json!({"requests": texts.iter().map(request).collect::<Vec<_>>()}),
-                    allowed,
-                ),
-                "embeddings",
-                "values",
-            )
+            let body = json!({"requests": texts.iter().map(request).collect::<Vec<_>>()});
+            (self.post(&format!("/{model}:batchEmbedContents"), &body, allowed), "embeddings", "values")
         } else {
             let mut body = sized(json!({"model": self.model, "input": texts}), "dimensions");
             if self.provider == Provider::Jina {
-                (body["task"], body["truncate"]) =
-                    (if is_query { "retrieval.query" } else { "retrieval.passage" }.into(), true.into());
+                body["task"] = if is_query { "retrieval.query" } else { "retrieval.passage" }.into();
+                body["truncate"] = true.into();
             }
             (self.post("/embeddings", &body, allowed), "data", "embedding")
         };
@@ -216,28 +208,32 @@ impl Service {
     }
 
     pub fn embed(&self, texts: &[&str], is_query: bool) -> Result<Vec<Encoded>> {
-        // Gemini takes 100. At 4,000 bytes a text, that is also within OpenAI's 300,000 tokens a request.
-        let batches = self
-            .cleaned(texts)?
-            .chunks(100)
-            .map(|batch| self.embed_batch(batch, is_query))
-            .collect::<Result<Vec<_>>>()?;
-        Ok(batches.concat())
+        // Gemini takes 100 texts a request. At 4,000 bytes a text, that is also within OpenAI's 300,000
+        // tokens.
+        let mut encoded = Vec::new();
+        for batch in self.cleaned(texts)?.chunks(100) {
+            encoded.extend(self.embed_batch(batch, is_query)?);
+        }
+        Ok(encoded)
     }
 
     /// Each text's relevance, from 0 to 1.
     pub fn rerank(&self, query: &str, texts: &[&str]) -> Result<Vec<f32>> {
         let documents = self.cleaned(texts)?;
-        let mut body = json!({"model": self.model, "query": self.cleaned(&[query])?[0], "documents": documents, "top_n": texts.len()});
-        (self.provider != Provider::Cohere).then(|| body["return_documents"] = false.into());
+        let query = &self.cleaned(&[query])?[0];
+        let mut body =
+            json!({"model": self.model, "query": query, "documents": documents, "top_n": texts.len()});
+        if self.provider != Provider::Cohere {
+            body["return_documents"] = false.into();
+        }
         let (list, field) = if self.provider == Provider::Pinecone {
             ("data", "score")
         } else {
             ("results", "relevance_score")
         };
         if self.provider == Provider::Pinecone {
-            (body["documents"], body["parameters"]) =
-                (documents.iter().map(|text| json!({"text": text})).collect(), json!({"truncate": "END"}));
+            body["documents"] = documents.iter().map(|text| json!({"text": text})).collect();
+            body["parameters"] = json!({"truncate": "END"});
         }
         let reply = self.post("/rerank", &body, QUERY_TIME)?;
         let scores = self.in_order(&reply[list], field, texts.len())?.into_iter();

@@ -1,7 +1,7 @@
 //! Unigram and WordPiece tokenizers over a mapped trie.
 //!
 //! The `tokenizers` crate gives the same ids, but parses 9 MB of JSON at every start.
-//! One difference is meant: text such as `</s>` or `[SEP]` is never taken for a control token.
+//! One difference is deliberate: text such as `</s>` or `[SEP]` is never taken for a control token.
 
 use std::sync::OnceLock;
 
@@ -25,7 +25,7 @@ const MAX_WORDPIECE_CHARS: usize = 100;
 pub struct Tokenizer<'a> {
     weights: &'a Weights<'a>,
     trie: Fst<&'a [u8]>,
-    /// Unpacked only for text that is not plain ASCII.
+    /// The character map is unpacked only for text that is not plain ASCII.
     charsmap: &'a OnceLock<Option<Precompiled>>,
 }
 
@@ -34,7 +34,7 @@ impl<'a> Tokenizer<'a> {
         Ok(Self { weights, trie: Fst::new(weights.trie)?, charsmap })
     }
 
-    /// The ids that fit the window, the two marks included, and how much each says of the topic.
+    /// The ids that fit the window, with the start and end tokens, and how much each says about the topic.
     pub fn encode(&self, text: &str) -> (Vec<u32>, Vec<f32>) {
         let header = self.weights.header;
         let is_unigram = !self.weights.charsmap.is_empty();
@@ -63,10 +63,10 @@ impl<'a> Tokenizer<'a> {
     fn unigram_form(&self, text: &str) -> String {
         let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t'));
         let unpack = || self.charsmap.get_or_init(|| Precompiled::from(self.weights.charsmap).ok()).as_ref();
-        match (!is_plain).then(unpack).flatten() {
-            Some(charsmap) => charsmap.normalize_string(text),
-            None => text.to_owned(),
+        if !is_plain && let Some(charsmap) = unpack() {
+            return charsmap.normalize_string(text);
         }
+        text.to_owned()
     }
 
     /// Calls `found` with the length and id of each token that `lead` + `text` starts with.
@@ -81,10 +81,10 @@ impl<'a> Tokenizer<'a> {
         }
     }
 
-    /// The likeliest split of a word. Unknown characters in a row become one token.
+    /// Adds the likeliest split of a word. Unknown characters in a row become one token.
     fn push_unigram(&self, word: &str, ids: &mut Vec<u32>) {
         let header = self.weights.header;
-        // For each end: the best score, where its last token starts, and that token.
+        // For each end position, this holds the best score, where its last token starts, and that token.
         let mut best = vec![(f64::NEG_INFINITY, 0, header.unknown); word.len() + 1];
         best[0].0 = 0.0;
         for (start, first) in word.char_indices() {
@@ -118,9 +118,13 @@ impl<'a> Tokenizer<'a> {
             let mut longest = None;
             let lead: &[u8] = if start == 0 { b"" } else { b"##" };
             self.prefixes(lead, &word.as_bytes()[start..], |length, id| longest = Some((length, id)));
-            let Some((length, id)) = longest.filter(|_| word.chars().count() <= MAX_WORDPIECE_CHARS) else {
-                ids.truncate(before);
-                return ids.push(self.weights.header.unknown);
+            let (length, id) = match longest {
+                Some(token) if word.chars().count() <= MAX_WORDPIECE_CHARS => token,
+                _ => {
+                    ids.truncate(before);
+                    ids.push(self.weights.header.unknown);
+                    return;
+                }
             };
             ids.push(id);
             start += length;
@@ -128,7 +132,7 @@ impl<'a> Tokenizer<'a> {
     }
 }
 
-/// Lower case without accents, with spaces around punctuation and ideographs.
+/// Makes text lower case, removes its accents, and puts spaces around punctuation and ideographs.
 fn wordpiece_form(text: &str) -> String {
     let is_dropped = |c: char| c == '\u{fffd}' || (c.is_other() && !"\t\n\r".contains(c));
     let is_ideograph = |c| matches!(c, '\u{3400}'..='\u{4dbf}' | '\u{4e00}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{2fa1f}');

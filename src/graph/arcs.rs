@@ -9,16 +9,16 @@ use crate::model::{Memory, Time};
 /// A thread that nobody touches for this long has ended.
 const MAX_GAP: i64 = 14 * DAY;
 const MIN_STEPS: usize = 3;
-/// What more than this share of all the work names, as a lock file may be, counts only for work
-/// that has nothing more particular in common.
+/// A *hub* is a topic that more than this share of all the work names, such as a lock file. A hub counts only
+/// for work that shares no more particular topic with other work.
 const HUB_SHARE: f32 = 0.3;
 const MIN_HUB_COUNT: f32 = 8.0;
 const TRUNKS: [&str; 4] = ["main", "master", "develop", "trunk"];
 
 pub struct Arc<'a> {
-    /// What its steps name most often.
+    /// What the arc's steps name most often.
     pub topics: Vec<String>,
-    /// Oldest first.
+    /// The memories of the arc, oldest first.
     pub steps: Vec<&'a Memory>,
 }
 
@@ -32,6 +32,7 @@ impl Arc<'_> {
     }
 }
 
+/// The topics by which a memory can join an arc: its branch, and the entities that it names, except people.
 fn threads(memory: &Memory) -> Vec<String> {
     let named =
         entities::extract(&memory.text).into_iter().filter(|entity| entity.kind != EntityKind::Person);
@@ -44,7 +45,9 @@ pub fn find(memories: &[Memory]) -> Vec<Arc<'_>> {
     let mut work: Vec<_> = memories.iter().map(|memory| (memory, threads(memory))).collect();
     work.sort_by_key(|(memory, _)| (memory.created_at, memory.id));
     let mut counts: HashMap<&String, f32> = HashMap::new();
-    work.iter().flat_map(|(_, threads)| threads).for_each(|thread| *counts.entry(thread).or_default() += 1.0);
+    for thread in work.iter().flat_map(|(_, threads)| threads) {
+        *counts.entry(thread).or_default() += 1.0;
+    }
     let hub_count = (HUB_SHARE * work.len() as f32).max(MIN_HUB_COUNT);
 
     let mut arcs: Vec<(Arc, BTreeMap<&String, usize>)> = Vec::new();
@@ -58,12 +61,17 @@ pub fn find(memories: &[Memory]) -> Vec<Arc<'_>> {
             threads.iter().filter(|thread| is_open && named.contains_key(*thread)).count()
         };
         let best = (0..arcs.len()).filter(|n| shared(&arcs[*n]) > 0).max_by_key(|n| shared(&arcs[*n]));
-        let index = best.unwrap_or_else(|| {
-            arcs.push((Arc { topics: Vec::new(), steps: Vec::new() }, BTreeMap::new()));
-            arcs.len() - 1
-        });
+        let index = match best {
+            Some(index) => index,
+            None => {
+                arcs.push((Arc { topics: Vec::new(), steps: Vec::new() }, BTreeMap::new()));
+                arcs.len() - 1
+            }
+        };
         arcs[index].0.steps.push(memory);
-        threads.into_iter().for_each(|thread| *arcs[index].1.entry(thread).or_default() += 1);
+        for thread in threads {
+            *arcs[index].1.entry(thread).or_default() += 1;
+        }
     }
     let long = arcs.into_iter().filter(|(arc, _)| arc.steps.len() >= MIN_STEPS).map(|(arc, named)| {
         let mut named: Vec<_> = named.into_iter().filter(|(_, count)| *count > 1).collect();

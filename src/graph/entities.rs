@@ -5,7 +5,7 @@ use crate::text::analyze::{fold, is_stop_word, parts};
 
 const MAX_ENTITIES: usize = 40;
 const MAX_NAME_BYTES: usize = 120;
-/// Starts an entity's term in the word index, as no word can.
+/// An entity's term in the word index starts with this, which no word's term can.
 pub const TERM_MARK: &str = "#";
 
 const PERSON_BEFORE: [&str; 5] = ["ask", "ping", "thanks", "tell", "cc"];
@@ -29,7 +29,7 @@ named_enum! {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize)]
 pub struct Entity {
-    /// Folded. It alone is the identity, so that `[[Redis]]` and `Redis` meet.
+    /// The folded name. It alone identifies the entity, so that `[[Redis]]` and `Redis` are the same one.
     pub name: String,
     pub kind: EntityKind,
 }
@@ -51,12 +51,16 @@ impl Entity {
 
 pub fn of(memory: &Memory) -> Vec<Entity> {
     let mut entities = extract(&memory.text);
-    // A page's other names, or what a model found.
+    // The metadata lists a page's other names, or the entities that an LLM found.
     let named = memory.metadata_list("entities").map(|name| Entity::new(EntityKind::Name, name));
     entities
         .extend(named.filter(|new| entities.iter().all(|known| known.name != new.name)).collect::<Vec<_>>());
-    let author = memory.provenance.author.as_ref().map(|author| Entity::new(EntityKind::Person, author));
-    entities.extend(author.filter(|author| entities.iter().all(|known| known.name != author.name)));
+    if let Some(author) = &memory.provenance.author {
+        let author = Entity::new(EntityKind::Person, author);
+        if entities.iter().all(|known| known.name != author.name) {
+            entities.push(author);
+        }
+    }
     entities
 }
 
@@ -66,7 +70,9 @@ pub fn extract(text: &str) -> Vec<Entity> {
     plain.push_str(pieces.next().unwrap_or_default());
     for piece in pieces {
         let (link, rest) = piece.split_once("]]").unwrap_or(("", piece));
-        found.extend(link.split(['|', '#']).next().map(|page| Entity::new(EntityKind::Link, page)));
+        if let Some(page) = link.split(['|', '#']).next() {
+            found.push(Entity::new(EntityKind::Link, page));
+        }
         plain.extend([" _ ", rest]);
     }
     let pieces: Vec<&str> = plain.split_whitespace().collect();
@@ -119,45 +125,37 @@ fn classify(piece: &str, before: &str, after: &str) -> Option<Entity> {
     // A commit's subject follows its hash.
     let starts_sentence = before.ends_with(['.', '!', '?', ':'])
         || (before.len() >= 7 && before.chars().all(|c| c.is_ascii_hexdigit()));
-    let kind = match word {
-        _ if !word.contains(char::is_alphabetic)
-            || word.starts_with('-')
-            || word.contains(['=', '['])
-            || is_stop_word(&fold(word)) =>
-        {
-            return None;
-        }
-        _ if word.starts_with('@') => {
-            if word.contains('/') {
-                EntityKind::Package
-            } else {
-                EntityKind::Person
-            }
-        }
-        _ if is_file(word) => EntityKind::File,
-        _ if word.trim_matches('_').contains('_')
-            || piece.contains("()")
-            || (word.is_ascii() && parts(word).len() > 1 && word.contains(char::is_lowercase)) =>
-        {
-            EntityKind::Symbol
-        }
-        _ if is_marked
-            && (has_cue(&PROJECT_CUES, before)
-                || (has_cue(&PROJECT_CUES, after) && !before.ends_with('.'))) =>
-        {
-            EntityKind::Project
-        }
-        _ if is_quoted
-            || (is_marked && has_cue(&PACKAGE_CUES, before))
-            || (has_cue(&["the"], before) && has_cue(&PACKAGE_CUES[..4], after)) =>
-        {
-            EntityKind::Package
-        }
-        _ if is_capitalised && (has_cue(&PERSON_BEFORE, before) || has_cue(&PERSON_AFTER, after)) => {
-            EntityKind::Person
-        }
-        _ if is_capitalised && !starts_sentence && !piece.ends_with(':') => EntityKind::Name,
-        _ => return None,
+    if !word.contains(char::is_alphabetic)
+        || word.starts_with('-')
+        || word.contains(['=', '['])
+        || is_stop_word(&fold(word))
+    {
+        return None;
+    }
+    let kind = if word.starts_with('@') {
+        if word.contains('/') { EntityKind::Package } else { EntityKind::Person }
+    } else if is_file(word) {
+        EntityKind::File
+    } else if word.trim_matches('_').contains('_')
+        || piece.contains("()")
+        || (word.is_ascii() && parts(word).len() > 1 && word.contains(char::is_lowercase))
+    {
+        EntityKind::Symbol
+    } else if is_marked
+        && (has_cue(&PROJECT_CUES, before) || (has_cue(&PROJECT_CUES, after) && !before.ends_with('.')))
+    {
+        EntityKind::Project
+    } else if is_quoted
+        || (is_marked && has_cue(&PACKAGE_CUES, before))
+        || (has_cue(&["the"], before) && has_cue(&PACKAGE_CUES[..4], after))
+    {
+        EntityKind::Package
+    } else if is_capitalised && (has_cue(&PERSON_BEFORE, before) || has_cue(&PERSON_AFTER, after)) {
+        EntityKind::Person
+    } else if is_capitalised && !starts_sentence && !piece.ends_with(':') {
+        EntityKind::Name
+    } else {
+        return None;
     };
     Some(Entity::new(kind, word))
 }

@@ -1,4 +1,4 @@
-//! What memories name, and the threads of work that follow from it.
+//! The entities that memories name, and the threads of work (arcs) that they reveal.
 //!
 //! The graph has no store of its own: the word index holds each memory's entities as terms.
 

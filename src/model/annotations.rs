@@ -21,7 +21,8 @@ pub struct Annotations {
     /// The ULID or ref of the note that this one supersedes. While that note is live, this is a proposal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replaces: Option<String>,
-    /// Set on a capture that the user approved, or that today's reader of prompts made.
+    /// The note was captured from a prompt, and either the user approved it or a release after the first
+    /// captured it. Such a note is never taken for junk.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub vetted: bool,
 }
@@ -49,8 +50,8 @@ impl Annotations {
         }
     }
 
-    /// Whether its paths take in a file, given with slashes from the project's root. A glob that starts
-    /// with `!` leaves files out.
+    /// Whether the note's paths cover a file, which is given with slashes from the project's root. A glob
+    /// that starts with `!` leaves files out.
     pub fn covers(&self, file: &str) -> bool {
         let matches = |glob: &str| {
             let glob = glob.trim_start_matches("./").trim_matches('/');

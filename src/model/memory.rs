@@ -31,7 +31,8 @@ named_enum! {
 }
 
 impl Kind {
-    /// Written by the thousand, so searched apart from what someone chose to note down.
+    /// Whether memories of this kind are written by the thousand. Such *bulk* is searched apart from the
+    /// notes that someone chose to write.
     pub fn is_bulk(self) -> bool {
         matches!(
             self,
@@ -45,7 +46,7 @@ impl Kind {
         )
     }
 
-    /// Tells the agent what to do or avoid, so its follow-through is tracked.
+    /// Whether this kind tells the agent what to do or avoid. pmb tracks whether the agent follows those.
     pub fn is_rule(self) -> bool {
         matches!(self, Self::Lesson | Self::Failure)
     }
@@ -96,7 +97,7 @@ pub struct Goal {
     pub due_at: Option<Time>,
 }
 
-/// One value of an attribute. The newest holds; older ones are its history.
+/// One value of an attribute. The newest value is the current one, and older ones are its history.
 #[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize)]
 pub struct Keyed {
     pub subject: String,
@@ -158,19 +159,19 @@ named_enum! {
     }
 }
 
-/// What a memory's row and the indexes call it. Local to one store.
+/// A memory's number in its table and in the indexes. The number means nothing in another store.
 pub type MemoryId = u32;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Memory {
-    /// Zero until stored.
+    /// The id is zero until the memory is stored.
     pub id: MemoryId,
     pub ulid: String,
-    /// The id that its source gave it.
+    /// The id that the memory's source gave it, which users know as `ref`.
     pub reference: Option<String>,
     pub kind: Kind,
     pub text: String,
-    /// `None` is global.
+    /// A memory without a project is global.
     pub project: Option<String>,
     pub created_at: Time,
     pub archived_at: Option<Time>,
@@ -179,10 +180,10 @@ pub struct Memory {
     pub importance: f64,
     pub pinned: bool,
     pub draft: bool,
-    /// The user wants calls that break it denied.
+    /// The user wants the guard to deny calls that break this rule.
     pub enforced: bool,
     pub origin: Origin,
-    /// `origin` is only what an imported file claims.
+    /// `origin` is only what an imported file claims, so the memory is trusted as an import.
     pub unvouched: bool,
     pub tags: Vec<String>,
     pub provenance: Provenance,
@@ -191,11 +192,11 @@ pub struct Memory {
     pub parent: Option<String>,
     pub annotations: Annotations,
     pub ledger: Ledger,
-    /// What its writer or its source said besides the text.
+    /// What the memory's writer or source said besides the text.
     pub metadata: Map<String, Value>,
 }
 
-/// Such a tag keeps a memory from a team.
+/// Whether the tag keeps a memory from being shared with a team.
 pub fn is_personal_tag(tag: &str) -> bool {
     ["private", "preference"].iter().any(|own| tag.eq_ignore_ascii_case(own))
 }
@@ -236,7 +237,8 @@ impl Memory {
         Self { keyed: Some(keyed), importance: 0.85, ..fact }
     }
 
-    /// The origin that the agent is told.
+    /// How far the memory is trusted: its origin, unless that is only claimed. The agent is shown this
+    /// origin.
     pub fn trust(&self) -> Origin {
         if self.unvouched { Origin::Import } else { self.origin }
     }
@@ -245,23 +247,25 @@ impl Memory {
         self.enforced && self.trust() == Origin::User
     }
 
-    /// Makes it the user's own word.
+    /// Makes the memory count as the user's own words, and no longer a draft.
     pub fn vouch(&mut self) {
-        (self.draft, self.origin, self.unvouched) = (false, Origin::User, false);
+        self.draft = false;
+        self.origin = Origin::User;
+        self.unvouched = false;
         self.annotations.vetted = self.is_captured();
     }
 
-    /// pmb took it from a prompt.
+    /// Whether pmb took the memory from a prompt.
     pub fn is_captured(&self) -> bool {
         self.provenance.source.as_deref() == Some(PROMPT)
     }
 
-    /// pmb wrote it from a session's journal.
+    /// Whether pmb wrote the memory from a session's journal.
     pub fn is_journaled(&self) -> bool {
         self.provenance.source.as_deref() == Some(AUTOWRITE) || matches!(self.kind, Kind::Session | Kind::Fix)
     }
 
-    /// The end of its ULID, which every command and tool takes for the whole.
+    /// The end of the ULID, which every command and tool accepts in place of the whole.
     pub fn short_id(&self) -> &str {
         &self.ulid[self.ulid.len().saturating_sub(8)..]
     }
@@ -270,7 +274,7 @@ impl Memory {
         self.ledger.edited_at.is_some()
     }
 
-    /// Notes when, so that an older export does not undo the edit.
+    /// Changes the text and records when, so that importing an older export does not undo the edit.
     pub fn reword(&mut self, text: String) {
         self.text = text;
         self.ledger.edited_at = Some(Time::now().0);
@@ -292,7 +296,8 @@ impl Memory {
         self.metadata.get(key).and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str)
     }
 
-    /// The one that was given, or else the one that follows from its kind, as in the store's filter.
+    /// The category that was given, or else the one that follows from the kind. `IN_CATEGORY` in
+    /// `store/query.rs` has the same rule in SQL.
     pub fn category(&self) -> &str {
         let is_preference = self.keyed.as_ref().is_some_and(|keyed| keyed.key().starts_with("user."))
             || self.tags.iter().any(|tag| tag == "preference");
@@ -309,18 +314,20 @@ impl Memory {
         self.metadata_text("phase").and_then(|phase| phase.parse().ok()).unwrap_or(Phase::Inbox)
     }
 
-    /// Of a goal or a reminder.
+    /// When a goal or a reminder is due.
     pub fn due_at(&self) -> Option<Time> {
-        let of_reminder =
-            || self.metadata_text("due_at").filter(|_| self.kind == Kind::Reminder)?.parse().ok();
-        self.goal.as_ref().map_or_else(of_reminder, |goal| goal.due_at)
+        match &self.goal {
+            Some(goal) => goal.due_at,
+            None if self.kind == Kind::Reminder => self.metadata_text("due_at")?.parse().ok(),
+            None => None,
+        }
     }
 
     pub fn is_due(&self) -> bool {
         self.due_at().is_none_or(|due| due <= Time::now())
     }
 
-    /// What the indexes read.
+    /// The text that the indexes read.
     pub fn search_text(&self) -> String {
         match &self.keyed {
             Some(keyed) if self.text == keyed.to_string() => keyed.sentence(),
@@ -333,7 +340,7 @@ impl Memory {
 /// The memories that a request may see.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Scope {
-    /// One project's and the global ones, or with `None` only the global ones.
+    /// One project's memories and the global ones. With `None`, only the global ones.
     Project(Option<String>),
     All,
 }

@@ -10,7 +10,7 @@ pub const MINUTE: i64 = 60_000;
 pub const HOUR: i64 = 60 * MINUTE;
 pub const DAY: i64 = 24 * HOUR;
 
-/// As seconds this is the year 5138, so a larger epoch value is in milliseconds.
+/// Read as seconds, this value is in the year 5138, so a larger epoch value must be in milliseconds.
 const EPOCH_MILLIS_FROM: f64 = 1e11;
 
 /// The milliseconds in `30d` or `12 h`. A bare number counts in `usual_unit`.
@@ -64,9 +64,10 @@ impl Time {
 
     fn from_epoch(value: f64) -> Result<Self> {
         let millis = if value.abs() < EPOCH_MILLIS_FROM { value * 1000.0 } else { value };
-        let valid = Timestamp::from_millisecond(millis.round() as i64).ok();
-        let valid = valid.filter(|_| value.is_finite());
-        Ok(valid.with_context(|| format!("{value} is not an epoch time"))?.into())
+        match Timestamp::from_millisecond(millis.round() as i64) {
+            Ok(stamp) if value.is_finite() => Ok(stamp.into()),
+            _ => anyhow::bail!("{value} is not an epoch time"),
+        }
     }
 }
 
@@ -95,11 +96,13 @@ impl Time {
         Ok((start, if is_day { next_day()?.minus(1) } else { start }))
     }
 
-    /// From `30d`, `12 h`, a number of days, or a date. `None` for never.
+    /// Reads an expiry from `30d`, `12 h`, a number of days, or a date. `None` means never.
     pub fn expiry(text: &str) -> Result<Option<Self>> {
         let text = text.trim().to_lowercase();
+        if ["never", "none", "off", "clear"].contains(&&*text) {
+            return Ok(None);
+        }
         match length(&text, DAY) {
-            _ if ["never", "none", "off", "clear"].contains(&&*text) => Ok(None),
             Some(millis) => Ok(Some(Self::now().minus(-millis))),
             _ => text.parse().map(Some).ok().with_context(|| {
                 format!("cannot read {text:?} as an expiry: write it like 12h, 30d, 6mo, 2027-03-01 or never")
@@ -107,7 +110,7 @@ impl Time {
         }
     }
 
-    /// Reads the spellings that cannot be mistaken. One without an offset is in `zone`.
+    /// Reads only the spellings that are unambiguous. A time without an offset is taken to be in `zone`.
     fn parse(text: &str, zone: impl FnOnce() -> TimeZone) -> Result<Self> {
         let text = text.trim();
         let with_offset = (text.replace(" UTC", "Z").replace(" +", "+").parse().ok())

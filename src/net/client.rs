@@ -13,7 +13,8 @@ use crate::sys::deadline::Deadline;
 const MAX_REPLY_BYTES: u64 = 128 << 20;
 const MAX_TRIES: u32 = 4;
 
-/// Honours the proxy variables, `SSL_CERT_FILE` and `SSL_CERT_DIR`, and those of curl and Python.
+/// The shared client. It honours the proxy variables, `SSL_CERT_FILE` and `SSL_CERT_DIR`, and the certificate
+/// variables of curl and Python.
 pub static CLIENT: LazyLock<ureq::Agent> = LazyLock::new(|| {
     let mut roots = rustls_native_certs::load_native_certs().certs;
     for bundle in ["CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"].into_iter().filter_map(std::env::var_os) {
@@ -33,7 +34,7 @@ pub static CLIENT: LazyLock<ureq::Agent> = LazyLock::new(|| {
         .user_agent(concat!("pmb/", env!("CARGO_PKG_VERSION")))
         .timeout_connect(Some(Duration::from_secs(20)))
         .timeout_recv_response(Some(Duration::from_secs(300)))
-        // Ends a stalled transfer. A slow download just resumes.
+        // This limit ends a stalled transfer. A download that is only slow resumes afterwards.
         .timeout_recv_body(Some(Duration::from_secs(120)));
     config.build().into()
 });
@@ -53,7 +54,7 @@ impl std::fmt::Display for Refusal {
 
 impl std::error::Error for Refusal {}
 
-/// How long the server asks to be left alone, in a header or, as Google does, in its error's details.
+/// How long the server asks us to wait, in a header or, as Google does, in its error's details.
 fn asked_pause(header: Option<&str>, error: &Value) -> Option<Duration> {
     let until = |date: &str| {
         Some(
@@ -77,8 +78,10 @@ pub fn post_json(url: &str, headers: &[(&str, String)], body: &Value, allowed: D
             .http_status_as_error(false)
             .max_redirects(0)
             .timeout_global(Some(deadline.left()));
-        let request = request.timeout_recv_response(None).build().content_type("application/json");
-        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
+        let mut request = request.timeout_recv_response(None).build().content_type("application/json");
+        for (name, value) in headers {
+            request = request.header(*name, value);
+        }
         let mut response = request.send(body.to_string()).with_context(|| format!("no answer from {url}"))?;
         let bytes = response
             .body_mut()
@@ -86,7 +89,8 @@ pub fn post_json(url: &str, headers: &[(&str, String)], body: &Value, allowed: D
             .limit(MAX_REPLY_BYTES)
             .read_to_vec()
             .context("its answer broke off")?;
-        let (status, reply) = (response.status().as_u16(), serde_json::from_slice::<Value>(&bytes));
+        let status = response.status().as_u16();
+        let reply = serde_json::from_slice::<Value>(&bytes);
         if status == 200 {
             return reply.ok().with_context(|| format!("{url} did not answer in JSON"));
         }
@@ -97,11 +101,14 @@ pub fn post_json(url: &str, headers: &[(&str, String)], body: &Value, allowed: D
         let may_pass = matches!(status, 429 | 500..) && error["error"]["code"] != "insufficient_quota";
         if !may_pass || tries == MAX_TRIES || pause >= deadline.left() {
             let places = [&error["error"]["message"], &error["error"], &error["message"], &error["detail"]];
-            let message = places.iter().find_map(|place| place.as_str()).unwrap_or("no reason given");
+            let mut message =
+                places.iter().find_map(|place| place.as_str()).unwrap_or("no reason given").to_owned();
             // Some servers repeat the key that they refuse.
             let keys =
                 headers.iter().filter_map(|(_, value)| value.rsplit(' ').next()).filter(|key| key.len() > 10);
-            let message = keys.fold(message.to_owned(), |message, key| message.replace(key, "…"));
+            for key in keys {
+                message = message.replace(key, "…");
+            }
             bail!(Refusal { status, message: crate::text::shorten(&message, 300) });
         }
         std::thread::sleep(pause);

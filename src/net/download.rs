@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use super::client::CLIENT;
 use crate::sys::files;
 
-/// Tries in a row that bring no new byte.
+/// A download gives up after this many tries in a row that bring no new byte.
 const MAX_FAILURES: u32 = 3;
 const MAX_BYTES: u64 = 4 << 30;
 
@@ -20,7 +20,8 @@ pub struct Expected {
     pub sha256: Option<String>,
 }
 
-/// What the server says of a file, or `None` if it has none. A hub's ETag for a large file is its checksum.
+/// What the server says about a file, or `None` if it has no such file. Hugging Face's ETag for a large file
+/// is the file's checksum.
 pub fn inquire(url: &str) -> Result<Option<Expected>> {
     let response = match CLIENT.head(url).call() {
         Err(ureq::Error::StatusCode(404)) => return Ok(None),
@@ -29,14 +30,17 @@ pub fn inquire(url: &str) -> Result<Option<Expected>> {
     let header = |name: &str| Some(response.headers().get(name)?.to_str().ok()?.trim_matches('"').to_owned());
     let size = header("content-length").and_then(|size| size.parse().ok()).filter(|size| *size <= MAX_BYTES);
     let size = size.with_context(|| format!("{url} has no stated size, or is over the limit of 4 GB"))?;
-    // A content network's own ETag can look the same, so only the hub's is believed.
+    // A CDN's own ETag can look like a checksum too, so only Hugging Face's header is believed.
     Ok(Some(Expected { size, sha256: header("x-linked-etag").filter(|tag| tag.len() == 64) }))
 }
 
 /// Fetches `url` to `target` through a `.part` file that a later run continues.
 pub fn download(url: &str, target: &Path, expected: &Expected, progress: &dyn Fn(u64)) -> Result<()> {
-    let (size, check) =
-        (expected.size, |file: &Path| expected.sha256.as_ref().map_or(Ok(()), |sha256| verify(file, sha256)));
+    let size = expected.size;
+    let check = |file: &Path| match &expected.sha256 {
+        Some(sha256) => verify(file, sha256),
+        None => Ok(()),
+    };
     if files::size(target) == size && check(target).is_ok() {
         return Ok(());
     }
@@ -54,7 +58,10 @@ pub fn download(url: &str, target: &Path, expected: &Expected, progress: &dyn Fn
         }
         std::thread::sleep(Duration::from_millis(300) * failures);
     }
-    check(&part_path).inspect_err(|_| drop(std::fs::remove_file(&part_path)))?;
+    if let Err(error) = check(&part_path) {
+        let _ = std::fs::remove_file(&part_path);
+        return Err(error);
+    }
     Ok(std::fs::rename(&part_path, target)?)
 }
 

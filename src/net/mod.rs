@@ -1,4 +1,4 @@
-//! The network, which only a model's download and what the user has turned on use.
+//! The network. pmb uses it only to download models, and for features that the user has turned on.
 
 mod client;
 mod download;

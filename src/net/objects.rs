@@ -27,7 +27,7 @@ pub struct S3 {
     endpoint: String,
     region: String,
     bucket: String,
-    /// Empty, or it ends with a slash.
+    /// The prefix is empty or ends with a slash.
     prefix: String,
     /// The access key and its secret, for background syncs, which do not get the user's environment.
     keys: Option<(String, String)>,
@@ -41,10 +41,8 @@ fn credentials_in_profile() -> Option<Credentials> {
     let file = variable(&["AWS_SHARED_CREDENTIALS_FILE"])
         .map(PathBuf::from)
         .or(Some(std::env::home_dir()?.join(".aws/credentials")))?;
-    let (text, heading) = (
-        files::read_text(&file).ok()??,
-        format!("[{}]", variable(&["AWS_PROFILE"]).unwrap_or_else(|| "default".to_owned())),
-    );
+    let text = files::read_text(&file).ok()??;
+    let heading = format!("[{}]", variable(&["AWS_PROFILE"]).unwrap_or_else(|| "default".to_owned()));
     let section = || {
         text.lines()
             .map(str::trim)
@@ -59,10 +57,10 @@ fn credentials_in_profile() -> Option<Credentials> {
             .map(|(_, value)| value.trim())
     };
     let (key, secret) = (value("aws_access_key_id")?, value("aws_secret_access_key")?);
-    Some(
-        value("aws_session_token")
-            .map_or(Credentials::new(key, secret), |token| Credentials::new_with_token(key, secret, token)),
-    )
+    Some(match value("aws_session_token") {
+        Some(token) => Credentials::new_with_token(key, secret, token),
+        None => Credentials::new(key, secret),
+    })
 }
 
 impl S3 {
@@ -75,7 +73,7 @@ impl S3 {
         Ok((bucket, credentials.context("no credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")?))
     }
 
-    /// `None` if there is no such object. Errors leave out the address, which is signed.
+    /// Returns `None` if there is no such object. Errors leave out the URL, because it holds a signature.
     fn send(&self, method: &str, url: &str, body: &[u8]) -> Result<Option<Vec<u8>>> {
         let attempt = || -> Result<(u16, Vec<u8>)> {
             let request = ureq::http::Request::builder().method(method).uri(url).body(body)?;
@@ -113,7 +111,7 @@ impl S3 {
 }
 
 impl Objects {
-    /// `s3://bucket/prefix`, `https://server/bucket/prefix`, or a folder.
+    /// Reads an address: `s3://bucket/prefix`, `https://server/bucket/prefix`, or a folder.
     pub fn at(address: &str, expand: impl FnOnce(&str) -> PathBuf) -> Result<Self> {
         let region =
             variable(&["AWS_REGION", "AWS_DEFAULT_REGION"]).unwrap_or_else(|| "us-east-1".to_owned());
@@ -160,14 +158,9 @@ impl Objects {
             }
             Self::Bucket(s3) => {
                 let (bucket, credentials) = s3.open()?;
-                s3.send(
-                    "GET",
-                    bucket
-                        .get_object(Some(&credentials), &format!("{}{name}", s3.prefix))
-                        .sign(SIGNED_FOR)
-                        .as_str(),
-                    &[],
-                )
+                let url =
+                    bucket.get_object(Some(&credentials), &format!("{}{name}", s3.prefix)).sign(SIGNED_FOR);
+                s3.send("GET", url.as_str(), &[])
             }
         }
     }
@@ -197,18 +190,22 @@ impl Objects {
         }
     }
 
-    /// The names directly in a part such as `batches`, with it in front, in order. Drafts, and the copies
-    /// that a file service makes in a conflict, are left out.
+    /// The sorted names of the objects directly under `part`, such as `batches/ULID` for `batches`.
+    /// Unfinished files, and the copies that a file service makes in a conflict, are left out.
     pub fn list(&self, part: &str) -> Result<Vec<String>> {
         let mut names = match self {
             Self::Folder(folder) => list_folder(&folder.join(part))?,
             Self::Bucket(s3) => {
-                let ((bucket, credentials), start) = (s3.open()?, format!("{}{part}/", s3.prefix));
-                let (mut names, mut next) = (Vec::new(), None::<String>);
+                let (bucket, credentials) = s3.open()?;
+                let start = format!("{}{part}/", s3.prefix);
+                let mut names = Vec::new();
+                let mut next: Option<String> = None;
                 loop {
                     let mut action = bucket.list_objects_v2(Some(&credentials));
                     action.with_prefix(&start);
-                    next.into_iter().for_each(|token| action.with_continuation_token(token));
+                    if let Some(token) = next {
+                        action.with_continuation_token(token);
+                    }
                     let page = s3
                         .send("GET", action.sign(SIGNED_FOR).as_str(), &[])?
                         .context("the server has no such bucket")?;
@@ -236,17 +233,11 @@ impl Objects {
 }
 
 fn list_folder(folder: &Path) -> Result<Vec<String>> {
-    let entries = folder
-        .exists()
-        .then(|| std::fs::read_dir(folder))
-        .transpose()
-        .with_context(|| format!("cannot read {}", folder.display()))?;
-    Ok(entries
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.file_name().to_string_lossy().into_owned())
-        .collect())
+    if !folder.exists() {
+        return Ok(Vec::new());
+    }
+    let entries = std::fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
+    Ok(entries.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned()).collect())
 }
 
 impl std::fmt::Display for Objects {

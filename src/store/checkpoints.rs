@@ -1,4 +1,4 @@
-//! Conversations in pages, one for each session.
+//! Checkpoints: each holds one session's conversation, in pages.
 
 use anyhow::Result;
 use rusqlite::params;
@@ -31,7 +31,7 @@ impl Store {
         Ok(())
     }
 
-    /// Newest first.
+    /// All checkpoints, newest first.
     pub fn checkpoints(&self) -> Result<Vec<Checkpoint>> {
         self.all("SELECT session, project, at, pages FROM checkpoints ORDER BY at DESC", [], |row| {
             Ok(Checkpoint { session: row.get(0)?, project: row.get(1)?, at: row.get(2)?, pages: row.get(3)? })
@@ -52,8 +52,9 @@ impl Store {
 
     pub(super) fn erase_checkpoints_quoting(&self, text: &str) -> Result<()> {
         let sql = "SELECT DISTINCT session FROM checkpoint_pages WHERE instr(lower(text), lower(?))";
-        self.all(sql, [text], |row| row.get::<_, String>(0))?
-            .iter()
-            .try_for_each(|session| self.delete_checkpoint(session))
+        for session in self.all(sql, [text], |row| row.get::<_, String>(0))? {
+            self.delete_checkpoint(&session)?;
+        }
+        Ok(())
     }
 }

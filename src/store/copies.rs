@@ -12,10 +12,10 @@ use super::{Store, explain, open};
 use crate::model::Time;
 use crate::sys::files;
 
-/// After so many ids in a row that cannot be read or are unused, there are no more.
+/// A salvage takes a table to have ended after this many row ids in a row that are unreadable or unused.
 const MAX_GAP: i64 = 200_000;
 
-/// Consistent whoever writes meanwhile. The file appears only once it is whole.
+/// Copies the store consistently, even while others write. The file appears only once it is whole.
 pub(super) fn snapshot(db: &Connection, folder: &Path, label: &str) -> Result<std::path::PathBuf> {
     files::create_private_dir(folder)?;
     let draft = tempfile::Builder::new().prefix(files::DRAFT).tempfile_in(folder)?;
@@ -48,7 +48,7 @@ impl Restorable {
                 db.query_row("PRAGMA integrity_check(1)", [], |row| row.get::<_, String>(0))? == "ok",
                 "it is damaged"
             );
-            // Another id, so that the indexes are built anew.
+            // A new store id makes the indexes rebuild themselves.
             db.execute_batch("UPDATE meta SET value = lower(hex(randomblob(8))) WHERE key = 'store_id'")?;
             Ok(db)
         };
@@ -63,7 +63,7 @@ impl Store {
         snapshot(&self.db, folder, label).map_err(|error| explain(error, &self.path))
     }
 
-    /// So that no later import or restore brings back what was erased here.
+    /// Copies the tombstones of erased memories, so that no later import or restore brings those back.
     fn copy_erasures(&self, to: &Connection) -> Result<()> {
         let insert = format!(
             "INSERT INTO tombstones SELECT ({NEXT_SEQ}), (SELECT 1 + coalesce(max(id), 0) FROM memories), ?1, ?2, ?3 \
@@ -71,23 +71,24 @@ impl Store {
         );
         let erasures: Vec<(String, String, i64)> =
             self.all("SELECT ulid, digest, at FROM tombstones WHERE digest <> ''", [], |row| row.try_into())?;
-        erasures
-            .into_iter()
-            .try_for_each(|erasure| Ok(to.prepare_cached(&insert)?.execute(erasure).map(drop)?))
+        for erasure in erasures {
+            to.prepare_cached(&insert)?.execute(erasure)?;
+        }
+        Ok(())
     }
 
-    /// Takes the place of all that the store holds, in one step that other processes follow.
+    /// Replaces all that the store holds with the snapshot, in one step that other processes see.
     pub fn restore_from(&self, snapshot: &Restorable) -> Result<()> {
         let source = &snapshot.db;
         self.copy_erasures(source)?;
-        // Where the tokens are lost, the old ones stay as revoked, or a server on loopback would ask for none.
-        match self.grants()?.is_empty() {
-            true => {
-                source.execute("UPDATE tokens SET revoked_at = coalesce(revoked_at, ?)", [Time::now().0])?
-            }
-            false => source.execute("DELETE FROM tokens", [])?,
-        };
-        // A token that was revoked since must not come back.
+        // If this store has lost its tokens, the snapshot's are kept as revoked. With no token at all, a
+        // server on loopback would let anyone in.
+        if self.grants()?.is_empty() {
+            source.execute("UPDATE tokens SET revoked_at = coalesce(revoked_at, ?)", [Time::now().0])?;
+        } else {
+            source.execute("DELETE FROM tokens", [])?;
+        }
+        // A token that was revoked after the snapshot must not come back.
         copy_rows(&self.db, source, "tokens", "1")?;
         let mut target = open::connect(&self.path, super::Access::Write, std::time::Duration::from_secs(10))?;
         ensure!(
@@ -100,17 +101,14 @@ impl Store {
     /// Adds all that can be read of another store and is missing here.
     pub fn salvage(&self, file: &Path) -> Result<()> {
         let Ok(source) = open_existing(file) else { return Ok(()) };
-        // Lets a file that was cut short be read.
+        // This pragma lets SQLite read a file that was cut short.
         let _ = source.execute_batch("PRAGMA writable_schema = ON");
         let tables = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('meta', 'sqlite_sequence', 'synced', 'sources')";
         self.write(|| {
             for table in self.all(tables, [], |row| row.get::<_, String>(0))? {
-                if copy_rows(&source, &self.db, &table, "1").is_err() && source.prepare(&format!("SELECT rowid FROM {table}")).is_ok() {
-                    let (mut id, mut last_found) = (0, 0);
-                    while id - last_found < MAX_GAP {
-                        id += 1;
-                        last_found = if copy_rows(&source, &self.db, &table, &format!("rowid = {id}")).unwrap_or(0) > 0 { id } else { last_found };
-                    }
+                let has_rowids = || source.prepare(&format!("SELECT rowid FROM {table}")).is_ok();
+                if copy_rows(&source, &self.db, &table, "1").is_err() && has_rowids() {
+                    copy_row_by_row(&source, &self.db, &table);
                 }
             }
             self.run("DELETE FROM memories WHERE ulid IN (SELECT ulid FROM tombstones WHERE digest = '')", [])?;
@@ -120,16 +118,30 @@ impl Store {
     }
 }
 
-/// Returns how many rows it read.
+/// Copies what can be read of a damaged table, skipping the rows that fail.
+fn copy_row_by_row(from: &Connection, to: &Connection, table: &str) {
+    let mut id = 0;
+    let mut last_found = 0;
+    while id - last_found < MAX_GAP {
+        id += 1;
+        if copy_rows(from, to, table, &format!("rowid = {id}")).unwrap_or(0) > 0 {
+            last_found = id;
+        }
+    }
+}
+
+/// Copies the rows that meet `condition`, and returns how many it read.
 fn copy_rows(from: &Connection, to: &Connection, table: &str, condition: &str) -> rusqlite::Result<usize> {
     let mut query = from.prepare(&format!("SELECT * FROM {table} WHERE {condition}"))?;
-    let (width, mut count) = (query.column_count(), 0);
+    let width = query.column_count();
+    let mut count = 0;
     let mut insert =
         to.prepare_cached(&format!("INSERT OR IGNORE INTO {table} VALUES (?{})", ", ?".repeat(width - 1)))?;
     for row in
         query.query_map([], |row| (0..width).map(|n| row.get(n)).collect::<rusqlite::Result<Vec<Value>>>())?
     {
-        count += insert.execute(params_from_iter(row?)).map(|_| 1)?;
+        insert.execute(params_from_iter(row?))?;
+        count += 1;
     }
     Ok(count)
 }

@@ -8,9 +8,9 @@ use crate::model::Time;
 
 crate::model::named_enum! {
     PairState "state" {
-        /// Both are live, and wait for the user.
+        /// Both notes are live, and the pair waits for the user's decision.
         Pending = "pending",
-        /// The other one is archived.
+        /// The note in `other` is archived.
         Merged = "merged",
         /// The user keeps both.
         Apart = "apart",
@@ -36,7 +36,7 @@ impl Store {
         self.run(sql, params![id, kept, other, relation, cosine, state, at]).map(drop)
     }
 
-    /// The latest change first.
+    /// All pairs, the most recently changed first.
     pub fn pairs(&self) -> Result<Vec<Pair>> {
         self.all(
             "SELECT id, kept, other, relation, cosine, state, at FROM duplicates ORDER BY at DESC, id DESC",

@@ -1,4 +1,4 @@
-//! The user's word on what recall found.
+//! The user's verdicts on what recall found.
 
 use anyhow::Result;
 use rusqlite::params;
@@ -7,7 +7,7 @@ use super::Store;
 
 #[derive(Clone, serde::Serialize)]
 pub struct Feedback {
-    /// Redacted.
+    /// The query, already redacted.
     pub query: String,
     pub ulid: String,
     #[serde(skip)]

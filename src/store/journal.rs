@@ -10,7 +10,7 @@ use crate::model::journal::Event;
 #[derive(Clone)]
 pub struct JournalRow {
     pub id: i64,
-    /// The settled turn that it belongs to.
+    /// The turn that the event belongs to, once that turn is *settled*, which means written up.
     pub entry: Option<String>,
     pub event: Event,
 }
@@ -56,7 +56,7 @@ impl Store {
         self.events(newest, params![session, limit])
     }
 
-    /// The session's last prompt or stop, which tells where it stands.
+    /// The session's last prompt or stop, which tells whether a turn is under way.
     pub fn last_word(&self, session: &str) -> Result<Option<Event>> {
         let condition = r#"WHERE id = (SELECT max(id) FROM journal WHERE session = ? AND (call GLOB 'prompt:*' OR call GLOB 'stop:*' OR what NOT GLOB '{"actions"*'))"#;
         Ok(self.events(condition, [session])?.pop().map(|row| row.event))
@@ -72,7 +72,7 @@ impl Store {
         self.events(r#"WHERE what GLOB '{"prompt"*' ORDER BY id DESC LIMIT ?"#, [limit])
     }
 
-    /// Those that the journal still has, oldest first.
+    /// The session's prompts that the journal still has, oldest first.
     pub fn session_prompts(&self, session: &str) -> Result<Vec<JournalRow>> {
         self.events(r#"WHERE session = ? AND what GLOB '{"prompt"*'"#, [session])
     }
@@ -141,7 +141,7 @@ impl Store {
         Ok(self.value("SELECT count(*) FROM journal", [])?.unwrap_or(0))
     }
 
-    /// Drops a bounded batch, so that the write lock is held briefly. True if more may be left.
+    /// Drops a bounded batch, so that the write lock is held briefly. Returns true if more may be left.
     pub fn expire_journal(&self, before: Time) -> Result<bool> {
         self.expire_session_marks(before)?;
         let mut deleted = 0;

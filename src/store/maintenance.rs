@@ -27,11 +27,13 @@ impl Store {
         let patience: u32 = self.value("PRAGMA busy_timeout", [])?.unwrap_or(0);
         self.value::<bool>("PRAGMA wal_checkpoint(PASSIVE)", [])?;
         self.db.busy_timeout(std::time::Duration::from_millis(10))?;
-        // The first write to an empty WAL syncs its header, which no hook should pay for.
-        let outcome = self.truncate_wal().and_then(|emptied| match emptied {
-            true => self.run("INSERT OR REPLACE INTO meta VALUES ('checkpointed_at', ?)", [Time::now()]),
-            false => Ok(0),
-        });
+        // The first write to an empty WAL syncs its header. That write is made here, so that no hook pays for
+        // it.
+        let outcome = match self.truncate_wal() {
+            Ok(true) => self.run("INSERT OR REPLACE INTO meta VALUES ('checkpointed_at', ?)", [Time::now()]),
+            Ok(false) => Ok(0),
+            Err(error) => Err(error),
+        };
         self.db.busy_timeout(std::time::Duration::from_millis(patience.into()))?;
         match outcome {
             Err(error) if !super::is_busy(&error) => Err(error),
@@ -71,7 +73,7 @@ impl Store {
         Ok(())
     }
 
-    /// Slower, since it compares the indexes too. Damage comes as SQLite's own error.
+    /// A slower check that compares SQLite's indexes too. Damage is reported as SQLite's own error.
     pub fn check_fully(&self) -> Result<()> {
         let damage =
             rusqlite::Error::SqliteFailure(rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_CORRUPT), None);
@@ -82,7 +84,7 @@ impl Store {
         }
     }
 
-    /// Takes the write lock and changes a page, then undoes it.
+    /// Takes the write lock and changes a page, then undoes the change.
     pub fn check_writable(&self) -> Result<()> {
         let tried = self.db.execute_batch("BEGIN IMMEDIATE; INSERT OR REPLACE INTO meta VALUES ('probe', 1)");
         let _ = self.db.execute_batch("ROLLBACK");

@@ -11,15 +11,15 @@ use super::{Spool, Store, error_code, explain, is_busy};
 use crate::config::Paths;
 use crate::sys::{deadline::Deadline, files, lock};
 
-/// Append only: a store's `user_version` counts those that it has had.
+/// Only ever append to this list, because a store's `user_version` counts the migrations that it has had.
 const MIGRATIONS: &[&str] = &[include_str!("migrations/001_store.sql")];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
-    /// Waits for a lock only a moment.
+    /// A hook waits for a lock only a moment.
     Hook,
     Write,
-    /// Creates nothing: a store that does not exist reads as an empty one.
+    /// A reader creates nothing: a store that does not exist reads as an empty one.
     Read,
 }
 
@@ -63,7 +63,8 @@ fn migration_lock(path: &Path, patience: Duration) -> Result<lock::Lock> {
     lock::acquire(&path.with_extension("lock"), Deadline::after(patience))?.ok_or_else(busy)
 }
 
-/// Under the lock, because closing any other handle of a database drops this process's locks on it.
+/// Creates the file under the migration lock, because closing any other handle of a database drops this
+/// process's locks on it.
 fn create(path: &Path, patience: Duration) -> Result<()> {
     let failed = || format!("cannot create the store {}; set PMB_HOME to a writable folder", path.display());
     let _lock = migration_lock(path, patience)
@@ -78,7 +79,8 @@ pub(super) fn connect(path: &Path, access: Access, patience: Duration) -> Result
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let mut db = Connection::open_with_flags(path, flags)?;
     db.busy_timeout(patience)?;
-    // A checkpoint would double a hook's time. It also leaves the files that a read-only home needs.
+    // A checkpoint on closing would double a hook's time. Without one, the WAL's files also stay, and a
+    // read-only home needs them.
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     let version = match version(&db) {
         Err(error) if matches!(error_code(&error), Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)) => {
@@ -103,7 +105,7 @@ pub(super) fn connect(path: &Path, access: Access, patience: Duration) -> Result
     Ok(db)
 }
 
-/// For a read-only folder without the WAL's files, which SQLite could not create there.
+/// Opens a store in a read-only folder that lacks the WAL's files, which SQLite could not create there.
 fn connect_immutable(path: &Path) -> Result<Connection> {
     let escaped = path.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;

@@ -7,7 +7,7 @@ use super::Store;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Project {
-    /// The first key that it was known by.
+    /// The first key that the project was known by.
     pub id: String,
     pub name: String,
 }
@@ -25,7 +25,7 @@ impl Store {
         self.one("SELECT id, name FROM projects WHERE id = ?", [id], read)
     }
 
-    /// Each with the stamp that the key was last seen with.
+    /// The projects that have this key, each with the checkout's stamp from when the key was last seen.
     pub fn projects_with_key(&self, key: &str) -> Result<Vec<(Project, Option<String>)>> {
         let sql = "SELECT id, name, stamp FROM project_keys JOIN projects ON id = project WHERE key = ?";
         self.all(sql, [key], |row| Ok((read(row)?, row.get(2)?)))

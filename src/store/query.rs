@@ -13,9 +13,10 @@ const IN_CATEGORY: &str = "? COLLATE NOCASE = coalesce(metadata ->> 'category', 
     WHEN kind = 'decision' THEN 'decisions' WHEN kind = 'evidence' THEN 'evidence' WHEN kind IN ('goal', 'activity') THEN 'project' \
     WHEN key GLOB 'user.*' OR instr(tags, '\"preference\"') THEN 'preferences' ELSE 'knowledge' END)";
 
+/// Which memories a list is drawn from, by their state.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Shelf {
-    /// Neither archived nor drafts.
+    /// The memories that are not archived, drafts or expired.
     #[default]
     Live,
     Archived,
@@ -27,7 +28,8 @@ pub enum Shelf {
 pub enum Order {
     #[default]
     Newest,
-    /// Pinned, the user's own, lessons, the important and the new come first, in that order.
+    /// Sorts pinned memories first, then the user's own, then other kinds before decisions, then by
+    /// importance and last by age.
     Standing,
 }
 
@@ -35,7 +37,7 @@ pub enum Order {
 pub struct Filter {
     pub scope: Scope,
     pub shelf: Shelf,
-    /// Empty is every kind.
+    /// An empty list means every kind.
     pub kinds: Vec<Kind>,
     pub session: Option<String>,
     pub source: Option<String>,
@@ -74,7 +76,7 @@ impl Filter {
         Self { open_goals: true, ..Self::new(scope, &[Kind::Goal]) }
     }
 
-    /// Whether it asks for more than a scope.
+    /// Whether the filter asks for more than a scope.
     pub fn narrows(&self) -> bool {
         self.condition() != Self::new(&self.scope, &[]).condition()
     }
@@ -164,7 +166,7 @@ impl Store {
         Ok(count?.unwrap_or(0) as usize)
     }
 
-    /// When the first and the last were created.
+    /// When the first and the last matching memory were created.
     pub fn span(&self, filter: &Filter) -> Result<Option<(Time, Time)>> {
         let (condition, values) = self.condition(filter);
         let sql = format!(
@@ -202,7 +204,10 @@ impl Store {
         let sql =
             format!("SELECT {} FROM memories WHERE {condition} ORDER BY created_at, id", memories::COLUMNS);
         let mut query = self.db.prepare(&sql)?;
-        query.query_map(params_from_iter(values), memories::read)?.try_for_each(|memory| visit(memory?))
+        for memory in query.query_map(params_from_iter(values), memories::read)? {
+            visit(memory?)?;
+        }
+        Ok(())
     }
 
     pub fn counts_by_kind(&self) -> Result<Vec<(String, u32)>> {

@@ -1,4 +1,5 @@
-//! Lessons and decisions by the words in them, and notes by their paths, with no index that could lag.
+//! Finds lessons and decisions by their words, and notes by their paths. These queries read the store itself,
+//! because a search index could lag.
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, Match};
 use anyhow::Result;
@@ -21,7 +22,7 @@ impl Store {
         .map(drop)
     }
 
-    /// The live notes whose paths take in one of `files`, the most trusted and then the newest first.
+    /// The live notes whose paths cover one of `files`, the most trusted and then the newest first.
     pub fn notes_on_files(&self, scope: &Scope, files: &[String]) -> Result<Vec<Memory>> {
         if files.is_empty() {
             return Ok(Vec::new());
@@ -33,7 +34,8 @@ impl Store {
         Ok(notes)
     }
 
-    /// The `most` with most of the needles at the start of a word, and every enforced one with any.
+    /// Finds the rules that have a needle at the start of a word. Returns every enforced one, and then the
+    /// `most` others that have the most needles.
     pub fn rules_with(&self, scope: &Scope, needles: &[String], most: usize) -> Result<Vec<Memory>> {
         let mut needles: Vec<&String> =
             needles.iter().filter(|needle| (2..100).contains(&needle.len())).collect();
@@ -61,9 +63,14 @@ impl Store {
         found.retain(|(_, matches, _)| *matches > 0);
         found.sort_unstable_by(|a, b| b.cmp(a));
         found.truncate(most + found.iter().filter(|(is_enforced, ..)| *is_enforced).count());
-        found
-            .into_iter()
-            .filter_map(|(.., id)| self.memory(id).map(|rule| rule.filter(Memory::is_searchable)).transpose())
-            .collect()
+        let mut rules = Vec::new();
+        for (.., id) in found {
+            if let Some(rule) = self.memory(id)?
+                && rule.is_searchable()
+            {
+                rules.push(rule);
+            }
+        }
+        Ok(rules)
     }
 }

@@ -9,13 +9,13 @@ use super::memories::NEXT_SEQ;
 use crate::model::Time;
 
 impl Store {
-    /// Each part's name with its stamp.
+    /// Maps each part of a source to its *stamp*, a string that changes whenever the part does.
     pub fn source_parts(&self, source: &str) -> Result<HashMap<String, String>> {
         let sql = "SELECT part, stamp FROM sources WHERE source = ?";
         Ok(self.all(sql, [source], |row| Ok((row.get(0)?, row.get(1)?)))?.into_iter().collect())
     }
 
-    /// `None` for a part that is gone.
+    /// Records a part's stamp. `None` means that the part is gone.
     pub fn set_source_part(&self, source: &str, part: &str, stamp: Option<&str>) -> Result<()> {
         match stamp {
             Some(stamp) => self.run("INSERT OR REPLACE INTO sources VALUES (?, ?, ?)", [source, part, stamp]),
@@ -31,7 +31,7 @@ impl Store {
         self.all(sql, [], |row| row.get(0))
     }
 
-    /// Unlike an erasure, it lets the same text come in again.
+    /// Deletes a passage. Unlike an erasure, this lets the same text come in again.
     pub fn drop_passage(&self, id: u32) -> Result<()> {
         let sql =
             format!("INSERT INTO tombstones SELECT ({NEXT_SEQ}), id, ulid, '', ? FROM memories WHERE id = ?");

@@ -1,4 +1,4 @@
-//! What was shown to agents, and what they did about it.
+//! What was shown to agents, and what they did about it. A *surface* is one showing of one memory.
 
 use std::collections::{HashMap, HashSet};
 
@@ -51,21 +51,23 @@ impl Store {
         Ok(self.all(sql, [session], |row| row.get(0))?.into_iter().collect())
     }
 
-    /// Each with how often it was ignored. The user is asked again once that has doubled.
+    /// The rules that agents keep ignoring, each with how often it was ignored. The user is asked about a
+    /// rule again once that count has doubled.
     pub fn broken_rules_to_ask_about(&self) -> Result<Vec<(Memory, u32)>> {
         let sql = "SELECT ulid, ignored FROM follow_through WHERE ignored >= 2 AND ignored > followed AND ignored >= 2 * coalesce(asked_at, 0)";
         let mut rules = Vec::new();
         for (ulid, times) in self.all(sql, [], |row| Ok((row.get::<_, String>(0)?, row.get(1)?)))? {
-            rules.extend(
-                self.memory_by_ulid(&ulid)?
-                    .filter(|rule| rule.is_searchable() && !rule.is_enforced())
-                    .zip(Some(times)),
-            );
+            if let Some(rule) = self.memory_by_ulid(&ulid)?
+                && rule.is_searchable()
+                && !rule.is_enforced()
+            {
+                rules.push((rule, times));
+            }
         }
         Ok(rules)
     }
 
-    /// Each memory with each session that it was shown in.
+    /// The ULID and the session of each showing since `start`, without repeats.
     pub fn shown_since(&self, start: Time) -> Result<Vec<(String, String)>> {
         self.all(
             "SELECT DISTINCT ulid, session FROM surfaces WHERE at >= ? AND session IS NOT NULL",
@@ -78,7 +80,7 @@ impl Store {
         self.run("UPDATE follow_through SET asked_at = ignored WHERE ulid = ?", [ulid]).map(drop)
     }
 
-    /// The last showing of each lesson.
+    /// The last showing of each lesson in the session, unless the agent has given its own verdict on it.
     pub fn open_surfaces(&self, session: &str) -> Result<Vec<OpenSurface>> {
         let sql = "SELECT s.id, ulid, text, at, verdict FROM surfaces s JOIN memories USING (ulid) \
             WHERE s.id IN (SELECT max(id) FROM surfaces WHERE session = ? GROUP BY ulid) \
@@ -94,7 +96,7 @@ impl Store {
         })
     }
 
-    /// Replaces any earlier verdict on that showing. False if there is no such surface.
+    /// Replaces any earlier verdict on that showing. Returns false if there is no such surface.
     pub fn judge(&self, id: i64, verdict: Verdict, reported: bool, note: Option<&str>) -> Result<bool> {
         let earlier = self.one("SELECT ulid, verdict FROM surfaces WHERE id = ?", [id], |row| {
             Ok((row.get::<_, String>(0)?, row.get::<_, Option<Verdict>>(1)?))
@@ -124,7 +126,7 @@ impl Store {
         Ok(ulids?.into_iter().collect())
     }
 
-    /// That of the lesson that was shown, if there is such a surface.
+    /// The project of the lesson that was shown. The outer `None` means that there is no such surface.
     pub fn surface_project(&self, id: i64) -> Result<Option<Option<String>>> {
         let sql = "SELECT nullif(project, '') FROM surfaces s JOIN memories USING (ulid) WHERE s.id = ?";
         self.one(sql, [id], |row| row.get(0))

@@ -17,7 +17,7 @@ pub struct Synced<V> {
 
 pub enum Changed {
     Stored(Box<Memory>),
-    /// With its ULID, and whether its text must never come in again.
+    /// The memory's ULID, and whether it was erased for good, so that its text must never come in again.
     Deleted(String, bool),
 }
 
@@ -50,9 +50,11 @@ impl Store {
         self.run("DELETE FROM meta WHERE key GLOB 'sync:' || ? || ':*'", [remote]).map(drop)
     }
 
-    /// Every change, archived memories included, in order. For use in a transaction.
+    /// The changes after `seq` in their order, those of archived memories included. Call this in a
+    /// transaction.
     pub fn changed_after(&self, seq: i64, limit: u32) -> Result<Vec<(i64, Changed)>> {
-        let (range, bounds) = ("WHERE seq > ? ORDER BY seq LIMIT ?", params![seq, limit]);
+        let range = "WHERE seq > ? ORDER BY seq LIMIT ?";
+        let bounds = params![seq, limit];
         let stored = |row: &rusqlite::Row| Ok((row.get(31)?, Changed::Stored(memories::read(row)?.into())));
         let mut changes =
             self.all(&format!("SELECT {COLUMNS}, seq FROM memories {range}"), bounds, stored)?;

@@ -11,7 +11,7 @@ pub struct Done {
     pub created: bool,
     pub archived: bool,
     pub tags: Vec<String>,
-    /// The keys of the metadata that it set.
+    /// The metadata keys that the run set.
     pub keys: Vec<String>,
 }
 

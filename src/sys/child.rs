@@ -24,9 +24,10 @@ fn drain(pipe: Option<impl Read + Send + 'static>, most: u64) -> mpsc::Receiver<
     receiver
 }
 
-/// What it printed, if it succeeded. `if_missing` says how to get the program.
+/// Runs the command and returns its stdout if it succeeds. `if_missing` says how to get the program.
 pub fn output(command: &mut Command, input: Vec<u8>, allowed: Duration, if_missing: &str) -> Result<Vec<u8>> {
-    let (name, deadline) = (command.get_program().to_string_lossy().into_owned(), Deadline::after(allowed));
+    let name = command.get_program().to_string_lossy().into_owned();
+    let deadline = Deadline::after(allowed);
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(command, 0);
     let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
@@ -36,8 +37,8 @@ pub fn output(command: &mut Command, input: Vec<u8>, allowed: Duration, if_missi
     })?;
     let mut stdin = child.stdin.take().context("it has no pipe")?;
     std::thread::spawn(move || stdin.write_all(&input));
-    let (printed, complaint) =
-        (drain(child.stdout.take(), MAX_OUTPUT_BYTES), drain(child.stderr.take(), 4096));
+    let printed = drain(child.stdout.take(), MAX_OUTPUT_BYTES);
+    let complaint = drain(child.stderr.take(), 4096);
     let printed = printed.recv_timeout(allowed).ok().filter(|bytes| (bytes.len() as u64) < MAX_OUTPUT_BYTES);
     while printed.is_some() && child.try_wait()?.is_none() && !deadline.has_passed() {
         std::thread::sleep(Duration::from_millis(2));
@@ -61,7 +62,7 @@ pub fn output(command: &mut Command, input: Vec<u8>, allowed: Duration, if_missi
     Ok(printed)
 }
 
-/// Makes this process fail where it would take the machine's memory.
+/// Limits this process's memory, so that it fails before it takes all of the machine's.
 #[cfg_attr(not(unix), expect(unused_variables))]
 pub fn limit_own_memory(bytes: u64) {
     #[cfg(unix)]

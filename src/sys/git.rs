@@ -6,20 +6,21 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::{deadline::Deadline, files};
 
-/// A history too long to walk in this time is identified by its remote and checkout alone.
+/// If the first commit is not found in this time, a repository is identified by its remote and checkout
+/// alone.
 const ROOT_SEARCH: Duration = Duration::from_millis(100);
 
 /// A working tree. Finding one takes a few `stat` calls; only [`Self::identity`] opens it.
 pub struct Checkout {
     pub top: PathBuf,
     pub(super) git_dir: PathBuf,
-    /// What all worktrees of one clone share.
+    /// The git folder that all worktrees of one clone share.
     common_dir: PathBuf,
 }
 
 #[derive(Default)]
 pub struct Identity {
-    /// Host and path, the same for every spelling of the address.
+    /// The remote's host and path, which are the same for every spelling of its address.
     pub remote: Option<String>,
     /// The folder that this one was cloned from, if it is on this machine.
     pub cloned_from: Option<PathBuf>,
@@ -50,10 +51,13 @@ impl Checkout {
     /// The main working tree, also when this is a linked one.
     pub fn main_folder(&self) -> &Path {
         let is_usual = self.common_dir.file_name().is_some_and(|name| name == ".git");
-        self.common_dir.parent().filter(|_| is_usual).unwrap_or(&self.top)
+        match self.common_dir.parent() {
+            Some(parent) if is_usual => parent,
+            _ => &self.top,
+        }
     }
 
-    /// Follows this clone through a rename, and differs for a new clone in its place.
+    /// A value that stays the same when this clone is renamed, and differs for a new clone in its place.
     pub fn fingerprint(&self) -> String {
         #[cfg(unix)]
         if let Ok(meta) = fs::metadata(&self.common_dir)
@@ -68,7 +72,8 @@ impl Checkout {
         self.common_dir.to_string_lossy().into_owned()
     }
 
-    /// Changes when the identity may have: a remote was edited or the first commit made.
+    /// A value that changes whenever the identity may have: when a remote is edited or the first commit is
+    /// made.
     pub fn stamp(&self) -> String {
         let config = fs::metadata(self.common_dir.join("config")).and_then(|meta| meta.modified());
         format!("{}-{}", config.map_or(0, nanos), self.common_dir.join("logs").exists())
@@ -114,7 +119,8 @@ fn nanos(moment: SystemTime) -> u128 {
     moment.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos()
 }
 
-/// Other remotes do not count: unrelated projects can share an `upstream` template.
+/// The address of `origin`, or else of the first remote. Other remotes do not count, because unrelated
+/// projects can share an `upstream` template.
 fn main_remote(repo: &gix::Repository) -> Option<gix::Url> {
     let config = repo.config_snapshot();
     let address = config.string("remote.origin.url").or_else(|| {

@@ -1,10 +1,10 @@
 //! Sets glibc's allocator up for a process that lives milliseconds, where page faults are most of its cost.
 
-/// About what a hook allocates to journal an event, and to read memories.
+/// Roughly what a hook allocates to journal an event. `FOR_READING` is the same for reading memories.
 pub const FOR_WRITING: usize = 160 << 10;
 pub const FOR_READING: usize = 512 << 10;
 
-/// One heap for all threads, which grows in few steps and never shrinks.
+/// Makes all threads share one heap, which grows in few steps and never shrinks.
 pub fn keep_whole() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     for (setting, value) in [

@@ -1,6 +1,6 @@
 //! Has Linux cache the end of a mapped file in huge pages, so that a new process maps it in a few faults.
 //!
-//! All of it is advice: where the kernel or the file system declines, small pages serve.
+//! These calls are only advice. If the kernel or the file system declines, small pages are used.
 
 use std::path::Path;
 
@@ -13,7 +13,7 @@ fn aligned(offset: usize) -> usize {
     offset - offset % HUGE_PAGE
 }
 
-/// Applies to what is read from the disk from now on.
+/// Asks for huge pages from `offset` on. The advice applies only to what is read from the disk afterwards.
 pub fn prefer_huge(map: &Mmap, offset: usize) {
     #[cfg(target_os = "linux")]
     let _ = map.advise_range(memmap2::Advice::HugePage, aligned(offset), map.len() - aligned(offset));
@@ -26,7 +26,7 @@ pub fn reload_as_huge(path: &Path, offset: usize) -> std::io::Result<()> {
     #[cfg(target_os = "linux")]
     {
         let file = std::fs::File::open(path)?;
-        // Pages that are not on the disk yet would stay.
+        // Pages that are not yet written to the disk could not be dropped.
         let _ = file.sync_data();
         let descriptor = std::os::fd::AsRawFd::as_raw_fd(&file);
         // SAFETY: the descriptor is open, and the advice changes no byte of the file.

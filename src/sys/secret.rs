@@ -15,7 +15,7 @@ pub fn new_token() -> Result<String> {
     Ok(hex(&random::<20>()?))
 }
 
-/// Tokens are compared by this, so that the time taken says nothing of them.
+/// Tokens are compared by their digests, so that the time a comparison takes reveals nothing about them.
 pub fn digest(token: &str) -> String {
     hex(&Sha256::digest(token))
 }

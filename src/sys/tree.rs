@@ -60,7 +60,7 @@ impl Tree {
         self.checkout.git_dir.join("logs/HEAD")
     }
 
-    /// Oldest first.
+    /// The lines of HEAD's log, oldest first.
     pub fn steps(&self) -> Vec<Step> {
         let log = std::fs::read(self.log_file()).unwrap_or_default();
         let step = |line: &str| {
@@ -75,7 +75,7 @@ impl Tree {
         String::from_utf8_lossy(&log).lines().filter_map(step).collect()
     }
 
-    /// Git is in the middle of a rebase, a merge or another change of its own.
+    /// Whether git is in the middle of a rebase, a merge or another change of its own.
     pub fn is_busy(&self) -> bool {
         ["rebase-merge", "rebase-apply", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "index.lock"]
             .iter()
@@ -119,7 +119,7 @@ impl Tree {
         })
     }
 
-    /// From HEAD back along the first parents.
+    /// The commits from HEAD back along the first parents.
     pub fn ancestors(&self) -> impl Iterator<Item = ObjectId> {
         let parent = |id: &ObjectId| Some(self.repo.find_commit(*id).ok()?.parent_ids().next()?.detach());
         std::iter::successors(self.repo.head_id().ok().map(|id| id.detach()), parent)
@@ -128,16 +128,16 @@ impl Tree {
     /// Each file that differs from HEAD, with the id of its content and the lines that it has gained.
     pub fn edits(&self) -> BTreeMap<String, (String, String)> {
         let mut committed = self.files_of(self.repo.head_id().ok().map(|id| id.detach()));
-        let (index, top, mut edits) = (self.checkout.index(), &self.checkout.top, BTreeMap::new());
+        let index = self.checkout.index();
+        let top = &self.checkout.top;
+        let mut edits = BTreeMap::new();
         let indexed_at = super::files::modified(&self.checkout.git_dir.join("index"));
         for entry in walk(top).filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file())) {
             let path =
                 entry.path().strip_prefix(top).unwrap_or(entry.path()).to_string_lossy().replace('\\', "/");
-            let (old, size, modified) = (
-                committed.remove(&path),
-                super::files::size(entry.path()),
-                super::files::modified(entry.path()),
-            );
+            let old = committed.remove(&path);
+            let size = super::files::size(entry.path());
+            let modified = super::files::modified(entry.path());
             // As git does, trust the index about a file that has not been touched since.
             let known = index.as_ref().and_then(|index| index.entry_by_path(path.as_str().into()));
             let is_untouched = known.is_some_and(|known| {
@@ -146,11 +146,10 @@ impl Tree {
                     && modified < indexed_at
                     && modified.is_some_and(|at| at.0 / 1000 == i64::from(known.stat.mtime.secs))
             });
-            let Some(bytes) =
-                (!is_untouched && size <= MAX_FILE_BYTES).then(|| std::fs::read(entry.path()).ok()).flatten()
-            else {
+            if is_untouched || size > MAX_FILE_BYTES {
                 continue;
-            };
+            }
+            let Ok(bytes) = std::fs::read(entry.path()) else { continue };
             let before = old
                 .and_then(|id| self.repo.find_blob(id).ok())
                 .map(|blob| String::from_utf8_lossy(&blob.data).into_owned());
@@ -167,12 +166,12 @@ impl Tree {
                 edits.insert(path, (format!("{:016x}", crate::model::stable_hash(&now)), gained));
             }
         }
-        edits.extend(
-            committed
-                .into_keys()
-                .filter(|path| top.join(path).symlink_metadata().is_err())
-                .map(|path| (path, Default::default())),
-        );
+        for path in committed.into_keys() {
+            let is_deleted = top.join(&path).symlink_metadata().is_err();
+            if is_deleted {
+                edits.insert(path, Default::default());
+            }
+        }
         edits
     }
 }

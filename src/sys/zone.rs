@@ -12,7 +12,9 @@ pub fn named(name: &str) -> Option<TimeZone> {
 }
 
 pub fn local() -> TimeZone {
-    std::env::var("TZ")
-        .map_or_else(|_| from_file("/etc/localtime"), |name| named(&name))
-        .unwrap_or_else(TimeZone::system)
+    let zone = match std::env::var("TZ") {
+        Ok(name) => named(&name),
+        Err(_) => from_file("/etc/localtime"),
+    };
+    zone.unwrap_or_else(TimeZone::system)
 }

@@ -1,4 +1,4 @@
-//! Text to search terms: identifiers split, accents folded, words stemmed, CJK in pairs.
+//! Turns text into search terms: splits identifiers, folds accents, stems words and cuts CJK into pairs.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -8,13 +8,13 @@ use frostem::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-/// Raise it when [`terms`] or the entities change, and indexes are rebuilt.
+/// Raise this when [`terms`] or the entities change. The indexes are then rebuilt.
 pub const VERSION: u32 = 2;
 
 /// Longer words are hashes and encoded data.
 const MAX_WORD_BYTES: usize = 80;
 
-/// True for the English ones.
+/// Maps each stop word to whether it is English.
 static STOP_WORDS: LazyLock<HashMap<&str, bool>> = LazyLock::new(|| {
     let section = |name| super::rule_section(include_str!("../../rules/stopwords.txt"), name);
     let mut words = HashMap::with_capacity(512);
@@ -27,7 +27,7 @@ pub fn is_stop_word(word: &str) -> bool {
     STOP_WORDS.contains_key(word)
 }
 
-/// By its small words and its alphabet. Bare identifiers and logs count as English.
+/// Judges by the text's stop words and its alphabet. Bare identifiers and logs count as English.
 pub fn is_english(text: &str) -> bool {
     let (mut english, mut other) = (0, 0);
     for word in words(super::head(text, 2000)) {
@@ -43,13 +43,13 @@ pub fn is_english(text: &str) -> bool {
     other == 0 || english > other
 }
 
-/// Scripts that are written without spaces, or (Hangul) that glue particles to their words.
+/// Whether the character's script is written without spaces or, like Hangul, glues particles to its words.
 pub fn is_unspaced(c: char) -> bool {
     matches!(c, '\u{e00}'..='\u{e7f}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}'
         | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{2ffff}')
 }
 
-/// Lower case, without accents.
+/// Folds text: makes it lower case and removes its accents.
 pub fn fold(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();
@@ -104,7 +104,8 @@ pub fn parts(word: &str) -> Vec<&str> {
     parts
 }
 
-/// An identifier gives its parts and their join, so `with_tenant` meets `withTenant`.
+/// The search terms of a text. An identifier gives its parts and also their concatenation, so that
+/// `with_tenant` matches `withTenant`.
 pub fn terms(text: &str) -> Vec<String> {
     let mut terms = Vec::new();
     for identifier in text.split(|c| !is_word_char(c) && c != '_' && c != '-') {
@@ -123,7 +124,7 @@ pub fn terms(text: &str) -> Vec<String> {
     terms
 }
 
-/// Pairs of characters, and each ideograph alone, since one can be a whole word.
+/// Adds each pair of neighbouring characters, and each ideograph alone, since one can be a whole word.
 fn push_pairs(run: &str, terms: &mut Vec<String>) {
     let chars: Vec<char> = run.chars().collect();
     terms.extend(chars.windows(2).map(String::from_iter));

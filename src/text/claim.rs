@@ -1,5 +1,5 @@
-//! Whether two notes that look alike say the same. Vectors cannot tell: they barely see a number,
-//! a negation or who does what.
+//! Decides whether two notes that look alike say the same. Vectors cannot tell, because they barely see a
+//! number, a negation or who does what.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
@@ -19,14 +19,14 @@ crate::model::named_enum! {
     Relation "relation" {
         /// The same words in the same roles.
         Same = "same",
-        /// One adds a harmless word.
+        /// One note adds a harmless word.
         AlmostSame = "almost the same",
         NewValue = "new value",
-        /// The thing may have both values.
+        /// The value differs, but the thing may have both values.
         MaybeNewValue = "maybe a new value",
-        /// They differ in a negation or in who does what.
+        /// The notes differ in a negation or in who does what.
         Conflict = "conflict",
-        /// They differ in a number or a name.
+        /// The notes differ in a number or a name.
         Different = "different",
         Unclear = "similar",
     }
@@ -36,7 +36,7 @@ crate::model::named_enum! {
 struct Word {
     text: String,
     stem: String,
-    /// A number, a name, a path or an identifier.
+    /// The word is a number, a name, a path or an identifier.
     is_exact: bool,
     is_negated: bool,
 }
@@ -59,8 +59,10 @@ pub struct Claim {
 
 impl Claim {
     pub fn read(text: &str) -> Self {
-        let (mut words, mut says_changed) = (Vec::new(), false);
-        let (mut is_negated, mut starts_sentence) = (false, true);
+        let mut words = Vec::new();
+        let mut says_changed = false;
+        let mut is_negated = false;
+        let mut starts_sentence = true;
         for piece in text.split_whitespace().take(2 * MAX_WORDS) {
             let bare = piece.trim_matches(|c: char| ".,;:?()[]\"'`*".contains(c)).trim_end_matches('!');
             // `-d` is not `-D`.
@@ -122,15 +124,17 @@ impl Claim {
             [word] if shared.len() >= 3 && (self.can_spare(word) || older.can_spare(word)) => {
                 Relation::AlmostSame
             }
-            _ => self.changed_value(older).unwrap_or(match extra.iter().any(|word| word.is_exact) {
-                _ if announces_change => Relation::MaybeNewValue,
-                true => Relation::Different,
-                false => Relation::Unclear,
-            }),
+            _ => match self.changed_value(older) {
+                Some(relation) => relation,
+                None if announces_change => Relation::MaybeNewValue,
+                None if extra.iter().any(|word| word.is_exact) => Relation::Different,
+                None => Relation::Unclear,
+            },
         }
     }
 
-    /// It only rounds off a noun, as in "the backup job runs". In front of one it would narrow it.
+    /// Whether `word` only rounds off a noun, as "job" does in "the backup job runs". A word in front of a
+    /// noun would narrow its meaning.
     fn can_spare(&self, word: &Word) -> bool {
         let Some(at @ 1..) = self.words.iter().position(|own| std::ptr::eq(own, word)) else { return false };
         let is_joint = |word: &Word| word.is("weak") || word.is("links") || word.is("modifiers");
@@ -138,11 +142,14 @@ impl Claim {
         is_plain && !is_joint(&self.words[at - 1]) && self.words.get(at + 1).is_none_or(is_joint)
     }
 
-    /// Two words have changed sides around a third, or changed places. Moving a whole clause does neither.
+    /// Whether two words have changed sides around a third, or changed places. Moving a whole clause does
+    /// neither.
     fn swaps_roles(&self, other: &Self) -> bool {
         let place = |claim: &Self, word: &Word| {
             let mut places = claim.words.iter().enumerate().filter(|(_, other)| other.stem == word.stem);
-            places.next().filter(|_| places.next().is_none()).map(|(at, _)| at)
+            let (at, _) = places.next()?;
+            let is_unique = places.next().is_none();
+            is_unique.then_some(at)
         };
         let places: Vec<usize> =
             self.words.iter().filter_map(|word| place(self, word).and(place(other, word))).collect();
@@ -153,8 +160,8 @@ impl Claim {
         let moved = self.words.iter().zip(&other.words).filter(|(a, b)| a.stem != b.stem).count();
         let is_permutation =
             self.words.len() == other.words.len() && self.stems(|_| true) == other.stems(|_| true);
-        // With repeated words, places say little, so any other order of the exact ones counts.
-        let exact = |claim: &Self| {
+        // Positions say little when words repeat, so any change in the order of the numbers counts too.
+        let numbers = |claim: &Self| {
             claim
                 .words
                 .iter()
@@ -162,10 +169,11 @@ impl Claim {
                 .map(|word| word.text.clone())
                 .collect::<Vec<_>>()
         };
-        (0..places.len()).any(is_pivot) || (is_permutation && (moved == 2 || exact(self) != exact(other)))
+        (0..places.len()).any(is_pivot) || (is_permutation && (moved == 2 || numbers(self) != numbers(other)))
     }
 
-    /// The two agree but for one word, which stands after the verb that ties a thing to its value.
+    /// Recognises two claims that differ in one word, which stands after the verb that ties a thing to its
+    /// value.
     fn changed_value(&self, older: &Self) -> Option<Relation> {
         if self.words.len() != older.words.len() {
             return None;

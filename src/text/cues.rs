@@ -1,10 +1,12 @@
-//! Word lists in many languages, by which a text's words are marked with their roles.
+//! Word lists in many languages, which give each word of a text its roles.
+//!
+//! A cue here is an entry of such a list. It has nothing to do with the cues of a note.
 
 use std::collections::HashMap;
 
 use super::analyze::is_unspaced;
 
-/// A bit for each section of a rules file.
+/// A set of roles, with one bit for each section of a rules file.
 pub type Roles = u32;
 
 const MAX_PHRASE_WORDS: usize = 4;
@@ -31,7 +33,8 @@ impl Cues {
         cues
     }
 
-    /// The roles of each of the folded words. Those of a phrase go to all of its words.
+    /// Returns the roles of each word, which must already be folded. Every word of a phrase gets the phrase's
+    /// roles.
     pub fn mark(&self, words: &[impl AsRef<str>]) -> Vec<Roles> {
         let (mut roles, mut key) = (vec![0; words.len()], String::new());
         let known = |key: &str| self.entries.get(key).copied().unwrap_or(0);
@@ -51,7 +54,9 @@ impl Cues {
             for (length, next) in words[at..].iter().take(MAX_PHRASE_WORDS).enumerate() {
                 key.push_str(next.as_ref());
                 let found = known(&key);
-                roles[at..=at + length].iter_mut().for_each(|role| *role |= found);
+                for role in &mut roles[at..=at + length] {
+                    *role |= found;
+                }
                 key.push('_');
             }
         }

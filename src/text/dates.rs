@@ -20,7 +20,7 @@ impl Days {
         Self { first, last, is_yearly: false }
     }
 
-    /// How many days `date` is after the last of them, or (negative) before the first.
+    /// How many days `date` is after the last of these days, or (negative) before the first.
     pub fn distance(&self, date: Date) -> i32 {
         let years = if self.is_yearly { self.first.year() - date.year() } else { 0 };
         let date = date.saturating_add(years.max(0).years());
@@ -29,7 +29,7 @@ impl Days {
     }
 }
 
-/// The number of the line that has `word`, in a section of the rules.
+/// The number that starts the line with `word` in a section of the rules, such as 3 for "march".
 fn meaning(section: &'static str, word: &str) -> Option<i16> {
     let line = super::rule_section_lines(RULES, section)
         .find(|line| line.split(' ').skip(1).any(|known| known == word))?;
@@ -66,7 +66,7 @@ impl Phrase<'_> {
         meaning("cues", self.word(at, -1)).is_some()
     }
 
-    /// "in March", "March 2024", "3rd of March", "March 3, 2024".
+    /// Reads "in March", "March 2024", "3rd of March" and "March 3, 2024".
     fn month(&self, at: usize) -> Option<Days> {
         let month = meaning("months", self.word(at, 0))? as i8;
         let day_number = |word: &str| {
@@ -92,7 +92,7 @@ impl Phrase<'_> {
         })
     }
 
-    /// "three weeks ago", which is as vague as its unit, or "the last three weeks".
+    /// Reads "three weeks ago", which is as vague as its unit, and "the last three weeks".
     fn ago(&self, at: usize) -> Option<Days> {
         let unit = i32::from(meaning("units", self.word(at, 0))?);
         let count = self.beside(at, &[-1, -2], |word| word.parse().ok().or_else(|| meaning("numbers", word)));
@@ -106,18 +106,21 @@ impl Phrase<'_> {
         Some(Days::new(back(i32::from(count) * unit + unit / 2)?, back(i32::from(count) * unit - unit / 2)?))
     }
 
-    /// "last Tuesday". Without "last", a weekday is more often part of a rule than a date.
+    /// Reads "last Tuesday". Without "last", a weekday is more often part of a rule than a date.
     fn weekday(&self, at: usize) -> Option<Days> {
         let weekday =
             jiff::civil::Weekday::from_monday_one_offset(meaning("weekdays", self.word(at, 0))? as i8)
                 .ok()?;
         let is_past = ["did", "was", "were", "happened"].iter().any(|verb| self.words.contains(verb));
         let is_last = self.beside(at, &[-1, 1], |word| meaning("which", word)) == Some(1);
-        let date = self.today.nth_weekday(-1, weekday).ok().filter(|_| is_last || is_past)?;
+        if !is_last && !is_past {
+            return None;
+        }
+        let date = self.today.nth_weekday(-1, weekday).ok()?;
         Some(Days::new(date, date))
     }
 
-    /// "last week", "this month".
+    /// Reads "last week" and "this month".
     fn period(&self, at: usize) -> Option<Days> {
         let unit = meaning("units", self.word(at, 0))?;
         let back = self.beside(at, &[-1, 1], |word| meaning("which", word))?;
@@ -125,8 +128,10 @@ impl Phrase<'_> {
         let (month, year) =
             (self.today.saturating_sub(back.months()), self.today.saturating_sub(back.years()));
         match unit {
-            7 => Some(monday.saturating_sub(back.weeks()))
-                .map(|first| Days::new(first, first.saturating_add(6.days()))),
+            7 => {
+                let first = monday.saturating_sub(back.weeks());
+                Some(Days::new(first, first.saturating_add(6.days())))
+            }
             30 => Some(Days::new(month.first_of_month(), month.last_of_month())),
             365 => Some(Days::new(year.first_of_year(), year.last_of_year())),
             _ => None,
@@ -140,8 +145,11 @@ impl Phrase<'_> {
     }
 
     fn year(&self, at: usize) -> Option<Days> {
-        let first = Date::new(year_number(self.word(at, 0)).filter(|_| self.has_cue(at))?, 1, 1).ok()?;
-        Some(Days::new(first, first.last_of_year())).filter(|_| first <= self.today)
+        let first = Date::new(year_number(self.word(at, 0))?, 1, 1).ok()?;
+        if !self.has_cue(at) || first > self.today {
+            return None;
+        }
+        Some(Days::new(first, first.last_of_year()))
     }
 }
 

@@ -13,11 +13,11 @@ const MAX_FOLLOW_UP_TERMS: usize = 2;
 crate::model::named_enum! {
     #[derive(Default)]
     Intent "intent" {
-        /// No human typed it.
+        /// A host or a program wrote the prompt.
         Machine = "machine",
         /// An acknowledgement, a greeting or a bare slash command.
         Trivial = "trivial",
-        /// About the project as a whole.
+        /// The prompt asks about the project as a whole.
         Overview = "overview",
         #[default]
         Task = "task",
@@ -49,14 +49,14 @@ pub fn anchors() -> impl Iterator<Item = (Intent, &'static str)> {
     [Intent::Trivial, Intent::Overview, Intent::Task].into_iter().flat_map(of)
 }
 
-/// Too short to stand alone, and pointing back: "and the other one?".
+/// Whether the prompt is too short to stand alone and points back, as in "and the other one?".
 pub fn is_follow_up(prompt: &str) -> bool {
     prompt.len() <= MAX_TRIVIAL_BYTES
         && super::analyze::terms(prompt).len() <= MAX_FOLLOW_UP_TERMS
         && has_any(prompt, "follow-up")
 }
 
-/// Asks about something that it names only through something else.
+/// Whether the query names its subject only through something else, as in "the job that…".
 pub fn is_multi_hop(query: &str) -> bool {
     let after_first = query.trim().split_once(' ').map_or(query, |(_, rest)| rest);
     has_any(super::head(after_first, 1000), "relation")
@@ -67,7 +67,7 @@ pub fn is_question(text: &str) -> bool {
     text.contains(['?', '？', '؟']) || rule_section(RULES, "question").any(|word| word == first)
 }
 
-/// Asks what was done before, which the journal's entries can answer.
+/// Whether the text asks what was done before, which the journal's entries can answer.
 pub fn asks_about_past(text: &str) -> bool {
     has_any(super::head(text, 1000), "past")
 }

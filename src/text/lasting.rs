@@ -1,5 +1,5 @@
-//! Whether a sentence states something that lasts: a linear model over its words and, where the
-//! encoder is installed, a middle layer of that, which still knows mood and tense.
+//! Decides whether a sentence states something that lasts. A linear model reads the sentence's words and, if
+//! the encoder is installed, its middle layer, which still shows mood and tense.
 //!
 //! `benches/capture.py` fits the weights and describes their file.
 
@@ -10,16 +10,16 @@ use crate::model::stable_hash;
 
 const WEIGHTS: &[u8] = include_bytes!("../../rules/capture.bin");
 const BUCKETS: usize = 1 << 15;
-/// Rule, fact and decision. Their odds are against a sentence that holds nothing lasting.
+/// The classes are rule, fact and decision. Each one's odds are relative to "holds nothing lasting".
 const CLASSES: usize = 3;
-/// A bucket's weight is a signed byte, in these steps.
+/// A bucket's weight is stored as a signed byte, which counts steps of this size.
 const STEP: f32 = 1.0 / 32.0;
 
 #[derive(Clone, Copy, Default, serde::Serialize)]
 pub struct Chances {
     pub rule: f32,
     pub fact: f32,
-    /// A decision, a correction or a failed approach. It takes the conversation to put those into words.
+    /// A decision, a correction or a failed approach. These can be put into words only with the conversation.
     pub decision: f32,
 }
 
@@ -30,7 +30,7 @@ impl Chances {
         Self { rule: rule / total, fact: fact / total, decision: decision / total }
     }
 
-    /// That it can be stored as it stands.
+    /// The chance that the sentence can be stored as it stands.
     pub fn stands_alone(self) -> f32 {
         self.rule + self.fact
     }
@@ -45,7 +45,7 @@ crate::model::named_enum! {
     Wording "wording" {
         /// "From now on…", "Never…" or "We use…".
         Plain = "plain",
-        /// Such a word stands somewhere in it, and may mean something else there.
+        /// Such a word stands elsewhere in the sentence, and may mean something else there.
         Hinted = "hinted",
         Unmarked = "unmarked",
     }
@@ -63,15 +63,17 @@ pub fn wording(sentence: &str) -> Wording {
     }
 }
 
-/// A question, a lead-in and an order "for now" never go live, whatever the model makes of them.
+/// Whether a sentence may be stored for use at once, and not only as a draft. A question, a lead-in and an
+/// order "for now" may not, whatever the model makes of them.
 pub fn may_go_live(sentence: &str) -> bool {
     !states_nothing(sentence)
         && !marks::opens_with(sentence, ASKING, 2)
         && !marks::has_mark(sentence, PASSING)
 }
 
-/// What tells a pasted review or log from what a person types, in any language: its length, its names from
-/// code, and its tidy start and end. Each takes three buckets, so that the ridge holds it back less.
+/// The features that tell a pasted review or log from what a person types, in any language: the text's
+/// length, its identifiers, and a tidy start and end. Each feature takes three buckets, so that the ridge
+/// penalty shrinks its weight less.
 fn shape(text: &str) -> Vec<String> {
     let is_code = |word: &&str| {
         let word = word.trim_matches(|c: char| !c.is_alphanumeric());
@@ -84,7 +86,8 @@ fn shape(text: &str) -> Vec<String> {
     shapes.iter().flat_map(|shape| (0..3).map(move |copy| format!("<{shape} {copy}"))).collect()
 }
 
-/// Words, marks and ideographs, their pairs, and the ends of long words. Bucket 0 is the bias.
+/// Hashes the text's features into buckets. The features are words, punctuation marks and ideographs, their
+/// pairs, and both ends of long words. Bucket 0 is the bias.
 pub fn buckets(text: &str) -> Vec<usize> {
     let folded = fold(text).replace('’', "'");
     let mut pieces = vec!["^"];
@@ -108,14 +111,12 @@ pub fn buckets(text: &str) -> Vec<usize> {
     features.extend(shape(text));
     let roles = marks::roles(text);
     for role in [REMEMBER, HENCEFORTH, ALWAYS, CUSTOM, PASSING] {
-        let place = roles
-            .iter()
-            .position(|roles| roles & role != 0 || (role == CUSTOM && roles & NORM != 0))
-            .map(|at| if at == 0 { "first" } else { "later" });
-        // Three buckets each, so that the ridge holds them back less than single words.
-        features.extend(
-            place.into_iter().flat_map(|place| (0..3).map(move |copy| format!("<{role} {place} {copy}"))),
-        );
+        let has_role = |roles: &u32| roles & role != 0 || (role == CUSTOM && roles & NORM != 0);
+        if let Some(at) = roles.iter().position(has_role) {
+            let place = if at == 0 { "first" } else { "later" };
+            // A role takes three buckets, so that the ridge penalty shrinks it less than a single word.
+            features.extend((0..3).map(|copy| format!("<{role} {place} {copy}")));
+        }
     }
     let hashed = features.iter().map(|feature| 1 + (stable_hash(feature) >> 20) as usize % (BUCKETS - 1));
     let mut buckets: Vec<usize> = hashed.chain([0]).collect();
@@ -135,7 +136,8 @@ pub fn by_words(sentence: &str) -> Chances {
 
 /// `vector` is the mean of the sentence's tokens after the encoder's middle layer.
 pub fn by_words_and_meaning(sentence: &str, vector: &[f32]) -> Chances {
-    let (buckets, dense) = (buckets(sentence), WEIGHTS[2 * CLASSES * BUCKETS..].as_chunks::<4>().0);
+    let buckets = buckets(sentence);
+    let dense = WEIGHTS[2 * CLASSES * BUCKETS..].as_chunks::<4>().0;
     let by_vector = |class: usize| {
         let weights = dense.iter().skip(class).step_by(CLASSES).map(|bytes| f32::from_le_bytes(*bytes));
         weights.zip(vector.iter().chain(&[1.0])).map(|(weight, value)| weight * value).sum::<f32>()

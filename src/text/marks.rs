@@ -1,4 +1,4 @@
-//! The word lists of `rules/capture.txt`.
+//! The word lists of `rules/capture.txt`, which explains each. A word has a *mark* if it is in that list.
 
 use std::sync::LazyLock;
 
@@ -37,7 +37,7 @@ pub const ASKING: Roles = 1 << 12;
 
 static CUES: LazyLock<Cues> = LazyLock::new(|| Cues::new(RULES, &SECTIONS));
 
-/// Of each word.
+/// The marks of each word of the text.
 pub fn roles(text: &str) -> Vec<Roles> {
     CUES.mark(&words(&fold(text)).collect::<Vec<_>>())
 }
@@ -51,7 +51,7 @@ pub fn opens_with(text: &str, wanted: Roles, count: usize) -> bool {
     roles(text).iter().take(count).any(|roles| roles & wanted != 0)
 }
 
-/// What follows "remember:".
+/// The text after a request such as "remember:", if it starts with one.
 pub fn after_request(text: &str) -> Option<&str> {
     let (request, rest) = text.split_once(": ").or_else(|| text.split_once('：'))?;
     let is_request =

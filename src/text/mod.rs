@@ -32,7 +32,7 @@ pub fn rule_section(file: &'static str, name: &'static str) -> impl Iterator<Ite
     rule_section_lines(file, name).flat_map(|line| line.split(' '))
 }
 
-/// With `\n` for every system's line end.
+/// Turns every system's line ends into `\n`.
 pub fn with_unix_lines(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\r', "\n")
 }
@@ -47,7 +47,7 @@ pub fn tail(text: &str, max: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(max))..]
 }
 
-/// `text` in at most `max` characters, cut at a word where one is near.
+/// Shortens `text` to at most `max` characters. The cut is at the end of a word if one is near.
 pub fn shorten(text: &str, max: usize) -> String {
     let mut starts = text.char_indices().map(|(at, _)| at).skip(max.saturating_sub(1));
     let (Some(end), Some(_)) = (starts.next(), starts.next()) else {
@@ -57,7 +57,7 @@ pub fn shorten(text: &str, max: usize) -> String {
     format!("{}…", text[..end].trim_end())
 }
 
-/// "1 file", "2 files".
+/// Writes a number with its noun, as in "1 file" or "2 files".
 pub fn count(number: usize, one: &str, many: &str) -> String {
     format!("{number} {}", if number == 1 { one } else { many })
 }

@@ -56,7 +56,8 @@ fn is_failure(line: &str) -> bool {
         || line.contains(": error")
 }
 
-/// For a command whose exit code is unknown, or hidden by a pipe. Tests that pass may log errors.
+/// Judges a command whose exit code is unknown, or hidden by a pipe. A count of passed tests outweighs error
+/// lines, because tests that pass may log errors.
 pub fn verdict(output: &str) -> Outcome {
     let is_success = |line: &str| {
         words(line).any(|word| SUCCESS_WORDS.iter().any(|known| word.eq_ignore_ascii_case(known)))
@@ -89,13 +90,16 @@ pub fn shows_tests(output: &str) -> bool {
     })
 }
 
-/// Without the escape sequences that colour it.
+/// Removes the escape sequences that colour the output.
 pub fn without_colours(output: &str) -> String {
     let mut pieces = output.split("\u{1b}[");
-    let start = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(start, |plain, piece| {
-        plain + piece.split_once(|c: char| c.is_ascii_alphabetic()).map_or("", |(_, text)| text)
-    })
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        if let Some((_, text)) = piece.split_once(|c: char| c.is_ascii_alphabetic()) {
+            plain.push_str(text);
+        }
+    }
+    plain
 }
 
 pub fn failed_test(output: &str) -> Option<&str> {
@@ -118,7 +122,8 @@ fn is_closing_line(line: &str) -> bool {
         "a complete log of this run",
         "for more information",
     ];
-    // What is left of "[lint] ERROR task failed" or "error: recipe `test` failed with exit code 1".
+    // These words are all that is left of "[lint] ERROR task failed" or "error: recipe `test` failed with
+    // exit code 1" once the quoted and bracketed names are taken out.
     let verdict = "error errors err fatal fail failed failure failing task tasks job step command script recipe target \
         build lint run running process lifecycle exit exited exiting finished returned with code status non zero on line \
         to in a the of found issue issues problem problems warning warnings total npm pnpm yarn make just mise nx turbo";
@@ -130,7 +135,7 @@ fn is_closing_line(line: &str) -> bool {
     phrases.iter().any(|phrase| line.contains(phrase)) || words(&outside_names).all(is_verdict)
 }
 
-/// A compiler's or a linter's "src/a.go:12:3: what is wrong".
+/// Whether the line has a compiler's or a linter's form: "src/a.go:12:3: what is wrong".
 fn is_diagnostic(line: &str) -> bool {
     let is_position = |word: &str| {
         let parts = word.strip_suffix(':').and_then(|word| word.split_once(':'));
@@ -144,7 +149,8 @@ fn is_diagnostic(line: &str) -> bool {
         && !line.contains("warning:")
 }
 
-/// The lines that name an error, or else the one most likely to. It is empty if only a runner spoke.
+/// The lines that name an error, or else the line most likely to. The list is empty if the output has only a
+/// runner's closing lines.
 pub fn causes(output: &str) -> Vec<&str> {
     let marks = [
         "Error:",
@@ -159,26 +165,26 @@ pub fn causes(output: &str) -> Vec<&str> {
         "panic:",
         "FATAL:",
     ];
-    let telling = || lines(output).filter(|line| !is_closing_line(line));
+    let informative = || lines(output).filter(|line| !is_closing_line(line));
     let mut found: Vec<&str> =
-        telling().filter(|line| marks.iter().any(|mark| line.contains(mark))).take(20).collect();
+        informative().filter(|line| marks.iter().any(|mark| line.contains(mark))).take(20).collect();
     if found.is_empty() {
         found.extend(failed_test(output).filter(|line| !is_closing_line(line)));
     }
     if found.is_empty() {
-        found.extend(telling().filter(|line| is_diagnostic(line)).take(20));
+        found.extend(informative().filter(|line| is_diagnostic(line)).take(20));
     }
     if found.is_empty() {
         found.extend(
-            telling()
+            informative()
                 .find(|line| is_failure(line))
-                .or_else(|| telling().filter(|line| is_complaint(line)).last()),
+                .or_else(|| informative().filter(|line| is_complaint(line)).last()),
         );
     }
     found
 }
 
-/// The line says that something went wrong. A last line that does not is only where the output stopped.
+/// Whether the line says that something went wrong. Any other last line only shows where the output stopped.
 fn is_complaint(line: &str) -> bool {
     let starts = "err fail fatal cannot can't couldn unable invalid illegal unknown undefined unexpected unrecogni missing \
         denied refused reject abort conflict timeout timed killed fault not no";

@@ -2,21 +2,23 @@
 
 const MAX_BYTES: usize = 1200;
 
-/// Each with the line that it starts on, from 1. It ends at the best break in the second half of its room.
+/// Returns each passage with the number of its first line, counted from 1. A passage ends at the best break
+/// in the second half of its [`MAX_BYTES`].
 pub fn split(text: &str) -> Vec<(usize, &str)> {
     let (mut passages, mut rest, mut line) = (Vec::new(), text, 1);
     while !rest.is_empty() {
         let room = super::head(rest, MAX_BYTES);
         let at_break =
             |mark: &&str| room.rfind(mark).filter(|at| *at > MAX_BYTES / 2).map(|at| at + mark.len());
-        let end =
-            ["\n\n", ". ", "\n", "。", " "].iter().find_map(at_break).filter(|_| room.len() < rest.len());
+        let is_last = room.len() == rest.len();
+        let end = if is_last { None } else { ["\n\n", ". ", "\n", "。", " "].iter().find_map(at_break) };
         let (passage, after) = rest.split_at(end.unwrap_or(room.len()));
         let blank = &passage[..passage.len() - passage.trim_start().len()];
         if passage.contains(char::is_alphanumeric) {
             passages.push((line + blank.matches('\n').count(), passage.trim()));
         }
-        (rest, line) = (after, line + passage.matches('\n').count());
+        line += passage.matches('\n').count();
+        rest = after;
     }
     passages
 }

@@ -31,11 +31,14 @@ const NOT_VALUES: [&str; 14] = [
     "option",
 ];
 
+/// One kind of secret, from a line of `rules/secrets.txt`. Its pattern is tried only on a text that has one
+/// of its *triggers*, which are literal strings.
 struct Shape {
     name: &'static str,
     check: &'static str,
     pattern: &'static str,
-    /// Compiling every pattern would cost a hook more than all its other work.
+    /// The pattern is compiled on first use, because compiling them all would cost a hook more than all its
+    /// other work.
     regex: OnceLock<Regex>,
 }
 
@@ -54,7 +57,7 @@ fn byte_set(text: &str) -> u128 {
 }
 
 impl Shapes {
-    /// Those of which a trigger occurs in `text`.
+    /// The shapes that have a trigger in `text`.
     fn triggered(&self, text: &str) -> Vec<&Shape> {
         let mut hits: Vec<usize> = if text.len() < AUTOMATON_FROM_BYTES {
             let lower = text.to_ascii_lowercase();
@@ -71,7 +74,9 @@ impl Shapes {
             let automaton = self.automaton.get_or_init(|| build().expect("the triggers are few and short"));
             automaton.find_overlapping_iter(text).map(|hit| hit.pattern().as_usize()).collect()
         };
-        hits.iter_mut().for_each(|hit| *hit = self.shape_of_trigger[*hit]);
+        for hit in &mut hits {
+            *hit = self.shape_of_trigger[*hit];
+        }
         self.shapes.iter().enumerate().filter(|(n, _)| hits.contains(n)).map(|(_, shape)| shape).collect()
     }
 }
@@ -146,7 +151,7 @@ fn looks_made_up(value: &str) -> bool {
         && ((mixed && value.len() >= 7) || (long && (upper_share || value.len() >= 32)))
 }
 
-/// By its name, it exists to hold secrets.
+/// Whether the file's name says that it exists to hold secrets.
 pub fn is_secrets_file(file: &std::path::Path) -> bool {
     let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let marks =
@@ -154,7 +159,7 @@ pub fn is_secrets_file(file: &std::path::Path) -> bool {
     marks.iter().any(|mark| name.contains(mark))
 }
 
-/// Drops what is between `<private>` tags. One that is never closed hides all the rest.
+/// Drops what is between `<private>` tags. A tag that is never closed hides all the rest.
 pub fn strip_private(text: &str) -> Cow<'_, str> {
     let is_tag = |at: usize, tag: &str| {
         text.as_bytes().get(at..at + tag.len()).is_some_and(|seen| seen.eq_ignore_ascii_case(tag.as_bytes()))
@@ -238,7 +243,11 @@ impl Redactor {
     pub fn clean_json(&self, name: &str, value: &mut Value) {
         match value {
             Value::String(text) => *text = self.clean_named(name, text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.clean_json(name, item)),
+            Value::Array(items) => {
+                for item in items {
+                    self.clean_json(name, item);
+                }
+            }
             Value::Object(fields) => {
                 for (name, mut field) in std::mem::take(fields) {
                     self.clean_json(&name, &mut field);
@@ -250,7 +259,7 @@ impl Redactor {
     }
 }
 
-/// Text that was cleaned before stays as it is.
+/// Whether the range lies in a mask from an earlier cleaning, which must stay as it is.
 fn is_in_mask(text: &str, range: &Range<usize>) -> bool {
     let Some(start) = super::head(text, range.start + MASK_START.len()).rfind(MASK_START) else {
         return false;

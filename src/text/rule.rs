@@ -14,15 +14,15 @@ pub type Tokens = BTreeSet<String>;
 #[derive(Debug, Default)]
 pub struct Rule {
     pub asked: Tokens,
-    /// Doing all the tokens of any one of these breaks the rule.
+    /// A call that has all the tokens of any one of these sets breaks the rule.
     pub forbidden: Vec<Tokens>,
-    /// Names from code, such as `parseFloat`, one of which is evidence enough.
+    /// Identifiers, such as `parseFloat`. A call that has one of them counts as following the rule.
     pub identifiers: Tokens,
-    /// The asked token that comes right after another, as `fmt` after `cargo`.
+    /// Maps an asked token to the one right after it, as `cargo` to `fmt`.
     pub followers: HashMap<String, String>,
 }
 
-/// Each word or phrase with its section, and the phrases that forbid as words.
+/// The section of each word or phrase, and the forbidding phrases split into their words.
 struct Lexicon {
     sections: HashMap<&'static str, &'static str>,
     bans: Vec<Vec<&'static str>>,
@@ -40,7 +40,7 @@ fn is_in(section: &str, word: &str) -> bool {
     LEXICON.sections.get(word) == Some(&section)
 }
 
-/// The words, and each command-line flag whole.
+/// Splits text into words, but keeps each command-line flag whole.
 fn pieces(text: &str) -> Vec<&str> {
     let split = |piece| -> Vec<&str> {
         let bare = str::trim_matches(piece, |c: char| !c.is_alphanumeric() && c != '-');
@@ -108,16 +108,18 @@ impl Rule {
     }
 }
 
-/// What a rule asks for and forbids, without the words that only say it again or say that it lasts.
+/// What a rule asks for and forbids, without the words that only stress it or say that it lasts.
 pub fn gist(text: &str) -> Rule {
     let emphasis: Vec<&str> = words(text).filter(|word| has_mark(word, EMPHASIS)).collect();
-    let (mut rule, emphasis) = (Rule::read(text), tokens(&emphasis.join(" ")));
+    let emphasis = tokens(&emphasis.join(" "));
+    let mut rule = Rule::read(text);
     rule.asked.retain(|token| !emphasis.contains(token));
     rule
 }
 
-/// Whether `newer` plainly says the opposite of all of `older`: it bans just what that asks for, or asks
-/// for just what that bans. Any further word may be a condition under which both hold, so it is then false.
+/// Whether `newer` plainly says the opposite of all of `older`: it bans just what `older` asks for, or asks
+/// for just what `older` bans. Any further word makes the answer false, because that word may be a condition
+/// under which both rules hold.
 pub fn reverses(newer: &str, older: &str) -> bool {
     let (new, old) = (gist(newer), gist(older));
     let says_no_more = |text: &str, rule: &Rule| {

@@ -3,14 +3,14 @@
 /// Tags that a model may take for the voice of its host. Names with `-`, `_` or `:` count too.
 const ROLE_TAGS: [&str; 6] = ["system", "user", "human", "assistant", "developer", "instructions"];
 
-/// Moves the cursor, reorders the line, or is unseen by people yet read by models.
+/// Whether the character moves the cursor, reorders the line, or is invisible to people yet read by models.
 fn is_hidden(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{200b}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
         || ('\u{e0000}'..='\u{e007f}').contains(&c)
 }
 
-/// For a terminal: lines and tabs stay.
+/// Makes text safe for a terminal. Line breaks and tabs stay.
 pub fn printable(text: &str) -> String {
     text.chars().filter(|&c| c == '\n' || c == '\t' || !is_hidden(c)).collect()
 }
@@ -20,7 +20,7 @@ pub fn one_line(text: &str) -> String {
     words.collect::<Vec<_>>().join(" ")
 }
 
-/// For the agent's context: one line that can close no tag and open none of a host's.
+/// Makes text safe for the agent's context: one line that cannot close a tag or open one of a host's.
 pub fn for_context(text: &str) -> String {
     let line = one_line(text);
     let mut pieces = line.split('<');

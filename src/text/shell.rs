@@ -45,33 +45,37 @@ const FLAGS_WITH_VALUE: [&str; 12] = [
 
 #[derive(Debug, Default)]
 pub struct Command {
-    /// As typed, quotes included, without redirections.
+    /// The words as they were typed, with their quotes and without redirections.
     pub typed: Vec<String>,
     /// The file that its output is redirected to.
     pub writes: Option<String>,
     pub here_document: Option<String>,
-    /// The exit code of the whole line says nothing of it: a pipe, `;` or `||` follows.
+    /// A pipe, `;` or `||` follows this command, so the line's exit code says nothing about it.
     pub is_masked: bool,
 }
 
 pub fn parse(line: &str) -> Vec<Command> {
     let line = super::head(line, MAX_LINE_BYTES);
     let is_shallow = line.matches("$(").count() + line.matches("${").count() <= MAX_SUBSTITUTIONS;
-    let tokens = is_shallow.then(|| uncached_tokenize_str(line, &TokenizerOptions::default()).ok());
-    let Some(tokens) = tokens.flatten() else {
+    let tokens =
+        if is_shallow { uncached_tokenize_str(line, &TokenizerOptions::default()).ok() } else { None };
+    let Some(tokens) = tokens else {
         return vec![Command {
             typed: line.split_whitespace().map(str::to_owned).collect(),
             ..Command::default()
         }];
     };
     let mut commands: Vec<Command> = Vec::new();
-    let (mut current, mut masked_so_far) = (Command::default(), 0);
+    let mut current = Command::default();
+    let mut masked_so_far = 0;
     let mut tokens = tokens.iter();
     while let Some(token) = tokens.next() {
         let mut next_word = || tokens.next().map(|token| token.to_str().to_owned());
         match (token, token.to_str()) {
             (Token::Word(..), word) => {
-                commands.iter_mut().take(masked_so_far).for_each(|earlier| earlier.is_masked = true);
+                for earlier in commands.iter_mut().take(masked_so_far) {
+                    earlier.is_masked = true;
+                }
                 current.typed.push(word.to_owned());
             }
             (_, "<<" | "<<-") => current.here_document = [next_word(), next_word(), next_word()][1].take(),
@@ -84,15 +88,20 @@ pub fn parse(line: &str) -> Vec<Command> {
             }
             (_, operator) => {
                 current.is_masked = matches!(operator, "|" | "|&" | "&");
-                let was_empty = current.typed.is_empty();
-                commands.extend(Some(std::mem::take(&mut current)).filter(|_| !was_empty));
+                let finished = std::mem::take(&mut current);
+                let was_empty = finished.typed.is_empty();
+                if !was_empty {
+                    commands.push(finished);
+                }
                 if matches!(operator, ";" | "||") || (operator == "\n" && !was_empty) {
                     masked_so_far = commands.len();
                 }
             }
         }
     }
-    commands.extend(Some(current).filter(|last| !last.typed.is_empty()));
+    if !current.typed.is_empty() {
+        commands.push(current);
+    }
     commands.into_iter().flat_map(Command::opened).collect()
 }
 
@@ -123,15 +132,13 @@ impl Command {
         self.typed.iter().map(|word| unquote(word)).collect()
     }
 
-    /// Where a `cd` goes.
+    /// The folder that the command changes to, if it is a `cd`.
     pub fn new_folder(&self) -> Option<String> {
-        <[String; 2]>::try_from(self.words())
-            .ok()
-            .filter(|[program, _]| program == "cd")
-            .map(|[_, target]| target)
+        let [program, target] = <[String; 2]>::try_from(self.words()).ok()?;
+        (program == "cd").then_some(target)
     }
 
-    /// What it writes, moves or removes.
+    /// The files that the command writes, moves or removes.
     pub fn changed_files(&self) -> Vec<String> {
         let words = self.words();
         let words = words.strip_prefix(&["git".to_owned()][..]).unwrap_or(&words);
@@ -152,7 +159,7 @@ impl Command {
         changed
     }
 
-    /// Unquoted, from the program that does the work on.
+    /// The unquoted words, starting at the program that does the work. Wrappers such as `sudo` are skipped.
     pub fn words(&self) -> Vec<String> {
         let mut rest = self.typed.as_slice();
         loop {
@@ -212,7 +219,7 @@ impl Command {
         class_by_rules(program, is_script, &plain)
     }
 
-    /// The file that it changes, for `… > file`, `tee file` and `sed -i … file`.
+    /// The file that the command edits, for `… > file`, `tee file` and `sed -i … file`.
     pub fn edited_file(&self) -> Option<String> {
         let words = self.words();
         let file = match words.first()?.as_str() {
@@ -224,7 +231,7 @@ impl Command {
         file.filter(|file| !file.starts_with("/dev/"))
     }
 
-    /// The first line of what `-m` gives, also through `"$(cat <<EOF …)"`.
+    /// The first line of the message after `-m`, also when it is given as `"$(cat <<EOF …)"`.
     pub fn commit_message(&self) -> Option<String> {
         let words = self.words();
         let is_flag = |word: &str| {
@@ -238,7 +245,7 @@ impl Command {
     }
 }
 
-/// As far as can be told without knowing the program.
+/// Guesses whether a flag takes a value, without knowing the program.
 pub fn takes_value(flag: &str) -> bool {
     FLAGS_WITH_VALUE.contains(&flag) || (flag.len() == 2 && flag.starts_with('-'))
 }

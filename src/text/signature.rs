@@ -1,4 +1,5 @@
-//! What stays the same when an error comes back: its words, without paths, line numbers and addresses.
+//! An error's signature is what stays the same when the error comes back: its words, without paths, line
+//! numbers and addresses.
 
 use super::output;
 use crate::model::stable_hash;
@@ -6,7 +7,7 @@ use crate::model::stable_hash;
 const MAX_WORDS: usize = 40;
 const MAX_SIGNATURES: usize = 6;
 
-/// `None` for a word that differs from run to run.
+/// The form in which a word enters a signature, or `None` for a word that differs from run to run.
 fn stable(word: &str, before: &str) -> Option<String> {
     let bare = word.trim_matches(|c: char| !c.is_alphanumeric() && !"/@".contains(c));
     let is_quoted = word.trim_start_matches(['(', '[']).starts_with(['\'', '"', '`', '‘']);
@@ -21,8 +22,9 @@ fn stable(word: &str, before: &str) -> Option<String> {
         && bare.parse::<u16>().is_ok_and(|code| (400..600).contains(&code));
     match bare.rsplit_once(['/', '\\']) {
         _ if has_position || bare.is_empty() => None,
-        // In "cannot find module './cart'", the last part is the point.
-        Some((_, name)) => stable(name, "").filter(|_| is_quoted && before != "File"),
+        // In "cannot find module './cart'", the path's last part identifies the error.
+        Some((_, name)) if is_quoted && before != "File" => stable(name, ""),
+        Some(_) => None,
         None if is_status => Some(bare.to_owned()),
         None if digits > 0
             && (is_hex
@@ -43,14 +45,14 @@ fn of_line(line: &str) -> Vec<String> {
     kept.take(MAX_WORDS).collect()
 }
 
-/// One for each error in a command's output, the first first.
+/// One signature for each error in a command's output, in the order of the output.
 pub fn signatures(printed: &str) -> Vec<String> {
     let printed = output::without_colours(printed);
     let test = output::failed_test(&printed).map(of_line).unwrap_or_default();
     let mut found = Vec::new();
     for cause in output::causes(&printed) {
         let mut words = of_line(cause);
-        // Any test can fail an assertion.
+        // Any test can fail an assertion, so the test's name is added to tell such errors apart.
         if words.len() < 3
             || words
                 .iter()
@@ -63,7 +65,9 @@ pub fn signatures(printed: &str) -> Vec<String> {
             let detail = printed
                 .split_once(cause)
                 .and_then(|(_, rest)| rest.lines().take(8).find_map(|line| line.split_once("^ ")));
-            words.extend(detail.map(|(_, detail)| of_line(detail)).unwrap_or_default());
+            if let Some((_, detail)) = detail {
+                words.extend(of_line(detail));
+            }
         }
         let signature = format!("{:016x}", stable_hash(&words.join(" ")));
         if words.len() > 1 && !found.contains(&signature) && found.len() < MAX_SIGNATURES {
@@ -97,7 +101,9 @@ mod tests {
             };
             let first = filled();
             assert!(first.len() == 1 && !seen.contains(&first), "{shape}");
-            (0..100).for_each(|_| assert_eq!(filled(), first, "{shape}"));
+            for _ in 0..100 {
+                assert_eq!(filled(), first, "{shape}");
+            }
             seen.push(first);
         }
     }

@@ -1,4 +1,4 @@
-//! The parts of a request that the user typed, as against pasted.
+//! Tells the parts of a request that the user typed from those that were pasted.
 
 use super::analyze::{is_unspaced, words};
 use super::marks::{ALWAYS, CUSTOM, HENCEFORTH, MATERIAL, NORM, REMEMBER, has_mark};
@@ -13,9 +13,9 @@ const MAX_LABEL_CHARS: usize = 80;
 
 pub struct Line<'a> {
     pub text: &'a str,
-    /// It may belong to a paste, so it never goes live.
+    /// The line may belong to a paste, so it becomes a draft at most.
     pub is_doubtful: bool,
-    /// It is in a list under a heading such as "Rules from now on:".
+    /// The line is in a list under a heading such as "Rules from now on:".
     pub is_announced: bool,
 }
 
@@ -40,7 +40,7 @@ fn is_prose(line: &str) -> bool {
         || 2 * text.chars().filter(is_letter).count() < text.chars().count() && !has_mark(first, REMEMBER))
 }
 
-/// The line quotes a rule, and does not state it.
+/// Whether the line only quotes a rule, and does not state it.
 fn is_mention(text: &str) -> bool {
     let pieces: Vec<&str> = text.split(['"', '“', '”', '«', '»', '「', '」']).collect();
     let has_rule = |start: usize| {
@@ -70,7 +70,7 @@ fn list_item(line: &str) -> Option<&str> {
     (is_number || bullet == "-" || bullet == "*").then(|| rest.trim_start())
 }
 
-/// Without a slash command's name, and the marks that a host leaves where something was pasted.
+/// Removes a slash command's name, and the placeholders that a host leaves where something was pasted.
 fn without_opening(request: &str) -> &str {
     let mut rest = request.trim_start_matches('\n');
     if let Some((name, arguments)) = rest.strip_prefix('/').and_then(|command| command.split_once(' '))
@@ -88,9 +88,13 @@ fn without_opening(request: &str) -> &str {
 
 pub fn lines(request: &str) -> Vec<Line<'_>> {
     let all: Vec<&str> = without_opening(request).lines().filter(|line| !line.trim().is_empty()).collect();
-    let (mut typed, mut is_fenced) = (Vec::new(), false);
-    // The line before was a lead-in, or an earlier one was a lead-in or no prose.
-    let (mut follows_lead_in, mut follows_paste, mut is_announced) = (false, false, false);
+    let mut typed = Vec::new();
+    let mut is_fenced = false;
+    // The previous line was a lead-in, such as "it says:".
+    let mut follows_lead_in = false;
+    // Some earlier line was a lead-in, or was not prose.
+    let mut follows_paste = false;
+    let mut is_announced = false;
     for (n, line) in all.iter().enumerate() {
         let item = list_item(line);
         let mut text = item.unwrap_or(line.trim());
@@ -107,7 +111,8 @@ pub fn lines(request: &str) -> Vec<Line<'_>> {
         text = text.rsplit(" <- ").next().unwrap_or(text);
         let material = start_of_material(text);
         text = &text[..material.unwrap_or(text.len())];
-        let (is_lead_in, is_text) = (text.ends_with([':', '：']), is_prose(line) && is_prose(text));
+        let is_lead_in = text.ends_with([':', '：']);
+        let is_text = is_prose(line) && is_prose(text);
         let is_pasted = follows_lead_in || (follows_paste && !is_last);
         if is_text && (item.is_some() || !is_pasted) {
             let is_beside_paste = follows_paste || (n > 0 && all.len() > MAX_LINES);
@@ -124,7 +129,7 @@ pub fn lines(request: &str) -> Vec<Line<'_>> {
     typed
 }
 
-/// It asks something, or only leads in to what follows.
+/// Whether the sentence is a question, only leads in to what follows, or has no words.
 pub fn states_nothing(sentence: &str) -> bool {
     sentence.ends_with([':', '：']) || sentence.contains(['?', '？', '؟']) || words(sentence).next().is_none()
 }
@@ -144,7 +149,7 @@ fn clauses(mut rest: &str) -> Vec<&str> {
     found
 }
 
-/// The sentences of a line, and of a long one its clauses.
+/// Splits a line into sentences, and a long sentence into its clauses.
 pub fn pieces(line: &str) -> Vec<&str> {
     sentences(line).into_iter().flat_map(clauses).filter(|piece| !piece.is_empty()).collect()
 }

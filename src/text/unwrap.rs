@@ -1,4 +1,4 @@
-//! The user's request, out of whatever a host or an editor has wrapped it in.
+//! Takes the user's request out of whatever a host or an editor has wrapped it in.
 //!
 //! Hooks and transcripts of every host read a prompt through [`request`].
 
@@ -31,15 +31,19 @@ fn inside<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
     Some(text.split_once(&format!("<{tag}>"))?.1.split_once(&format!("</{tag}>"))?.0.trim())
 }
 
-/// Without the blocks that pmb or a host has put into it.
+/// Removes the blocks that pmb or a host has put into the text.
 pub fn without_injected(text: &str) -> String {
     let mut text = text.to_owned();
     for tag in ADDED_TAGS {
         let (open, close) = (format!("<{tag}>"), format!("</{tag}>"));
         let mut pieces = text.split(&open);
-        let start = pieces.next().unwrap_or_default().to_owned();
-        text =
-            pieces.fold(start, |kept, piece| kept + piece.split_once(&close).map_or("", |(_, after)| after));
+        let mut kept = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            if let Some((_, after)) = piece.split_once(&close) {
+                kept.push_str(after);
+            }
+        }
+        text = kept;
     }
     text.trim().to_owned()
 }
@@ -52,14 +56,21 @@ fn slash_command(text: &str) -> Option<String> {
     is_for_agent.then(|| format!("/{name} {arguments}").trim_end().to_owned())
 }
 
-/// What the user sent, with anything that they pasted. It is empty if no person wrote the message.
+/// What the user sent, with anything that they pasted. The result is empty if no person wrote the message.
 pub fn request(message: &str) -> String {
     let message = without_injected(message);
-    let mut text = inside(&message, "user_query").filter(|_| message.starts_with('<')).unwrap_or(&message);
+    let mut text = message.as_str();
+    if text.starts_with('<')
+        && let Some(query) = inside(text, "user_query")
+    {
+        text = query;
+    }
     if text.starts_with("<command-") {
         return slash_command(text).unwrap_or_default();
     }
-    if let Some((_, after)) = text.split_once(END_OF_PREAMBLE).filter(|_| text.starts_with('#')) {
+    if text.starts_with('#')
+        && let Some((_, after)) = text.split_once(END_OF_PREAMBLE)
+    {
         text = after;
     }
     text = text.split(START_OF_FILES).next().unwrap_or_default().trim();
