@@ -1,11 +1,11 @@
 //! Feeds any bytes to pmb's own parsers, for `fuzz/run`, which gives it a scratch home.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::config::{Paths, Places};
 use crate::embed::{Embedding, Model};
 use crate::engine::Engine;
-use crate::hosts::{self, Launcher, Request, Wanted, payload::Payload, transcript::Transcript};
+use crate::hosts::{self, Launcher, Request, Wanted, dialect, payload, transcript::Transcript};
 use crate::ingest::{chats, jsonl, notes, pmb_ai, tracker::Options};
 use crate::model::journal::Host;
 use crate::model::{Kind, Memory, Origin, Time};
@@ -29,25 +29,26 @@ fn scratch(engine: &Engine, name: &str, bytes: &[u8]) -> PathBuf {
 }
 
 fn payloads(engine: &Engine, bytes: &[u8]) {
-    for host in [Host::ClaudeCode, Host::Codex, Host::Gemini, Host::Cursor, Host::Opencode] {
-        let Some(mut payload) = Payload::parse(bytes) else { return };
-        // It would be read, and may name any file.
-        if payload.text("transcript_path").is_some_and(|file| Path::new(file).exists()) {
-            return;
+    let Some(payload) = payload::parse_object(bytes) else { return };
+    for &installed_for in Host::ALL {
+        let host = dialect::sender(&payload, Some(installed_for));
+        // The outcome is not looked up, since the payload may name any file as its transcript.
+        let event = dialect::read(host, &payload);
+        let source = Source::new(host, "s".to_owned(), event.turn, engine.paths.user_home.clone());
+        if let Some(call) = &event.call {
+            let _ = source.tool_call(engine, event.call_id, call);
         }
-        let host = payload.settle_host(Some(host));
-        let source = Source::new(host, "s".to_owned(), payload.turn(), engine.paths.user_home.clone());
-        let _ =
-            payload.tool_call(host).map(|call| source.tool_call(engine, payload.id("tool_use_id"), &call));
-        let _ = payload.text("prompt").map(|prompt| source.teaching(engine, prompt));
+        let _ = source.teaching(engine, &event.prompt);
     }
 }
 
 fn transcripts(engine: &Engine, bytes: &[u8]) {
     let file = scratch(engine, "transcript.jsonl", bytes);
-    for host in [Host::ClaudeCode, Host::Codex] {
+    for &host in Host::ALL {
         let opened = [Transcript::open(host, &file), Transcript::open_ends(host, &file, 500)];
-        opened.into_iter().flatten().flatten().for_each(drop);
+        for transcript in opened.into_iter().flatten() {
+            transcript.count();
+        }
     }
 }
 
@@ -145,7 +146,9 @@ fn settings(engine: &Engine, bytes: &[u8]) {
         let file = write(paths.user_home.join(name), bytes);
         if let Some(edit) = plan(host, true).into_iter().flatten().find(|edit| edit.path == file) {
             write(file.clone(), edit.after.as_bytes());
-            plan(host, false).into_iter().for_each(|edit| drop(edit.unwrap()));
+            for edit in plan(host, false) {
+                edit.unwrap();
+            }
         }
         std::fs::remove_file(file).unwrap();
     }

@@ -33,7 +33,7 @@ fn lacks_trust(app: &App, host: Host) -> bool {
     let is_trusted = |status: hosts::Status| {
         !status.hooks.is_empty() && status.hooks.iter().all(|hook| hook.is_trusted == Some(true))
     };
-    host == Host::Codex && !hosts::status(host, &app.paths, None).is_ok_and(is_trusted)
+    hosts::agent(host).has_codex_trust && !hosts::status(host, &app.paths, None).is_ok_and(is_trusted)
 }
 
 /// Makes the edits, and keeps what was done as lines for a person and as data.
@@ -89,8 +89,12 @@ impl<'a> Editor<'a> {
             Request { paths, config: &self.config, launcher: &self.launcher, wanted, project, servers_file };
         for edit in hosts::plan(host, &request) {
             let made = edit.and_then(|edit| if test(&edit) { self.make(host, &edit) } else { Ok(()) });
-            let error = made.err().map(|error| format!("{error:#}"));
-            self.errors.extend(error.filter(|error| !self.errors.contains(error)));
+            if let Err(error) = made {
+                let error = format!("{error:#}");
+                if !self.errors.contains(&error) {
+                    self.errors.push(error);
+                }
+            }
         }
     }
 
@@ -112,13 +116,14 @@ impl<'a> Editor<'a> {
             let asks = installs && !wanted.trust && !self.dry_run && !app.json && lacks_trust(app, host);
             let trust = wanted.trust || (asks && print::confirm("Let Codex run pmb's hooks?"));
             let before = (self.files.len(), self.errors.len());
-            projects(host).iter().for_each(|project| {
-                let (spares, named) = (self.spares_shared_files, self.servers_file.clone());
-                let is_own = |edit: &Edit| project.iter().chain(&named).any(|own| edit.path.starts_with(own));
-                self.edit(host, Wanted { trust, ..wanted }, project.as_deref(), |edit| {
-                    !spares || is_own(edit)
-                })
-            });
+            let spares_shared_files = self.spares_shared_files;
+            let named_file = self.servers_file.clone();
+            for project in projects(host) {
+                let is_own =
+                    |edit: &Edit| project.iter().chain(&named_file).any(|own| edit.path.starts_with(own));
+                let is_wanted = |edit: &Edit| !spares_shared_files || is_own(edit);
+                self.edit(host, Wanted { trust, ..wanted }, project.as_deref(), is_wanted);
+            }
             let agent = hosts::agent(host);
             if before == (self.files.len(), self.errors.len()) {
                 self.lines.push(format!("{}: nothing to change", agent.title));
@@ -144,11 +149,10 @@ impl<'a> Editor<'a> {
                 (hosts::agent(host).title, if edit.path.exists() { "updated" } else { "removed" });
             self.lines.push(format!("{title}: {verb} {}", edit.path.display()));
             let name = &self.app.paths.workspace_name;
-            self.lines.extend(
-                edit.moves_hooks().then(|| {
-                    format!("{title}'s hooks serve every project, and now use the workspace {name}.")
-                }),
-            );
+            if edit.moves_hooks() {
+                self.lines
+                    .push(format!("{title}'s hooks serve every project, and now use the workspace {name}."));
+            }
         }
         self.files.push(json!({"agent": host, "path": edit.path, "diff": self.dry_run.then(|| edit.diff())}));
         Ok(())

@@ -21,7 +21,7 @@ enum Scope {
 
 #[derive(Args)]
 pub struct Targets {
-    /// claude-code, codex, cursor, windsurf, gemini, vscode, zed, opencode, continue or pi [default: those found]
+    #[arg(help = agents_help())]
     agents: Vec<Host>,
     /// Where the MCP entry and the instructions go; hooks are always the user's [default for connect: the
     /// project for claude-code, cursor and vscode, else global; for disconnect: both]
@@ -62,6 +62,12 @@ pub struct Connect {
     list: bool,
 }
 
+fn agents_help() -> String {
+    let names: Vec<&str> = Host::ALL.iter().map(|host| host.name()).collect();
+    let (last, others) = names.split_last().expect("there are hosts");
+    format!("{} or {last} [default: those found]", others.join(", "))
+}
+
 fn projects_file(app: &App) -> PathBuf {
     app.paths.home.join(".connected")
 }
@@ -83,7 +89,8 @@ fn list(app: &App) -> Result<()> {
             Ok(_) if agent.is_present(&app.paths) => "found",
             Ok(_) => "not found",
         };
-        json!({"agent": host, "state": state, "file": agent.servers_file(&app.paths, project.as_deref().filter(|_| agent.is_per_project))})
+        let project = if agent.is_per_project { project.as_deref() } else { None };
+        json!({"agent": host, "state": state, "file": agent.servers_file(&app.paths, project)})
     };
     print::rows(app.json, &Host::ALL.iter().map(row).collect::<Vec<Value>>(), &["agent", "state", "file"])
 }
@@ -100,7 +107,8 @@ impl Targets {
     }
 
     pub fn disconnect(self, app: &App) -> Result<()> {
-        let (mut editor, project) = (self.editor(app)?, project_folder(app));
+        let mut editor = self.editor(app)?;
+        let project = project_folder(app);
         let wanted = Wanted { hooks: Some(false), mcp: Some(false), instructions: Some(false), trust: false };
         let mut others = connected_projects(app);
         others.retain(|other| Some(other) != project.as_ref());
@@ -117,9 +125,13 @@ impl Targets {
             Some(Scope::Global) => vec![None],
             None => vec![None, project.clone()],
         };
-        (needed.is_empty() || !rest.is_empty()).then(|| editor.configure(&rest, wanted, places));
+        if needed.is_empty() || !rest.is_empty() {
+            editor.configure(&rest, wanted, places);
+        }
         editor.spares_shared_files = true;
-        (!needed.is_empty()).then(|| editor.configure(&needed, Wanted { hooks: None, ..wanted }, places));
+        if !needed.is_empty() {
+            editor.configure(&needed, Wanted { hooks: None, ..wanted }, places);
+        }
         editor.finish()
     }
 }
@@ -129,16 +141,21 @@ impl Connect {
         if self.list {
             return list(app);
         }
-        let (mut editor, project) = (self.targets.editor(app)?, project_folder(app));
+        let mut editor = self.targets.editor(app)?;
+        let project = project_folder(app);
         if let Some(url) = &self.remote {
             let relay = crate::serve::relay::Relay::new(url, self.token.clone())?;
-            (!self.targets.dry_run).then(|| relay.keep_token(&app.paths)).transpose()?;
+            if !self.targets.dry_run {
+                relay.keep_token(&app.paths)?;
+            }
             editor.launcher.remote = Some(relay.url);
         }
-        self.active.then(|| editor.make_agents_active()).transpose()?;
+        if self.active {
+            editor.make_agents_active()?;
+        }
         let rest = (!self.rules_only).then_some(true);
         let wanted = Wanted {
-            hooks: rest.filter(|_| !self.no_hooks),
+            hooks: if self.no_hooks { None } else { rest },
             mcp: rest,
             instructions: Some(true),
             trust: self.trust,
@@ -147,10 +164,11 @@ impl Connect {
             self.targets.scope.map_or(hosts::agent(host).is_per_project, |scope| scope == Scope::Project)
         };
         editor.configure(&chosen(app, &self.targets.agents), wanted, |host| {
-            vec![project.clone().filter(|_| is_in_project(host))]
+            vec![if is_in_project(host) { project.clone() } else { None }]
         });
-        if let Some(project) =
-            project.filter(|project| !self.targets.dry_run && !connected_projects(app).contains(project))
+        if let Some(project) = project
+            && !self.targets.dry_run
+            && !connected_projects(app).contains(&project)
         {
             writeln!(crate::sys::files::append_private(&projects_file(app))?, "{}", project.display())?;
         }

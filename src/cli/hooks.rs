@@ -106,7 +106,7 @@ fn capabilities() -> Vec<Value> {
             )
         };
         for (event, hook) in agent.events() {
-            let is_late = hook == Hook::Guard && !hosts::dialect::hears_before_tools(host);
+            let is_late = hook == Hook::Guard && !agent.dialect.hears_before_tools;
             add(
                 &event,
                 Some(hook.name()),
@@ -117,16 +117,14 @@ fn capabilities() -> Vec<Value> {
                 },
             );
         }
-        match host {
-            Host::Codex => add(
+        if agent.has_codex_trust {
+            add(
                 "notify",
                 Some("codex-notify"),
                 "journals and sums up the turn while the hooks are not trusted",
-            ),
-            _ if agent.events().is_empty() => {
-                add("no hooks", None, "MCP tools only; `pmb ambient-watch` journals edits and commits")
-            }
-            _ => {}
+            );
+        } else if agent.events().is_empty() {
+            add("no hooks", None, "MCP tools only; `pmb ambient-watch` journals edits and commits");
         }
     }
     rows

@@ -60,7 +60,10 @@ impl Setup {
         found: Option<String>,
         import: impl FnOnce() -> Result<String>,
     ) {
-        let Some(found) = found.filter(|_| !self.dry_run) else { return };
+        let Some(found) = found else { return };
+        if self.dry_run {
+            return;
+        }
         if !(self.import || self.yes || (!app.json && print::confirm(&format!("{found} Import them?")))) {
             return editor.lines.push(format!("{found} `pmb import {source}` brings them in."));
         }
@@ -78,8 +81,11 @@ impl Setup {
             instructions: unless(self.no_rules),
             trust: self.trust || self.yes,
         };
-        let (mut editor, agents) = (Editor::new(app, self.dry_run)?, chosen(app, &self.agents));
-        self.active.then(|| editor.make_agents_active()).transpose()?;
+        let mut editor = Editor::new(app, self.dry_run)?;
+        let agents = chosen(app, &self.agents);
+        if self.active {
+            editor.make_agents_active()?;
+        }
         editor.configure(&agents, wanted, |_| vec![None]);
 
         // What pmb-ai left in a project would take the place of the user's own entry.
@@ -103,7 +109,7 @@ impl Setup {
         self.offer(app, &mut editor, "pmb-ai", found, || {
             Ok(Flags::default().import(app, Format::PmbAi, None)?.1)
         });
-        for host in agents.into_iter().filter(|host| matches!(host, Host::ClaudeCode | Host::Codex)) {
+        for host in agents {
             let past = hosts::transcript::all(&app.paths, host).len();
             let found = (past > 0).then(|| {
                 format!("{} has {}.", hosts::agent(host).title, count(past, "past session", "past sessions"))

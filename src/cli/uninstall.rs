@@ -59,22 +59,28 @@ impl Uninstall {
             agent.is_present(&app.paths)
                 || places.iter().any(|place| agent.has_server(&app.paths, place.as_deref()).unwrap_or(false))
         };
-        let (mut editor, agents) =
-            (Editor::new(app, self.dry_run)?, Vec::from_iter(Host::ALL.iter().copied().filter(is_there)));
+        let mut editor = Editor::new(app, self.dry_run)?;
+        let agents: Vec<Host> = Host::ALL.iter().copied().filter(is_there).collect();
         let nothing =
             Wanted { hooks: Some(false), mcp: Some(false), instructions: Some(false), trust: false };
-        (!agents.is_empty()).then(|| editor.configure(&agents, nothing, |_| places.clone()));
+        if !agents.is_empty() {
+            editor.configure(&agents, nothing, |_| places.clone());
+        }
         // A hook that is still installed would bring the home back.
         if self.purge && editor.errors.is_empty() {
             for path in own_data(app) {
-                (!self.dry_run).then(|| files::remove_if_present(&path)).transpose()?;
+                if !self.dry_run {
+                    files::remove_if_present(&path)?;
+                }
                 editor.lines.push(format!(
                     "{} {}",
                     if self.dry_run { "Would delete" } else { "Deleted" },
                     path.display()
                 ));
             }
-            let _ = (!self.dry_run).then(|| std::fs::remove_dir(&app.paths.home));
+            if !self.dry_run {
+                let _ = std::fs::remove_dir(&app.paths.home);
+            }
         } else {
             editor.lines.push(format!("Your memories stay in {}.", app.paths.home.display()));
         }

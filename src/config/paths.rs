@@ -174,8 +174,11 @@ impl Paths {
         } else if variable("PMB_INTERNAL_LLM").is_some() {
             return Some("PMB_INTERNAL_LLM is set");
         }
-        self.pause_mark().exists().then_some("it is paused until `pmb resume`")
+        self.pause_mark().exists().then_some(Self::PAUSED)
     }
+
+    /// What `switched_off` says when a pause is the only reason.
+    pub const PAUSED: &str = "it is paused until `pmb resume`";
 
     pub fn pause_mark(&self) -> PathBuf {
         self.home.join(".paused")

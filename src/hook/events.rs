@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 
@@ -12,8 +12,7 @@ use crate::chores::catch_up;
 use crate::chores::slow;
 use crate::config::keys;
 use crate::engine::Engine;
-use crate::hosts::payload::Payload;
-use crate::hosts::{Hook, loaded};
+use crate::hosts::{self, Hook, HookEvent, Moment, Start, loaded};
 use crate::memd;
 use crate::model::Time;
 use crate::model::journal::Host;
@@ -26,12 +25,11 @@ use crate::session::{checkpoint, turns};
 use crate::store::{self, Pending};
 use crate::sys::{files, heap};
 
-pub fn handle(engine: &Engine, hook: Hook, host: Host, payload: &Payload) -> Result<()> {
-    let Some(folder) = payload.text("cwd").map(PathBuf::from).or_else(|| std::env::current_dir().ok()) else {
+pub fn handle(engine: &Engine, hook: Hook, host: Host, mut event: HookEvent) -> Result<()> {
+    let Some(folder) = event.folder.clone().or_else(|| std::env::current_dir().ok()) else {
         return Ok(());
     };
-    let started_in =
-        std::env::var_os("CLAUDE_PROJECT_DIR").filter(|_| host == Host::ClaudeCode).map(PathBuf::from);
+    let started_in = hosts::agent(host).project_variable.and_then(std::env::var_os).map(PathBuf::from);
     if [Some(&folder), started_in.as_ref()]
         .into_iter()
         .flatten()
@@ -40,29 +38,32 @@ pub fn handle(engine: &Engine, hook: Hook, host: Host, payload: &Payload) -> Res
         return Ok(());
     }
     let _ = files::touch(&engine.paths.last_seen(host.name(), hook.name()));
-    let session = payload.id("session_id").unwrap_or_else(crate::model::new_ulid);
-    let source = Source::new(host, session, payload.turn(), folder).started_in(engine, started_in);
-    let may_inject = !payload.is_from_subagent() || engine.config.get(keys::AUTO_RECALL_SUBAGENTS);
+    let session = event.session.clone().unwrap_or_else(crate::model::new_ulid);
+    let source = Source::new(host, session, event.turn.clone(), folder).started_in(engine, started_in);
+    let may_inject = !event.is_from_subagent || engine.config.get(keys::AUTO_RECALL_SUBAGENTS);
     // A MEMD.md that cannot be read or stored now is tried again next time.
     let has_memd = || source.folder.ancestors().any(|folder| folder.join(memd::NAME).is_file());
     if matches!(hook, Hook::SessionRestore | Hook::AutoRecall) && has_memd() {
         let _ = engine.place(&source.folder).and_then(|place| memd::sync(engine, &place));
     }
     match hook {
-        Hook::AutoRecall if may_inject => prompts::auto_recall(engine, &source, payload),
-        Hook::SessionRestore if may_inject => session_restore(engine, &source, payload),
-        Hook::Guard => actions::guard(engine, &source, payload, false),
-        Hook::TrackAction => actions::track(engine, &source, payload),
-        Hook::Checkpoint if !payload.is_from_subagent() => save_checkpoint(engine, &source, payload),
-        Hook::SessionEnd if !payload.is_from_subagent() => session_end(engine, &source, payload),
-        Hook::Stop if !payload.is_from_subagent() => stop(engine, &source, payload),
+        Hook::AutoRecall if may_inject => prompts::auto_recall(engine, &source, &event),
+        Hook::SessionRestore if may_inject => session_restore(engine, &source, &event),
+        Hook::Guard => actions::guard(engine, &source, &event, false),
+        Hook::TrackAction => {
+            event.look_up_outcome();
+            actions::track(engine, &source, &event)
+        }
+        Hook::Checkpoint if !event.is_from_subagent => save_checkpoint(engine, &source, &event),
+        Hook::SessionEnd if !event.is_from_subagent => session_end(engine, &source, &event),
+        Hook::Stop if !event.is_from_subagent => stop(engine, &source, &event),
         _ => Ok(()),
     }
 }
 
 /// Makes the text ready for the host, and returns the writes that note what it shows.
-pub(super) fn inject(event: &str, injection: Injection) -> Vec<Pending> {
-    reply::add_context(event, &injection.text);
+pub(super) fn inject(moment: Moment, injection: Injection) -> Vec<Pending> {
+    reply::add_context(moment, &injection.text);
     injection.surfaces.into_iter().map(Pending::Shown).collect()
 }
 
@@ -74,8 +75,8 @@ pub(super) fn write(engine: &Engine, writes: &[Pending], needs_catch_up: bool) -
 }
 
 /// The session, with what it has in its context.
-pub(super) fn audience(engine: &Engine, source: &Source, payload: &Payload) -> Result<Audience> {
-    let transcript = payload.text("transcript_path").map(Path::new);
+pub(super) fn audience(engine: &Engine, source: &Source, event: &HookEvent) -> Result<Audience> {
+    let transcript = event.transcript.as_deref();
     Audience::with_context(
         engine,
         &source.session,
@@ -83,82 +84,88 @@ pub(super) fn audience(engine: &Engine, source: &Source, payload: &Payload) -> R
     )
 }
 
-fn session_restore(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
+fn session_restore(engine: &Engine, source: &Source, event: &HookEvent) -> Result<()> {
     heap::expect_growth(heap::FOR_READING);
-    let (session, cause) = (source.session.as_str(), payload.text("source").unwrap_or_default());
-    let has_lost_context = matches!(cause, "compact" | "clear");
-    // Just before now, so that what this hook shows stays in the context.
-    let compacted = Pending::Compacted { session: session.to_owned(), at: Time::now().minus(1) };
-    let mut writes = Vec::from_iter(has_lost_context.then_some(compacted));
-    let restored = (engine.config.get(keys::RESTORE)).then(|| -> Result<()> {
-        let past = if cause == "compact" { Past::Session(session) } else { Past::Nothing };
-        let mut audience = audience(engine, source, payload)?;
-        if has_lost_context {
-            (audience.shown, audience.remembers_since) = (HashSet::new(), None);
+    let mut writes = Vec::new();
+    if event.start != Start::Opened {
+        // The loss of context is dated just before now, so that what this hook shows counts as still known.
+        writes.push(Pending::Compacted { session: source.session.clone(), at: Time::now().minus(1) });
+    }
+    // The loss of context is noted even if the look-up fails, so the error waits until then.
+    let mut outcome = Ok(());
+    if engine.config.get(keys::RESTORE) {
+        match start_block(engine, source, event) {
+            Ok(injection) => writes.extend(inject(Moment::SessionStart, injection)),
+            Err(error) => outcome = Err(error),
         }
-        let (place, budget) = (engine.place(&source.folder)?, engine.config.get(keys::RESTORE_BUDGET));
-        writes.extend(inject("SessionStart", restore::restore(engine, &place, &past, &audience, budget)?));
-        Ok(())
-    });
-    restored.unwrap_or(Ok(())).and(write(engine, &writes, slow::syncs(engine)))?;
-    // Before the compaction, Claude Code had not yet written its last steps down.
-    if cause == "compact" && source.host == Host::ClaudeCode {
-        save_checkpoint(engine, source, payload)?;
+    }
+    outcome.and(write(engine, &writes, slow::syncs(engine)))?;
+    let transcripts = hosts::agent(source.host).transcripts;
+    if event.start == Start::Compacted
+        && transcripts.is_some_and(|transcripts| transcripts.lags_at_compaction)
+    {
+        save_checkpoint(engine, source, event)?;
     }
     notices::tell_of_junk_once(engine)?;
     notices::ask_about_broken_rule(engine, || Ok(engine.place(&source.folder)?.scope()))
 }
 
-fn stop(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
+/// What a session is told when it starts, or starts again without its context.
+fn start_block(engine: &Engine, source: &Source, event: &HookEvent) -> Result<Injection> {
+    let past = if event.start == Start::Compacted { Past::Session(&source.session) } else { Past::Nothing };
+    let mut audience = audience(engine, source, event)?;
+    if event.start != Start::Opened {
+        audience.shown = HashSet::new();
+        audience.remembers_since = None;
+    }
+    let place = engine.place(&source.folder)?;
+    restore::restore(engine, &place, &past, &audience, engine.config.get(keys::RESTORE_BUDGET))
+}
+
+fn stop(engine: &Engine, source: &Source, event: &HookEvent) -> Result<()> {
     heap::expect_growth(heap::FOR_READING);
-    let answer = payload.text("last_assistant_message").unwrap_or_default();
-    let event = source.stop(engine, answer, payload.flag("stop_hook_active"))?;
+    let end_of_turn = source.stop(engine, &event.answer, event.is_continued)?;
     let entries = Cell::new(None);
     let settle = || turns::settle(engine, &source.session, false).map(|written| entries.set(Some(written)));
-    engine.write_or_spool(&[Pending::Event(event)], settle)?;
+    engine.write_or_spool(&[Pending::Event(end_of_turn)], settle)?;
     // With the store locked, the child settles the turn once it is free.
     write(engine, &[], entries.get() != Some(0) || slow::syncs(engine) || backup::is_due(engine))?;
     notices::ask_about_broken_rule(engine, || Ok(engine.place(&source.folder)?.scope()))?;
-    prompts::learn_from_interjections(engine, source, payload)?;
+    prompts::learn_from_interjections(engine, source, event)?;
     // A session that began before the hooks were there has its request in the transcript only.
+    let Some(file) = &event.transcript else { return Ok(()) };
     let summary = engine.store()?.memory_by_ref(&summary::reference(&source.session))?;
-    match payload
-        .text("transcript_path")
-        .filter(|_| summary.is_none_or(|summary| Summary::of(&summary).request.is_empty()))
-    {
-        Some(file) => summary::add_transcript(engine, &source.stop(engine, "", false)?, file.as_ref()),
-        None => Ok(()),
+    if summary.is_none_or(|summary| Summary::of(&summary).request.is_empty()) {
+        summary::add_transcript(engine, &source.stop(engine, "", false)?, file)?;
     }
+    Ok(())
 }
 
-fn session_end(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
+fn session_end(engine: &Engine, source: &Source, event: &HookEvent) -> Result<()> {
     turns::settle(engine, &source.session, true)?;
-    prompts::learn_from_interjections(engine, source, payload)?;
-    if let Some(file) = payload.text("transcript_path") {
-        summary::add_transcript(engine, &source.stop(engine, "", false)?, file.as_ref())?;
+    prompts::learn_from_interjections(engine, source, event)?;
+    if let Some(file) = &event.transcript {
+        summary::add_transcript(engine, &source.stop(engine, "", false)?, file)?;
     }
     catch_up::start(&engine.paths)
 }
 
-fn save_checkpoint(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
+fn save_checkpoint(engine: &Engine, source: &Source, event: &HookEvent) -> Result<()> {
     /// A larger transcript is left to a child, which has no deadline.
     const QUICK_BYTES: u64 = 1 << 20;
 
-    let file = payload.text("transcript_path").filter(|file| Path::new(file).is_file());
-    let Some(file) = file.filter(|_| engine.config.get(keys::CHECKPOINTS)) else { return Ok(()) };
-    match (files::size(file.as_ref()) <= QUICK_BYTES).then(|| checkpoint::save(engine, source, file.as_ref()))
-    {
-        Some(saved) if !saved.as_ref().is_err_and(store::is_busy) => saved,
-        _ => catch_up::start_child(
-            &engine.paths,
-            &[
-                "save-checkpoint",
-                "--",
-                source.host.name(),
-                &source.session,
-                &source.folder.to_string_lossy(),
-                file,
-            ],
-        ),
+    let Some(file) = &event.transcript else { return Ok(()) };
+    if !engine.config.get(keys::CHECKPOINTS) || !file.is_file() {
+        return Ok(());
     }
+    if files::size(file) <= QUICK_BYTES {
+        let saved = checkpoint::save(engine, source, file);
+        if !saved.as_ref().is_err_and(store::is_busy) {
+            return saved;
+        }
+    }
+    let folder = source.folder.to_string_lossy();
+    let arguments =
+        ["save-checkpoint", "--", source.host.name(), &source.session, &folder, &file.to_string_lossy()];
+    catch_up::start_child(&engine.paths, &arguments)
 }

@@ -9,6 +9,7 @@ mod prompts;
 mod reply;
 
 use std::ffi::OsString;
+use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -19,7 +20,7 @@ use reply::finish;
 
 use crate::config::{Paths, Places, keys};
 use crate::engine::Engine;
-use crate::hosts::{self, Hook, OLDER_HOOKS};
+use crate::hosts::{self, Hook, OLDER_HOOKS, dialect};
 use crate::model::journal::Host;
 use crate::store::{self, Access};
 use crate::sys::{deadline::Deadline, faults::FaultLog, heap, process};
@@ -45,7 +46,7 @@ struct Arguments {
 }
 
 impl Arguments {
-    /// Skips what it does not know, since a stale flag must never block a prompt.
+    /// Unknown flags are skipped, since a stale flag must never block a prompt.
     fn parse(mut given: impl Iterator<Item = OsString>) -> Self {
         let mut parsed = Self::default();
         while let Some(argument) = given.next() {
@@ -67,6 +68,12 @@ impl Arguments {
             }
         }
         parsed
+    }
+
+    /// The plugin, or an editor that reads Claude Code's settings, gives way to the host's own hooks.
+    fn gives_way(&self, host: Host, paths: &Paths) -> bool {
+        let is_borrowed = self.is_plugin || self.host.is_some_and(|installed_for| installed_for != host);
+        is_borrowed && hosts::agent(host).installed_hooks(paths).is_ok_and(|own| !own.is_empty())
     }
 }
 
@@ -97,7 +104,9 @@ pub fn run_if_named() {
     heap::keep_whole();
     process::exit_quietly_on_crash();
     std::panic::set_hook(Box::new(|panic| {
-        drop(PANIC.lock().map(|mut message| *message = panic.to_string()))
+        if let Ok(mut message) = PANIC.lock() {
+            *message = panic.to_string();
+        }
     }));
     if command == "codex-notify" {
         notify::start_chained(&mut arguments);
@@ -112,11 +121,7 @@ pub fn run_if_named() {
             report(&paths, name, &error);
         }
     } else if command != "codex-notify" {
-        reply::end_at(started + UNCONFIGURED_TIME);
-        if let (Some(mut payload), Ok(paths)) = (input::read(), Paths::new(&arguments.places)) {
-            reply::address(payload.settle_host(arguments.host));
-            notices::of_pause_by_agent(&paths);
-        }
+        run_switched_off(name, &arguments, started);
     }
     finish()
 }
@@ -124,29 +129,50 @@ pub fn run_if_named() {
 fn run(name: &str, arguments: &Arguments, paths: &Paths, started: Instant) -> Result<()> {
     let engine = Engine::new(paths.clone(), Access::Hook);
     if name == "codex-notify" {
+        reply::log_run(&paths.workspace, "codex-notify", started, notify::TIME_ALLOWED);
         reply::end_at(started + notify::TIME_ALLOWED);
         return notify::run(&engine?, arguments.words.last().map_or("", String::as_str));
     }
-    let allowed = (engine.as_ref())
-        .map_or(UNCONFIGURED_TIME, |engine| Duration::from_millis(engine.config.get(keys::DEADLINE_MS)));
+    let allowed = match &engine {
+        Ok(engine) => Duration::from_millis(engine.config.get(keys::DEADLINE_MS)),
+        Err(_) => UNCONFIGURED_TIME,
+    };
+    let hook = name.parse::<Hook>();
+    if let Ok(hook) = hook {
+        reply::log_run(&paths.workspace, hook.name(), started, allowed);
+    }
     reply::end_at(started + allowed);
+    // The payload is read before any error is returned, or the host would write into a closed pipe.
     let payload = input::read();
-    let (mut engine, hook) = (engine?, name.parse::<Hook>()?);
-    engine.deadline = Deadline::at(started + allowed.mul_f32(RECALL_SHARE));
-    let outcome = payload.map_or(Ok(()), |mut payload| {
-        let host = payload.settle_host(arguments.host);
-        reply::address(host);
-        reply::time(paths.workspace.clone(), hook.name(), started);
-        // The plugin, or an editor that reads Claude Code's settings, gives way to the host's own hooks.
-        let is_borrowed =
-            arguments.is_plugin || arguments.host.is_some_and(|installed_for| installed_for != host);
-        let is_double =
-            is_borrowed && hosts::agent(host).installed_hooks(paths).is_ok_and(|own| !own.is_empty());
-        if is_double { Ok(()) } else { events::handle(&engine, hook, host, &payload) }
-    });
     // The process is about to end, and closing the store and the mappings would only take time.
-    std::mem::forget(engine);
-    outcome
+    let mut engine = ManuallyDrop::new(engine?);
+    let hook = hook?;
+    let Some(payload) = payload.map(ManuallyDrop::new) else { return Ok(()) };
+    engine.deadline = Deadline::at(started + allowed.mul_f32(RECALL_SHARE));
+    let host = dialect::sender(&payload, arguments.host);
+    reply::address(host);
+    if arguments.gives_way(host, paths) {
+        return Ok(());
+    }
+    events::handle(&engine, hook, host, dialect::read(host, &payload))
+}
+
+/// A hook that is switched off does one thing: it tells the user of a pause that an agent made.
+fn run_switched_off(name: &str, arguments: &Arguments, started: Instant) {
+    reply::end_at(started + UNCONFIGURED_TIME);
+    let Some(payload) = input::read() else { return };
+    let Ok(paths) = Paths::new(&arguments.places) else { return };
+    let Ok(hook) = name.parse::<Hook>() else { return };
+    let host = dialect::sender(&payload, arguments.host);
+    // The notice is given once, so it waits for a hook whose message the user will see.
+    if notices::is_pause_by_agent_untold(&paths)
+        && hosts::agent(host).dialect.shows_messages_of.contains(&hook)
+        && !dialect::read(host, &payload).is_from_subagent
+        && !arguments.gives_way(host, &paths)
+    {
+        reply::address(host);
+        notices::of_pause_by_agent(&paths);
+    }
 }
 
 /// Logs a fault, and tells the user of it once.

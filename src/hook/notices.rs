@@ -1,10 +1,11 @@
-//! What the user is told about their lessons.
+//! What the user is told about their lessons, and about a pause.
 
 use anyhow::Result;
 
 use super::reply::tell;
+use crate::config::Paths;
 use crate::engine::Engine;
-use crate::model::{Memory, Scope};
+use crate::model::{Memory, Origin, Scope};
 use crate::recall::junk;
 use crate::store::Shelf;
 use crate::teach::Kept;
@@ -42,7 +43,10 @@ pub fn of_teaching(kept: &Kept) {
 pub fn ask_about_broken_rule(engine: &Engine, scope: impl FnOnce() -> Result<Scope>) -> Result<()> {
     let store = engine.store()?;
     let broken = store.broken_rules_to_ask_about()?;
-    let Some(scope) = (!broken.is_empty()).then(scope).transpose()? else { return Ok(()) };
+    if broken.is_empty() {
+        return Ok(());
+    }
+    let scope = scope()?;
     let Some((rule, times)) = broken.iter().find(|(rule, _)| scope.sees(rule)) else { return Ok(()) };
     store.write(|| store.note_asked(&rule.ulid))?;
     let (text, id) = named(rule);
@@ -72,14 +76,17 @@ pub fn tell_of_junk_once(engine: &Engine) -> Result<()> {
     Ok(())
 }
 
-/// While pmb is paused, the user's enforced rules are not checked. So they hear of a pause that they did not make.
-pub fn of_pause_by_agent(paths: &crate::config::Paths) {
-    let mark = paths.pause_mark();
-    let is_by_agent =
-        std::fs::read_to_string(&mark).is_ok_and(|origin| origin == crate::model::Origin::Agent.name());
-    if is_by_agent && std::fs::write(&mark, "").is_ok() {
-        tell(
-            "pmb was paused by an agent, so your enforced rules are not checked. `pmb resume` turns it back on.",
-        );
-    }
+/// A session that a variable switches off, such as pmb's own call of an LLM, may have no user to tell.
+pub fn is_pause_by_agent_untold(paths: &Paths) -> bool {
+    std::fs::read_to_string(paths.pause_mark()).is_ok_and(|origin| origin == Origin::Agent.name())
+        && paths.switched_off() == Some(Paths::PAUSED)
+}
+
+/// A pause stops the checks of enforced rules, so the user must hear of one that they did not make.
+pub fn of_pause_by_agent(paths: &Paths) {
+    tell(
+        "pmb was paused by an agent, so your enforced rules are not checked. `pmb resume` turns it back on.",
+    );
+    // An empty mark keeps the pause and ends the notice. A mark that `pmb resume` just removed stays away.
+    let _ = std::fs::File::options().write(true).truncate(true).open(paths.pause_mark());
 }

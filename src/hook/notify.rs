@@ -8,7 +8,8 @@ use anyhow::Result;
 use super::Arguments;
 use crate::chores::catch_up;
 use crate::engine::Engine;
-use crate::hosts::payload::Payload;
+use crate::hosts::dialect::codex::{FinishedTurn, finished_turn};
+use crate::hosts::payload::parse_object;
 use crate::hosts::transcript::{Said, Transcript, codex};
 use crate::model::journal::Host;
 use crate::session::capture::{Source, stop_call};
@@ -29,27 +30,27 @@ pub fn start_chained(arguments: &mut Arguments) {
 }
 
 pub fn run(engine: &Engine, payload: &str) -> Result<()> {
-    let Some(payload) = Payload::parse(payload.as_bytes()) else { return Ok(()) };
-    let (Some("agent-turn-complete"), Some(session), Some(turn_id), Some(folder)) =
-        (payload.text("type"), payload.id("thread-id"), payload.id("turn-id"), payload.text("cwd"))
-    else {
-        return Ok(());
-    };
-    if engine.config.excludes(&engine.paths, folder.as_ref()) {
+    let Some(payload) = parse_object(payload.as_bytes()) else { return Ok(()) };
+    let Some(FinishedTurn { session, turn, folder, answer }) = finished_turn(&payload) else { return Ok(()) };
+    if engine.config.excludes(&engine.paths, &folder) {
         return Ok(());
     }
     let _ = files::touch(&engine.paths.last_seen(Host::Codex.name(), "notify"));
-    if engine.store().and_then(|store| store.has_event(&session, &stop_call(&turn_id))).unwrap_or(false) {
+    if engine.store().and_then(|store| store.has_event(&session, &stop_call(&turn))).unwrap_or(false) {
         return Ok(());
     }
     let Some(file) = codex::find(&engine.paths, &session) else { return Ok(()) };
     // The call ids are those that the hooks use, so nothing can be journaled twice.
-    let source = Source::new(Host::Codex, session, Some(turn_id), folder.into());
-    let (mut rollout, mut events, mut is_found) = (Transcript::open(Host::Codex, &file)?, Vec::new(), false);
+    let source = Source::new(Host::Codex, session, Some(turn), folder);
+    let mut rollout = Transcript::open(Host::Codex, &file)?;
+    let mut events = Vec::new();
+    let mut is_found = false;
     while let Some(said) = rollout.next() {
-        is_found |= rollout.setting.turn == source.turn;
+        if rollout.setting.turn != source.turn {
+            continue;
+        }
+        is_found = true;
         match said {
-            _ if rollout.setting.turn != source.turn => {}
             Said::Prompt(prompt) if intent::classify(&prompt) != Intent::Trivial => {
                 events.push(source.prompt(engine, &prompt, Vec::new())?);
                 events.extend(source.teaching(engine, &prompt)?);
@@ -62,7 +63,7 @@ pub fn run(engine: &Engine, payload: &str) -> Result<()> {
     if !is_found {
         return Ok(());
     }
-    events.push(source.stop(engine, payload.text("last-assistant-message").unwrap_or_default(), false)?);
+    events.push(source.stop(engine, &answer, false)?);
     let writes: Vec<_> = events.into_iter().map(Pending::Event).collect();
     engine.write_or_spool(&writes, || turns::settle(engine, &source.session, false).map(drop))?;
     catch_up::start(&engine.paths)

@@ -7,10 +7,9 @@ use super::{notices, reply};
 use crate::chores::catch_up;
 use crate::config::keys;
 use crate::engine::Engine;
-use crate::hosts::payload::Payload;
-use crate::hosts::transcript::claude;
+use crate::hosts::{self, HookEvent, Moment};
 use crate::model::Time;
-use crate::model::journal::{Event, Host, Surface};
+use crate::model::journal::{Event, Surface};
 use crate::recall::audience::Audience;
 use crate::recall::lexicon;
 use crate::recall::prompt::{self, Recalled};
@@ -21,29 +20,32 @@ use crate::teach::{self, Kept, scribe};
 use crate::text::intent::Intent;
 use crate::text::unwrap;
 
-const EVENT: &str = "UserPromptSubmit";
 /// Reading an interjection may run the encoder, and the end of a turn must stay quick.
 const MAX_INTERJECTIONS: usize = 5;
 
-pub fn auto_recall(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
-    let request = &unwrap::request(payload.text("prompt").unwrap_or_default());
-    if matches!(lexicon::classify(&engine.paths, request), Intent::Trivial | Intent::Machine) {
+pub fn auto_recall(engine: &Engine, source: &Source, event: &HookEvent) -> Result<()> {
+    let request = &unwrap::request(&event.prompt);
+    let intent = lexicon::classify(&engine.paths, request);
+    if matches!(intent, Intent::Trivial | Intent::Machine) {
         return Ok(());
     }
     heap::expect_growth(heap::FOR_READING);
     reply::start_watchdog();
     // A subagent has a context of its own, and its task is not what the user asked.
-    let is_users = !payload.is_from_subagent();
-    let audience = || if is_users { audience(engine, source, payload) } else { Ok(Audience::default()) };
+    let is_users = !event.is_from_subagent;
+    let audience = || if is_users { audience(engine, source, event) } else { Ok(Audience::default()) };
     let budget = engine.config.get(keys::AUTO_RECALL_BUDGET);
-    let recall = || prompt::recall(engine, request, &source.folder, audience, budget);
-    // The prompt is journaled even if recall fails.
-    let (recalled, outcome) = match engine.config.get(keys::AUTO_RECALL).then(recall).transpose() {
-        Ok(recalled) => (recalled.unwrap_or_default(), Ok(())),
-        Err(error) => (Recalled::default(), Err(error)),
-    };
+    let mut recalled = Recalled::default();
+    // The prompt is journaled even if recall fails, so the error waits until then.
+    let mut outcome = Ok(());
+    if engine.config.get(keys::AUTO_RECALL) {
+        match prompt::recall(engine, request, Some(intent), &source.folder, audience, budget) {
+            Ok(found) => recalled = found,
+            Err(error) => outcome = Err(error),
+        }
+    }
     let weighed = recalled.weighed();
-    let mut writes = inject(EVENT, recalled.injection);
+    let mut writes = inject(Moment::Prompt, recalled.injection);
     if let Some(intent) = recalled.intent_by_model {
         lexicon::note(&engine.paths, request, intent);
     }
@@ -57,9 +59,12 @@ pub fn auto_recall(engine: &Engine, source: &Source, payload: &Payload) -> Resul
 
 fn learn_from(engine: &Engine, source: &Source, request: &str) -> Result<()> {
     let (teaching, is_worth_asking) = source.read(engine, request)?;
-    let kept = teaching.map(|event| keep(engine, event)).transpose()?.unwrap_or_default();
+    let kept = match teaching {
+        Some(teaching) => keep(engine, teaching)?,
+        None => Vec::new(),
+    };
     let Some(line) = scribe::request(engine, &source.session, is_worth_asking, &kept)? else { return Ok(()) };
-    reply::add_context(EVENT, &line);
+    reply::add_context(Moment::Prompt, &line);
     let store = engine.store()?;
     store.write(|| store.mark_asked(&source.session, Time::now()))
 }
@@ -70,7 +75,7 @@ fn keep(engine: &Engine, event: Event) -> Result<Vec<Kept>> {
     let keep = || {
         let kept = teach::keep_all(engine, &event)?;
         for kept in &kept {
-            // The agent has just read it, and its follow-through counts from now.
+            // The agent has just read the new rule in the prompt, so its follow-through counts from now.
             if let Kept::New(memory, _) = kept
                 && !memory.draft
             {
@@ -95,11 +100,13 @@ fn keep(engine: &Engine, event: Event) -> Result<Vec<Kept>> {
 }
 
 /// Learns from what the user queued, or said when refusing a call, since their last prompt.
-pub fn learn_from_interjections(engine: &Engine, source: &Source, payload: &Payload) -> Result<()> {
-    let Some(file) = payload.text("transcript_path").filter(|_| source.host == Host::ClaudeCode) else {
+pub fn learn_from_interjections(engine: &Engine, source: &Source, event: &HookEvent) -> Result<()> {
+    let Some(file) = &event.transcript else { return Ok(()) };
+    let transcripts = hosts::agent(source.host).transcripts;
+    let Some(find) = transcripts.and_then(|transcripts| transcripts.recent_interjections) else {
         return Ok(());
     };
-    let interjections = claude::recent_interjections(file.as_ref());
+    let interjections = find(file);
     if interjections.is_empty() {
         return Ok(());
     }
@@ -108,8 +115,8 @@ pub fn learn_from_interjections(engine: &Engine, source: &Source, payload: &Payl
     let Some(since) = prompts.iter().rev().take(2).map(|row| row.event.at).min() else { return Ok(()) };
     for (at, words) in interjections.into_iter().rev().filter(|(at, _)| *at >= since).take(MAX_INTERJECTIONS)
     {
-        if let Some(event) = source.teaching(engine, &words)? {
-            keep(engine, Event { at, ..event })?;
+        if let Some(teaching) = source.teaching(engine, &words)? {
+            keep(engine, Event { at, ..teaching })?;
         }
     }
     Ok(())

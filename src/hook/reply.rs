@@ -1,111 +1,136 @@
-//! The one JSON object that a hook prints. Whoever answers first takes it: the hook, or its watchdog.
+//! The one reply that a hook prints, and the deadline by which it must be out.
+//!
+//! The reply is global because a watchdog thread prints whatever is ready when the hook itself is too slow.
 
 use std::io::Write;
-use std::path::PathBuf;
-use std::sync::{Mutex, Once, OnceLock};
-use std::time::Instant;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::time::{Duration, Instant};
 
-use serde_json::{Map, Value, json};
-
-use crate::hosts::dialect;
+use crate::hosts::{self, ForModel, Moment, Reply};
 use crate::model::journal::Host;
+use crate::sys::faults::FaultLog;
 use crate::sys::{deadline::Deadline, process, timings};
 use crate::text::safe;
 
-static REPLY: Mutex<Option<Map<String, Value>>> = Mutex::new(None);
+const CRASHED: &str = "it crashed, perhaps because a file was cut short while it was being read";
 
-static HOST: OnceLock<Host> = OnceLock::new();
-
-static DEADLINE: OnceLock<Deadline> = OnceLock::new();
-
-static TIMED: OnceLock<(PathBuf, &str, Instant)> = OnceLock::new();
-
-/// Has the hook's time noted in that workspace, once the reply is out.
-pub fn time(workspace: PathBuf, hook: &'static str, started: Instant) {
-    let _ = TIMED.set((workspace, hook, started));
+struct State {
+    reply: Reply,
+    /// The reply is written in this host's dialect.
+    host: Host,
+    deadline: Option<Deadline>,
+    /// This is `None` while pmb is switched off, when nothing may be written.
+    run: Option<Run>,
+    /// The host has sent a payload, so this run counts among the timings.
+    has_payload: bool,
 }
 
-/// Says whose dialect the reply is in.
+/// What the logs are told about this run of a hook.
+struct Run {
+    workspace: PathBuf,
+    hook: &'static str,
+    started: Instant,
+    /// The fault to log if the deadline ends the run.
+    too_slow: String,
+}
+
+static STATE: Mutex<State> = Mutex::new(State {
+    reply: Reply::EMPTY,
+    host: Host::ClaudeCode,
+    deadline: None,
+    run: None,
+    has_payload: false,
+});
+
+fn state() -> MutexGuard<'static, State> {
+    STATE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Has the workspace's logs note this run: its time, and a fault if a crash or the deadline ends it.
+pub fn log_run(workspace: &Path, hook: &'static str, started: Instant, allowed: Duration) {
+    let too_slow = format!("it was stopped at its deadline of {} ms", allowed.as_millis());
+    FaultLog::new(workspace).prepare_last_words(hook, &too_slow, CRASHED);
+    state().run = Some(Run { workspace: workspace.to_owned(), hook, started, too_slow });
+}
+
+/// Names the host that sent the payload, and that the reply is for.
 pub fn address(host: Host) {
-    let _ = HOST.set(host);
+    let mut state = state();
+    state.host = host;
+    state.has_payload = true;
 }
 
-/// Ends the process at `moment`. SQLite survives that. While there is nothing to print, a timer does it,
-/// since a thread costs a tenth of a silent hook's time.
+/// Ends the process at `moment`, which SQLite survives. While there is nothing to print, a timer of the
+/// kernel does that, since a thread costs a tenth of a silent hook's time.
 pub fn end_at(moment: Instant) {
-    let left = DEADLINE.get_or_init(|| Deadline::at(moment)).left();
-    if !process::exit_quietly_after(Some(left)) {
+    let deadline = Deadline::at(moment);
+    state().deadline = Some(deadline);
+    if !process::exit_quietly_after(Some(deadline.left())) {
         start_watchdog();
     }
 }
 
-/// At the deadline, it prints whatever reply is ready and notes the time.
+/// Replaces the kernel's timer with a thread that prints the reply before it ends the process.
 pub fn start_watchdog() {
     static STARTED: Once = Once::new();
-    let Some(deadline) = DEADLINE.get() else { return };
+    let Some(deadline) = state().deadline else { return };
     STARTED.call_once(|| {
-        let watchdog = std::thread::Builder::new().stack_size(64 << 10).spawn(|| {
+        let watchdog = std::thread::Builder::new().stack_size(64 << 10).spawn(move || {
             std::thread::sleep(deadline.left());
-            finish()
+            finish_late()
         });
-        watchdog.is_ok().then(|| process::exit_quietly_after(None));
+        if watchdog.is_ok() {
+            process::exit_quietly_after(None);
+        }
     });
 }
 
-fn change(change: impl FnOnce(&mut Map<String, Value>)) {
-    start_watchdog();
-    if let Ok(mut reply) = REPLY.lock() {
-        change(reply.get_or_insert_default());
-    }
-}
-
-pub fn add_context(event: &str, text: &str) {
+pub fn add_context(moment: Moment, text: &str) {
     if !text.is_empty() {
-        change(|reply| {
-            let earlier = reply.get("hookSpecificOutput").and_then(|said| said["additionalContext"].as_str());
-            let text = earlier.map_or(text.to_owned(), |earlier| format!("{earlier}\n{text}"));
-            reply.insert(
-                "hookSpecificOutput".to_owned(),
-                json!({"hookEventName": event, "additionalContext": text}),
-            );
-        });
+        start_watchdog();
+        state().reply.add_context(moment, text);
     }
 }
 
-pub fn deny(reason: &str) {
-    let decision = json!({"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason});
-    change(|reply| drop(reply.insert("hookSpecificOutput".to_owned(), decision)));
+pub fn deny(reason: String) {
+    start_watchdog();
+    state().reply.for_model = Some(ForModel::Denial(reason));
 }
 
-/// A line for the user, which the model does not see.
+/// Adds a line for the user, which the model does not see.
 pub fn tell(line: &str) {
-    change(|reply| {
-        let earlier = reply
-            .get("systemMessage")
-            .and_then(Value::as_str)
-            .map(|text| format!("{text} "))
-            .unwrap_or_default();
-        reply.insert("systemMessage".to_owned(), (earlier + &safe::one_line(line)).into());
-    });
+    start_watchdog();
+    state().reply.add_message(&safe::one_line(line));
 }
 
-/// Holds the lock until the exit, so that a reply is never printed twice or cut short.
+/// Prints the reply and exits. The lock is held to the end, so a reply is never printed twice or cut short.
 pub fn finish() -> ! {
-    let mut reply = REPLY.lock();
-    let mut chars = 0;
-    if let Ok(Some(reply)) = reply.as_deref_mut().map(Option::take) {
-        chars = reply
-            .get("hookSpecificOutput")
-            .and_then(|said| said["additionalContext"].as_str())
-            .map_or(0, str::len);
-        let _ = writeln!(
-            std::io::stdout(),
-            "{}",
-            dialect::reply(HOST.get().copied().unwrap_or(Host::ClaudeCode), reply)
-        );
-    }
-    TIMED
-        .get()
-        .inspect(|(workspace, hook, started)| timings::add(workspace, true, hook, started.elapsed(), chars));
+    let state = state();
+    state.send();
     process::exit_now()
+}
+
+fn finish_late() -> ! {
+    let state = state();
+    state.send();
+    if let Some(run) = &state.run {
+        FaultLog::new(&run.workspace).add(run.hook, &run.too_slow);
+    }
+    process::exit_now()
+}
+
+impl State {
+    fn send(&self) {
+        if !self.reply.is_empty() {
+            let json = (hosts::agent(self.host).dialect.write)(&self.reply);
+            let _ = writeln!(std::io::stdout(), "{json}");
+        }
+        if self.has_payload
+            && let Some(run) = &self.run
+        {
+            let chars = self.reply.context().map_or(0, str::len);
+            timings::add(&run.workspace, true, run.hook, run.started.elapsed(), chars);
+        }
+    }
 }

@@ -15,7 +15,7 @@ use crate::sys::files;
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 600;
 
-/// Its hooks, and its settings.
+/// The file of Codex's hooks, and that of its settings.
 fn settings_files(paths: &Paths) -> (PathBuf, PathBuf) {
     let folder = agent(Host::Codex).folder(paths);
     (folder.join("hooks.json"), folder.join("config.toml"))
@@ -76,9 +76,13 @@ fn update_trust(
             moved.extend(new_position.map(|new| trust_key(file, event, new)).zip(entry));
         }
     }
-    moved.into_iter().try_for_each(|(key, entry)| config.put_trust(&key, entry))?;
-    for ours in handlers::installed(after).iter().filter(|_| consent) {
-        config.trust(&trust_key(file, &ours.event, ours.position), &trust_hash(ours))?;
+    for (key, entry) in moved {
+        config.put_trust(&key, entry)?;
+    }
+    if consent {
+        for ours in handlers::installed(after) {
+            config.trust(&trust_key(file, &ours.event, ours.position), &trust_hash(&ours))?;
+        }
     }
     Ok(())
 }

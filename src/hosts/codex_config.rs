@@ -95,13 +95,17 @@ impl CodexConfig {
         if present {
             ours.push(launcher.program.clone());
             ours.extend(launcher.arguments(&["codex-notify"]));
-            ours.extend((!theirs.is_empty()).then(|| THEN.to_owned()));
+            if !theirs.is_empty() {
+                ours.push(THEN.to_owned());
+            }
         }
         match self.0.get_mut("notify").and_then(Item::as_array_mut) {
             _ if ours == old_ours => {}
             // Their words stay as they stand, with any comments between them.
             Some(command) if !theirs.is_empty() => {
-                old_ours.iter().for_each(|_| drop(command.remove(0)));
+                for _ in 0..old_ours.len() {
+                    command.remove(0);
+                }
                 for (n, word) in ours.iter().enumerate() {
                     command
                         .insert_formatted(n, Value::from(word).decorated(if n == 0 { "" } else { " " }, ""));
@@ -135,8 +139,12 @@ impl CodexConfig {
                 .and_then(Item::as_table_like_mut)
                 .filter(|variables| variables.contains_key("PMB_CWD"))
             {
-                super::servers::OLDER_VARIABLES.iter().for_each(|name| drop(variables.remove(name)));
-                variables.is_empty().then(|| server.remove("env"));
+                for name in super::servers::OLDER_VARIABLES {
+                    variables.remove(name);
+                }
+                if variables.is_empty() {
+                    server.remove("env");
+                }
             }
         })
     }

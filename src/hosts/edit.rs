@@ -69,11 +69,9 @@ impl Edit {
         let after = if is_all_out { &original.text } else { &self.after };
         if after.is_empty() && !self.path.is_symlink() && !(is_all_out && original.existed) {
             files::remove_if_present(&self.path)?;
-            self.path
-                .ancestors()
-                .skip(1)
-                .take(original.new_folders)
-                .for_each(|folder| drop(std::fs::remove_dir(folder)));
+            for folder in self.path.ancestors().skip(1).take(original.new_folders) {
+                let _ = std::fs::remove_dir(folder);
+            }
         } else {
             Self { path: self.path.clone(), before: self.before.clone(), after: after.clone() }.write()?;
         }

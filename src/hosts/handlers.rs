@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use jsonc_parser::cst::{CstArray, CstObject};
 use serde_json::{Map, Value};
 
-use super::json;
+use super::{agent, json};
 use crate::config::Paths;
 use crate::model::journal::Host;
 use crate::sys::{files, process};
@@ -54,8 +54,8 @@ impl Launcher {
         let slashed = |word: &String| if cfg!(windows) { word.replace('\\', "/") } else { word.clone() };
         let words: Vec<String> = [&self.program].into_iter().chain(&arguments).map(slashed).collect();
         let line = shlex::try_join(words.iter().map(String::as_str))?;
-        // PowerShell takes a quoted program for a string. Claude Code uses Git Bash.
-        let needs_call = cfg!(windows) && host != Host::ClaudeCode && line.starts_with(['\'', '"']);
+        // PowerShell takes a quoted program for a string.
+        let needs_call = cfg!(windows) && !agent(host).uses_git_bash && line.starts_with(['\'', '"']);
         Ok(if needs_call { format!("& {line}") } else { line })
     }
 }
@@ -136,7 +136,9 @@ pub fn all(settings: &Value) -> Vec<(&str, (usize, usize), &Value, &Value)> {
     let mut all = Vec::new();
     for (event, groups) in settings["hooks"].as_object().into_iter().flatten() {
         for (g, group) in items(groups) {
-            all.extend(group.get("command").map(|_| (event.as_str(), (g, 0), group, group)));
+            if group.get("command").is_some() {
+                all.push((event.as_str(), (g, 0), group, group));
+            }
             all.extend(items(&group["hooks"]).map(|(h, handler)| (event.as_str(), (g, h), group, handler)));
         }
     }
@@ -166,31 +168,35 @@ pub fn set(
     present: bool,
 ) -> Result<()> {
     let mut wanted = Map::new();
-    for (event, hook, mut group) in template(entries).into_iter().filter(|_| present) {
-        *group.pointer_mut(command_pointer(&group)).context("a template has commands")? =
-            launcher.hook_command(host, hook)?.into();
-        wanted.insert(event, group);
+    if present {
+        for (event, hook, mut group) in template(entries) {
+            let command = group.pointer_mut(command_pointer(&group)).context("a template has commands")?;
+            *command = launcher.hook_command(host, hook)?.into();
+            wanted.insert(event, group);
+        }
     }
     let mut events: Vec<String> = wanted.keys().cloned().collect();
     events
         .extend(installed(&settings.to_serde_value().unwrap_or_default()).into_iter().map(|ours| ours.event));
-    if host == Host::Cursor && present && settings.get("version").is_none() {
-        json::set(settings, "version", &1.into());
+    let version = agent(host).hooks_version;
+    if let Some(version) = version
+        && present
+        && settings.get("version").is_none()
+    {
+        json::set(settings, "version", &version.into());
     }
     json::in_object(settings, "hooks", |hooks| {
-        events
-            .iter()
-            .try_for_each(|event| json::in_array(hooks, event, |groups| set_group(groups, wanted.get(event))))
+        for event in &events {
+            json::in_array(hooks, event, |groups| set_group(groups, wanted.get(event)))?;
+        }
+        Ok(())
     })?;
-    json::remove_if(
-        settings,
-        "version",
-        host == Host::Cursor && !events.is_empty() && settings.properties().len() == 1,
-    );
+    let is_only_version_left = version.is_some() && !events.is_empty() && settings.properties().len() == 1;
+    json::remove_if(settings, "version", is_only_version_left);
     Ok(())
 }
 
-/// Ours is updated in place or appended, since Codex ties trust to each handler's position.
+/// Our group is updated in place or appended, since Codex ties trust to each handler's position.
 fn set_group(groups: &CstArray, mut wanted: Option<&Value>) {
     for group in groups.elements().into_iter().filter_map(|group| group.as_object()) {
         let handlers = group
@@ -202,7 +208,9 @@ fn set_group(groups: &CstArray, mut wanted: Option<&Value>) {
         };
         let ours: Vec<_> = handlers.into_iter().filter(is_ours).collect();
         if ours.is_empty() || ours.len() < total {
-            ours.into_iter().for_each(|handler| handler.remove());
+            for handler in ours {
+                handler.remove();
+            }
             continue;
         }
         match wanted.take() {

@@ -57,7 +57,7 @@ pub fn in_array(parent: &CstObject, name: &str, change: impl FnOnce(&CstArray)) 
 }
 
 pub fn remove_if(object: &CstObject, name: &str, condition: bool) {
-    if let Some(property) = object.get(name).filter(|_| condition) {
+    if condition && let Some(property) = object.get(name) {
         property.remove();
     }
 }

@@ -69,7 +69,7 @@ fn changes(now: &str, original: &str) -> Option<Vec<(usize, usize, String)>> {
 
 /// Without a record, disconnecting still keeps every comment and entry.
 pub fn remember(paths: &Paths, file: &Path, original: &Original, now: &str) {
-    let changes = changes(now, &original.text).filter(|_| now != original.text);
+    let changes = if now == original.text { None } else { changes(now, &original.text) };
     let (existed, new_folders) = (original.existed, original.new_folders);
     let record = changes.map(|changes| Record { hash: stable_hash(now), changes, existed, new_folders });
     let _ = match record.and_then(|record| serde_json::to_vec(&record).ok()) {

@@ -5,23 +5,34 @@ use std::path::{Path, PathBuf};
 use crate::config::Paths;
 use crate::model::journal::Host;
 
-/// Those that it would load in `folder`, whether they exist or not.
+pub struct Loaded {
+    /// The host looks for these in the working folder and above. It reads the first in its own folder too.
+    pub names: &'static [&'static str],
+    pub looks_above_repository: bool,
+    /// A further file, relative to the folder of the session's transcript.
+    pub beside_transcript: Option<&'static str>,
+}
+
+impl Loaded {
+    pub const AGENTS_MD: Self =
+        Self { names: &["AGENTS.md"], looks_above_repository: false, beside_transcript: None };
+}
+
+/// The files that the host would load in `folder`, whether they exist or not.
 pub fn files(paths: &Paths, host: Host, folder: &Path, transcript: Option<&Path>) -> Vec<PathBuf> {
-    let names: &[&str] = match host {
-        Host::ClaudeCode => &["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md"],
-        Host::Gemini => &["GEMINI.md"],
-        _ => &["AGENTS.md"],
-    };
-    let mut files = vec![super::agent(host).folder(paths).join(names[0])];
+    let agent = super::agent(host);
+    let loaded = &agent.loaded;
+    let mut files = Vec::from_iter(loaded.names.first().map(|name| agent.folder(paths).join(name)));
     for folder in folder.ancestors() {
-        files.extend(names.iter().map(|name| folder.join(name)));
-        // Only Claude Code looks above the repository.
-        if folder == paths.user_home || (host != Host::ClaudeCode && folder.join(".git").exists()) {
+        files.extend(loaded.names.iter().map(|name| folder.join(name)));
+        if folder == paths.user_home || (!loaded.looks_above_repository && folder.join(".git").exists()) {
             break;
         }
     }
-    if host == Host::ClaudeCode {
-        files.extend(transcript.map(|file| file.with_file_name("memory/MEMORY.md")));
+    if let Some(name) = loaded.beside_transcript
+        && let Some(transcript) = transcript
+    {
+        files.push(transcript.with_file_name(name));
     }
     files
 }

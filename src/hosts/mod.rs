@@ -4,6 +4,7 @@ mod codex;
 mod codex_config;
 pub mod dialect;
 mod edit;
+mod event;
 mod handlers;
 pub mod instructions;
 mod json;
@@ -11,6 +12,7 @@ mod layout;
 pub mod loaded;
 pub mod payload;
 mod plan;
+mod reply;
 mod servers;
 pub mod shell;
 mod table;
@@ -22,8 +24,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 pub use edit::Edit;
+pub use event::{HookEvent, Start};
 pub use handlers::{Hook, Installed, Launcher, OLDER_HOOKS};
 pub use plan::{Request, Wanted, plan};
+pub use reply::{ForModel, Moment, Reply};
 pub use table::{Agent, agent};
 
 use crate::config::Paths;
@@ -46,7 +50,7 @@ impl Agent {
         let base = match (&self.folder.0, std::env::consts::OS) {
             (Base::Home, _) => paths.user_home.clone(),
             (Base::Applications, "macos") => paths.user_home.join("Library/Application Support"),
-            (base, "windows") if matches!(base, Base::Applications) || self.program == "zed" => {
+            (Base::Applications | Base::ConfigOrAppData, "windows") => {
                 variable("APPDATA").unwrap_or_else(|| paths.user_home.join("AppData/Roaming"))
             }
             _ => variable("XDG_CONFIG_HOME").unwrap_or_else(|| paths.user_home.join(".config")),
@@ -54,7 +58,7 @@ impl Agent {
         self.variable.and_then(variable).unwrap_or_else(|| base.join(self.folder.1))
     }
 
-    /// The project's own file, where one is given and the agent reads such.
+    /// The file that lists MCP servers: the project's, if one is given and the agent reads such a file.
     pub fn servers_file(&self, paths: &Paths, project: Option<&Path>) -> PathBuf {
         let file = match (project, self.servers) {
             (Some(project), [_, name]) if !name.is_empty() => project.join(name),
@@ -83,7 +87,7 @@ impl Agent {
         self.folder(paths).is_dir() || is_on_path() || is_connected()
     }
 
-    /// The events that it calls pmb on, each with its hook.
+    /// The events that the agent calls pmb on, each with its hook.
     pub fn events(&self) -> Vec<(String, Hook)> {
         match self.hooks {
             Hooks::None => Vec::new(),
@@ -110,18 +114,19 @@ impl Agent {
                     serde_json::from_str::<Vec<String>>(line.strip_prefix("const PMB = ")?.strip_suffix(';')?)
                         .ok()
                 });
-                let program = words.and_then(|words| words.into_iter().next());
-                Ok(program
-                    .iter()
-                    .flat_map(|program| {
-                        self.events().into_iter().map(move |(event, _)| Installed::in_script(event, program))
-                    })
+                let Some(program) = words.and_then(|words| words.into_iter().next()) else {
+                    return Ok(Vec::new());
+                };
+                Ok(self
+                    .events()
+                    .into_iter()
+                    .map(|(event, _)| Installed::in_script(event, &program))
                     .collect())
             }
         }
     }
 
-    /// For the user, or in the project.
+    /// Whether pmb's MCP entry is in the user's settings or in the project's.
     pub fn has_server(&self, paths: &Paths, project: Option<&Path>) -> Result<bool> {
         let has = |project| servers::is_in(self.style, &self.servers_file(paths, project));
         Ok(has(None)? || (project.is_some() && has(project)?))
@@ -135,7 +140,7 @@ pub fn status(host: Host, paths: &Paths, project: Option<&Path>) -> Result<Statu
         has_mcp: agent.has_server(paths, project)?,
         has_notify: false,
     };
-    if host == Host::Codex {
+    if agent.has_codex_trust {
         codex::add_trust(paths, &mut status)?;
     }
     Ok(status)

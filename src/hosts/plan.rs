@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::table::Hooks;
+use super::table::{ClaudeFallback, Hooks};
 use super::{Edit, Launcher, agent, codex, handlers, instructions, json, servers};
 use crate::config::{Config, Paths};
 use crate::model::journal::Host;
@@ -65,60 +65,67 @@ fn plan_hooks(plan: &mut Plan, host: Host, request: &Request, present: bool) {
     }
 }
 
+/// Whether a new `file` would stop the agent from reading a `CLAUDE.md` that it reads now.
+fn would_hide_claude_md(host: Host, request: &Request, file: &Path) -> bool {
+    let fallback = &agent(host).claude_fallback;
+    if *fallback == ClaudeFallback::None || file.exists() {
+        return false;
+    }
+    let users = agent(Host::ClaudeCode).folder(request.paths).join("CLAUDE.md");
+    let reads_users = *fallback == ClaudeFallback::BesideAndUsers && request.project.is_none();
+    file.with_file_name("CLAUDE.md").exists() || (reads_users && users.exists())
+}
+
 fn plan_instructions(plan: &mut Plan, host: Host, request: &Request, present: bool) {
-    let (agent, paths) = (agent(host), request.paths);
-    let (folder, words) =
-        (agent.folder(paths), instructions::text(request.config, !agent.events().is_empty()));
-    let older = request.project.zip(agent.older_rules).map(|(project, name)| project.join(name));
-    let older =
-        older.filter(|file| std::fs::read_to_string(file).is_ok_and(|text| instructions::has_block(&text)));
-    let own = request.project.zip(agent.rules[1]).map(|(project, name)| project.join(name));
-    // These two read CLAUDE.md only while there is no AGENTS.md.
-    let would_hide = |file: &PathBuf| {
-        let others = [
-            file.with_file_name("CLAUDE.md"),
-            super::agent(Host::ClaudeCode).folder(paths).join("CLAUDE.md"),
-        ];
-        matches!(host, Host::Opencode | Host::Pi)
-            && !file.exists()
-            && (others[0].exists()
-                || (host == Host::Opencode && request.project.is_none() && others[1].exists()))
-    };
-    if let Some(file) =
-        older.or(own).or(agent.rules[0].map(|name| folder.join(name))).filter(|file| !would_hide(file))
+    let agent = agent(host);
+    let folder = agent.folder(request.paths);
+    let words = instructions::text(request.config, !agent.events().is_empty());
+    let in_project = |name: Option<&str>| Some(request.project?.join(name?));
+    let [users_rules, project_rules] = agent.rules;
+    let older = in_project(agent.older_rules)
+        .filter(|file| std::fs::read_to_string(file).is_ok_and(|text| instructions::has_block(&text)));
+    if let Some(file) = older.or(in_project(project_rules)).or(users_rules.map(|name| folder.join(name)))
+        && !would_hide_claude_md(host, request, &file)
     {
         let is_ours = file.file_name().is_some_and(|name| name.to_string_lossy().starts_with("pmb."));
-        plan.change(file, |text| match is_ours {
-            true => Ok(instructions::own_file(text, &instructions::rules_file(&words), present)),
-            false => instructions::set(text, &words, present),
+        plan.change(file, |text| {
+            if is_ours {
+                Ok(instructions::own_file(text, &instructions::rules_file(&words), present))
+            } else {
+                instructions::set(text, &words, present)
+            }
         });
     }
-    for (commands, (name, content)) in
-        agent.commands_folder.iter().flat_map(|commands| instructions::FILES.map(|file| (commands, file)))
-    {
-        plan.change(folder.join(name.replace("commands", commands)), |text| {
-            Ok(instructions::own_file(text, content, present))
-        });
+    if let Some(commands) = agent.commands_folder {
+        for (name, content) in instructions::FILES {
+            let file = folder.join(name.replace("commands", commands));
+            plan.change(file, |text| Ok(instructions::own_file(text, content, present)));
+        }
     }
 }
 
 pub fn plan(host: Host, request: &Request) -> Vec<Result<Edit>> {
-    let (agent, wanted, mut plan) = (agent(host), request.wanted, Plan::default());
-    if let Some(present) = wanted.hooks {
+    let agent = agent(host);
+    let mut plan = Plan::default();
+    if let Some(present) = request.wanted.hooks {
         plan_hooks(&mut plan, host, request, present);
-        (host == Host::Codex).then(|| codex::plan_trust(&mut plan, request, present));
+        if agent.has_codex_trust {
+            codex::plan_trust(&mut plan, request, present);
+        }
     }
-    if let Some(present) = wanted.mcp {
+    if let Some(present) = request.wanted.mcp {
         let file = request
             .servers_file
             .map_or_else(|| agent.servers_file(request.paths, request.project), Path::to_owned);
         plan.change(file, |text| servers::set(agent.style, text, request.launcher, present));
-        if host == Host::ClaudeCode {
-            plan.change(agent.folder(request.paths).join("settings.json"), |text| {
+        if let Some(name) = agent.permissions_file {
+            plan.change(agent.folder(request.paths).join(name), |text| {
                 servers::set_allow_rule(text, present)
             });
         }
     }
-    wanted.instructions.inspect(|present| plan_instructions(&mut plan, host, request, *present));
+    if let Some(present) = request.wanted.instructions {
+        plan_instructions(&mut plan, host, request, present);
+    }
     plan.0.into_iter().map(|(_, edit)| edit).collect()
 }

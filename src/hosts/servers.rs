@@ -61,12 +61,21 @@ fn set_entry(servers: &CstObject, entry: &Value) -> Result<()> {
     let was_older = is_pmb_ais(&json::get(servers, "pmb").to_string());
     json::remove_if(servers, "pmb-shared", is_pmb_ais(&json::get(servers, "pmb-shared").to_string()));
     json::in_object(servers, "pmb", |server| {
-        entry.as_object().into_iter().flatten().for_each(|(name, value)| json::set(server, name, value));
-        ["url", "headers"].iter().for_each(|name| json::remove_if(server, name, true));
+        for (name, value) in entry.as_object().into_iter().flatten() {
+            json::set(server, name, value);
+        }
+        for name in ["url", "headers"] {
+            json::remove_if(server, name, true);
+        }
         json::remove_if(server, "type", entry.get("type").is_none() && json::get(server, "type") == "http");
-        for name in ["env", "environment"].iter().filter(|_| was_older) {
+        if !was_older {
+            return Ok(());
+        }
+        for name in ["env", "environment"] {
             json::in_object(server, name, |variables| {
-                OLDER_VARIABLES.iter().for_each(|variable| json::remove_if(variables, variable, true));
+                for variable in OLDER_VARIABLES {
+                    json::remove_if(variables, variable, true);
+                }
                 Ok(())
             })?;
         }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Keyed, Provenance, Time, named_enum};
 
 named_enum! {
+    /// The agents that pmb knows. The journal stores these names; all else about one is in `hosts/table.rs`.
     Host "agent" {
         ClaudeCode = "claude-code",
         Codex = "codex",

@@ -95,9 +95,11 @@ fn with_previous(engine: &Engine, prompt: &str, session: Option<&str>) -> Result
 
 /// Records nothing: the caller stores the surfaces once the text is on its way.
 /// The audience is looked up while the encoder is at work.
+/// A caller that has run `lexicon::classify` on `prompt` gives the result as `known_intent`.
 pub fn recall(
     engine: &Engine,
     prompt: &str,
+    known_intent: Option<Intent>,
     folder: &Path,
     audience: impl FnOnce() -> Result<Audience>,
     budget: usize,
@@ -105,6 +107,10 @@ pub fn recall(
     let typed = unwrap::request(&strip_private(prompt));
     let intent = if typed.is_empty() && !prompt.trim().is_empty() {
         Intent::Machine
+    } else if let Some(intent) = known_intent
+        && typed == prompt
+    {
+        intent
     } else {
         lexicon::classify(&engine.paths, &typed)
     };
@@ -144,5 +150,5 @@ pub fn recall(
 
 /// What a session that knows nothing would be given.
 pub fn preview(engine: &Engine, prompt: &str, folder: &Path, budget: usize) -> Result<Recalled> {
-    recall(engine, prompt, folder, || Ok(Audience::default()), budget)
+    recall(engine, prompt, None, folder, || Ok(Audience::default()), budget)
 }

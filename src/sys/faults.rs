@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::files;
+use super::{files, process};
 use crate::model::time::DAY;
 use crate::model::{Time, stable_hash};
 
@@ -16,6 +16,11 @@ pub struct Fault {
     pub at: Time,
     pub place: String,
     pub message: String,
+}
+
+fn line(place: &str, message: &str) -> String {
+    let fault = Fault { at: Time::now(), place: place.to_owned(), message: message.to_owned() };
+    serde_json::to_string(&fault).unwrap_or_default() + "\n"
 }
 
 pub struct FaultLog {
@@ -33,13 +38,22 @@ impl FaultLog {
 
     /// `message` must be redacted. A log that cannot be written is no further fault.
     pub fn add(&self, place: &str, message: &str) {
-        let fault = Fault { at: Time::now(), place: place.to_owned(), message: message.to_owned() };
+        self.rotate_if_full();
+        if let Ok(mut log) = files::append_private(&self.path()) {
+            let _ = log.write_all(line(place, message).as_bytes());
+        }
+    }
+
+    /// Makes ready the faults that a signal's handler logs if the timer or a crash ends this process. The
+    /// handler cannot create the workspace's folder, so it logs nothing before the first write.
+    pub fn prepare_last_words(&self, place: &str, at_timer: &str, at_crash: &str) {
+        self.rotate_if_full();
+        process::set_last_words(self.path(), line(place, at_timer), line(place, at_crash));
+    }
+
+    fn rotate_if_full(&self) {
         if files::size(&self.path()) > MAX_LOG_BYTES {
             let _ = std::fs::rename(self.path(), self.folder.join("faults.old.log"));
-        }
-        if let (Ok(mut log), Ok(line)) = (files::append_private(&self.path()), serde_json::to_string(&fault))
-        {
-            let _ = log.write_all(format!("{line}\n").as_bytes());
         }
     }
 

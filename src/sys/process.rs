@@ -53,8 +53,42 @@ pub fn survive_file_size_limit() {
     }
 }
 
+/// The lines of which a signal's handler appends one to a file. They are made beforehand, since a handler
+/// must not allocate.
 #[cfg(unix)]
-extern "C" fn leave(_signal: libc::c_int) {
+struct LastWords {
+    file: std::ffi::CString,
+    at_timer: String,
+    at_crash: String,
+}
+
+#[cfg(unix)]
+static LAST_WORDS: std::sync::OnceLock<LastWords> = std::sync::OnceLock::new();
+
+/// Has a line appended to `file` if `exit_quietly_after` or `exit_quietly_on_crash` ends this process.
+#[cfg_attr(not(unix), allow(unused_variables))]
+pub fn set_last_words(file: PathBuf, at_timer: String, at_crash: String) {
+    #[cfg(unix)]
+    if let Ok(file) = std::ffi::CString::new(file.into_os_string().into_encoded_bytes()) {
+        let _ = LAST_WORDS.set(LastWords { file, at_timer, at_crash });
+    }
+}
+
+/// The handler of signals. It takes no lock, since `OnceLock::get` is one atomic load.
+#[cfg(unix)]
+extern "C" fn leave(signal: libc::c_int) {
+    if let Some(words) = LAST_WORDS.get() {
+        let line = if signal == libc::SIGALRM { &words.at_timer } else { &words.at_crash };
+        let flags = libc::O_WRONLY | libc::O_APPEND | libc::O_CREAT | libc::O_NONBLOCK;
+        // SAFETY: `open` and `write` may be called in a handler, and both pointers lead into a static
+        // that never changes.
+        unsafe {
+            let file = libc::open(words.file.as_ptr(), flags, 0o600 as libc::c_uint);
+            if file >= 0 {
+                libc::write(file, line.as_ptr().cast(), line.len());
+            }
+        }
+    }
     exit_now()
 }
 
@@ -62,7 +96,7 @@ extern "C" fn leave(_signal: libc::c_int) {
 pub fn exit_quietly_on_crash() {
     #[cfg(unix)]
     for signal in [libc::SIGBUS, libc::SIGABRT] {
-        // SAFETY: the handler only calls `_exit`, which is safe in a handler.
+        // SAFETY: the handler only calls `open`, `write` and `_exit`, which are safe in a handler.
         unsafe { libc::signal(signal, leave as *const () as libc::sighandler_t) };
     }
 }
@@ -70,7 +104,8 @@ pub fn exit_quietly_on_crash() {
 /// Has the kernel end this process quietly after that time; `None` takes that back. False where it cannot.
 pub fn exit_quietly_after(time: Option<std::time::Duration>) -> bool {
     #[cfg(unix)]
-    // SAFETY: the handler only calls `_exit`, and the structures are plain numbers, for which zero is valid.
+    // SAFETY: the handler only calls `open`, `write` and `_exit`, and the structures are plain numbers,
+    // for which zero is valid.
     unsafe {
         let (mut timer, mut alarm): (libc::itimerval, libc::sigset_t) = std::mem::zeroed();
         let micros = time.map_or(0, |time| time.as_micros().max(1));
@@ -140,5 +175,10 @@ pub fn words_of(line: &str) -> Option<Vec<String>> {
 
 /// On Windows, `Command` alone does not find the scripts that npm installs.
 pub fn command(program: &str) -> Command {
-    Command::new(on_path(program).next().filter(|_| cfg!(windows)).unwrap_or_else(|| program.into()))
+    if cfg!(windows)
+        && let Some(file) = on_path(program).next()
+    {
+        return Command::new(file);
+    }
+    Command::new(program)
 }

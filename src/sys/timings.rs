@@ -15,11 +15,11 @@ pub struct Timing {
     pub is_hook: bool,
     pub name: String,
     pub micros: u64,
-    /// Of the context that it gave the model.
+    /// The length of the context that the call gave the model.
     pub chars: u64,
 }
 
-/// It creates no folder, and a failure is no fault.
+/// Appends a timing if the workspace exists. A failure to do so is not logged.
 pub fn add(workspace: &Path, is_hook: bool, name: &str, took: Duration, chars: usize) {
     let mut options = std::fs::File::options();
     #[cfg(unix)]

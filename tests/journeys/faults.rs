@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::{Child, ChildStdin, Command, Stdio};
 
 use serde_json::{Value, json};
 
@@ -82,6 +82,42 @@ fn stdin_left_open_does_not_hold_a_hook() {
         let mut stdin = hook.stdin.take().unwrap();
         stdin.write_all(input.as_bytes()).unwrap();
         assert_eq!(context_of(&reply_of(&hook.wait_with_output().unwrap())).contains(LESSON), expected);
+    }
+}
+
+/// Starts a hook whose payload never ends, and returns once the hook is reading it.
+fn waiting_hook(home: &Home) -> (Child, ChildStdin) {
+    let mut command = home.command(&["hook", "guard"]);
+    let mut hook =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut stdin = hook.stdin.take().unwrap();
+    // A pipe holds less than this, so the write waits for the hook. It fails if the hook has ended.
+    let _ = stdin.write_all(&vec![b' '; 2 << 20]);
+    (hook, stdin)
+}
+
+#[test]
+fn a_missed_deadline_is_shown_by_doctor_without_alarm() {
+    let home = Home::new();
+    home.run(&["learn", LESSON]);
+    home.run(&["config", "set", "hooks.deadline_ms", "50"]);
+    let (hook, _stdin) = waiting_hook(&home);
+    assert_eq!(reply_of(&hook.wait_with_output().unwrap()), Value::Null);
+
+    home.run(&["config", "set", "hooks.deadline_ms", "4000"]);
+    assert_eq!(notices(&home, 1, |args| home.command(args)), [""; 0]);
+    assert_has(&home.run(&["doctor"]), &["1 hook fault", "in guard", "deadline of 50 ms"]);
+}
+
+#[test]
+fn a_crashed_hook_exits_quietly_and_is_shown_by_doctor() {
+    for signal in ["BUS", "ABRT"] {
+        let home = Home::new();
+        home.run(&["learn", LESSON]);
+        let (hook, _stdin) = waiting_hook(&home);
+        succeed(home.program("sh").args(["-c", &format!("kill -{signal} {}", hook.id())]));
+        assert_eq!(reply_of(&hook.wait_with_output().unwrap()), Value::Null);
+        assert_has(&home.run(&["doctor"]), &["1 hook fault", "in guard", "it crashed"]);
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::hosts::drive_other;
-use crate::support::{Home, assert_has, assert_lacks, eventually, feed};
+use crate::support::{Home, assert_has, assert_lacks, eventually, feed, succeed};
 
 fn gets_the_memory(host: &str, recall_tool: &str) {
     let home = Home::with_models();
@@ -60,4 +60,60 @@ fn cursor_is_answered_in_its_own_words_and_once_even_through_claudes_settings() 
     home.run(&["connect", "cursor"]);
     assert_eq!(reply("claude-code"), "null");
     assert_has(&reply("cursor"), &["Ask before pushing."]);
+}
+
+#[test]
+fn a_field_of_an_unexpected_type_does_not_lose_the_event() {
+    let home = Home::new();
+    home.run(&["lessons", "enforce", &home.add(&["learn", "Never run yarn"])]);
+    let shells = [
+        ("claude-code", "Bash"),
+        ("codex", "Bash"),
+        ("cursor", "Shell"),
+        ("gemini", "run_shell_command"),
+        ("vscode", "run_in_terminal"),
+        ("opencode", "Bash"),
+        ("pi", "Bash"),
+    ];
+    for (host, shell) in shells {
+        let payload = json!({
+            "session_id": 7, "turn_id": {}, "cwd": [1], "workspace_roots": "x", "stop_hook_active": "no",
+            "tool_response": {"exit_code": "0", "error": 1, "llmContent": []}, "tool_output": {},
+            "tool_name": shell, "tool_input": {"edits": 3, "path": {}, "command": "yarn"},
+        });
+        let output =
+            feed(&mut home.command(&["hook", "guard", "--host", host]), payload.to_string().as_bytes());
+        assert_has(&String::from_utf8_lossy(&output.stdout), &["\"deny\"", "Never run yarn"]);
+    }
+}
+
+#[test]
+fn a_pause_by_an_agent_is_announced_once_by_a_hook_that_the_user_sees() {
+    let home = Home::new();
+    let payload = home.session("a").busy_payload();
+    let from_subagent = json!({"session_id": "a", "agent_id": "b"}).to_string();
+    for host in ["claude-code", "codex", "gemini", "vscode"] {
+        succeed(home.command(&["pause"]).env("CLAUDECODE", "1"));
+
+        for silent_host in ["cursor", "opencode", "pi"] {
+            assert_eq!(home.hook(silent_host, "auto-recall", &payload), Value::Null, "{silent_host}");
+        }
+        for unseen_hook in ["checkpoint", "session-end"] {
+            assert_eq!(home.hook(host, unseen_hook, &payload), Value::Null, "{unseen_hook}");
+        }
+        assert_eq!(home.hook(host, "track-action", &from_subagent), Value::Null);
+        for variable in ["PMB_DISABLE", "PMB_INTERNAL_LLM"] {
+            let mut hook = home.command(&["hook", "auto-recall", "--host", host]);
+            assert!(feed(hook.env(variable, "1"), payload.as_bytes()).stdout.is_empty(), "{variable}");
+        }
+
+        let told = home.hook(host, "auto-recall", &payload)["systemMessage"].to_string();
+        assert_has(&told, &["paused by an agent", "pmb resume"]);
+        assert_eq!(home.hook(host, "auto-recall", &payload), Value::Null, "{host} is told twice");
+        assert_has(&home.run(&["doctor"]), &["paused until"]);
+        home.run(&["resume"]);
+    }
+
+    home.run(&["pause"]);
+    assert_eq!(home.hook("claude-code", "auto-recall", &payload), Value::Null);
 }

@@ -6,11 +6,17 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Reader, Said, Setting, answer, joined, prompt, typed};
-use crate::hosts::payload::{Payload, parse_object};
-use crate::model::Time;
-use crate::model::journal::Host;
+use super::{Interjections, Reader, Said, Setting, Transcripts, answer, joined, prompt, typed};
+use crate::hosts::dialect;
+use crate::hosts::payload::parse_object;
 use crate::sys::files;
+
+pub const TRANSCRIPTS: Transcripts = Transcripts {
+    folders: &["projects"],
+    new_reader: || Box::<Log>::default(),
+    recent_interjections: Some(recent_interjections),
+    lags_at_compaction: true,
+};
 
 /// Calls that never get a result must not pile up.
 const MAX_WAITING: usize = 200;
@@ -31,7 +37,7 @@ fn interjection(line: &Value) -> Option<String> {
     if attachment["type"] == QUEUED {
         let is_typed =
             attachment["commandMode"].as_str().is_none_or(|mode| mode == "prompt") && !is_aside(attachment);
-        return typed(&attachment["prompt"]).filter(|_| is_typed);
+        return if is_typed { typed(&attachment["prompt"]) } else { None };
     }
     // A command can print anything, but its result never starts like a refusal.
     line["message"]["content"].as_array()?.iter().filter(|block| block["is_error"] == true).find_map(
@@ -44,8 +50,11 @@ fn interjection(line: &Value) -> Option<String> {
 }
 
 /// The interjections at the end of a transcript. No hook is told of the words given with a refusal.
-pub fn recent_interjections(file: &Path) -> Vec<(Time, String)> {
-    let Some(bytes) = file.is_file().then(|| files::map(file).ok()).flatten() else { return Vec::new() };
+fn recent_interjections(file: &Path) -> Interjections {
+    if !file.is_file() {
+        return Vec::new();
+    }
+    let Ok(bytes) = files::map(file) else { return Vec::new() };
     let recent = String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(RECENT_BYTES)..]);
     let lines = recent.lines().filter(|line| line.contains(USER_SAID) || line.contains(QUEUED));
     let lines = lines.filter_map(|line| parse_object(line.as_bytes())).filter(|line| !is_aside(line));
@@ -59,7 +68,7 @@ pub struct Log {
 }
 
 impl Log {
-    /// Read as the hooks' payload for the same call is.
+    /// A call is put into the form of a hook's payload, so that both are read alike.
     fn finish(&mut self, result: &Value, details: &Value) -> Option<Said> {
         let id = result["tool_use_id"].as_str()?;
         let mut call = self.waiting.remove(id)?;
@@ -74,7 +83,7 @@ impl Log {
             "tool_input": call["input"].take(),
             "tool_response": {"stdout": output, "interrupted": details["interrupted"], "backgroundTaskId": details["backgroundTaskId"]},
         });
-        Some(Said::Call(id.to_owned(), Payload::new(payload).tool_call(Host::ClaudeCode)?))
+        Some(Said::Call(id.to_owned(), dialect::claude::read(&payload).call?))
     }
 }
 

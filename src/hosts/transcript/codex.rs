@@ -6,11 +6,18 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{Reader, Said, Setting, answer, joined, prompt};
+use super::{Reader, Said, Setting, Transcripts, answer, joined, prompt};
 use crate::config::Paths;
 use crate::hosts::payload::{ToolCall, added_lines, is_record_tool, patched_files};
 use crate::model::journal::{Host, Outcome};
 use crate::sys::files;
+
+pub const TRANSCRIPTS: Transcripts = Transcripts {
+    folders: &["sessions", "archived_sessions"],
+    new_reader: || Box::<Rollout>::default(),
+    recent_interjections: None,
+    lags_at_compaction: false,
+};
 
 /// How far back a hook looks for the command that has just ended.
 const RECENT_BYTES: usize = 4 << 20;
@@ -93,7 +100,8 @@ impl Reader for Rollout {
         setting.turn = text(&payload["turn_id"]).or(setting.turn.take());
         let item = &payload["item"];
         self.has_items |= payload["type"] == "item_completed" && item["type"] == "UserMessage";
-        let said = match item["type"].as_str().filter(|_| payload["type"] == "item_completed") {
+        let completed = if payload["type"] == "item_completed" { item["type"].as_str() } else { None };
+        let said = match completed {
             Some("UserMessage") => prompt(&item["content"]),
             Some("AgentMessage") => answer(&item["content"]),
             Some(_) => text(&item["id"]).zip(tool_call(item)).map(|(id, call)| Said::Call(id, call)),
@@ -167,7 +175,10 @@ fn tool_call(item: &Value) -> Option<ToolCall> {
 
 /// Codex tells its hooks no exit code. Only the lines that mention the call are parsed, from the end.
 pub fn outcome(file: &Path, call: &str) -> Outcome {
-    let exit_code = file.is_file().then(|| files::map(file).ok()).flatten().and_then(|rollout| {
+    if !file.is_file() {
+        return Outcome::Unknown;
+    }
+    let exit_code = files::map(file).ok().and_then(|rollout| {
         let lines = rollout[rollout.len().saturating_sub(RECENT_BYTES)..].rsplit(|byte| *byte == b'\n');
         let mut lines = lines.filter(|line| str::from_utf8(line).is_ok_and(|line| line.contains(call)));
         lines.find_map(|line| {

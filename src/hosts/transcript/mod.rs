@@ -42,6 +42,20 @@ pub struct Setting {
     pub at: Time,
 }
 
+/// How pmb finds and reads one host's transcripts.
+pub struct Transcripts {
+    /// The folders that hold them, below the host's own folder.
+    folders: &'static [&'static str],
+    new_reader: fn() -> Box<dyn Reader>,
+    /// Finds what the user lately typed while the agent was at work, of which no hook is told.
+    pub recent_interjections: Option<fn(&Path) -> Interjections>,
+    /// The host writes its last steps down only after the hook that comes before a compaction.
+    pub lags_at_compaction: bool,
+}
+
+/// What the user typed, and when.
+pub type Interjections = Vec<(Time, String)>;
+
 trait Reader {
     /// A quick test that spares parsing most of a file.
     fn may_matter(&self, line: &str) -> bool;
@@ -95,10 +109,10 @@ impl Transcript {
             let input = open().with_context(|| format!("cannot read {}", file.display()))?;
             Ok(BufReader::with_capacity(256 << 10, input))
         };
-        let reader: Box<dyn Reader> = match host {
-            Host::Codex => Box::<codex::Rollout>::default(),
-            _ => Box::<claude::Log>::default(),
-        };
+        let agent = super::agent(host);
+        let transcripts =
+            agent.transcripts.with_context(|| format!("pmb cannot read {}'s transcripts", agent.title))?;
+        let reader = (transcripts.new_reader)();
         let mut first_pass = buffered()?;
         let rewound = reader
             .rewound(&mut std::iter::from_fn(|| next_line(&mut first_pass)).map(Option::unwrap_or_default));
@@ -155,10 +169,9 @@ impl Iterator for Transcript {
 
 /// The transcripts of a host's own sessions, without its subagents'.
 pub fn all(paths: &Paths, host: Host) -> Vec<PathBuf> {
-    let folder = super::agent(host).folder(paths);
-    let folders: &[&str] =
-        if host == Host::Codex { &["sessions", "archived_sessions"] } else { &["projects"] };
-    folders.iter().flat_map(|name| below(&folder.join(name))).collect()
+    let agent = super::agent(host);
+    let Some(transcripts) = agent.transcripts else { return Vec::new() };
+    transcripts.folders.iter().flat_map(|name| below(&agent.folder(paths).join(name))).collect()
 }
 
 pub fn below(folder: &Path) -> Vec<PathBuf> {

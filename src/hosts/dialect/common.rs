@@ -1,0 +1,278 @@
+//! The shape that Claude Code set and that the other hosts follow more or less. A host's own file reads
+//! [`Payload`], and fills in what the host names differently.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::Dialect;
+use super::tolerant::{Text, Tolerant, wire};
+use crate::hosts::Hook;
+use crate::hosts::event::{HookEvent, Start};
+use crate::hosts::payload::{ToolCall, is_record_tool, patched_files};
+use crate::hosts::reply::{ForModel, Moment, Reply};
+use crate::model::journal::Outcome;
+
+/// A host that speaks this shape as it is, as pi does through pmb's script, needs no file of its own.
+pub const DIALECT: Dialect = Dialect {
+    read: |payload| Payload::read(payload).into_event(&Tools::NO_OTHERS),
+    write: |reply| write(reply, event_name),
+    hears_before_tools: true,
+    shows_messages_of: &[],
+    recognise_in_claudes_hooks: None,
+    recognise_without_flag: None,
+};
+
+/// The hooks that run while the user follows the conversation, unlike those of a compaction or an exit.
+pub const HOOKS_IN_VIEW: &[Hook] =
+    &[Hook::SessionRestore, Hook::AutoRecall, Hook::Guard, Hook::TrackAction, Hook::Stop];
+
+/// The value of `hook_event_name` for a tool call that failed.
+const FAILURE: &str = "PostToolUseFailure";
+
+/// A host's own names for the tools that pmb follows. Claude Code's names are always understood.
+pub struct Tools {
+    pub shell: &'static [&'static str],
+    pub edit: &'static [&'static str],
+    /// How the names of pmb's `record_*` tools start.
+    pub record_prefix: Option<&'static str>,
+    /// The outcome of a command that comes with no exit code and no sign of failure.
+    pub unreported_outcome: Outcome,
+}
+
+impl Tools {
+    pub const NO_OTHERS: Self =
+        Self { shell: &[], edit: &[], record_prefix: None, unreported_outcome: Outcome::Unknown };
+
+    fn is_shell(&self, name: &str) -> bool {
+        matches!(name, "Bash" | "PowerShell") || self.shell.contains(&name)
+    }
+
+    fn is_edit(&self, name: &str) -> bool {
+        matches!(name, "Edit" | "MultiEdit" | "Write" | "NotebookEdit") || self.edit.contains(&name)
+    }
+
+    fn is_record(&self, name: &str) -> bool {
+        match name.strip_prefix("mcp__").and_then(|rest| rest.rsplit_once("__")) {
+            Some((server, tool)) => is_record_tool(server, tool),
+            None => self.record_prefix.is_some_and(|prefix| name.starts_with(prefix)),
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Payload {
+    pub hook_event_name: Text,
+    pub session_id: Text,
+    pub prompt_id: Text,
+    pub turn_id: Text,
+    /// Only a subagent has an id.
+    pub agent_id: Text,
+    pub cwd: Text,
+    pub transcript_path: Text,
+    /// Why a session starts.
+    pub source: Text,
+    pub prompt: Text,
+    pub tool_name: Text,
+    pub tool_use_id: Text,
+    pub tool_input: Tolerant<ToolInput>,
+    #[serde(skip)]
+    pub tool_response: ToolResponse,
+    pub error: Text,
+    pub is_interrupt: Tolerant<bool>,
+    pub last_assistant_message: Text,
+    pub stop_hook_active: Tolerant<bool>,
+}
+
+/// A tool's arguments, under every name that some host's tools give them.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ToolInput {
+    command: Text,
+    file_path: Text,
+    #[serde(rename = "filePath")]
+    file_path_in_camel_case: Text,
+    path: Text,
+    notebook_path: Text,
+    /// Several replacements in one file.
+    edits: Tolerant<Vec<Tolerant<ToolInput>>>,
+    new_string: Text,
+    #[serde(rename = "newString")]
+    new_string_in_camel_case: Text,
+    #[serde(rename = "newText")]
+    new_text: Text,
+    code: Text,
+    contents: Text,
+    content: Text,
+    new_source: Text,
+    old_string: Text,
+    #[serde(rename = "oldString")]
+    old_string_in_camel_case: Text,
+    #[serde(rename = "oldText")]
+    old_text: Text,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ToolResponse {
+    pub stdout: Text,
+    pub stderr: Text,
+    pub exit_code: Tolerant<i64>,
+    pub interrupted: Tolerant<bool>,
+    #[serde(rename = "backgroundTaskId")]
+    pub background_task_id: Text,
+}
+
+impl ToolResponse {
+    /// Some hosts give a command's output as a plain string in place of an object.
+    pub fn read(response: &Value) -> Self {
+        match response {
+            Value::String(output) => Self { stdout: Tolerant(Some(output.clone())), ..Self::default() },
+            Value::Object(_) => wire(response),
+            _ => Self::default(),
+        }
+    }
+}
+
+impl Payload {
+    pub fn read(payload: &Value) -> Self {
+        Self { tool_response: ToolResponse::read(&payload["tool_response"]), ..wire(payload) }
+    }
+
+    pub fn mark_call_as_failed(&mut self) {
+        self.hook_event_name = Tolerant(Some(FAILURE.to_owned()));
+    }
+
+    /// The outcome of a command, if the payload says anything about it.
+    pub fn reported_outcome(&self) -> Option<Outcome> {
+        let response = &self.tool_response;
+        let is_unfinished = self.is_interrupt.0 == Some(true)
+            || response.interrupted.0 == Some(true)
+            || response.background_task_id.0.is_some();
+        if is_unfinished {
+            Some(Outcome::Unknown)
+        } else if self.hook_event_name.is(FAILURE) {
+            Some(Outcome::Failed)
+        } else {
+            response.exit_code.0.map(|code| Outcome::from_exit_code(Some(code)))
+        }
+    }
+
+    pub fn into_event(mut self, tools: &Tools) -> HookEvent {
+        let call = self.take_call(tools);
+        let is_from_subagent = self.agent_id.get().is_some();
+        HookEvent {
+            session: self.session_id.id(),
+            // A subagent's work belongs to whichever turn of its parent it ends in.
+            turn: if is_from_subagent { None } else { self.prompt_id.or(self.turn_id).id() },
+            folder: self.cwd.get().map(PathBuf::from),
+            is_from_subagent,
+            transcript: self.transcript_path.get().map(PathBuf::from),
+            start: match self.source.0.as_deref() {
+                Some("compact") => Start::Compacted,
+                Some("clear") => Start::Cleared,
+                _ => Start::Opened,
+            },
+            prompt: self.prompt.or_default(),
+            call,
+            call_id: self.tool_use_id.id(),
+            call_failed: self.hook_event_name.is(FAILURE),
+            find_outcome: None,
+            answer: self.last_assistant_message.or_default(),
+            is_continued: self.stop_hook_active.or_default(),
+        }
+    }
+
+    fn take_call(&mut self, tools: &Tools) -> Option<ToolCall> {
+        let name = self.tool_name.0.take()?;
+        let input = self.tool_input.0.take().unwrap_or_default();
+        if tools.is_shell(&name) {
+            let printed = [&self.error, &self.tool_response.stdout, &self.tool_response.stderr];
+            let printed: Vec<&str> = printed.iter().filter_map(|text| text.0.as_deref()).collect();
+            Some(ToolCall::Shell {
+                command: input.command.0?,
+                output: printed.join("\n"),
+                outcome: self.reported_outcome().unwrap_or(tools.unreported_outcome),
+            })
+        } else if self.hook_event_name.is(FAILURE) {
+            // Any other tool that failed has changed nothing.
+            None
+        } else if name == "apply_patch" {
+            Some(ToolCall::Edit(patched_files(&input.command.0?)))
+        } else if tools.is_edit(&name) {
+            input.into_edit()
+        } else if tools.is_record(&name) {
+            Some(ToolCall::Record)
+        } else {
+            None
+        }
+    }
+}
+
+impl ToolInput {
+    fn into_edit(self) -> Option<ToolCall> {
+        let names = [&self.file_path, &self.file_path_in_camel_case, &self.path, &self.notebook_path];
+        let file = PathBuf::from(first_given(&names)?);
+        let added = match &self.edits.0 {
+            Some(edits) => edits.iter().filter_map(|edit| edit.0.as_ref()).map(Self::added_text).collect(),
+            None => self.added_text(),
+        };
+        Some(ToolCall::Edit(vec![(file, added)]))
+    }
+
+    /// The lines that an edit brought in.
+    fn added_text(&self) -> String {
+        let new = first_given(&[
+            &self.new_string,
+            &self.new_string_in_camel_case,
+            &self.new_text,
+            &self.code,
+            &self.contents,
+            &self.content,
+            &self.new_source,
+        ]);
+        let old = first_given(&[&self.old_string, &self.old_string_in_camel_case, &self.old_text]);
+        let old_lines: HashSet<&str> = old.unwrap_or_default().lines().collect();
+        // A `<private>` tag must stay even on an unchanged line, or the text that it hides would show.
+        let is_kept = |line: &&str| !old_lines.contains(line) || line.to_lowercase().contains("private>");
+        new.unwrap_or_default().lines().filter(is_kept).flat_map(|line| [line, "\n"]).collect()
+    }
+}
+
+fn first_given<'a>(fields: &[&'a Text]) -> Option<&'a str> {
+    fields.iter().filter_map(|field| field.0.as_deref()).find(|text| !text.is_empty())
+}
+
+fn event_name(moment: Moment) -> &'static str {
+    match moment {
+        Moment::SessionStart => "SessionStart",
+        Moment::Prompt => "UserPromptSubmit",
+        Moment::BeforeTool => "PreToolUse",
+        Moment::AfterTool => "PostToolUse",
+        Moment::AfterFailedTool => FAILURE,
+    }
+}
+
+/// The reply in Claude Code's form, with the host's own names for its events.
+pub fn write(reply: &Reply, event_name: fn(Moment) -> &'static str) -> Value {
+    let for_model = reply.for_model.as_ref().map(|said| match said {
+        ForModel::Context(moment, text) => {
+            json!({"hookEventName": event_name(*moment), "additionalContext": text})
+        }
+        ForModel::Denial(reason) => json!({
+            "hookEventName": event_name(Moment::BeforeTool),
+            "permissionDecision": "deny",
+            "permissionDecisionReason": reason,
+        }),
+    });
+    let mut parts =
+        [("hookSpecificOutput", for_model), ("systemMessage", reply.for_user.as_deref().map(Value::from))];
+    if reply.is_user_first {
+        parts.reverse();
+    }
+    let given = parts.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
+    Value::Object(Map::from_iter(given))
+}

@@ -1,0 +1,61 @@
+//! The JSON that each host sends to a hook and expects back, with a file for each host that has its own.
+//!
+//! `gemini.rs` is a short example to copy. The host's row in `table.rs` names its `DIALECT`.
+
+pub mod claude;
+pub mod codex;
+pub mod common;
+pub mod cursor;
+pub mod gemini;
+pub mod opencode;
+mod tolerant;
+pub mod vscode;
+
+use serde_json::Value;
+
+use super::event::HookEvent;
+use super::reply::Reply;
+use super::{Hook, agent};
+use crate::model::journal::Host;
+
+/// Says whether a payload comes from this host.
+pub type Recognise = fn(&Value) -> bool;
+
+pub struct Dialect {
+    /// Reduces a payload, which is a JSON object, to an event.
+    pub read: fn(&Value) -> HookEvent,
+    /// Turns a reply that is not empty into what the hook prints.
+    pub write: fn(&Reply) -> Value,
+    /// The model hears the context that a hook gives before a tool call. If not, pmb gives it afterwards.
+    pub hears_before_tools: bool,
+    /// The hooks whose message for the user the host really shows.
+    pub shows_messages_of: &'static [Hook],
+    /// Recognises the payloads of an editor that also runs the hooks in Claude Code's settings.
+    pub recognise_in_claudes_hooks: Option<Recognise>,
+    /// Recognises the host's payloads in a hook that was installed without `--host`.
+    pub recognise_without_flag: Option<Recognise>,
+}
+
+/// The host that sent a payload, given the one that the hook's `--host` names.
+pub fn sender(payload: &Value, installed_for: Option<Host>) -> Host {
+    let recognised_by = |test_of: fn(&Dialect) -> Option<Recognise>| {
+        Host::ALL.iter().copied().find(|host| test_of(agent(*host).dialect).is_some_and(|test| test(payload)))
+    };
+    let editor = || recognised_by(|dialect| dialect.recognise_in_claudes_hooks);
+    match installed_for {
+        Some(Host::ClaudeCode) => editor().unwrap_or(Host::ClaudeCode),
+        Some(host) => host,
+        None => editor()
+            .or_else(|| recognised_by(|dialect| dialect.recognise_without_flag))
+            .unwrap_or(Host::ClaudeCode),
+    }
+}
+
+pub fn read(host: Host, payload: &Value) -> HookEvent {
+    let agent = agent(host);
+    let mut event = (agent.dialect.read)(payload);
+    if agent.transcripts.is_none() {
+        event.transcript = None;
+    }
+    event
+}
