@@ -28,9 +28,14 @@ pub(super) fn weights_file(folder: &Path) -> PathBuf {
 /// The base name of the model's files. New weights in the same folder give a new name, since they are another
 /// model.
 pub fn stem(name: &str) -> String {
-    let weights = Path::new(name).is_absolute().then(|| weights_file(Path::new(name)));
-    let version = weights.map(|file| (files::size(&file), files::modified(&file)));
-    format!("onnx-{:016x}.1", stable_hash(&format!("{name} {version:?}")))
+    // This text is hashed into the names of stored files, so its spelling must never change.
+    let mut version = "None".to_owned();
+    if Path::new(name).is_absolute() {
+        let file = weights_file(Path::new(name));
+        let modified = files::modified(&file).map_or("None".to_owned(), |at| format!("Some(Time({}))", at.0));
+        version = format!("Some(({}, {modified}))", files::size(&file));
+    }
+    format!("onnx-{:016x}.1", stable_hash(&format!("{name} {version}")))
 }
 
 pub struct Onnx {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Encoded;
 use crate::config::{Config, keys};
-use crate::net::{self, Refusal};
+use crate::net::{self, ErrorStatus};
 use crate::text::{head, redact::Redactor};
 
 /// This stays within the smallest of the providers' limits, 2,048 tokens, for all but the densest text.
@@ -186,7 +186,7 @@ impl Service {
             Err(error)
                 if texts.len() > 1
                     && error
-                        .downcast_ref::<Refusal>()
+                        .downcast_ref::<ErrorStatus>()
                         .is_some_and(|refusal| matches!(refusal.status, 400 | 413)) =>
             {
                 let (first, second) = texts.split_at(texts.len() / 2);

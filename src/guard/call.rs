@@ -3,8 +3,8 @@
 use super::reading::*;
 use crate::model::journal::ActionClass;
 use crate::text::analyze::fold;
-use crate::text::cues::Roles;
 use crate::text::shell::Command;
+use crate::text::word_lists::Roles;
 
 /// The git verbs that rules also name in prose, each with the role that such words have.
 pub const GIT_VERBS: [(&str, Roles); 5] =

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use super::call::{Call, GIT_VERBS, lines_of, program_name};
 use super::hits;
 use super::reading::{ALTERNATIVE, ASIDE, CONDITION, FROZEN, PREFER, RULES, Reading, Stance, TARGET, WITH};
-use crate::text::cues::{Cues, Roles};
+use crate::text::word_lists::{Roles, WordLists};
 
 const NEVER: Roles = 1;
 const OUTLAWED: Roles = 2;
@@ -17,8 +17,8 @@ const EDIT: Roles = 16;
 const LACKING: Roles = 32;
 const ALWAYS: Roles = 64;
 
-static CUES: LazyLock<Cues> = LazyLock::new(|| {
-    Cues::new(RULES, &["never", "outlawed", "empty", "narrows", "edit", "lacking", "always"])
+static WORD_LISTS: LazyLock<WordLists> = LazyLock::new(|| {
+    WordLists::new(RULES, &["never", "outlawed", "empty", "narrows", "edit", "lacking", "always"])
 });
 
 /// A rule, with the role that each of its words has in an outright ban.
@@ -29,7 +29,7 @@ pub struct Literal<'a> {
 
 impl<'a> Literal<'a> {
     pub fn new(rule: &'a Reading) -> Self {
-        Self { rule, roles: CUES.mark(&rule.words.iter().map(|word| &word.text).collect::<Vec<_>>()) }
+        Self { rule, roles: WORD_LISTS.mark(&rule.words.iter().map(|word| &word.text).collect::<Vec<_>>()) }
     }
 
     fn is(&self, at: usize, roles: Roles) -> bool {

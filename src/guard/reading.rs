@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use crate::text::analyze::{fold, is_unspaced};
-use crate::text::cues::{Cues, Roles};
+use crate::text::word_lists::{Roles, WordLists};
 
 pub const RULES: &str = include_str!("../../rules/guard.txt");
 const MAX_RULE_BYTES: usize = 1500;
@@ -56,10 +56,10 @@ pub const REBASE: Roles = 1 << 17;
 pub const FORCE: Roles = 1 << 18;
 pub const ASIDE: Roles = 1 << 19;
 
-static CUES: LazyLock<Cues> = LazyLock::new(|| Cues::new(RULES, SECTIONS));
+static WORD_LISTS: LazyLock<WordLists> = LazyLock::new(|| WordLists::new(RULES, SECTIONS));
 
 pub fn has_role(word: &str, roles: Roles) -> bool {
-    CUES.mark(&[word])[0] & roles != 0
+    WORD_LISTS.mark(&[word])[0] & roles != 0
 }
 
 crate::model::named_enum! {
@@ -167,7 +167,7 @@ impl Reading {
             clauses.push(clause);
             clause += usize::from(ends_clause);
         }
-        let roles = CUES.mark(&texts);
+        let roles = WORD_LISTS.mark(&texts);
         let words = texts.into_iter().zip(clauses).zip(roles);
         Self { words: words.map(|((text, clause), roles)| Word { text, clause, roles }).collect() }
     }

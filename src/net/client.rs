@@ -41,18 +41,18 @@ pub static CLIENT: LazyLock<ureq::Agent> = LazyLock::new(|| {
 
 /// What a server answered in place of a result.
 #[derive(Debug)]
-pub struct Refusal {
+pub struct ErrorStatus {
     pub status: u16,
     pub message: String,
 }
 
-impl std::fmt::Display for Refusal {
+impl std::fmt::Display for ErrorStatus {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(out, "the server answered {}: {}", self.status, self.message)
     }
 }
 
-impl std::error::Error for Refusal {}
+impl std::error::Error for ErrorStatus {}
 
 /// How long the server asks us to wait, in a header or, as Google does, in its error's details.
 fn asked_pause(header: Option<&str>, error: &Value) -> Option<Duration> {
@@ -109,7 +109,7 @@ pub fn post_json(url: &str, headers: &[(&str, String)], body: &Value, allowed: D
             for key in keys {
                 message = message.replace(key, "…");
             }
-            bail!(Refusal { status, message: crate::text::shorten(&message, 300) });
+            bail!(ErrorStatus { status, message: crate::text::shorten(&message, 300) });
         }
         std::thread::sleep(pause);
     }

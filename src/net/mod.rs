@@ -4,6 +4,6 @@ mod client;
 mod download;
 mod objects;
 
-pub use client::{Refusal, post_json};
+pub use client::{ErrorStatus, post_json};
 pub use download::{Expected, download, inquire, verify};
 pub use objects::Objects;

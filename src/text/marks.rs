@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::analyze::{fold, words};
-use super::cues::{Cues, Roles};
+use super::word_lists::{Roles, WordLists};
 
 pub const RULES: &str = include_str!("../../rules/capture.txt");
 const SECTIONS: [&str; 13] = [
@@ -35,11 +35,11 @@ pub const NORM: Roles = 1 << 10;
 pub const SETTLES: Roles = 1 << 11;
 pub const ASKING: Roles = 1 << 12;
 
-static CUES: LazyLock<Cues> = LazyLock::new(|| Cues::new(RULES, &SECTIONS));
+static WORD_LISTS: LazyLock<WordLists> = LazyLock::new(|| WordLists::new(RULES, &SECTIONS));
 
 /// The marks of each word of the text.
 pub fn roles(text: &str) -> Vec<Roles> {
-    CUES.mark(&words(&fold(text)).collect::<Vec<_>>())
+    WORD_LISTS.mark(&words(&fold(text)).collect::<Vec<_>>())
 }
 
 pub fn has_mark(text: &str, wanted: Roles) -> bool {

@@ -2,7 +2,6 @@
 
 pub mod analyze;
 pub mod claim;
-pub mod cues;
 pub mod dates;
 pub mod intent;
 pub mod lasting;
@@ -16,6 +15,7 @@ pub mod shell;
 pub mod signature;
 pub mod typed;
 pub mod unwrap;
+pub mod word_lists;
 
 /// The lines of a rules file that hold data.
 pub fn rule_lines(file: &'static str) -> impl Iterator<Item = &'static str> {

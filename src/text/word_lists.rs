@@ -1,6 +1,4 @@
 //! Word lists in many languages, which give each word of a text its roles.
-//!
-//! A cue here is an entry of such a list. It has nothing to do with the cues of a note.
 
 use std::collections::HashMap;
 
@@ -13,24 +11,24 @@ const MAX_PHRASE_WORDS: usize = 4;
 
 /// An entry is a word, a word's start (`start*`), a phrase (`two_words`), or in a script without
 /// spaces any run of characters.
-pub struct Cues {
+pub struct WordLists {
     entries: HashMap<&'static str, Roles>,
     unspaced: Vec<(&'static str, Roles)>,
 }
 
-impl Cues {
+impl WordLists {
     pub fn new(file: &'static str, sections: &[&'static str]) -> Self {
-        let mut cues = Self { entries: HashMap::with_capacity(1024), unspaced: Vec::new() };
+        let mut lists = Self { entries: HashMap::with_capacity(1024), unspaced: Vec::new() };
         for (bit, section) in sections.iter().enumerate() {
             for entry in super::rule_section(file, section) {
                 if entry.starts_with(is_unspaced) {
-                    cues.unspaced.push((entry, 1 << bit));
+                    lists.unspaced.push((entry, 1 << bit));
                 } else {
-                    *cues.entries.entry(entry).or_default() |= 1 << bit;
+                    *lists.entries.entry(entry).or_default() |= 1 << bit;
                 }
             }
         }
-        cues
+        lists
     }
 
     /// Returns the roles of each word, which must already be folded. Every word of a phrase gets the phrase's
