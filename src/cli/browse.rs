@@ -3,15 +3,18 @@
 use anyhow::Result;
 use clap::Args;
 use indicatif::HumanBytes;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{App, print};
 use crate::config::keys;
 use crate::embed::Model;
 use crate::model::Kind;
-use crate::ops::view::MemoryView;
-use crate::ops::{self, browse::Selection};
+use crate::ops::memories::list::{self, Selection};
+use crate::ops::memories::recall::{self, Found};
+use crate::ops::memories::show;
+use crate::ops::workspace::stats::Stats;
 use crate::store::Access;
+use crate::text::safe;
 
 #[derive(Args)]
 pub struct Filters {
@@ -74,48 +77,40 @@ impl Recall {
     pub fn run(self, app: &App) -> Result<()> {
         let mut context = app.context(Access::Read)?;
         if self.rerank {
-            let is_local = context.engine.config.get(keys::RERANK_BACKEND) == "local";
-            is_local.then(|| super::warmup::install(&context.engine, Model::Reranker, None)).transpose()?;
+            if context.engine.config.get(keys::RERANK_BACKEND) == "local" {
+                super::warmup::install(&context.engine, Model::Reranker, None)?;
+            }
             context.engine.config.try_out(keys::RERANK.0, true.into());
         }
-        let (top_k, (project, filter)) =
-            (self.top.unwrap_or(context.engine.config.get(keys::TOP_K)), self.filters.split());
-        app.call_in(
-            &context,
-            ops::search::Recall { query: self.query.join(" "), top_k, project, filter, full: true },
-            |found| {
-                let nothing = match &*found.project {
-                    "(all)" => "Nothing found.".to_owned(),
-                    project => format!("Nothing found in {project}. --all-projects looks everywhere."),
-                };
-                let columns = |view: &MemoryView| {
-                    [
-                        vec![format!("{:.2}", view.fields["score"].as_f64().unwrap_or(0.0))],
-                        print::usual_columns(view),
-                    ]
-                    .concat()
-                };
-                let whole = |view: &MemoryView| {
-                    format!(
-                        "{}  {}\n{}{}\n\n",
-                        view.memory.ulid,
-                        columns(view).join("  "),
-                        print::cite(view),
-                        view.memory.text
-                    )
-                };
-                let is_full = self.full && !found.results.is_empty();
+        let top_k = self.top.unwrap_or(context.engine.config.get(keys::TOP_K));
+        let (project, filter) = self.filters.split();
+        let search = recall::Recall { query: self.query.join(" "), top_k, project, filter, full: true };
+        app.call_in(&context, search, |found| {
+            let nothing = match &*found.project {
+                "(all)" => "Nothing found.".to_owned(),
+                project => format!("Nothing found in {project}. --all-projects looks everywhere."),
+            };
+            let columns =
+                |hit: &Found| [vec![format!("{:.2}", hit.score)], print::usual_columns(&hit.view)].concat();
+            let whole = |hit: &Found| {
+                let view = &hit.view;
                 format!(
-                    "{}\n{}",
-                    if is_full {
-                        found.results.iter().map(whole).collect()
-                    } else {
-                        print::memories(&found.results, &nothing, columns)
-                    },
-                    found.hint.as_deref().unwrap_or_default()
+                    "{}  {}\n{}{}\n\n",
+                    view.ulid,
+                    columns(hit).join("  "),
+                    print::cite(view),
+                    view.content
                 )
-            },
-        )
+            };
+            let results = if self.full && !found.results.is_empty() {
+                found.results.iter().map(whole).collect()
+            } else {
+                print::list(&found.results, &nothing, |hit| {
+                    print::memory_row(&hit.view, columns(hit), hit.stale.as_deref())
+                })
+            };
+            format!("{results}\n{}", found.hint.as_deref().unwrap_or_default())
+        })
     }
 }
 
@@ -141,10 +136,9 @@ impl List {
                 app.paths.workspace_name
             ),
         };
-        app.call(
-            ops::browse::List { project, selection, archived: self.archived, limit: self.limit },
-            |memories| print::memories(memories, &nothing, print::usual_columns),
-        )
+        app.call(list::List { project, selection, archived: self.archived, limit: self.limit }, |memories| {
+            print::memories(memories, &nothing, print::usual_columns)
+        })
     }
 }
 
@@ -159,46 +153,49 @@ pub struct Show {
 
 impl Show {
     pub fn run(self, app: &App) -> Result<()> {
-        app.call(ops::browse::Show { name: self.id, as_of: self.as_of }, |view| {
+        app.call(show::Show { name: self.id, as_of: self.as_of }, |details| {
             let repeats = ["content", "title", "event_type", "date", "timestamp", "history"];
             let is_empty =
                 |value: &Value| value.is_null() || value.as_object().is_some_and(|fields| fields.is_empty());
-            let fields = view
-                .fields
-                .iter()
+            // Every field is listed under its JSON name, so that a new field needs no change here.
+            let json = serde_json::json!(details);
+            let fields = json
+                .as_object()
+                .into_iter()
+                .flatten()
                 .filter(|(name, value)| !repeats.contains(&name.as_str()) && !is_empty(value));
-            let history = view.fields.get("history").and_then(Value::as_array).into_iter().flatten();
-            let history = history.map(|old| {
+            let history = details.history.iter().map(|old| {
                 vec![
-                    format!("since {}", print::plain(&old["date"])),
-                    print::plain(if old["value"].is_null() { &old["content"] } else { &old["value"] }),
+                    format!("since {}", old.date),
+                    safe::one_line(old.value.as_ref().unwrap_or(&old.content)),
                 ]
             });
             let rows = fields.map(|(name, value)| vec![name.clone(), print::plain(value)]);
-            format!("{}\n\n{}\n\n{}", view.memory.text, print::table(rows), print::table(history))
+            format!("{}\n\n{}\n\n{}", details.view.content, print::table(rows), print::table(history))
         })
     }
 }
 
 pub fn stats(app: &App) -> Result<()> {
-    app.call(ops::browse::Stats, |stats| {
-        let rows = stats.as_object().into_iter().flatten().map(|(name, value)| {
-            let amount = |count: &Value| match name.as_str() {
-                "bytes" => HumanBytes(count.as_u64().unwrap_or(0)).to_string(),
-                _ => count.to_string(),
-            };
-            let parts = value.as_object().map(|counts| {
-                let parts = counts
-                    .iter()
-                    .take(20)
-                    .map(|(label, count)| format!("{} {}", print::excerpt(label), amount(count)));
-                parts.collect::<Vec<_>>().join(", ")
-            });
-            vec![
-                name.replace("bytes", "sizes").replace('_', " "),
-                parts.unwrap_or_else(|| print::plain(value)),
-            ]
-        });
-        print::table(rows)
+    app.call(Stats, |totals| {
+        let listed = |counts: &Map<String, Value>| {
+            let parts =
+                counts.iter().take(20).map(|(name, count)| format!("{} {count}", print::excerpt(name)));
+            parts.collect::<Vec<_>>().join(", ")
+        };
+        let [store, indexes, models] =
+            [totals.bytes.store, totals.bytes.indexes, totals.bytes.models].map(HumanBytes);
+        let rows = [
+            ("workspace", safe::one_line(&totals.workspace)),
+            ("memories", totals.memories.to_string()),
+            ("archived", totals.archived.to_string()),
+            ("journal events", totals.journal_events.to_string()),
+            ("llm calls today", totals.llm_calls_today.to_string()),
+            ("kinds", listed(&totals.counts.kinds)),
+            ("projects", listed(&totals.counts.projects)),
+            ("tags", listed(&totals.counts.tags)),
+            ("sizes", format!("store {store}, indexes {indexes}, models {models}")),
+        ];
+        print::table(rows.map(|(name, value)| vec![name.to_owned(), value]))
     })
 }

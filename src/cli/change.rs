@@ -5,9 +5,10 @@ use clap::{Args, Subcommand};
 
 use super::{App, print};
 use crate::model::{Kind, Time};
-use crate::ops::change::Update;
-use crate::ops::projects;
+use crate::ops::memories::update::Update;
+use crate::ops::workspace::projects;
 use crate::store::Access;
+use crate::text::safe;
 
 #[derive(Subcommand)]
 pub enum Change {
@@ -108,11 +109,14 @@ fn projects(app: &App, action: Option<Projects>) -> Result<()> {
         Some(Projects::Rename { project, name }) => projects::Projects::Rename { project, name },
         Some(Projects::Merge { from, into }) => projects::Projects::Merge { from, into },
     };
-    app.call(operation, |projects| match projects.as_slice() {
-        [] => "No projects yet.".to_owned(),
-        _ => print::table(projects.iter().map(|project| {
-            ["name", "memories", "identity"].map(|name| print::plain(&project[name])).to_vec()
-        })),
+    app.call(operation, |projects| {
+        print::list(projects, "No projects yet.", |project| {
+            vec![
+                safe::one_line(&project.name),
+                project.memories.to_string(),
+                safe::one_line(&project.identity),
+            ]
+        })
     })
 }
 

@@ -3,37 +3,27 @@
 use std::io::BufRead;
 
 use anyhow::Result;
-use serde_json::Value;
 
 use super::{App, print};
-use crate::ops::answer;
+use crate::ops::Operation;
+use crate::ops::memories::ask::{Answer, Ask, Citation};
 use crate::store::Access;
 
-fn render(done: &Value) -> String {
-    if let Some(problem) = done["problem"].as_str() {
+fn render(done: &Answer) -> String {
+    if let Some(problem) = &done.problem {
         print::warn(&format!("these are the nearest memories, since {problem}"));
     }
-    let source = |source: &Value| {
-        let place = source["cite"].as_str().map_or(
-            format!("{}, {}", print::plain(&source["kind"]), print::plain(&source["date"])),
-            print::excerpt,
-        );
-        format!(
-            "\n[{}] {}  {place}",
-            source["number"],
-            print::short_id(source["ulid"].as_str().unwrap_or_default())
-        )
+    let source = |Citation { view, number }: &Citation| {
+        let place = view.cite.as_deref().map_or(format!("{}, {}", view.kind, view.date), print::excerpt);
+        format!("\n[{number}] {}  {place}", print::short_id(&view.ulid))
     };
-    format!(
-        "{}\n{}",
-        done["answer"].as_str().unwrap_or_default(),
-        done["sources"].as_array().into_iter().flatten().map(source).collect::<String>()
-    )
+    format!("{}\n{}", done.answer, done.sources.iter().map(source).collect::<String>())
 }
 
-pub fn ask(app: &App, question: String, earlier: Vec<String>) -> Result<Value> {
-    let done = answer::ask(&app.context(Access::Write)?, question, earlier)?;
-    app.print(&done, render).map(|()| done)
+pub fn ask(app: &App, question: String, earlier: Vec<String>) -> Result<Answer> {
+    let done = Ask { question, earlier }.run(&app.context(Access::Write)?)?;
+    app.print(&done, render)?;
+    Ok(done)
 }
 
 pub fn chat(app: &App) -> Result<()> {
@@ -45,7 +35,7 @@ pub fn chat(app: &App) -> Result<()> {
     {
         if !question.trim().is_empty() {
             let done = ask(app, question.clone(), earlier.clone())?;
-            earlier.extend([question, print::plain(&done["answer"])]);
+            earlier.extend([question, crate::text::safe::one_line(&done.answer)]);
         }
     }
     Ok(())

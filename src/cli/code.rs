@@ -8,7 +8,8 @@ use clap::Args;
 
 use super::{App, print};
 use crate::guard::Act;
-use crate::ops::code as ops;
+use crate::ops::lessons::check::Check;
+use crate::ops::memories::{blame, fixes::FindFix};
 
 #[derive(Args)]
 pub struct Fix {
@@ -27,15 +28,14 @@ impl Fix {
             crate::sys::files::decoded(std::io::stdin()).take(256 << 10).read_to_end(&mut bytes)?;
             self.error = String::from_utf8_lossy(&bytes).into_owned();
         }
-        app.call(ops::FindFix { error: self.error, all_projects: self.all_projects }, |fixes| {
+        app.call(FindFix { error: self.error, all_projects: self.all_projects }, |fixes| {
             let lines = fixes.iter().map(|fix| {
-                let likeness =
-                    if fix.fields["same_error"] == true { "the same error" } else { "a similar error" };
+                let likeness = if fix.same_error { "the same error" } else { "a similar error" };
                 format!(
                     "{}  {}  {likeness}\n{}\n\n",
-                    print::short_id(&fix.memory.ulid),
-                    fix.text("date"),
-                    fix.memory.text
+                    print::short_id(&fix.view.ulid),
+                    fix.view.date,
+                    fix.view.content
                 )
             });
             if fixes.is_empty() { "No fix is known for that error here.".to_owned() } else { lines.collect() }
@@ -54,8 +54,10 @@ pub struct Blame {
 
 impl Blame {
     pub fn run(self, app: &App) -> Result<()> {
-        app.call(ops::Blame { file_path: self.path, limit: self.limit }, |found| {
-            print::memories(found, "No memory here names that.", print::usual_columns)
+        app.call(blame::Blame { file_path: self.path, limit: self.limit }, |found| {
+            print::list(found, "No memory here names that.", |one| {
+                print::memory_row(&one.view, print::usual_columns(&one.view), one.stale.as_deref())
+            })
         })
     }
 }
@@ -92,9 +94,10 @@ impl Guard {
         if !app.context(crate::store::Access::Read)?.engine.config.get(crate::config::keys::GUARD) {
             print::warn("hooks.pretool_guard is off, so the agent is told none of this");
         }
-        app.call(ops::Check(act), |rules| {
-            print::memories(rules, "No rule concerns that.", |rule| {
-                vec![if rule.fields["denies"] == true { "denies" } else { "advises" }.to_owned()]
+        app.call(Check(act), |rules| {
+            print::list(rules, "No rule concerns that.", |rule| {
+                let verdict = if rule.denies { "denies" } else { "advises" };
+                print::memory_row(&rule.view, vec![verdict.to_owned()], None)
             })
         })
     }

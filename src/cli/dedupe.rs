@@ -6,7 +6,7 @@ use clap::{Args, Subcommand};
 use super::{App, print};
 use crate::engine::Engine;
 use crate::model::Time;
-use crate::ops::duplicates::{self as ops, PairView};
+use crate::ops::duplicates::pairs::{self as ops, PairView};
 use crate::ops::view::MemoryView;
 use crate::store::PairState;
 
@@ -41,7 +41,7 @@ fn describe(pair: &PairView) -> String {
         format!(
             "  {}  {}  {}",
             print::short_id(&view.memory.ulid),
-            view.text("date"),
+            view.date,
             print::excerpt(&view.memory.text)
         )
     };

@@ -4,16 +4,18 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{App, print};
-use crate::ops::browse::Selection;
+use crate::ops::Operation;
+use crate::ops::memories::{forget as ops, list::Selection};
 use crate::ops::view::MemoryView;
-use crate::ops::{Operation, forget as ops};
 use crate::store::Access;
 use crate::text::count;
 
-pub fn report(verb: &str, memories: &[MemoryView], hint: &str) -> String {
-    let list = print::memories(memories, "", print::usual_columns);
-    let hint = if memories.is_empty() { "" } else { hint };
-    format!("{verb} {}.{hint}\n{list}", count(memories.len(), "memory", "memories"))
+pub fn report<'a>(verb: &str, memories: impl IntoIterator<Item = &'a MemoryView>, hint: &str) -> String {
+    let row = |view: &MemoryView| print::memory_row(view, print::usual_columns(view), None);
+    let rows: Vec<_> = memories.into_iter().map(row).collect();
+    let hint = if rows.is_empty() { "" } else { hint };
+    let amount = count(rows.len(), "memory", "memories");
+    format!("{verb} {amount}.{hint}\n{}", print::table(rows))
 }
 
 pub const UNDO: &str = " `pmb restore ID` undoes that.";
@@ -100,14 +102,15 @@ impl Forget {
             });
         } else if !self.hard {
             return app.call(ops::Forget(self.ids), |memories| {
-                let older = memories.iter().map(|view| view.text("replaced")).filter(|ulid| !ulid.is_empty());
+                let older = memories.iter().filter_map(|archived| archived.replaced.as_deref());
                 let offers = older.map(|ulid| {
                     format!(
                         "\n`pmb restore {}` brings back the note that it had replaced.",
                         print::short_id(ulid)
                     )
                 });
-                report("Archived", memories, UNDO) + &offers.collect::<String>()
+                report("Archived", memories.iter().map(|archived| &archived.view), UNDO)
+                    + &offers.collect::<String>()
             });
         }
         app.call(ops::Erase(self.ids), |done| {

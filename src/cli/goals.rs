@@ -6,7 +6,7 @@ use clap::{Args, Subcommand};
 use super::{App, print, write};
 use crate::model::{Goal, GoalStatus, Kind, Memory, Origin, Time};
 use crate::ops::MAX_RESULTS;
-use crate::ops::goals::{ListGoals, UpdateGoal};
+use crate::ops::goals::{list::ListGoals, update::UpdateGoal};
 
 #[derive(Args)]
 pub struct Goals {
@@ -66,9 +66,7 @@ impl Goals {
                 due_at: None,
             },
         };
-        app.call(update, |goal| {
-            format!("The goal is now {}, {}%.", print::plain(&goal["status"]), goal["progress"])
-        })
+        app.call(update, |goal| format!("The goal is now {}, {}%.", goal.status, goal.progress))
     }
 }
 

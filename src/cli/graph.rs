@@ -4,8 +4,9 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{App, print, warmup};
-use crate::ops::graph as ops;
+use crate::ops::graph::{arcs, entities as ops};
 use crate::store::Access;
+use crate::text::safe;
 
 #[derive(Args)]
 pub struct Graph {
@@ -63,11 +64,18 @@ pub struct Arcs {
 
 impl Arcs {
     pub fn run(self, app: &App) -> Result<()> {
-        app.call(ops::Arcs { active_only: self.active, limit: self.limit }, |arcs| match arcs.as_slice() {
-            [] => "No arcs yet: one takes three pieces of work on the same files or branch.".to_owned(),
-            _ => print::table(arcs.iter().map(|arc| {
-                ["from", "to", "n_events", "title", "latest"].map(|key| print::plain(&arc[key])).to_vec()
-            })),
+        app.call(arcs::Arcs { active_only: self.active, limit: self.limit }, |arcs| {
+            let nothing = "No arcs yet: one takes three pieces of work on the same files or branch.";
+            print::list(arcs, nothing, |arc| {
+                let latest = arc.latest.as_deref().unwrap_or_default();
+                vec![
+                    arc.from.clone(),
+                    arc.to.clone(),
+                    arc.n_events.to_string(),
+                    safe::one_line(&arc.title),
+                    safe::one_line(latest),
+                ]
+            })
         })
     }
 }

@@ -16,7 +16,7 @@ use crate::ingest::tracker::{Options, Tracked};
 use crate::ingest::{chats, jsonl, peers, pmb_ai};
 use crate::model::Origin;
 use crate::model::journal::Host;
-use crate::ops::{self, sources};
+use crate::ops::{self, sources::documents as sources};
 use crate::store::Access;
 use crate::sys::{files, git::Checkout};
 

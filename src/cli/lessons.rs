@@ -2,15 +2,17 @@
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
+use serde_json::json;
 
 use super::forget::{UNDO, report};
 use super::{App, print};
 use crate::model::Kind;
-use crate::ops::review::{Decide, Reason, Retirable, RetireAll, Review, Ruling};
-use crate::ops::view::MemoryView;
-use crate::ops::{self, Operation};
+use crate::ops::Operation;
+use crate::ops::lessons::impact::{Impact, LessonImpact};
+use crate::ops::lessons::review::{Decide, Reason, Retirable, RetireAll, Review, Ruling};
+use crate::ops::lessons::{backlog::Backlog, find};
 use crate::store::Access;
-use crate::text::count;
+use crate::text::{count, safe};
 
 #[derive(Args)]
 pub struct Lessons {
@@ -80,7 +82,7 @@ struct Retire {
 }
 
 fn retire_all(app: &App, ids: Vec<String>) -> Result<()> {
-    app.call(RetireAll(ids), |retired| report("Retired", retired, UNDO))
+    app.call(RetireAll(ids), |retired| report("Retired", retired.iter().map(|archived| &archived.view), UNDO))
 }
 
 fn retire_chosen(app: &App, choice: Retirable, is_confirmed: bool) -> Result<()> {
@@ -96,7 +98,7 @@ fn retire_chosen(app: &App, choice: Retirable, is_confirmed: bool) -> Result<()>
 }
 
 fn backlog(app: &App, limit: usize) -> Result<()> {
-    app.call(ops::backlog::Backlog { limit }, |batch| {
+    app.call(Backlog { limit }, |batch| {
         let mut rows = Vec::new();
         for (what, items) in [("draft", &batch.drafts), ("no cues", &batch.without_cues)] {
             rows.extend(
@@ -131,39 +133,43 @@ fn decide(app: &App, id: String, ruling: Ruling) -> Result<()> {
     })
 }
 
-fn choices(view: &MemoryView) -> &'static [&'static str] {
-    match view.text("reason").parse() {
-        Ok(Reason::Draft) => &["approve", "reword", "retire"],
-        Ok(Reason::Proposed | Reason::Junk) => &["retire", "approve"],
-        Ok(Reason::Reversed) => &["retire", "reword"],
-        Ok(Reason::Broken) => &["enforce", "reword", "retire"],
-        _ => &["promote"],
+fn choices(reason: Reason) -> &'static [&'static str] {
+    match reason {
+        Reason::Draft => &["approve", "reword", "retire"],
+        Reason::Proposed | Reason::Junk => &["retire", "approve"],
+        Reason::Reversed => &["retire", "reword"],
+        Reason::Broken => &["enforce", "reword", "retire"],
+        Reason::Shared => &["promote"],
     }
 }
 
 fn review(app: &App, all_projects: bool) -> Result<()> {
     if app.json || !print::can_ask() {
         return app.call(Review { all_projects }, |waiting| {
-            print::memories(waiting, "Nothing waits for review.", |view| {
-                vec![view.text("reason").to_owned(), format!("pmb lessons {}", choices(view).join("|"))]
+            print::list(waiting, "Nothing waits for review.", |one| {
+                let middle =
+                    vec![one.reason.to_string(), format!("pmb lessons {}", choices(one.reason).join("|"))];
+                print::memory_row(&one.view, middle, None)
             })
         });
     }
-    for view in (Review { all_projects }).run(&app.context(Access::Read)?)? {
+    for waiting in (Review { all_projects }).run(&app.context(Access::Read)?)? {
+        let view = waiting.view;
         print::text(&format!(
             "\n{}, {}: {}",
-            view.text("reason"),
+            waiting.reason,
             print::project(&view),
             print::excerpt(&view.memory.text)
         ))?;
-        if !view.text("proposal").is_empty() {
-            print::text(&format!("The newer one: {}", print::excerpt(view.text("proposal"))))?;
+        if let Some(proposal) = &waiting.proposal {
+            print::text(&format!("The newer one: {}", print::excerpt(proposal)))?;
         }
-        let Some(answer) = print::ask(&format!("{}, or Enter to leave it:", choices(&view).join(", ")))
+        let Some(answer) =
+            print::ask(&format!("{}, or Enter to leave it:", choices(waiting.reason).join(", ")))
         else {
             break;
         };
-        let ruling = match choices(&view).iter().find(|choice| {
+        let ruling = match choices(waiting.reason).iter().find(|choice| {
             !answer.is_empty() && choice.starts_with(&answer) && answer != "r" && answer != "re"
         }) {
             Some(&"approve") => Ruling::Approve,
@@ -182,14 +188,16 @@ fn review(app: &App, all_projects: bool) -> Result<()> {
 
 fn list(app: &App, all_projects: bool, limit: usize) -> Result<()> {
     let waiting = Review { all_projects }.run(&app.context(Access::Read)?)?.len();
-    app.call(ops::lessons::Lessons { all_projects, limit }, |lessons| {
-        let list = print::memories(lessons, "No lessons here. Add one with `pmb learn \"…\"`.", |view| {
-            let state = if view.memory.is_enforced() { "ENFORCED" } else { view.text("state") };
-            [
-                &[state.to_owned()],
-                &["shown", "followed", "ignored"].map(|name| format!("{name} {}", view.fields[name]))[..],
-            ]
-            .concat()
+    app.call(find::Lessons { all_projects, limit }, |lessons| {
+        let list = print::list(lessons, "No lessons here. Add one with `pmb learn \"…\"`.", |lesson| {
+            let state = if lesson.view.enforced { "ENFORCED" } else { lesson.state.name() };
+            let middle = vec![
+                state.to_owned(),
+                format!("shown {}", lesson.shown),
+                format!("followed {}", lesson.followed),
+                format!("ignored {}", lesson.ignored),
+            ];
+            print::memory_row(&lesson.view, middle, None)
         });
         let hint = (waiting > 0).then(|| {
             format!("{} for you: `pmb lessons review`", count(waiting, "lesson waits", "lessons wait"))
@@ -198,36 +206,31 @@ fn list(app: &App, all_projects: bool, limit: usize) -> Result<()> {
     })
 }
 
+/// Rates are printed as JSON has them, so a missing one reads `null`.
+fn impact(impact: &Impact) -> String {
+    let rows = impact.lessons.iter().map(|lesson| {
+        vec![
+            count(lesson.n, "session", "sessions"),
+            format!("success {}", json!(lesson.success_rate)),
+            safe::one_line(&lesson.content),
+        ]
+    });
+    format!(
+        "{}\nAll {} sessions: success {}. {}",
+        print::table(rows),
+        impact.n_outcome_turns,
+        json!(impact.baseline_success_rate),
+        impact.caveat
+    )
+}
+
 impl Lessons {
     pub fn run(self, app: &App) -> Result<()> {
         let everything = Retirable { all_projects: self.all_projects, ..Retirable::default() };
         match self.action {
             None => list(app, self.all_projects, self.limit),
             Some(Action::Review) => review(app, self.all_projects),
-            Some(Action::Impact) => app.call_plain(
-                ops::Effect::Read,
-                |context| ops::research::lesson_impact(context, 30),
-                |impact| {
-                    let rows = impact["lessons"].as_array().into_iter().flatten().map(|lesson| {
-                        vec![
-                            crate::text::count(
-                                lesson["n"].as_u64().unwrap_or(0) as usize,
-                                "session",
-                                "sessions",
-                            ),
-                            format!("success {}", lesson["success_rate"]),
-                            print::plain(&lesson["content"]),
-                        ]
-                    });
-                    format!(
-                        "{}\nAll {} sessions: success {}. {}",
-                        print::table(rows),
-                        impact["n_outcome_turns"],
-                        impact["baseline_success_rate"],
-                        print::plain(&impact["caveat"])
-                    )
-                },
-            ),
+            Some(Action::Impact) => app.call(LessonImpact { window_days: 30 }, impact),
             Some(Action::Approve { id }) => decide(app, id, Ruling::Approve),
             Some(Action::Retire(Retire { mut ids, .. })) if ids.len() == 1 => {
                 decide(app, ids.remove(0), Ruling::Retire)

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use clap::Subcommand;
-use serde_json::Value;
 
 use super::{App, print};
-use crate::ops::memd::{self as ops, Action};
-use crate::text::count;
+use crate::ops::memd::file::{self as ops, Action};
+use crate::ops::memd::outcome::{MemdEntry, MemdOutcome};
+use crate::text::{count, safe};
 
 #[derive(Subcommand)]
 pub enum Memd {
@@ -38,13 +38,35 @@ pub enum Memd {
     Stats,
 }
 
-fn rows(list: &Value, columns: &[&str]) -> String {
-    print::table(
-        list.as_array()
-            .into_iter()
-            .flatten()
-            .map(|row| columns.iter().map(|name| print::plain(&row[name])).collect()),
-    )
+fn cells(entry: &MemdEntry) -> Vec<String> {
+    vec![safe::one_line(&entry.section), safe::one_line(entry.text.as_deref().unwrap_or_default())]
+}
+
+fn render(outcome: &MemdOutcome) -> String {
+    match outcome {
+        MemdOutcome::Initialized { path, created } => {
+            let verb = if *created { "Created" } else { "Kept" };
+            format!("{verb} {}", safe::one_line(&path.to_string_lossy()))
+        }
+        MemdOutcome::Text { text, .. } => text.clone(),
+        MemdOutcome::Written { over_budget: true, .. } => {
+            "Written, and the file is over its budget: see `pmb memd clean --dry-run`.".to_owned()
+        }
+        MemdOutcome::Written { section, .. } => format!("Written to {}.", safe::one_line(section)),
+        MemdOutcome::Searched { matches } => print::list(matches, "Nothing found.", cells),
+        MemdOutcome::Cleaned { dry_run, removed, .. } => {
+            let verb = if *dry_run { "Would remove" } else { "Removed" };
+            let rows =
+                print::list(removed, "", |one| [vec![one.reason.to_owned()], cells(&one.entry)].concat());
+            format!("{verb} {}.\n{rows}", count(removed.len(), "entry", "entries"))
+        }
+        MemdOutcome::Measured { bytes, max_bytes, entries, sections, .. } => {
+            let rows = print::list(sections, "", |section| {
+                vec![safe::one_line(&section.name), section.entries.to_string()]
+            });
+            format!("{entries} entries, {bytes} of {max_bytes} bytes\n{rows}")
+        }
+    }
 }
 
 impl Memd {
@@ -60,35 +82,6 @@ impl Memd {
             Self::Clean { dry_run } => ops::Memd { dry_run, ..only(Action::Clean) },
             Self::Stats => only(Action::Stats),
         };
-        let action = operation.action;
-        app.call(operation, |done| match action {
-            Action::Init => format!(
-                "{} {}",
-                if done["created"] == true { "Created" } else { "Kept" },
-                print::plain(&done["path"])
-            ),
-            Action::Read => done["text"].as_str().unwrap_or_default().to_owned(),
-            Action::Write if done["over_budget"] == true => {
-                "Written, and the file is over its budget: see `pmb memd clean --dry-run`.".to_owned()
-            }
-            Action::Write => format!("Written to {}.", print::plain(&done["section"])),
-            Action::Search if done["matches"][0].is_null() => "Nothing found.".to_owned(),
-            Action::Search => rows(&done["matches"], &["section", "text"]),
-            Action::Clean => {
-                let entries = count(done["removed"].as_array().map_or(0, Vec::len), "entry", "entries");
-                format!(
-                    "{} {entries}.\n{}",
-                    if done["dry_run"] == true { "Would remove" } else { "Removed" },
-                    rows(&done["removed"], &["reason", "section", "text"])
-                )
-            }
-            Action::Stats => format!(
-                "{} entries, {} of {} bytes\n{}",
-                done["entries"],
-                done["bytes"],
-                done["max_bytes"],
-                rows(&done["sections"], &["name", "entries"])
-            ),
-        })
+        app.call(operation, render)
     }
 }

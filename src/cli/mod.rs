@@ -45,7 +45,6 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use serde_json::Value;
 
 use crate::chores::catch_up;
 use crate::config::{Paths, Places};
@@ -251,7 +250,7 @@ impl App {
 
     /// Runs an operation and prints its result, as JSON or through `render`.
     fn call<O: Operation>(&self, operation: O, render: impl FnOnce(&O::Output) -> String) -> Result<()> {
-        self.call_in(&self.context(O::EFFECT.access())?, operation, render)
+        self.call_in(&self.context(operation.effect().access())?, operation, render)
     }
 
     fn call_in<O: Operation>(
@@ -260,24 +259,12 @@ impl App {
         operation: O,
         render: impl FnOnce(&O::Output) -> String,
     ) -> Result<()> {
+        let effect = operation.effect();
         let output = operation.run(context)?;
         let printed = self.print(&output, render);
-        if O::EFFECT != Effect::Read {
+        if effect != Effect::Read {
             index_after_write(&context.engine);
         }
-        printed
-    }
-
-    /// As [`Self::call`], for an operation that is a plain function.
-    fn call_plain(
-        &self,
-        effect: Effect,
-        run: impl FnOnce(&Context) -> Result<Value>,
-        render: impl FnOnce(&Value) -> String,
-    ) -> Result<()> {
-        let context = self.context(effect.access())?;
-        let printed = self.print(&run(&context)?, render);
-        (effect != Effect::Read).then(|| index_after_write(&context.engine));
         printed
     }
 

@@ -36,7 +36,10 @@ pub fn can_ask() -> bool {
 
 /// `None` where nobody can answer, or at the end of the input.
 pub fn ask(question: &str) -> Option<String> {
-    can_ask().then(|| eprint!("{question} "))?;
+    if !can_ask() {
+        return None;
+    }
+    eprint!("{question} ");
     Some(std::io::stdin().lines().next()?.ok()?.trim().to_owned())
 }
 
@@ -77,42 +80,35 @@ pub fn excerpt(text: &str) -> String {
 }
 
 pub fn cite(view: &MemoryView) -> String {
-    let teammate = view
-        .memory
-        .provenance
-        .author
-        .as_deref()
-        .filter(|_| view.memory.origin == crate::model::Origin::Teammate);
-    view.memory
-        .ledger
-        .cite
-        .as_deref()
-        .or(teammate)
-        .map(|cite| format!("[{}] ", safe::one_line(cite)))
-        .unwrap_or_default()
+    let is_teammates = view.memory.origin == crate::model::Origin::Teammate;
+    let teammate = if is_teammates { view.author.as_deref() } else { None };
+    view.cite.as_deref().or(teammate).map(|cite| format!("[{}] ", safe::one_line(cite))).unwrap_or_default()
 }
 
-/// One line a memory, with `middle` between its id and its text.
+/// A table with a row for each item, or `if_none` if there are no items.
+pub fn list<T>(items: &[T], if_none: &str, row: impl Fn(&T) -> Vec<String>) -> String {
+    if items.is_empty() { if_none.to_owned() } else { table(items.iter().map(row)) }
+}
+
+/// A memory's row, with `middle` between its id and its text. `stale` says how its files have changed.
+pub fn memory_row(view: &MemoryView, middle: Vec<String>, stale: Option<&str>) -> Vec<String> {
+    let stale = stale.map(|change| format!(" (stale: {})", safe::one_line(change))).unwrap_or_default();
+    let mut row = vec![short_id(&view.ulid).to_owned()];
+    row.extend(middle);
+    row.push(cite(view) + &excerpt(&view.memory.text) + &stale);
+    row
+}
+
 pub fn memories(views: &[MemoryView], if_none: &str, middle: impl Fn(&MemoryView) -> Vec<String>) -> String {
-    let row = |view: &MemoryView| {
-        let stale =
-            view.fields.get("stale").map(|change| format!(" (stale: {})", plain(change))).unwrap_or_default();
-        [
-            vec![short_id(&view.memory.ulid).to_owned()],
-            middle(view),
-            vec![cite(view) + &excerpt(&view.memory.text) + &stale],
-        ]
-        .concat()
-    };
-    if views.is_empty() { if_none.to_owned() } else { table(views.iter().map(row)) }
+    list(views, if_none, |view| memory_row(view, middle(view), None))
 }
 
 pub fn project(view: &MemoryView) -> String {
-    safe::one_line(Some(view.text("project")).filter(|name| !name.is_empty()).unwrap_or("(global)"))
+    safe::one_line(view.project.as_deref().filter(|name| !name.is_empty()).unwrap_or("(global)"))
 }
 
 pub fn usual_columns(view: &MemoryView) -> Vec<String> {
-    vec![view.text("date").to_owned(), view.memory.kind.to_string(), project(view)]
+    vec![view.date.clone(), view.memory.kind.to_string(), project(view)]
 }
 
 /// A JSON value without the quotes.

@@ -4,9 +4,11 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 
 use super::{App, print};
-use crate::ops::sessions as ops;
-use crate::ops::view::MemoryView;
+use crate::ops::sessions::summaries::{self as ops, SessionView};
+use crate::ops::sessions::timeline::{self, TimelineEntry};
+use crate::ops::sessions::{checkpoints::LoadCheckpoint, prune};
 use crate::session::summary::{Ending, Summary};
+use crate::store::Checkpoint;
 use crate::text::count;
 
 #[derive(Args)]
@@ -50,35 +52,33 @@ enum Action {
     Delete { id: String },
 }
 
-fn list(sessions: &[MemoryView], if_none: &str) -> String {
-    let row = |view: &MemoryView| {
-        let title = Some(view.text("request"))
-            .filter(|_| view.text("source") == "session")
-            .unwrap_or(&view.memory.text);
-        let id = print::short_id(&view.memory.ulid);
-        [
-            id,
-            view.text("date"),
-            view.text("outcome"),
-            &print::project(view),
-            view.text("branch"),
-            &print::excerpt(title),
+fn list(sessions: &[SessionView], if_none: &str) -> String {
+    print::list(sessions, if_none, |session| {
+        let view = &session.view;
+        let title = if view.source.as_deref() == Some("session") { &session.request } else { &view.content };
+        vec![
+            print::short_id(&view.ulid).to_owned(),
+            view.date.clone(),
+            session.outcome.to_string(),
+            print::project(view),
+            session.branch.clone().unwrap_or_default(),
+            print::excerpt(title),
         ]
-        .map(str::to_owned)
-        .to_vec()
-    };
-    if sessions.is_empty() { if_none.to_owned() } else { print::table(sessions.iter().map(row)) }
+    })
 }
 
-fn details(view: &MemoryView) -> String {
+fn details(session: &SessionView, checkpoint: Option<&Checkpoint>) -> String {
+    let view = &session.view;
     let summary = Summary::of(&view.memory);
-    let pages = view
-        .fields
-        .get("checkpoint")
-        .and_then(|kept| kept["pages"].as_u64())
-        .map(|pages| count(pages as usize, "page", "pages"));
-    let fields = ["session", "date", "host", "project", "branch", "outcome"]
-        .map(|name| (name, view.text(name).to_owned()));
+    let pages = checkpoint.map(|kept| count(kept.pages as usize, "page", "pages"));
+    let fields = [
+        ("session", view.session.clone().unwrap_or_default()),
+        ("date", view.date.clone()),
+        ("host", session.host.clone().unwrap_or_default()),
+        ("project", view.project.clone().unwrap_or_default()),
+        ("branch", session.branch.clone().unwrap_or_default()),
+        ("outcome", session.outcome.to_string()),
+    ];
     let lists = [
         ("technologies", &summary.technologies),
         ("topics", &summary.topics),
@@ -105,15 +105,28 @@ fn details(view: &MemoryView) -> String {
 impl Sessions {
     pub fn run(self, app: &App) -> Result<()> {
         match self.action.unwrap_or(Action::List) {
-            Action::List => app.call(ops::ListSessions { limit: self.limit, all_projects: self.all_projects }, |sessions| {
-                list(sessions, "No sessions here. `pmb import claude-code` and `pmb import codex` bring in past ones.")
+            Action::List => {
+                let nothing =
+                    "No sessions here. `pmb import claude-code` and `pmb import codex` bring in past ones.";
+                app.call(
+                    ops::ListSessions { limit: self.limit, all_projects: self.all_projects },
+                    |sessions| list(sessions, nothing),
+                )
+            }
+            Action::Show { id } => app.call(ops::ShowSession { session: id }, |shown| {
+                details(&shown.summary, shown.checkpoint.as_ref())
             }),
-            Action::Show { id } => app.call(ops::ShowSession { session: id }, details),
-            Action::Checkpoint { id, page } => app.call(ops::LoadCheckpoint { session: id, page }, |page| {
-                format!("{}(page {} of {})", page["text"].as_str().unwrap_or_default(), page["page"], page["pages"])
+            Action::Checkpoint { id, page } => app.call(LoadCheckpoint { session: id, page }, |page| {
+                format!("{}(page {} of {})", page.text, page.page, page.pages)
             }),
-            Action::Edit { id, text, outcome, topics } => app.call(ops::EditSession { session: id, text, outcome, topics }, details),
-            Action::Delete { id } => app.call(ops::DeleteSession(id), |view| format!("Deleted. `pmb restore {}` brings the summary back.", print::short_id(&view.memory.ulid))),
+            Action::Edit { id, text, outcome, topics } => app
+                .call(ops::EditSession { session: id, text, outcome, topics }, |session| {
+                    details(session, None)
+                }),
+            Action::Delete { id } => app.call(ops::DeleteSession(id), |session| {
+                let id = print::short_id(&session.view.ulid);
+                format!("Deleted. `pmb restore {id}` brings the summary back.")
+            }),
         }
     }
 }
@@ -134,14 +147,18 @@ pub struct Timeline {
 impl Timeline {
     pub fn run(self, app: &App) -> Result<()> {
         app.call(
-            ops::Timeline { days: self.days, limit: self.limit, all_projects: self.all_projects },
+            timeline::Timeline { days: self.days, limit: self.limit, all_projects: self.all_projects },
             |memories| {
-                let days = memories.chunk_by(|a, b| a.text("date") == b.text("date")).map(|day| {
-                    let columns = |view: &MemoryView| {
-                        vec![view.text("time").to_owned(), view.memory.kind.to_string(), print::project(view)]
-                    };
-                    format!("{}\n{}\n\n", day[0].text("date"), print::memories(day, "", columns))
-                });
+                let row = |TimelineEntry { view, time, .. }: &TimelineEntry| {
+                    print::memory_row(
+                        view,
+                        vec![time.clone(), view.kind.to_string(), print::project(view)],
+                        None,
+                    )
+                };
+                let days = memories
+                    .chunk_by(|a, b| a.view.date == b.view.date)
+                    .map(|day| format!("{}\n{}\n\n", day[0].view.date, print::list(day, "", row)));
                 if memories.is_empty() { "Nothing has happened here yet.".to_owned() } else { days.collect() }
             },
         )
@@ -167,7 +184,7 @@ pub struct Prune {
 impl Prune {
     pub fn run(self, app: &App) -> Result<()> {
         let Self { older_than, keep, all_projects, dry_run } = self;
-        app.call(ops::Prune { older_than_days: older_than, keep, all_projects, dry_run }, |sessions| {
+        app.call(prune::Prune { older_than_days: older_than, keep, all_projects, dry_run }, |sessions| {
             format!(
                 "{} {}.\n{}",
                 if dry_run { "Would delete" } else { "Deleted" },

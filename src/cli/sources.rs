@@ -2,11 +2,13 @@
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use serde_json::Value;
 
 use super::{App, import, print};
+use crate::ingest::sink::Report;
 use crate::ingest::tracker::Options;
-use crate::ops::{Effect, sources};
+use crate::ops::sources::commits::IndexHistory;
+use crate::ops::sources::documents::IndexDocuments;
+use crate::ops::sources::project::{IndexFolder, MAX_COMMITS};
 
 #[derive(Args)]
 pub struct Index {
@@ -31,7 +33,7 @@ enum Source {
         path: String,
         #[arg(long, default_value_t = 20_000, value_name = "N")]
         max_files: usize,
-        #[arg(long, default_value_t = sources::MAX_COMMITS, value_name = "N")]
+        #[arg(long, default_value_t = MAX_COMMITS, value_name = "N")]
         commits: usize,
     },
     /// The text of a PDF or picture, or of those in a folder, by page
@@ -43,7 +45,7 @@ enum Source {
     },
     /// The latest commits alone
     History {
-        #[arg(long, default_value_t = sources::MAX_COMMITS, value_name = "N")]
+        #[arg(long, default_value_t = MAX_COMMITS, value_name = "N")]
         commits: usize,
     },
 }
@@ -60,37 +62,32 @@ impl Index {
             bar.set_message(print::excerpt(name));
             bar.inc(1);
         };
-        let options = &Options { force, dry_run, importance, progress, project: None };
-        let memories = |done: &Value| {
+        let options = Options { force, dry_run, importance, progress, project: None };
+        let describe = |report: &Report| {
             bar.finish_and_clear();
-            import::describe(&serde_json::from_value(done["memories"].clone()).unwrap_or_default(), dry_run)
+            import::describe(report, dry_run)
         };
-        app.call_plain(
-            if dry_run { Effect::Read } else { Effect::Write },
-            |context| match &source {
-                Source::Project { path, max_files, commits } => {
-                    sources::index_project_with(context, path, (*max_files, *commits), options)
-                }
-                Source::Pdf { path, recurse } => sources::index_pdf_with(context, path, *recurse, options),
-                Source::History { commits } => sources::index_history(context, None, *commits, dry_run),
-            },
-            |done| match source {
-                Source::Project { .. } => format!(
-                    "Files: {} read, {} unchanged, {} left out, {} gone. New commits: {}. Memories: {}",
-                    done["n_indexed"],
-                    done["n_skipped"],
-                    done["n_low_signal_skipped"],
-                    done["n_retired"],
-                    done["n_commits"],
-                    memories(done)
-                ),
-                Source::Pdf { .. } => {
-                    format!("Unchanged files: {}. Passages: {}", done["n_unchanged"], memories(done))
-                }
-                Source::History { .. } => {
-                    format!("Commits: {} new, {} known.", done["captured"], done["skipped_existing"])
-                }
-            },
-        )
+        match source {
+            Source::Project { path, max_files, commits } => {
+                app.call(IndexFolder { path, max_files, max_commits: commits, options }, |done| {
+                    format!(
+                        "Files: {} read, {} unchanged, {} left out, {} gone. New commits: {}. Memories: {}",
+                        done.n_indexed,
+                        done.n_skipped,
+                        done.n_low_signal_skipped,
+                        done.n_retired,
+                        done.n_commits,
+                        describe(&done.memories)
+                    )
+                })
+            }
+            Source::Pdf { path, recurse } => app.call(IndexDocuments { path, recurse, options }, |done| {
+                format!("Unchanged files: {}. Passages: {}", done.n_unchanged, describe(&done.memories))
+            }),
+            Source::History { commits } => app
+                .call(IndexHistory { since: None, max_commits: commits, dry_run }, |done| {
+                    format!("Commits: {} new, {} known.", done.captured, done.skipped_existing)
+                }),
+        }
     }
 }

@@ -66,7 +66,7 @@ fn project_ids(context: &ops::Context, names: &[String]) -> Result<Vec<String>> 
             .place(name)?
             .project_id()
             .context("the home folder is no project; give one with --project"),
-        false => Ok(ops::projects::existing(context, name)?.id),
+        false => Ok(ops::workspace::projects::existing(context, name)?.id),
     };
     names.iter().map(id).collect()
 }
@@ -110,21 +110,24 @@ impl Init {
             is_teams != Some(true) || self.team,
             "it is a team's remote; join it with --team, so that your personal memories stay yours"
         );
-        self.projects.extend(self.projects.is_empty().then(|| ".".to_owned()));
-        let team = self.team.then(|| -> Result<Team> {
+        if self.projects.is_empty() {
+            self.projects.push(".".to_owned());
+        }
+        let team = if self.team {
             let author = self.author.or_else(author).context("give your name with --author")?;
             ensure!((1..=100).contains(&author.trim().len()), "the author's name takes 1 to 100 bytes");
-            Ok(Team {
+            Some(Team {
                 author: author.trim().to_owned(),
                 projects: project_ids(context, &self.projects)?,
                 kinds: self.kinds,
             })
-        });
-        let team = team.transpose()?;
+        } else {
+            None
+        };
         let remote = Remote::join(name, objects, &passphrase(is_teams.is_none())?, team)?;
-        is_teams.is_none().then(|| {
-            print::warn(&format!("no device has used {} yet, so this starts a new remote", remote.objects))
-        });
+        if is_teams.is_none() {
+            print::warn(&format!("no device has used {} yet, so this starts a new remote", remote.objects));
+        }
         Ok((remote, old.is_none() || is_teams.is_none()))
     }
 }
@@ -186,7 +189,9 @@ pub fn run(app: &App, action: Option<Sync>) -> Result<()> {
             (Remote::named(paths, Some(&choice.remote))?, project_ids(context, &choice.projects)?);
         let team = remote.team.as_mut().context("a personal remote gets every project")?;
         team.projects.retain(|id| !ids.contains(id));
-        team.projects.extend(ids.into_iter().filter(|_| shares));
+        if shares {
+            team.projects.extend(ids);
+        }
         sync::adopt(&context.engine, &remote, false).and_then(|()| exchange(app, context, &[remote], false))
     };
     match action {

@@ -3,13 +3,16 @@
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
 use indicatif::HumanBytes;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{App, print};
+use crate::chores::compact::Compacted;
 use crate::config::keys;
 use crate::model::Kind;
-use crate::ops::{Effect, forget, tidy};
-use crate::reminders;
+use crate::ops::Operation;
+use crate::ops::memories::reminders::{self, ListReminders, Notify, ReminderView};
+use crate::ops::memories::{forget, profile::UserProfile};
+use crate::ops::workspace::upkeep::{self, CompactStorage, Consolidation};
 use crate::store::Access;
 use crate::tidy::consolidate;
 
@@ -72,37 +75,48 @@ pub struct Remind {
     done: Option<String>,
 }
 
-fn effect(dry_run: bool) -> Effect {
-    if dry_run { Effect::Read } else { Effect::Write }
-}
-
-fn describe(done: &Value) -> String {
-    if let Some(count) = done["restored"].as_u64() {
-        return format!("Undone. Memories changed back: {count}.");
+fn describe(outcome: &Consolidation) -> String {
+    let done = match outcome {
+        Consolidation::Undone { restored } => return format!("Undone. Memories changed back: {restored}."),
+        Consolidation::Done(report) => report,
+    };
+    if let Some(problem) = &done.llm_problem {
+        print::warn(&format!("the rules stood in for {problem}"));
     }
-    done["llm_problem"].as_str().inspect(|problem| print::warn(&format!("the rules stood in for {problem}")));
-    let merges = done["merged"].as_array().map_or(&[][..], Vec::as_slice);
-    let mut lines: Vec<String> = merges
-        .iter()
-        .map(|merge| format!("Merged: {}", print::excerpt(&print::plain(&merge["text"]))))
-        .collect();
+    let mut lines: Vec<String> =
+        done.merged.iter().map(|merge| format!("Merged: {}", print::excerpt(&merge.text))).collect();
     lines.push(format!(
         "{}Processed {}, organized {}, merges {}, expired {}, evidence {}, reflections {}.{}",
-        if done["dry_run"] == true { "Dry run. " } else { "" },
-        done["processed"],
-        done["organized"],
-        merges.len(),
-        done["expired"],
-        done["evidence"],
-        done["reflections"],
-        if done["profile_changed"] == true { " The profile changes." } else { "" }
+        if done.dry_run { "Dry run. " } else { "" },
+        done.processed,
+        done.organized,
+        done.merged.len(),
+        done.expired,
+        done.evidence,
+        done.reflections,
+        if done.profile_changed { " The profile changes." } else { "" }
     ));
     lines.join("\n")
 }
 
+fn describe_compaction(done: &Compacted) -> String {
+    let [before, after] = [done.main_size_before, done.main_size_after].map(HumanBytes);
+    let archived = done.moved_to_cold;
+    let deleted = format!(
+        "the old journal, {} checkpoints, {} outdated passages",
+        done.checkpoints_deleted, done.passages_deleted
+    );
+    if done.dry_run {
+        format!("Would archive: {archived}. Would delete: {deleted}. The store is {before}.")
+    } else {
+        format!("Archived: {archived}. Deleted: {deleted}. The store was {before}, and is {after}.")
+    }
+}
+
 impl Consolidate {
     fn run(self, app: &App) -> Result<()> {
-        let mut context = app.context(effect(self.dry_run).access())?;
+        let operation = upkeep::Consolidate { dry_run: self.dry_run, undo: self.undo };
+        let mut context = app.context(operation.effect().access())?;
         // pmb-ai spells a back end without its prefix.
         let backend = self
             .backend
@@ -113,50 +127,47 @@ impl Consolidate {
             (keys::LLM_MODEL.0, self.model),
             (keys::CONSOLIDATE_COSINE.0, self.threshold),
         ] {
-            given
-                .map(|text| spec.parse(&text))
-                .transpose()?
-                .into_iter()
-                .for_each(|value| context.engine.config.try_out(spec, value));
+            if let Some(text) = given {
+                context.engine.config.try_out(spec, spec.parse(&text)?);
+            }
         }
         if self.if_due && !consolidate::is_due(&context.engine)? {
             return app.print(&json!({"due": false}), |_| "It is not due yet.".to_owned());
         }
-        let done = tidy::consolidate(&context, self.dry_run, self.undo)?;
-        (!self.dry_run).then(|| super::index_after_write(&context.engine));
+        let done = operation.run(&context)?;
+        if !self.dry_run {
+            super::index_after_write(&context.engine);
+        }
         app.print(&done, describe)
     }
 }
 
 impl Remind {
     fn run(self, app: &App) -> Result<()> {
-        let row = |reminder: &Value| {
-            let state = if reminder["due"] == true { "due" } else { "" };
-            let (id, [when, text]) = (
-                print::plain(&reminder["ulid"]),
-                ["when", "content"].map(|name| print::excerpt(&print::plain(&reminder[name]))),
-            );
-            vec![print::short_id(&id).to_owned(), when, state.to_owned(), text]
+        let row = |reminder: &ReminderView| {
+            let state = if reminder.due { "due" } else { "" };
+            vec![
+                print::short_id(&reminder.view.ulid).to_owned(),
+                reminder.when.clone(),
+                state.to_owned(),
+                print::excerpt(&reminder.view.content),
+            ]
         };
         match (self.at, self.done) {
             (Some(at), _) => {
                 let project = if self.global { "~" } else { "" }.to_owned();
-                let set = |context: &_| tidy::remind(context, self.text.join(" "), at, project);
-                app.call_plain(Effect::Write, set, |reminder| print::table([row(reminder)]))
+                app.call(reminders::Remind { text: self.text.join(" "), at, project }, |reminder| {
+                    print::table([row(reminder)])
+                })
             }
             (None, Some(id)) => {
                 let kind = app.context(Access::Read)?.engine.store()?.memory_named(&id)?.kind;
                 ensure!(kind == Kind::Reminder, "{id} is a {kind}, not a reminder");
                 app.call(forget::Forget(vec![id]), |_| "Done.".to_owned())
             }
-            (None, None) => app.call_plain(
-                Effect::Read,
-                |context| tidy::list_reminders(context, true),
-                |all| match all.as_array() {
-                    Some(all) if !all.is_empty() => print::table(all.iter().map(row)),
-                    _ => "No reminders. Set one with: pmb remind \"…\" --at \"friday 9am\"".to_owned(),
-                },
-            ),
+            (None, None) => app.call(ListReminders { all_projects: true }, |all| {
+                print::list(all, "No reminders. Set one with: pmb remind \"…\" --at \"friday 9am\"", row)
+            }),
         }
     }
 }
@@ -166,20 +177,11 @@ impl Tidy {
         match self {
             Self::Consolidate(consolidate) => consolidate.run(app),
             Self::Remind(remind) => remind.run(app),
-            Self::Profile => app.call_plain(Effect::Read, tidy::user_profile, |profile| profile["content"].as_str().unwrap_or_default().to_owned()),
-            Self::Notify => {
-                let shown = |context: &crate::ops::Context| Ok(json!({"notified": reminders::notify(&context.engine)?.len()}));
-                app.call_plain(Effect::Write, shown, |done| format!("Reminders shown: {}.", done["notified"]))
+            Self::Profile => app.call(UserProfile {}, |profile| profile.content.clone()),
+            Self::Notify => app.call(Notify, |done| format!("Reminders shown: {}.", done.notified)),
+            Self::Compact { age, dry_run } => {
+                app.call(CompactStorage { dry_run, age_days: age }, describe_compaction)
             }
-            Self::Compact { age, dry_run } => app.call_plain(effect(dry_run), |context| tidy::compact_storage(context, dry_run, age), |done| {
-                let [before, after] = ["main_size_before", "main_size_after"].map(|name| HumanBytes(done[name].as_u64().unwrap_or(0)));
-                let [archived, checkpoints, passages] = ["moved_to_cold", "checkpoints_deleted", "passages_deleted"].map(|name| &done[name]);
-                let deleted = format!("the old journal, {checkpoints} checkpoints, {passages} outdated passages");
-                match dry_run {
-                    true => format!("Would archive: {archived}. Would delete: {deleted}. The store is {before}."),
-                    false => format!("Archived: {archived}. Deleted: {deleted}. The store was {before}, and is {after}."),
-                }
-            }),
         }
     }
 }

@@ -45,7 +45,7 @@ impl Token {
                     "all" | EVERY_PROJECT => Ok(EVERY_PROJECT.to_owned()),
                     "global" => Ok(String::new()),
                     project => {
-                        if crate::ops::projects::existing(&context, project).is_err() {
+                        if crate::ops::workspace::projects::existing(&context, project).is_err() {
                             print::warn(&format!(
                                 "{project} has no memories yet; `pmb projects` lists those that do"
                             ));

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{App, print};
 use crate::health;
-use crate::ops::explain::{self, Explanation};
+use crate::ops::memories::explain::{self, Explanation};
 use crate::ops::view::MemoryView;
 use crate::store::Access;
 use crate::teach;
@@ -32,7 +32,6 @@ fn entry(view: &MemoryView, lead: String, signals: &str) -> String {
 }
 
 fn explain(found: &Explanation) -> String {
-    let number = |view: &MemoryView, key: &str| view.fields[key].as_f64().unwrap_or(0.0);
     let mut text = match (found.at, found.intent) {
         (Some(at), _) => format!("The last prompt, {}: {}\n", health::ago(at), print::excerpt(&found.prompt)),
         (_, intent) => format!(
@@ -40,20 +39,15 @@ fn explain(found: &Explanation) -> String {
             intent.unwrap_or_default()
         ),
     };
-    for view in found.candidates.iter().take(7) {
-        let verdict = if view.fields["injected"] == true { "injected" } else { "left out" };
-        text += &entry(view, format!("{:.2} {verdict}", number(view, "chance")), view.text("reasons"));
+    for candidate in found.candidates.iter().take(7) {
+        let verdict = if candidate.injected { "injected" } else { "left out" };
+        text += &entry(&candidate.view, format!("{:.2} {verdict}", candidate.chance), &candidate.reasons);
     }
     text += if found.candidates.is_empty() { "  no candidates\n" } else { "" };
     text += if found.ranking.is_empty() { "" } else { "\nAs a search:\n" };
-    for view in &found.ranking {
-        let signals = view.fields["signals"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(name, value)| format!("{name} {value}"));
-        text +=
-            &entry(view, format!("{:.2}", number(view, "score")), &signals.collect::<Vec<_>>().join(", "));
+    for hit in &found.ranking {
+        let signals = hit.signals.iter().map(|(name, value)| format!("{name} {value}"));
+        text += &entry(&hit.view, format!("{:.2}", hit.score), &signals.collect::<Vec<_>>().join(", "));
     }
     text
 }
@@ -151,7 +145,7 @@ impl Evolve {
 /// For each JSON string on stdin, what the classifier sees and what becomes of it as a prompt.
 pub fn capture_signals(app: &App) -> Result<()> {
     let engine = app.context(Access::Read)?.engine;
-    std::io::stdin().lines().try_for_each(|line| {
+    for line in std::io::stdin().lines() {
         let text: String = serde_json::from_str(&line?)?;
         let (request, mut pieces) = (unwrap::request(&text), Vec::new());
         for line in typed::lines(&request) {
@@ -166,6 +160,7 @@ pub fn capture_signals(app: &App) -> Result<()> {
                 }));
             }
         }
-        print::text(&json!({"pieces": pieces, "reading": teach::read(&engine, &request)?}).to_string())
-    })
+        print::text(&json!({"pieces": pieces, "reading": teach::read(&engine, &request)?}).to_string())?;
+    }
+    Ok(())
 }

@@ -2,19 +2,27 @@
 
 use anyhow::Result;
 use clap::Args;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::{App, index_after_write, print};
 use crate::ops::Context;
 use crate::session::autowrite::{self, Decision};
 use crate::session::{followcheck, turns};
 use crate::store::Access;
+use crate::text::safe;
 
 #[derive(Args)]
 pub struct OpenTurns {
     /// Show what would be recorded and record nothing
     #[arg(long)]
     dry_run: bool,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Outcome {
+    Skipped { session: String, skipped: String },
+    Written { session: String, entry: String, importance: f64 },
 }
 
 const NO_TURNS: &str = "No turn is open in this project: the Stop hook has dealt with them all.";
@@ -59,23 +67,30 @@ impl OpenTurns {
         let (context, open) = self.open(app)?;
         let mut outcomes = Vec::new();
         for turn in &open {
-            outcomes.push(match autowrite::decide(&context.engine, turn)? {
-                Decision::Skip(reason) => json!({"session": turn.last().session, "skipped": reason}),
-                Decision::Write(entry) => {
-                    let outcome = json!({"session": turn.last().session, "entry": entry.text, "importance": entry.importance});
-                    (!self.dry_run).then(|| autowrite::write(&context.engine, *entry)).transpose()?;
-                    outcome
+            let session = turn.last().session.clone();
+            match autowrite::decide(&context.engine, turn)? {
+                Decision::Skip(reason) => {
+                    outcomes.push(Outcome::Skipped { session, skipped: reason.to_string() })
                 }
-            });
+                Decision::Write(entry) => {
+                    outcomes.push(Outcome::Written {
+                        session,
+                        entry: entry.text.clone(),
+                        importance: entry.importance,
+                    });
+                    if !self.dry_run {
+                        autowrite::write(&context.engine, *entry)?;
+                    }
+                }
+            }
         }
         if !self.dry_run {
             index_after_write(&context.engine);
         }
-        let line = |outcome: &Value| match outcome.get("entry") {
-            Some(entry) => {
-                format!("{}: {}", if self.dry_run { "Would write" } else { "Wrote" }, print::plain(entry))
-            }
-            None => format!("No entry: {}", print::plain(&outcome["skipped"])),
+        let verb = if self.dry_run { "Would write" } else { "Wrote" };
+        let line = |outcome: &Outcome| match outcome {
+            Outcome::Written { entry, .. } => format!("{verb}: {}", safe::one_line(entry)),
+            Outcome::Skipped { skipped, .. } => format!("No entry: {}", safe::one_line(skipped)),
         };
         app.print(&outcomes, |outcomes| match outcomes.as_slice() {
             [] => NO_TURNS.to_owned(),

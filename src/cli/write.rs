@@ -5,8 +5,8 @@ use clap::Args;
 
 use super::{App, print};
 use crate::model::{Annotations, Keyed, Kind, Memory, Origin};
-use crate::ops::view::MemoryView;
-use crate::ops::write::Record;
+use crate::ops::memories::record::{Record, Recorded};
+use crate::record::Effect;
 
 #[derive(Args)]
 pub struct Common {
@@ -108,12 +108,12 @@ impl Common {
                 files: self.files,
             },
             |saved| {
-                let verb = if saved.text("effect") == "created" { "Stored" } else { "Already had" };
+                let verb = if saved.effect == Effect::Created { "Stored" } else { "Already had" };
                 let history = history(saved);
-                let Memory { kind, ulid, text, .. } = &saved.memory;
+                let Memory { kind, ulid, text, .. } = &saved.view.memory;
                 format!(
                     "{verb} {kind} {ulid} in {}: {}{history}",
-                    print::project(saved),
+                    print::project(&saved.view),
                     print::excerpt(text)
                 )
             },
@@ -122,19 +122,15 @@ impl Common {
 }
 
 /// What became of the notes that a new one replaces.
-fn history(saved: &MemoryView) -> String {
-    let ids = |key: &str| {
-        let ulids = saved.fields.get(key).and_then(|ulids| ulids.as_array()).into_iter().flatten();
-        ulids.filter_map(|ulid| ulid.as_str()).map(print::short_id)
-    };
+fn history(saved: &Recorded) -> String {
     let mut lines = String::new();
-    for id in ids("superseded_ulids") {
-        lines += &match saved.memory.keyed {
+    for id in saved.superseded_ulids.iter().map(|ulid| print::short_id(ulid)) {
+        lines += &match saved.view.memory.keyed {
             Some(_) => "\nThe old value is now history.".to_owned(),
             None => format!("\nIt replaces {id}, which is now history; `pmb restore {id}` brings that back."),
         };
     }
-    for id in ids("waits_for_user") {
+    for id in saved.waits_for_user.iter().map(|ulid| print::short_id(ulid)) {
         lines += &format!("\n{id} still holds until the user runs `pmb lessons retire {id}`.");
     }
     lines

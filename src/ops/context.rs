@@ -2,13 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
-use super::view;
 use crate::engine::{Engine, Place, name_key};
-use crate::model::journal::Surface;
+
 use crate::model::{Kind, Memory, Origin, Provenance, Scope};
-use crate::store::{EVERY_PROJECT, Grant, Pending, Project};
+use crate::store::{EVERY_PROJECT, Grant, Project};
 
 /// Who calls, and from where.
 pub struct Context {
@@ -26,22 +25,27 @@ impl Context {
         crate::record::Actor::Naming(self.origin)
     }
 
+    /// The user's own calls always work, but an agent's are refused wherever the hooks are off.
+    pub fn ensure_on(&self) -> Result<()> {
+        if self.origin != Origin::User
+            && let Some(reason) = self.engine.why_off(&self.folder)
+        {
+            bail!("pmb stores and recalls nothing here, because {reason}; carry on without it");
+        }
+        Ok(())
+    }
+
     /// The caller's own project, or the one that it names.
     pub fn place(&self, project: &str) -> Result<Place> {
         let here = match &self.view {
             None => self.engine.place(&self.folder)?,
-            Some(view) => self.place_of(
-                view.project()
-                    .map(|id| {
-                        Ok::<_, anyhow::Error>(
-                            self.engine
-                                .store()?
-                                .project(id)?
-                                .unwrap_or(Project { id: id.to_owned(), name: id.to_owned() }),
-                        )
-                    })
-                    .transpose()?,
-            )?,
+            Some(view) => match view.project() {
+                Some(id) => {
+                    let unknown = Project { id: id.to_owned(), name: id.to_owned() };
+                    self.place_of(Some(self.engine.store()?.project(id)?.unwrap_or(unknown)))?
+                }
+                None => self.place_of(None)?,
+            },
         };
         if project.trim().is_empty() {
             return Ok(here);
@@ -61,12 +65,10 @@ impl Context {
     fn place_of(&self, project: Option<Project>) -> Result<Place> {
         // A remote caller gets nothing from the server's folders.
         let is_local = self.engine.store()?.grant().is_none();
-        let top = project
-            .as_ref()
-            .filter(|_| is_local)
-            .map(|project| self.engine.folder_of(&project.id))
-            .transpose()?
-            .flatten();
+        let top = match &project {
+            Some(project) if is_local => self.engine.folder_of(&project.id)?,
+            _ => None,
+        };
         Ok(Place { project, top: top.unwrap_or_default(), branch: None })
     }
 
@@ -98,24 +100,6 @@ impl Context {
             place,
             &[],
         )
-    }
-
-    /// Notes that lessons were shown, and gives each its `surface_id`. A read never fails over this.
-    pub fn show(&self, lessons: &[Memory]) -> Vec<view::MemoryView> {
-        let surfaces: Vec<_> = lessons
-            .iter()
-            .map(|lesson| Surface::new(&lesson.ulid, self.provenance.session.as_deref()))
-            .collect();
-        let views = lessons
-            .iter()
-            .zip(&surfaces)
-            .map(|(lesson, surface)| view::MemoryView::new(self, lesson).with("surface_id", surface.id));
-        let views = views.collect();
-        if !lessons.is_empty() {
-            let writes: Vec<_> = surfaces.into_iter().map(Pending::Shown).collect();
-            let _ = self.engine.without_waiting().and_then(|quick| quick.write_or_spool(&writes, || Ok(())));
-        }
-        views
     }
 }
 

@@ -1,41 +1,29 @@
-//! The operation table. MCP's tools and the commands' `--json` both come from it.
+//! The operations that every front end calls, in a folder for each noun. [`table`] offers them as tools.
 
-pub mod answer;
-pub mod backlog;
-pub mod browse;
-pub mod change;
-pub mod code;
+pub mod arguments;
 pub mod console;
 mod context;
-pub mod digest;
+mod defaults;
+pub mod dispatch;
 pub mod duplicates;
-mod entries;
-pub mod explain;
-pub mod forget;
 pub mod goals;
 pub mod graph;
-mod insight;
 pub mod lessons;
 pub mod memd;
-pub mod projects;
-pub mod research;
-pub mod review;
-pub mod search;
+pub mod memories;
+mod pmb_ai;
 pub mod sessions;
 pub mod sources;
 pub mod table;
-pub mod tidy;
 mod tool;
 pub mod view;
 pub mod workspace;
-pub mod write;
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
 pub use context::{Context, granted_project};
 pub use tool::Tool;
-use tool::tool;
 
 use crate::store::Access;
 
@@ -43,7 +31,7 @@ pub const MAX_RESULTS: usize = 1000;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Effect {
-    /// At most it notes which lessons it showed.
+    /// A read changes nothing, though it may note which lessons it showed.
     Read,
     Write,
     Destructive,
@@ -55,10 +43,15 @@ impl Effect {
     }
 }
 
-/// An operation is its input.
+/// An operation is a struct that holds its input.
 pub trait Operation {
     const EFFECT: Effect;
     type Output: Serialize;
+
+    /// The effect of this particular call, which for a dry run is only a read.
+    fn effect(&self) -> Effect {
+        Self::EFFECT
+    }
 
     fn run(self, context: &Context) -> Result<Self::Output>;
 }

@@ -1,16 +1,11 @@
-//! The operations that agents may call, and the profiles that list them.
+//! The one table of tools: a row for each operation that an agent or the dashboard may call by name.
+
+use std::sync::LazyLock;
 
 use anyhow::{Context as _, Result};
-use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Map, Value};
 
-use super::browse::Selection;
-use super::memd::{Action, Memd};
-use super::{
-    Context, Effect, Operation, Tool, answer, backlog, change, code, digest, entries, goals, insight,
-    lessons, research, search, sessions, sources, tidy, tool, workspace, write,
-};
+use crate::ops::tool::tool;
+use crate::ops::{Tool, console, goals, lessons, memd, memories, pmb_ai, sessions, sources, workspace};
 
 crate::model::named_enum! {
     /// All but `daily` are pmb-ai's.
@@ -38,210 +33,222 @@ impl Profile {
     }
 }
 
-/// A tool whose arguments are those of a function: first the required ones, then those with a default.
-macro_rules! plain {
-    ($profiles:expr, $effect:ident, $module:ident::$name:ident($($needed:ident: $kind:ty),*; $($optional:ident: $type:ty = $default:expr),*), $help:literal) => {{
-        #[derive(Deserialize, JsonSchema)]
-        #[serde(deny_unknown_fields)]
-        struct Arguments {
-            $($needed: $kind,)*
-            $(#[schemars(extend("default" = $default))] $optional: Option<$type>,)*
-        }
-        impl Operation for Arguments {
-            const EFFECT: Effect = Effect::$effect;
-            type Output = Value;
-            fn run(self, context: &Context) -> Result<Value> {
-                $module::$name(context, $(self.$needed,)* $(self.$optional.unwrap_or_else(|| serde_json::from_value(serde_json::json!($default)).unwrap_or_default()),)*)
-            }
-        }
-        tool::<Arguments>(stringify!($name), $profiles, $help)
-    }};
-}
-
-pub(super) use plain;
-
-/// The actions of `memd`, a tool each.
-mod file {
-    use super::*;
-
-    fn run(context: &Context, action: Action, memd: Memd) -> Result<Value> {
-        Memd { action, ..memd }.run(context)
-    }
-
-    pub fn memd_init(context: &Context) -> Result<Value> {
-        run(context, Action::Init, Memd::default())
-    }
-
-    pub fn memd_read(context: &Context, section: Option<String>) -> Result<Value> {
-        run(context, Action::Read, Memd { section, ..Memd::default() })
-    }
-
-    pub fn memd_write(context: &Context, section: String, content: String, overwrite: bool) -> Result<Value> {
-        run(
-            context,
-            Action::Write,
-            Memd { section: Some(section), text: content, overwrite, ..Memd::default() },
-        )
-    }
-
-    pub fn memd_search(context: &Context, query: String) -> Result<Value> {
-        run(context, Action::Search, Memd { text: query, ..Memd::default() })
-    }
-
-    pub fn memd_clean(context: &Context, dry_run: bool) -> Result<Value> {
-        run(context, Action::Clean, Memd { dry_run, ..Memd::default() })
-    }
-
-    pub fn memd_stats(context: &Context) -> Result<Value> {
-        run(context, Action::Stats, Memd::default())
-    }
-}
-
 const MINIMAL: &[Profile] = &[Profile::Minimal];
+
 const DAILY: &[Profile] = &[Profile::Daily];
+
 const DAILY_AND_LEAN: &[Profile] = &[Profile::Daily, Profile::Lean];
+
 const LEAN: &[Profile] = &[Profile::Lean];
+
 const DEFAULT: &[Profile] = &[Profile::Default];
+
 const FULL: &[Profile] = &[Profile::Full];
-pub(super) const NONE: Value = Value::Null;
-pub(super) const EMPTY: [u8; 0] = [];
 
-/// What the team server offers: nothing that reads its paths, its journal or its checkpoints.
-const REMOTE: &str = "recall project_overview prepare record_keyed_fact find_lessons mark_lesson_followed session_brief \
-    record_batch update_goal list_goals remind list_reminders record_exploration recall_exploration recall_smart recall_deep pin \
-    forget stats record_fact record_fact_tree get_subfacts record_goal record_activity record_milestone chain_history \
-    chain_current overview list_recent recent_activity what_just_happened remember record_code store_memory update_memory \
-    list_memories keyed_fact_as_of timeline graph_stats graph_top_entities graph_neighbors list_arcs arc_detail \
-    dedupe_list_pending detect_conflicts record_evidence export_page";
+const NO_PROFILE: &[Profile] = &[];
 
+/// The tools that agents may call, which are those that some profile lists.
+pub static TOOLS: LazyLock<Vec<Tool>> =
+    LazyLock::new(|| TABLE.iter().filter(|tool| !tool.profiles.is_empty()).copied().collect());
+
+/// The tools that the team server offers.
 pub fn remote_tools() -> impl Iterator<Item = &'static Tool> {
-    TOOLS.iter().filter(|tool| REMOTE.split_whitespace().any(|name| name == tool.name))
+    TABLE.iter().filter(|tool| tool.is_remote)
+}
+
+/// The dashboard's tool of this name. An agent's tool may have the same name.
+pub fn console_tool(name: &str) -> Option<&'static Tool> {
+    TABLE.iter().find(|tool| tool.is_console && tool.name == name)
 }
 
 #[rustfmt::skip]
-pub const TOOLS: &[Tool] = &[
-    tool::<search::Recall>("recall", MINIMAL,
-        "Search this project's and the global memories by words and meaning, in any language."),
-    tool::<digest::ProjectOverview>("project_overview", MINIMAL,
-        "A project's facts, lessons, decisions, goals and recent work."),
-    tool::<digest::Prepare>("prepare", MINIMAL, "The lessons, open goals and recent work that bear on a message."),
-    tool::<write::RecordKeyedFact>("record_keyed_fact", MINIMAL,
-        "Set a value that can change, such as user.city. The old value becomes history."),
-    tool::<lessons::FindLessons>("find_lessons", MINIMAL,
-        "Search lessons and failures only. Without a query, list the main ones."),
-    tool::<lessons::MarkLessonFollowed>("mark_lesson_followed", MINIMAL,
-        "Report whether you followed a lesson that you were shown."),
-    tool::<digest::SessionBrief>("session_brief", MINIMAL,
-        "What this session, or the last minutes, decided, finished and learned."),
-    tool::<write::RecordBatch>("record_batch", MINIMAL,
-        "Store memories, each one self-contained sentence. Reports every item that it rejects."),
-    tool::<goals::UpdateGoal>("update_goal", MINIMAL, "Change a goal's status or progress."),
-    tool::<goals::ListGoals>("list_goals", MINIMAL, "List this project's goals."),
+const TABLE: &[Tool] = &[
+    tool::<memories::recall::Recall>("recall", MINIMAL,
+        "Search this project's and the global memories by words and meaning, in any language.").remote(),
+    tool::<memories::overview::ProjectOverview>("project_overview", MINIMAL,
+        "A project's facts, lessons, decisions, goals and recent work.").remote(),
+    tool::<memories::prepare::Prepare>("prepare", MINIMAL,
+        "The lessons, open goals and recent work that bear on a message.").remote(),
+    tool::<memories::keyed::RecordKeyedFact>("record_keyed_fact", MINIMAL,
+        "Set a value that can change, such as user.city. The old value becomes history.").remote(),
+    tool::<lessons::find::FindLessons>("find_lessons", MINIMAL,
+        "Search lessons and failures only. Without a query, list the main ones.").remote(),
+    tool::<lessons::follow::MarkLessonFollowed>("mark_lesson_followed", MINIMAL,
+        "Report whether you followed a lesson that you were shown.").remote(),
+    tool::<sessions::brief::SessionBrief>("session_brief", MINIMAL,
+        "What this session, or the last minutes, decided, finished and learned.").remote(),
+    tool::<memories::batch::RecordBatch>("record_batch", MINIMAL,
+        "Store memories, each one self-contained sentence. Reports every item that it rejects.").remote(),
+    tool::<goals::update::UpdateGoal>("update_goal", MINIMAL,
+        "Change a goal's status or progress.").remote(),
+    tool::<goals::list::ListGoals>("list_goals", MINIMAL, "List this project's goals.").remote(),
 
-    tool::<sessions::LoadCheckpoint>("load_checkpoint", DAILY,
+    tool::<sessions::checkpoints::LoadCheckpoint>("load_checkpoint", DAILY,
         "Read the conversation from before a compaction, a page at a time."),
-    tool::<backlog::Backlog>("backlog", DAILY, "A batch of drafts to settle and of notes that lack cues."),
-    tool::<Memd>("memd", DAILY, "Read or change MEMD.md, the project's optional memory file."),
-    plain!(DAILY, Write, tidy::remind(text: String, at: String; project: String = ""), "Set a reminder. at is like friday 9am."),
-    tool::<code::RecordExploration>("record_exploration", DAILY_AND_LEAN,
-        "Keep a conclusion with the files that it rests on."),
-    tool::<code::RecallExploration>("recall_exploration", DAILY_AND_LEAN,
-        "Find earlier conclusions, and whether their files have changed since."),
+    tool::<lessons::backlog::Backlog>("backlog", DAILY,
+        "A batch of drafts to settle and of notes that lack cues."),
+    tool::<memd::file::Memd>("memd", DAILY, "Read or change MEMD.md, the project's optional memory file."),
+    tool::<memories::reminders::Remind>("remind", DAILY, "Set a reminder. at is like friday 9am.").remote(),
+    tool::<memories::explorations::RecordExploration>("record_exploration", DAILY_AND_LEAN,
+        "Keep a conclusion with the files that it rests on.").remote(),
+    tool::<memories::explorations::RecallExploration>("recall_exploration", DAILY_AND_LEAN,
+        "Find earlier conclusions, and whether their files have changed since.").remote(),
 
-    plain!(LEAN, Write, sources::index_pdf(path: String; force: bool = false, importance: f64 = 0.6),
+    tool::<pmb_ai::index::IndexPdf>("index_pdf", LEAN,
         "Store the text of a PDF, or of a folder of them, by page."),
-    plain!(LEAN, Write, sources::index_project(; path: String = ".", force: bool = false, max_files: usize = 5000),
+    tool::<pmb_ai::index::IndexProject>("index_project", LEAN,
         "Store each source file's symbols and imports."),
-    plain!(LEAN, Read, sources::project_structure(name: String; max_files: usize = 400),
+    tool::<sources::structure::ProjectStructure>("project_structure", LEAN,
         "The indexed files of a project, by folder."),
-    plain!(LEAN, Read, research::lesson_impact(; window_days: u32 = 30),
+    tool::<lessons::impact::LessonImpact>("lesson_impact", LEAN,
         "How the sessions in which each lesson was shown ended."),
-    plain!(LEAN, Read, research::recall_smart(query: String; top_k: usize = 5, confidence_threshold: f64 = 0.5),
-        "Recall, and if that finds little, look up each clause of the query."),
-    plain!(LEAN, Read, research::recall_deep(query: String; top_k: usize = 5),
-        "Recall for a query of several clauses, each looked up by itself."),
-    plain!(LEAN, Write, change::pin(ulid: String;), "Show a memory at the start of every session."),
-    plain!(LEAN, Write, change::forget(ulid: String;), "Archive a memory. The user can restore it."),
-    plain!(LEAN, Read, workspace::stats(;), "Counts and sizes."),
-    plain!(LEAN, Read, workspace::workspace_info(;), "The workspace and project that this server uses."),
-    plain!(LEAN, Write, entries::record_fact(fact: String; importance: f64 = 0.7), "Store one fact."),
-    plain!(LEAN, Write, entries::record_fact_tree(main: String, subfacts: Vec<String>; importance: f64 = 0.7),
-        "Store a fact with its details."),
-    plain!(LEAN, Read, entries::get_subfacts(parent_ulid: String;), "The details stored under a fact."),
-    plain!(LEAN, Write, entries::record_goal(title: String; status: String = "pending",
-        parent_goal_ulid: Option<String> = NONE, due_at: Option<f64> = NONE, importance: f64 = 0.7),
-        "Store a goal. due_at is in epoch seconds."),
-    plain!(LEAN, Write, entries::record_activity(summary: String; actor: String = "agent", kind: String = "action",
-        importance: f64 = 0.4), "Store an action, a decision or a completed task."),
-    plain!(LEAN, Write, entries::record_milestone(chain_name: String, title: String;
-        state: Option<Map<String, Value>> = NONE, triggered_by_ulid: Option<String> = NONE, importance: f64 = 0.6),
-        "Add a state to a named chain."),
-    plain!(LEAN, Read, entries::chain_history(chain_name: String; limit: usize = 100), "A chain's milestones, oldest first."),
-    plain!(LEAN, Read, entries::chain_current(chain_name: String;), "A chain's latest milestone."),
+    tool::<pmb_ai::recall::RecallSmart>("recall_smart", LEAN,
+        "Recall, and if that finds little, look up each clause of the query.").remote(),
+    tool::<pmb_ai::recall::RecallDeep>("recall_deep", LEAN,
+        "Recall for a query of several clauses, each looked up by itself.").remote(),
+    tool::<pmb_ai::change::Pin>("pin", LEAN, "Show a memory at the start of every session.").remote(),
+    tool::<pmb_ai::change::ForgetOne>("forget", LEAN, "Archive a memory. The user can restore it.").remote(),
+    tool::<pmb_ai::workspace::WorkspaceStats>("stats", LEAN, "Counts and sizes.").remote(),
+    tool::<pmb_ai::workspace::WorkspaceInfo>("workspace_info", LEAN,
+        "The workspace and project that this server uses."),
+    tool::<pmb_ai::record::RecordFact>("record_fact", LEAN, "Store one fact.").remote(),
+    tool::<pmb_ai::record::RecordFactTree>("record_fact_tree", LEAN,
+        "Store a fact with its details.").remote(),
+    tool::<pmb_ai::record::GetSubfacts>("get_subfacts", LEAN, "The details stored under a fact.").remote(),
+    tool::<pmb_ai::record::RecordGoal>("record_goal", LEAN,
+        "Store a goal. due_at is in epoch seconds.").remote(),
+    tool::<pmb_ai::record::RecordActivity>("record_activity", LEAN,
+        "Store an action, a decision or a completed task.").remote(),
+    tool::<pmb_ai::record::RecordMilestone>("record_milestone", LEAN,
+        "Add a state to a named chain.").remote(),
+    tool::<pmb_ai::chains::ChainHistory>("chain_history", LEAN,
+        "A chain's milestones, oldest first.").remote(),
+    tool::<pmb_ai::chains::ChainCurrent>("chain_current", LEAN, "A chain's latest milestone.").remote(),
 
-    plain!(DEFAULT, Read, research::overview(topic: String; max_events: usize = 20), "The memories on a topic, in groups."),
-    plain!(DEFAULT, Read, entries::list_recent(; limit: usize = 20, event_type: Option<String> = NONE), "The newest memories."),
-    plain!(DEFAULT, Read, entries::recent_activity(; minutes: f64 = 60.0, limit: usize = 20, actor: Option<String> = NONE,
-        kind: Option<String> = NONE), "The work and decisions of the last minutes."),
-    plain!(DEFAULT, Read, entries::what_just_happened(; n: usize = 5), "The last few memories of any kind."),
+    tool::<pmb_ai::topic::TopicOverview>("overview", DEFAULT,
+        "The memories on a topic, in groups.").remote(),
+    tool::<pmb_ai::recent::ListRecent>("list_recent", DEFAULT, "The newest memories.").remote(),
+    tool::<pmb_ai::recent::RecentActivity>("recent_activity", DEFAULT,
+        "The work and decisions of the last minutes.").remote(),
+    tool::<pmb_ai::recent::WhatJustHappened>("what_just_happened", DEFAULT,
+        "The last few memories of any kind.").remote(),
 
-    plain!(FULL, Write, entries::remember(query: String, response: String; importance: f64 = 0.5,
-        session_id: Option<String> = NONE), "Store a question with its answer."),
-    plain!(FULL, Write, entries::record_code(content: String; language: String = "python"), "Store a piece of code."),
-    plain!(FULL, Write, entries::store_memory(summary: String, text: String; kind: String = "fact", tags: Vec<String> = EMPTY,
-        project: String = ""), "Store a long text behind a one-sentence summary."),
-    plain!(FULL, Read, entries::session_timeline(; limit: usize = 100), "What this session has stored, in order."),
-    plain!(FULL, Write, change::update_memory(ulid: String; content: Option<String> = NONE, importance: Option<f64> = NONE,
-        add_tags: Vec<String> = EMPTY, remove_tags: Vec<String> = EMPTY, ttl: Option<String> = NONE),
-        "Change a memory. ttl is like 30d, or never."),
-    plain!(FULL, Read, workspace::list_memories(; filter: Selection = Map::new(), project: String = "", archived: bool = false,
-        limit: usize = 20, offset: usize = 0), "A page of memories, newest first."),
-    plain!(FULL, Read, workspace::keyed_fact_as_of(subject: String, attribute: String, at: String;),
-        "The value that a keyed fact had at a date or time."),
-    tool::<sessions::Timeline>("timeline", FULL, "What happened, newest first."),
-    tool::<sessions::ListSessions>("list_sessions", FULL, "Session summaries, newest first."),
-    tool::<sessions::ShowSession>("get_session", FULL, "One session's summary."),
-    plain!(FULL, Read, workspace::session_current(;), "This session, if the hooks have named it."),
-    plain!(FULL, Read, workspace::list_checkpoints(;), "The project's checkpoints."),
-    tool::<code::FindFix>("find_fix", FULL, "What fixed an error before."),
-    tool::<code::Blame>("blame", FULL, "What memory holds on a file or folder."),
-    plain!(FULL, Write, sources::sync_git(; since_timestamp: Option<f64> = NONE), "Store the latest 100 commits."),
-    plain!(FULL, Read, sources::file_history(file_path: String;), "The stored commits that changed a file."),
-    plain!(FULL, Read, sources::file_correlations(file_path: String; top_k: usize = 10), "The files that change together with one."),
-    plain!(FULL, Read, insight::graph_stats(;), "Counts of entities, and of their links to memories."),
-    plain!(FULL, Read, insight::graph_top_entities(; kind: Option<String> = NONE, limit: usize = 20), "The most named entities."),
-    plain!(FULL, Read, insight::graph_neighbors(name: String; kind: Option<String> = NONE, top_k: usize = 10),
-        "The entities that are named together with one."),
-    plain!(FULL, Read, insight::list_arcs(; status: String = "active", limit: usize = 50),
-        "Threads of related work: active, closed or all."),
-    plain!(FULL, Read, insight::arc_detail(arc_id: u32;), "One thread with its latest steps."),
-    plain!(FULL, Write, insight::dedupe_sweep(;), "Merge duplicates, and note the doubtful ones."),
-    plain!(FULL, Read, insight::dedupe_list_pending(; limit: usize = 100), "The pairs that wait for the user."),
-    plain!(FULL, Write, insight::dedupe_undo(;), "Take back the last merge."),
-    plain!(FULL, Read, insight::detect_conflicts(;), "The waiting pairs that contradict each other."),
-    plain!(FULL, Write, insight::record_recall_feedback(ulid: String, verdict: String; query: Option<String> = NONE,
-        expected_ulid: Option<String> = NONE), "Mark a result as useful, wrong or irrelevant."),
-    plain!(FULL, Read, insight::feedback_summary(;), "Counts of that feedback."),
-    plain!(FULL, Write, workspace::evolve(; dry_run: bool = false), "Tune recall on the feedback."),
-    plain!(FULL, Write, workspace::export_memories(path: String;), "Write the workspace to a new .jsonl file."),
-    plain!(FULL, Read, workspace::export_page(; after: u32 = 0, limit: usize = 500), "A page of the export. Give its `next` as `after`."),
-    plain!(FULL, Write, workspace::import_memories(path: String; dry_run: bool = false), "Read a .jsonl file as imported notes."),
-    plain!(FULL, Write, workspace::migrate(; dry_run: bool = false), "Import what pmb-ai has stored."),
-    plain!(FULL, Write, workspace::reembed(; force: bool = false), "Start embedding every memory with the chosen model."),
-    plain!(FULL, Destructive, tidy::compact_storage(; dry_run: bool = false, age_days: Option<u32> = NONE),
+    tool::<pmb_ai::record::Remember>("remember", FULL, "Store a question with its answer.").remote(),
+    tool::<pmb_ai::record::RecordCode>("record_code", FULL, "Store a piece of code.").remote(),
+    tool::<pmb_ai::record::StoreMemory>("store_memory", FULL,
+        "Store a long text behind a one-sentence summary.").remote(),
+    tool::<pmb_ai::recent::SessionTimeline>("session_timeline", FULL,
+        "What this session has stored, in order."),
+    tool::<memories::update::UpdateMemory>("update_memory", FULL,
+        "Change a memory. ttl is like 30d, or never.").remote(),
+    tool::<memories::list::ListMemories>("list_memories", FULL,
+        "A page of memories, newest first.").remote(),
+    tool::<memories::show::KeyedFactAsOf>("keyed_fact_as_of", FULL,
+        "The value that a keyed fact had at a date or time.").remote(),
+    tool::<sessions::timeline::Timeline>("timeline", FULL, "What happened, newest first.").remote(),
+    tool::<sessions::summaries::ListSessions>("list_sessions", FULL, "Session summaries, newest first."),
+    tool::<sessions::summaries::ShowSession>("get_session", FULL, "One session's summary."),
+    tool::<pmb_ai::workspace::SessionCurrent>("session_current", FULL,
+        "This session, if the hooks have named it."),
+    tool::<sessions::checkpoints::ListCheckpoints>("list_checkpoints", FULL, "The project's checkpoints."),
+    tool::<memories::fixes::FindFix>("find_fix", FULL, "What fixed an error before."),
+    tool::<memories::blame::Blame>("blame", FULL, "What memory holds on a file or folder."),
+    tool::<pmb_ai::index::SyncGit>("sync_git", FULL, "Store the latest 100 commits."),
+    tool::<sources::commits::FileHistory>("file_history", FULL, "The stored commits that changed a file."),
+    tool::<sources::commits::FileCorrelations>("file_correlations", FULL,
+        "The files that change together with one."),
+    tool::<pmb_ai::graph::GraphStats>("graph_stats", FULL,
+        "Counts of entities, and of their links to memories.").remote(),
+    tool::<pmb_ai::graph::GraphTopEntities>("graph_top_entities", FULL, "The most named entities.").remote(),
+    tool::<pmb_ai::graph::GraphNeighbors>("graph_neighbors", FULL,
+        "The entities that are named together with one.").remote(),
+    tool::<pmb_ai::graph::ListArcs>("list_arcs", FULL,
+        "Threads of related work: active, closed or all.").remote(),
+    tool::<pmb_ai::graph::ArcDetail>("arc_detail", FULL, "One thread with its latest steps.").remote(),
+    tool::<pmb_ai::duplicates::DedupeSweep>("dedupe_sweep", FULL,
+        "Merge duplicates, and note the doubtful ones."),
+    tool::<pmb_ai::duplicates::DedupeListPending>("dedupe_list_pending", FULL,
+        "The pairs that wait for the user.").remote(),
+    tool::<pmb_ai::duplicates::DedupeUndo>("dedupe_undo", FULL, "Take back the last merge."),
+    tool::<pmb_ai::duplicates::DetectConflicts>("detect_conflicts", FULL,
+        "The waiting pairs that contradict each other.").remote(),
+    tool::<pmb_ai::feedback::RecordRecallFeedback>("record_recall_feedback", FULL,
+        "Mark a result as useful, wrong or irrelevant."),
+    tool::<pmb_ai::feedback::FeedbackSummary>("feedback_summary", FULL, "Counts of that feedback."),
+    tool::<workspace::upkeep::Evolve>("evolve", FULL, "Tune recall on the feedback."),
+    tool::<workspace::transfer::ExportMemories>("export_memories", FULL,
+        "Write the workspace to a new .jsonl file."),
+    tool::<workspace::transfer::ExportPage>("export_page", FULL,
+        "A page of the export. Give its `next` as `after`.").remote(),
+    tool::<workspace::transfer::ImportMemories>("import_memories", FULL,
+        "Read a .jsonl file as imported notes."),
+    tool::<workspace::transfer::Migrate>("migrate", FULL, "Import what pmb-ai has stored."),
+    tool::<workspace::upkeep::Reembed>("reembed", FULL,
+        "Start embedding every memory with the chosen model."),
+    tool::<workspace::upkeep::CompactStorage>("compact_storage", FULL,
         "Archive old events, delete old journal events and checkpoints, and shrink the store."),
-    plain!(FULL, Write, tidy::consolidate(; dry_run: bool = false, undo: bool = false), "File and merge the notes, or take that back."),
-    plain!(FULL, Read, tidy::user_profile(;), "What is known of the user across projects."),
-    plain!(FULL, Write, tidy::record_evidence(proposal: String, accepted: bool; reason: String = ""),
-        "Note that the user accepted or rejected a proposal."),
-    plain!(FULL, Read, tidy::list_reminders(; all_projects: bool = false), "The reminders, soonest first."),
-    plain!(FULL, Write, answer::ask(question: String; earlier: Vec<String> = EMPTY), "Answer from the memories, with citations."),
-    plain!(FULL, Write, file::memd_init(;), "Create MEMD.md."),
-    plain!(FULL, Write, file::memd_read(; section: Option<String> = NONE), "MEMD.md, or one of its sections."),
-    plain!(FULL, Write, file::memd_write(section: String, content: String; overwrite: bool = false),
-        "Add to a section of MEMD.md, or replace it."),
-    plain!(FULL, Write, file::memd_search(query: String;), "Find entries of MEMD.md."),
-    plain!(FULL, Write, file::memd_clean(; dry_run: bool = false), "Remove duplicate and old entries from MEMD.md."),
-    plain!(FULL, Write, file::memd_stats(;), "The size of MEMD.md and of its sections."),
-    plain!(FULL, Read, workspace::tool_manifest(;), "Every tool, with its arguments and profiles."),
+    tool::<workspace::upkeep::Consolidate>("consolidate", FULL,
+        "File and merge the notes, or take that back."),
+    tool::<memories::profile::UserProfile>("user_profile", FULL,
+        "What is known of the user across projects."),
+    tool::<memories::profile::RecordEvidence>("record_evidence", FULL,
+        "Note that the user accepted or rejected a proposal.").remote(),
+    tool::<memories::reminders::ListReminders>("list_reminders", FULL,
+        "The reminders, soonest first.").remote(),
+    tool::<memories::ask::Ask>("ask", FULL, "Answer from the memories, with citations."),
+    tool::<memd::actions::MemdInit>("memd_init", FULL, "Create MEMD.md."),
+    tool::<memd::actions::MemdRead>("memd_read", FULL, "MEMD.md, or one of its sections."),
+    tool::<memd::actions::MemdWrite>("memd_write", FULL, "Add to a section of MEMD.md, or replace it."),
+    tool::<memd::actions::MemdSearch>("memd_search", FULL, "Find entries of MEMD.md."),
+    tool::<memd::actions::MemdClean>("memd_clean", FULL, "Remove duplicate and old entries from MEMD.md."),
+    tool::<memd::actions::MemdStats>("memd_stats", FULL, "The size of MEMD.md and of its sections."),
+    tool::<workspace::manifest::ToolManifest>("tool_manifest", FULL,
+        "Every tool, with its arguments and profiles."),
+
+    tool::<console::overview::Pulse>("pulse", NO_PROFILE,
+        "Changes whenever there is something new to show.").console(),
+    tool::<console::overview::ChooseProject>("projects", NO_PROFILE,
+        "The workspace, its projects, and that of the current folder.").console(),
+    tool::<console::overview::Overview>("overview", NO_PROFILE,
+        "Activity, kinds, outcomes, sizes, health and injected tokens.").console(),
+    tool::<console::lists::Browse>("memories", NO_PROFILE,
+        "The best for a query, or else the newest up to a timestamp.").console(),
+    tool::<console::lists::Journal>("timeline", NO_PROFILE, "The journal, newest first.").console(),
+    tool::<console::lists::Inspect>("memory", NO_PROFILE,
+        "One memory, with its history and its sources.").console(),
+    tool::<console::lists::BrowseLessons>("lessons", NO_PROFILE,
+        "The lessons with their counts, and what waits for review.").console(),
+    tool::<console::lists::BrowseDuplicates>("duplicates", NO_PROFILE,
+        "The pairs that wait, and those that were decided.").console(),
+    tool::<console::overview::Performance>("performance", NO_PROFILE,
+        "Latency percentiles of each hook and tool.").console(),
+    tool::<console::explain::Explain>("explain", NO_PROFILE,
+        "Each signal's share in each rank, and the gate's verdicts.").console(),
+    tool::<sessions::summaries::ListSessions>("sessions", NO_PROFILE,
+        "Session summaries, newest first.").console(),
+    tool::<console::explain::ExplainSession>("session", NO_PROFILE,
+        "A summary, and what each prompt was given.").console(),
+    tool::<sessions::checkpoints::LoadCheckpoint>("checkpoint", NO_PROFILE,
+        "A page of a session's checkpoint.").console(),
+    tool::<console::settings::ListSettings>("settings", NO_PROFILE, "Every setting.").console(),
+    tool::<console::map::EntityMap>("map", NO_PROFILE,
+        "The most named entities, and their links.").console(),
+    tool::<console::map::ListEntities>("entities", NO_PROFILE, "The most named entities.").console(),
+    tool::<console::map::ShowEntity>("entity", NO_PROFILE, "An entity's memories and neighbours.").console(),
+    tool::<console::map::ArcsWithSteps>("arcs", NO_PROFILE,
+        "Threads of related work, with their latest steps.").console(),
+    tool::<console::map::Complete>("complete", NO_PROFILE, "Names and words that start so.").console(),
+    tool::<console::edits::AddMemory>("add", NO_PROFILE, "Store a memory.").console(),
+    tool::<console::edits::EditMemory>("edit", NO_PROFILE,
+        "Change a memory's text (of a keyed fact, its value), pin, tags, cues or paths.").console(),
+    tool::<console::edits::ForgetMemory>("forget", NO_PROFILE, "Archive a memory.").console(),
+    tool::<console::edits::RestoreMemory>("restore", NO_PROFILE, "Bring it back.").console(),
+    tool::<console::edits::DecideLesson>("decide", NO_PROFILE,
+        "approve, retire, reword, enforce, relax or promote a lesson.").console(),
+    tool::<console::edits::SettlePair>("settle", NO_PROFILE,
+        "merge, merge_reversed, keep or undo a pair.").console(),
+    tool::<console::edits::MarkMemory>("mark", NO_PROFILE,
+        "Say whether a memory was right for a prompt.").console(),
+    tool::<console::settings::ChangeSetting>("set", NO_PROFILE,
+        "Change a setting, or without a value reset it.").console(),
 ];

@@ -1,17 +1,71 @@
-//! A memory as results show it. The keys include all of pmb-ai's.
+//! A memory as results show it. A result that adds fields wraps the view with `#[serde(flatten)]`.
 
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::Context;
-use crate::model::{Kind, Memory};
+use crate::model::{GoalStatus, Keyed, Kind, Memory, Origin, Time};
+use crate::ops::Context;
 
+/// The keys include all of pmb-ai's.
 #[derive(Serialize)]
 pub struct MemoryView {
     #[serde(skip)]
     pub memory: Memory,
+    pub ulid: String,
+    #[serde(rename = "ref")]
+    pub reference: Option<String>,
+    pub kind: Kind,
+    /// pmb-ai's name for the kind.
+    pub event_type: &'static str,
+    pub content: String,
+    /// The project's name; a global memory has none.
+    pub project: Option<String>,
+    pub origin: Origin,
+    pub date: String,
+    pub timestamp: f64,
+    pub importance: f64,
+    pub metadata: Map<String, Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cues: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cite: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub author: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub draft: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub enforced: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub pinned: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub archived_at: Option<Time>,
     #[serde(flatten)]
-    pub fields: Map<String, Value>,
+    pub goal: Option<GoalView>,
+}
+
+#[derive(Serialize)]
+pub struct GoalView {
+    pub title: String,
+    pub status: GoalStatus,
+    pub progress: u8,
+    pub parent_goal_ulid: Option<String>,
+    pub due_at: Option<f64>,
 }
 
 impl MemoryView {
@@ -23,72 +77,83 @@ impl MemoryView {
         };
         let mut metadata = memory.ledger.shown_with(&memory.metadata);
         metadata.shift_remove(crate::recall::freshness::KEY);
-        metadata.extend(kind_key.map(|key| (key.to_owned(), memory.kind.name().into())));
+        if let Some(key) = kind_key {
+            metadata.insert(key.to_owned(), memory.kind.name().into());
+        }
         let project = memory.project.as_ref().map(|id| {
             let known = context.engine.store().and_then(|store| store.project(id)).ok().flatten();
             known.map_or_else(|| id.clone(), |project| project.name)
         });
-        let view = Self { memory: memory.clone(), fields: Map::new() }
-            .with("ulid", &memory.ulid)
-            .with("ref", &memory.reference)
-            .with("kind", memory.kind)
-            .with("event_type", event_type)
-            .with("content", &memory.text)
-            .with("project", project)
-            .with("origin", memory.trust())
-            .with("date", memory.created_at.date(context.engine.zone()).to_string())
-            .with("timestamp", memory.created_at.epoch_seconds())
-            .with("importance", memory.importance)
-            .with("metadata", metadata)
-            .with_some("tags", Some(&memory.tags).filter(|tags| !tags.is_empty()))
-            .with_some("cues", Some(&memory.annotations.cues).filter(|cues| !cues.is_empty()))
-            .with_some("paths", Some(&memory.annotations.paths).filter(|paths| !paths.is_empty()))
-            .with_some("replaces", memory.annotations.replaces.as_ref())
-            .with_some("session", memory.provenance.session.as_ref())
-            .with_some("source", memory.provenance.source.as_ref())
-            .with_some("cite", memory.ledger.cite.as_ref())
-            .with_some("author", memory.provenance.author.as_ref())
-            .with_some("key", memory.keyed.as_ref().map(|keyed| keyed.key()))
-            .with_some("value", memory.keyed.as_ref().map(|keyed| &keyed.value))
-            .with_some("draft", memory.draft.then_some(true))
-            .with_some("enforced", memory.is_enforced().then_some(true))
-            .with_some("pinned", memory.pinned.then_some(true))
-            .with_some("expires_at", memory.expires_at)
-            .with_some("archived_at", memory.archived_at);
-        match &memory.goal {
-            Some(goal) => view
-                .with("title", &memory.text)
-                .with("status", goal.status)
-                .with("progress", goal.progress)
-                .with("parent_goal_ulid", &memory.parent)
-                .with("due_at", goal.due_at.map(|due| due.epoch_seconds())),
-            None => view,
+        let goal = memory.goal.as_ref().map(|goal| GoalView {
+            title: memory.text.clone(),
+            status: goal.status,
+            progress: goal.progress,
+            parent_goal_ulid: memory.parent.clone(),
+            due_at: goal.due_at.map(Time::epoch_seconds),
+        });
+        Self {
+            memory: memory.clone(),
+            ulid: memory.ulid.clone(),
+            reference: memory.reference.clone(),
+            kind: memory.kind,
+            event_type,
+            content: memory.text.clone(),
+            project,
+            origin: memory.trust(),
+            date: memory.created_at.date(context.engine.zone()).to_string(),
+            timestamp: memory.created_at.epoch_seconds(),
+            importance: memory.importance,
+            metadata,
+            tags: memory.tags.clone(),
+            cues: memory.annotations.cues.clone(),
+            paths: memory.annotations.paths.clone(),
+            replaces: memory.annotations.replaces.clone(),
+            session: memory.provenance.session.clone(),
+            source: memory.provenance.source.clone(),
+            cite: memory.ledger.cite.clone(),
+            author: memory.provenance.author.clone(),
+            key: memory.keyed.as_ref().map(Keyed::key),
+            value: memory.keyed.as_ref().map(|keyed| keyed.value.clone()),
+            draft: memory.draft,
+            enforced: memory.is_enforced(),
+            pinned: memory.pinned,
+            expires_at: memory.expires_at,
+            archived_at: memory.archived_at,
+            goal,
         }
     }
 
     pub fn all<'a>(context: &Context, memories: impl IntoIterator<Item = &'a Memory>) -> Vec<Self> {
         memories.into_iter().map(|memory| Self::new(context, memory)).collect()
     }
-
-    pub fn with(mut self, key: &str, value: impl Serialize) -> Self {
-        self.fields.insert(key.to_owned(), json!(value));
-        self
-    }
-
-    pub fn with_some(self, key: &str, value: Option<impl Serialize>) -> Self {
-        match value {
-            Some(value) => self.with(key, value),
-            None => self,
-        }
-    }
-
-    /// Empty if there is no such field.
-    pub fn text(&self, key: &str) -> &str {
-        self.fields.get(key).and_then(Value::as_str).unwrap_or_default()
-    }
 }
 
 /// Three decimals say all that a score can.
 pub fn rounded(value: f32) -> f64 {
     (f64::from(value) * 1000.0).round() / 1000.0
+}
+
+/// A memory with who did what it tells of.
+#[derive(Serialize)]
+pub struct EventView {
+    #[serde(flatten)]
+    pub view: MemoryView,
+    /// The `actor` that the writer gave, or else the memory's origin.
+    pub actor: Value,
+}
+
+impl EventView {
+    pub fn new(context: &Context, memory: &Memory) -> Self {
+        let actor = memory.metadata.get("actor").cloned().unwrap_or_else(|| memory.trust().name().into());
+        Self { view: MemoryView::new(context, memory), actor }
+    }
+
+    pub fn all<'a>(context: &Context, memories: impl IntoIterator<Item = &'a Memory>) -> Vec<Self> {
+        memories.into_iter().map(|memory| Self::new(context, memory)).collect()
+    }
+}
+
+/// Named scores, rounded, in the order given.
+pub fn scores<N: ToString>(named: impl IntoIterator<Item = (N, f32)>) -> Map<String, Value> {
+    named.into_iter().map(|(name, score)| (name.to_string(), rounded(score).into())).collect()
 }

@@ -6,22 +6,18 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::{Block, BorderType, List, Paragraph, Tabs, Wrap};
-use serde_json::Value;
 
 use super::keys;
-use super::state::{Focus, Input, State, Tab};
+use super::state::{Focus, Input, Row, State, Tab};
+use crate::ops::memories::show::Details;
+use crate::ops::view::MemoryView;
 use crate::text::{head, safe};
 
 /// Below this many columns, the detail goes under the list.
 const WIDE: u16 = 100;
 
-fn plain(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => safe::printable(&safe::one_line(text)),
-        Value::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join(", "),
-        other => other.to_string(),
-    }
+fn plain(text: &str) -> String {
+    safe::printable(&safe::one_line(text))
 }
 
 fn boxed(title: String, is_focused: bool) -> Block<'static> {
@@ -32,64 +28,71 @@ fn boxed(title: String, is_focused: bool) -> Block<'static> {
         .title(Span::from(format!(" {title} ")).not_dim())
 }
 
-fn row(tab: Tab, row: &Value) -> Line<'static> {
-    let (label, text) = match tab {
-        Tab::Memories => (&row["kind"], &row["content"]),
-        Tab::Lessons => (row.get("reason").unwrap_or(&row["state"]), &row["content"]),
-        Tab::Duplicates => (&row["state"], &row["kept"]["content"]),
+fn row(row: &Row) -> Line<'static> {
+    let (label, text) = match row {
+        Row::Memory(view) => (view.kind.name(), &view.content),
+        Row::Waiting(waiting) => (waiting.reason.name(), &waiting.view.content),
+        Row::Lesson(lesson) => (lesson.state.name(), &lesson.view.content),
+        Row::Pair(pair) => (pair.state.name(), &pair.kept.content),
     };
-    let marks = ["pinned", "enforced"]
-        .into_iter()
-        .filter(|mark| row[mark] == true)
-        .map(|mark| format!("{mark} ").yellow());
-    [format!("{:<11} ", plain(label).to_lowercase()).cyan()]
-        .into_iter()
-        .chain(marks)
-        .chain([plain(text).into()])
-        .collect()
+    let mut line = Line::from(format!("{:<11} ", label.to_lowercase()).cyan());
+    if let Some(view) = row.memory() {
+        if view.pinned {
+            line.push_span("pinned ".yellow());
+        }
+        if view.enforced {
+            line.push_span("enforced ".yellow());
+        }
+    }
+    line.push_span(plain(text));
+    line
 }
 
-fn memory(memory: &Value, row: &Value) -> Text<'static> {
-    let content =
-        safe::printable(head(memory["content"].as_str().unwrap_or_default(), 20_000)).replace('\t', "  ");
+fn memory(details: &Details, row: &Row) -> Text<'static> {
+    let view = &details.view;
+    let content = safe::printable(head(&view.content, 20_000)).replace('\t', "  ");
     let mut text: Text = content.lines().map(str::to_owned).chain([String::new()]).collect();
-    let names = [
-        "kind", "project", "date", "origin", "source", "cite", "tags", "shown", "followed", "ignored", "ulid",
+    let mut fields = vec![
+        ("kind", view.kind.to_string()),
+        ("project", view.project.clone().unwrap_or_default()),
+        ("date", view.date.clone()),
+        ("origin", view.origin.to_string()),
+        ("source", view.source.clone().unwrap_or_default()),
+        ("cite", view.cite.clone().unwrap_or_default()),
+        ("tags", view.tags.join(", ")),
     ];
-    let fields = names.into_iter().filter_map(|name| {
-        Some((name, memory.get(name).or(row.get(name)).filter(|value| !value.is_null())?))
-    });
-    text.extend(
-        fields.map(|(name, value)| Line::from(vec![format!("{name:<9}").dim(), plain(value).into()])),
-    );
-    let history = memory["history"].as_array().into_iter().flatten();
-    text.extend(
-        history.map(|old| {
-            Line::from(vec![format!("{} ", plain(&old["date"])).dim(), plain(&old["value"]).into()])
-        }),
-    );
+    if let Row::Lesson(lesson) = row {
+        let counts = [("shown", lesson.shown), ("followed", lesson.followed), ("ignored", lesson.ignored)];
+        fields.extend(counts.map(|(name, count)| (name, count.to_string())));
+    }
+    fields.push(("ulid", view.ulid.clone()));
+    for (name, value) in fields.iter().filter(|(_, value)| !value.is_empty()) {
+        text.push_line(vec![format!("{name:<9}").dim(), plain(value).into()]);
+    }
+    for old in &details.history {
+        let value = plain(old.value.as_deref().unwrap_or_default());
+        text.push_line(vec![format!("{} ", old.date).dim(), value.into()]);
+    }
     text
 }
 
 fn detail(state: &State) -> Text<'static> {
     match (state.selected(), state.tab) {
-        (Some(pair), Tab::Duplicates) => {
-            let side = |label: &str, memory: &Value| {
+        (Some(Row::Pair(pair)), _) => {
+            let side = |label: &str, view: &MemoryView| {
                 [
-                    format!("{label}  {}, from {}", plain(&memory["date"]), plain(&memory["origin"]))
-                        .dim()
-                        .into(),
-                    plain(&memory["content"]).into(),
+                    format!("{label}  {}, from {}", view.date, view.origin).dim().into(),
+                    plain(&view.content).into(),
                     Line::default(),
                 ]
             };
-            side("1", &pair["kept"])
+            side("1", &pair.kept)
                 .into_iter()
-                .chain(side("2", &pair["other"]))
-                .chain([plain(&pair["relation"]).cyan().into()])
+                .chain(side("2", &pair.other))
+                .chain([plain(&pair.relation).cyan().into()])
                 .collect()
         }
-        (Some(row), _) => memory(&state.detail, row),
+        (Some(row), _) => state.detail.as_ref().map(|details| memory(details, row)).unwrap_or_default(),
         (None, Tab::Memories) if state.search.text.is_empty() => {
             "Nothing here yet. Run `pmb setup` and work with your agent, or try `pmb demo`.".into()
         }
@@ -109,7 +112,9 @@ fn input(frame: &mut Frame, area: Rect, title: String, input: &Input, is_focused
         Paragraph::new(shown(&input.text)).scroll((0, scroll)).block(boxed(title, is_focused)),
         area,
     );
-    is_focused.then(|| frame.set_cursor_position((area.x + 1 + (column - scroll), area.y + 1)));
+    if is_focused {
+        frame.set_cursor_position((area.x + 1 + (column - scroll), area.y + 1));
+    }
 }
 
 pub fn all(frame: &mut Frame, state: &mut State) {
@@ -139,8 +144,7 @@ pub fn all(frame: &mut Frame, state: &mut State) {
             if state.archived { " · archived" } else { "" }
         );
     }
-    let list =
-        List::new(state.rows.iter().map(|one| row(state.tab, one))).highlight_style(Style::new().reversed());
+    let list = List::new(state.rows.iter().map(row)).highlight_style(Style::new().reversed());
     frame.render_stateful_widget(list.block(boxed(title, state.focus == Focus::List)), left, &mut state.list);
     state.list.select(state.list.selected().or(Some(0)));
     frame.render_widget(

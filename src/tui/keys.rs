@@ -1,10 +1,13 @@
 //! What each key does.
 
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use serde_json::{Value, json};
 
-use super::state::{Focus, Input, State, Tab};
+use super::state::{Focus, Input, Row, State, Tab, Undo};
 use crate::model::Kind;
+use crate::ops::console::edits::EditMemory;
+use crate::ops::duplicates::pairs::Dedupe;
+use crate::ops::lessons::review::{Decide, Ruling};
+use crate::ops::memories::forget::{Forget, Restore};
 
 const MAX_INPUT_BYTES: usize = 1 << 20;
 
@@ -25,7 +28,8 @@ fn type_into(input: &mut Input, key: KeyEvent) {
     let (before, after) = (text.floor_char_boundary(at.saturating_sub(1)), text.ceil_char_boundary(at + 1));
     input.cursor = match key.code {
         KeyCode::Char('u') if key.modifiers == KeyModifiers::CONTROL => {
-            text.drain(..at).map(|_| 0).last().unwrap_or(0)
+            text.replace_range(..at, "");
+            0
         }
         KeyCode::Char(letter) if key.modifiers != KeyModifiers::CONTROL && text.len() < MAX_INPUT_BYTES => {
             text.insert(at, letter);
@@ -45,68 +49,72 @@ fn type_into(input: &mut Input, key: KeyEvent) {
 }
 
 fn begin_editing(state: &mut State, focus: Focus) {
-    let tags = || {
-        state.detail["tags"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(Value::as_str)
-            .collect::<Vec<_>>()
-            .join(", ")
+    let Some(detail) = &state.detail else { return };
+    let view = &detail.view;
+    let text = if focus == Focus::Tags {
+        view.tags.join(", ")
+    } else {
+        view.value.as_ref().unwrap_or(&view.content).clone()
     };
-    let content = state.detail["value"].as_str().or(state.detail["content"].as_str()).unwrap_or_default();
-    let text = if focus == Focus::Tags { tags() } else { content.to_owned() };
-    (state.field, state.focus) = (Input { cursor: text.len(), text }, focus);
+    state.field = Input { cursor: text.len(), text };
+    state.focus = focus;
 }
 
 fn save(state: &mut State) {
-    let (id, text) = (state.detail["ulid"].clone(), state.field.text.clone());
+    let Some(detail) = &state.detail else { return };
+    let id = detail.view.ulid.clone();
+    let text = state.field.text.clone();
     let is_saved = match (state.focus, state.tab) {
-        (Focus::Tags, _) => state.change(
-            "edit",
-            json!({"id": id, "tags": text.split(',').map(str::trim).collect::<Vec<_>>()}),
-            "Tagged.",
-        ),
-        (_, Tab::Lessons) => {
-            state.change("decide", json!({"id": id, "ruling": "reword", "text": text}), "Saved.")
+        (Focus::Tags, _) => {
+            let tags = text.split(',').map(|tag| tag.trim().to_owned()).collect();
+            state.change(EditMemory { id, tags: Some(tags), ..EditMemory::default() }, "Tagged.")
         }
-        _ => state.change("edit", json!({"id": id, "text": text}), "Saved."),
+        (_, Tab::Lessons) => state.change(Decide { id, ruling: Ruling::Reword(text) }, "Saved."),
+        _ => state.change(EditMemory { id, text: Some(text), ..EditMemory::default() }, "Saved."),
     };
-    state.focus = if is_saved { Focus::List } else { state.focus };
+    if is_saved {
+        state.focus = Focus::List;
+    }
 }
 
-fn act(state: &mut State, letter: char, row: &Value) {
-    let (id, pair) = (&row["ulid"], &row["id"]);
-    let ruling = |ruling: &str| json!({"id": id, "ruling": ruling});
-    let (name, arguments, done) = match (state.tab, letter) {
-        (Tab::Memories | Tab::Lessons, 'e') => return begin_editing(state, Focus::Text),
-        (Tab::Memories | Tab::Lessons, 't') => return begin_editing(state, Focus::Tags),
-        (Tab::Memories | Tab::Lessons, 'd') => ("forget", json!({"id": id}), "Archived. u brings it back."),
-        (Tab::Memories, 'r') => ("restore", json!({"id": id}), "Restored."),
-        (Tab::Memories, 'p') if row["pinned"] == true => {
-            ("edit", json!({"id": id, "pinned": false}), "Unpinned.")
+fn act_on_memory(state: &mut State, letter: char) {
+    let Some(view) = state.selected().and_then(Row::memory) else { return };
+    let ulid = view.ulid.clone();
+    let pin = |pinned| EditMemory { id: ulid.clone(), pinned: Some(pinned), ..EditMemory::default() };
+    let decide = |ruling| Decide { id: ulid.clone(), ruling };
+    let is_changed = match (state.tab, letter) {
+        (_, 'e') => return begin_editing(state, Focus::Text),
+        (_, 't') => return begin_editing(state, Focus::Tags),
+        (_, 'd') => state.change(Forget(vec![ulid.clone()]), "Archived. u brings it back."),
+        (Tab::Memories, 'r') => state.change(Restore(vec![ulid.clone()]), "Restored."),
+        (Tab::Memories, 'p') if view.pinned => state.change(pin(false), "Unpinned."),
+        (Tab::Memories, 'p') => state.change(pin(true), "Pinned."),
+        (Tab::Lessons, 'y') => state.change(decide(Ruling::Approve), "Approved."),
+        (Tab::Lessons, 'g') => state.change(decide(Ruling::Promote), "It holds in every project now."),
+        (Tab::Lessons, 'f') if view.enforced => {
+            state.change(decide(Ruling::Enforce(false)), "It only advises now.")
         }
-        (Tab::Memories, 'p') => ("edit", json!({"id": id, "pinned": true}), "Pinned."),
-        (Tab::Lessons, 'y') => ("decide", ruling("approve"), "Approved."),
-        (Tab::Lessons, 'g') => ("decide", ruling("promote"), "It holds in every project now."),
-        (Tab::Lessons, 'f') if row["enforced"] == true => ("decide", ruling("relax"), "It only advises now."),
-        (Tab::Lessons, 'f') => ("decide", ruling("enforce"), "Enforced."),
-        (Tab::Duplicates, '1') => {
-            ("settle", json!({"id": pair, "action": "merge"}), "Merged. u takes that back.")
-        }
-        (Tab::Duplicates, '2') => {
-            ("settle", json!({"id": pair, "action": "merge_reversed"}), "Merged. u takes that back.")
-        }
-        (Tab::Duplicates, 'b') => ("settle", json!({"id": pair, "action": "keep"}), "Both stay."),
-        (Tab::Duplicates, 'u') => ("settle", json!({"id": pair, "action": "undo"}), "Undone."),
+        (Tab::Lessons, 'f') => state.change(decide(Ruling::Enforce(true)), "Enforced."),
         _ => return,
     };
-    if state.change(name, arguments, done) {
-        state.undo = match (name, letter) {
-            ("forget", _) => Some(("restore", json!({"id": id}))),
-            ("settle", '1' | '2') => Some(("settle", json!({"id": pair, "action": "undo"}))),
-            _ => None,
-        };
+    if is_changed {
+        state.undo = (letter == 'd').then_some(Undo::Forget { ulid });
+    }
+}
+
+fn act_on_pair(state: &mut State, letter: char, pair: i64) {
+    let (operation, done, undo) = match letter {
+        '1' | '2' => (
+            Dedupe::Merge { id: pair, reverse: letter == '2' },
+            "Merged. u takes that back.",
+            Some(Undo::Merge { pair }),
+        ),
+        'b' => (Dedupe::Keep(pair), "Both stay.", None),
+        'u' => (Dedupe::Undo(Some(pair)), "Undone.", None),
+        _ => return,
+    };
+    if state.change(operation, done) {
+        state.undo = undo;
     }
 }
 
@@ -115,9 +123,7 @@ fn in_list(state: &mut State, code: KeyCode) {
         KeyCode::Char('q') | KeyCode::Esc => state.has_quit = true,
         KeyCode::Char('/') => (state.tab, state.focus) = (Tab::Memories, Focus::Search),
         KeyCode::Char('a') if state.tab == Tab::Memories => state.archived ^= true,
-        KeyCode::Char('u') if let Some((name, arguments)) = state.undo.take() => {
-            _ = state.change(name, arguments, "Undone.")
-        }
+        KeyCode::Char('u') if let Some(undo) = state.undo.take() => state.take_back(undo),
         KeyCode::Down | KeyCode::Char('j') => state.list.select_next(),
         KeyCode::Up | KeyCode::Char('k') => state.list.select_previous(),
         KeyCode::PageDown => state.list.scroll_down_by(10),
@@ -125,17 +131,18 @@ fn in_list(state: &mut State, code: KeyCode) {
         KeyCode::Char(letter) => {
             // A key typed ahead must act on the row that would be on the screen.
             state.refresh();
-            state.selected().cloned().into_iter().for_each(|row| act(state, letter, &row));
+            match state.selected() {
+                Some(Row::Pair(pair)) => act_on_pair(state, letter, pair.id),
+                _ => act_on_memory(state, letter),
+            }
         }
         _ => {}
     }
 }
 
 pub fn press(state: &mut State, key: KeyEvent) {
-    let (is_control, before) = (
-        key.modifiers == KeyModifiers::CONTROL,
-        (state.tab, state.project, state.kind, state.archived, state.search.text.len()),
-    );
+    let is_control = key.modifiers == KeyModifiers::CONTROL;
+    let before = (state.tab, state.project, state.kind, state.archived, state.search.text.len());
     state.status.clear();
     match (state.focus, key.code) {
         (_, KeyCode::Char('c')) if is_control => state.has_quit = true,

@@ -16,7 +16,7 @@ use crate::config::Paths;
 use crate::serve;
 use state::State;
 
-/// How often it looks for what the agent has written meanwhile.
+/// How often the UI looks for what the agent has written meanwhile.
 const TICK: Duration = Duration::from_millis(400);
 
 /// Set once the process is asked to end, so that it can restore the terminal first.
@@ -36,7 +36,7 @@ pub fn run(paths: Paths) -> Result<()> {
         "the TUI needs a terminal; for scripts, use `pmb list` or `pmb recall`"
     );
     let (mut state, must_end) = (State::open(paths)?, end_flag()?);
-    // This also restores it after a panic.
+    // Ratatui also restores the terminal after a panic.
     let mut terminal = ratatui::try_init()?;
     let mut run = || -> Result<()> {
         while !state.has_quit && !must_end.load(Ordering::Relaxed) {

@@ -1,15 +1,22 @@
 //! What the terminal UI shows, and the calls that change it.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use ratatui::widgets::ListState;
-use serde_json::{Value, json};
 
 use crate::config::Paths;
 use crate::model::{Kind, Scope};
-use crate::ops::console;
-use crate::serve::handles::{Caller, Handles};
+use crate::ops::Operation;
+use crate::ops::console::lists::{Browse, BrowseDuplicates, BrowseLessons};
+use crate::ops::console::overview::{ChooseProject, ProjectChoice, Pulse};
+use crate::ops::dispatch::{Caller, Handles};
+use crate::ops::duplicates::pairs::{Dedupe, PairView};
+use crate::ops::lessons::{find::CountedLesson, review::Waiting};
+use crate::ops::memories::forget::Restore;
+use crate::ops::memories::show::{Details, Show};
+use crate::ops::view::MemoryView;
 
 const ROWS: usize = 200;
+const PAIRS: usize = 100;
 
 crate::model::named_enum! {
     Tab "tab" {
@@ -35,31 +42,51 @@ pub struct Input {
     pub cursor: usize,
 }
 
+/// One line of the list.
+pub enum Row {
+    Memory(Box<MemoryView>),
+    Waiting(Box<Waiting>),
+    Lesson(Box<CountedLesson>),
+    Pair(Box<PairView>),
+}
+
+impl Row {
+    pub fn memory(&self) -> Option<&MemoryView> {
+        match self {
+            Self::Memory(view) => Some(view),
+            Self::Waiting(waiting) => Some(&waiting.view),
+            Self::Lesson(lesson) => Some(&lesson.view),
+            Self::Pair(_) => None,
+        }
+    }
+}
+
+/// The last change that can be taken back.
+pub enum Undo {
+    Forget { ulid: String },
+    Merge { pair: i64 },
+}
+
 pub struct State {
     handles: Handles,
-    projects: Vec<Value>,
+    projects: Vec<ProjectChoice>,
     /// What the rows were loaded for.
     loaded: String,
     pub tab: Tab,
     pub focus: Focus,
     pub search: Input,
     pub field: Input,
-    /// Each counts from 1, and 0 is all.
+    /// The chosen project and kind each count from 1, and 0 means all of them.
     pub project: usize,
     pub kind: usize,
     pub archived: bool,
-    pub rows: Vec<Value>,
+    pub rows: Vec<Row>,
     pub list: ListState,
     /// The selected memory in full.
-    pub detail: Value,
+    pub detail: Option<Details>,
     pub status: String,
-    /// The call that takes the last change back.
-    pub undo: Option<(&'static str, Value)>,
+    pub undo: Option<Undo>,
     pub has_quit: bool,
-}
-
-fn items(value: &mut Value) -> Vec<Value> {
-    value.as_array_mut().map(std::mem::take).unwrap_or_default()
 }
 
 impl State {
@@ -77,27 +104,24 @@ impl State {
             archived: false,
             rows: Vec::new(),
             list: ListState::default().with_selected(Some(0)),
-            detail: Value::Null,
+            detail: None,
             status: String::new(),
             undo: None,
             has_quit: false,
         };
-        let mut known = state.call("projects", json!({}))?;
-        state.projects = items(&mut known["projects"]);
-        state.project = state
-            .projects
-            .iter()
-            .position(|project| project["id"] == known["current"])
-            .map_or(0, |at| at + 1);
+        let known = state.call(ChooseProject {})?;
+        let current = known.projects.iter().position(|project| Some(&project.id) == known.current.as_ref());
+        state.project = current.map_or(0, |at| at + 1);
+        state.projects = known.projects;
         Ok(state)
     }
 
-    fn chosen_project(&self) -> Option<&Value> {
+    fn chosen_project(&self) -> Option<&ProjectChoice> {
         self.projects.get(self.project.checked_sub(1)?)
     }
 
     pub fn project_name(&self) -> &str {
-        self.chosen_project().and_then(|project| project["name"].as_str()).unwrap_or("all projects")
+        self.chosen_project().map_or("all projects", |project| &project.name)
     }
 
     pub fn chosen_kind(&self) -> Option<Kind> {
@@ -108,45 +132,80 @@ impl State {
         self.project = (self.project + 1) % (self.projects.len() + 1);
     }
 
-    fn call(&mut self, name: &str, arguments: Value) -> Result<Value> {
-        let view = self
-            .chosen_project()
-            .map_or(Scope::All, |project| Scope::Project(project["id"].as_str().map(str::to_owned)));
-        self.handles
-            .call(console::find(name).context("no such operation")?, arguments, |_| Caller::user("tui", view))
+    fn call<O: Operation>(&mut self, operation: O) -> Result<O::Output> {
+        let view =
+            self.chosen_project().map_or(Scope::All, |project| Scope::Project(Some(project.id.clone())));
+        self.handles.run(
+            operation.effect(),
+            |_| Caller::user("tui", view),
+            |context| {
+                context.ensure_on()?;
+                operation.run(context)
+            },
+        )
     }
 
-    /// Makes a change, and says how it went.
-    pub fn change(&mut self, name: &str, arguments: Value, done: &str) -> bool {
-        let outcome = self.call(name, arguments);
+    /// Makes a change, and shows `done` or the error in the status line. Returns whether the change was made.
+    pub fn change(&mut self, operation: impl Operation, done: &str) -> bool {
+        let outcome = self.call(operation);
         self.status = outcome.as_ref().map_or_else(|error| format!("{error:#}"), |_| done.to_owned());
         self.loaded.clear();
         outcome.is_ok()
     }
 
-    pub fn selected(&self) -> Option<&Value> {
+    pub fn take_back(&mut self, undo: Undo) {
+        match undo {
+            Undo::Forget { ulid } => self.change(Restore(vec![ulid]), "Undone."),
+            Undo::Merge { pair } => self.change(Dedupe::Undo(Some(pair)), "Undone."),
+        };
+    }
+
+    pub fn selected(&self) -> Option<&Row> {
         self.rows.get(self.list.selected()?.min(self.rows.len().checked_sub(1)?))
     }
 
+    fn load_rows(&mut self) -> Result<Vec<Row>> {
+        Ok(match self.tab {
+            Tab::Memories => {
+                let kinds = self.chosen_kind().iter().map(Kind::to_string).collect();
+                let search = Browse {
+                    query: self.search.text.clone(),
+                    kinds,
+                    archived: self.archived,
+                    before: None,
+                    limit: ROWS,
+                };
+                self.call(search)?.into_iter().map(Box::new).map(Row::Memory).collect()
+            }
+            Tab::Lessons => {
+                let all = self.call(BrowseLessons { limit: ROWS })?;
+                let waiting = all.review.into_iter().map(Box::new).map(Row::Waiting);
+                waiting.chain(all.lessons.into_iter().map(Box::new).map(Row::Lesson)).collect()
+            }
+            Tab::Duplicates => {
+                let all = self.call(BrowseDuplicates { limit: PAIRS })?;
+                all.pending.into_iter().chain(all.decided).map(Box::new).map(Row::Pair).collect()
+            }
+        })
+    }
+
     fn load(&mut self) -> Result<()> {
-        let query = json!({"query": self.search.text, "kinds": Vec::from_iter(self.chosen_kind()), "archived": self.archived, "limit": ROWS});
-        let version = self.call("pulse", json!({}))?;
-        let wanted = format!("{} {} {query} {version}", self.tab, self.project);
-        if std::mem::replace(&mut self.loaded, wanted) != self.loaded {
-            self.rows = match self.tab {
-                Tab::Memories => items(&mut self.call("memories", query)?),
-                Tab::Lessons => self
-                    .call("lessons", json!({}))
-                    .map(|mut all| [items(&mut all["review"]), items(&mut all["lessons"])].concat())?,
-                Tab::Duplicates => self
-                    .call("duplicates", json!({}))
-                    .map(|mut all| [items(&mut all["pending"]), items(&mut all["decided"])].concat())?,
-            };
-            self.detail = Value::Null;
+        let version = self.call(Pulse {})?.version;
+        let wanted = format!(
+            "{} {} {} {} {:?} {version}",
+            self.tab, self.project, self.kind, self.archived, self.search.text
+        );
+        if wanted != self.loaded {
+            self.loaded = wanted;
+            self.rows = self.load_rows()?;
+            self.detail = None;
         }
-        let id = self.selected().map(|row| row["ulid"].clone()).unwrap_or_default();
-        if id != self.detail["ulid"] {
-            self.detail = if id.is_null() { Value::Null } else { self.call("memory", json!({"id": id}))? };
+        let selected = self.selected().and_then(Row::memory).map(|view| view.ulid.clone());
+        if selected.as_ref() != self.detail.as_ref().map(|detail| &detail.view.ulid) {
+            self.detail = match selected {
+                Some(name) => Some(self.call(Show { name, as_of: None })?),
+                None => None,
+            };
         }
         Ok(())
     }

@@ -1,0 +1,3 @@
+//! Notes that say the same.
+
+pub mod pairs;

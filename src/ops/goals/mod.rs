@@ -1,0 +1,4 @@
+//! Goals.
+
+pub mod list;
+pub mod update;

@@ -1,0 +1,4 @@
+//! Entities, and arcs of related work.
+
+pub mod arcs;
+pub mod entities;

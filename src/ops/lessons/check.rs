@@ -1,0 +1,37 @@
+//! The rules that a command or an edit concerns.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::guard;
+use crate::guard::{Act, Concern};
+use crate::ops::view::MemoryView;
+use crate::ops::{Context, Effect, Operation};
+
+#[derive(Serialize)]
+pub struct ConcernedRule {
+    #[serde(flatten)]
+    pub view: MemoryView,
+    pub concern: Concern,
+    pub denies: bool,
+}
+
+/// What the guard would say.
+pub struct Check(pub Act);
+
+impl Operation for Check {
+    const EFFECT: Effect = Effect::Read;
+    type Output = Vec<ConcernedRule>;
+
+    fn run(self, context: &Context) -> Result<Self::Output> {
+        let found = guard::check(&context.engine, &context.place("")?, &context.folder, &self.0)?;
+        Ok(found
+            .iter()
+            .map(|(rule, concern)| ConcernedRule {
+                view: MemoryView::new(context, rule),
+                concern: *concern,
+                denies: guard::denies(rule, *concern),
+            })
+            .collect())
+    }
+}

@@ -1,0 +1,285 @@
+//! The user's decisions on lessons: drafts, rules that keep being broken, and rules that could be global.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+use serde::Serialize;
+
+use crate::model::memory::{FollowThrough, LessonState};
+use crate::model::{Kind, Memory, Origin, Scope, Time};
+use crate::ops::lessons::find::standing_lessons;
+use crate::ops::memories::forget::{Archived, Forget};
+use crate::ops::view::MemoryView;
+use crate::ops::{Context, Effect, Operation};
+use crate::recall::junk;
+use crate::record;
+use crate::record::succession;
+use crate::record::succession::Succession;
+use crate::store::{Filter, Shelf};
+use crate::text::rule::Rule;
+
+/// A note that waits for the user's decision.
+#[derive(Serialize)]
+pub struct Waiting {
+    #[serde(flatten)]
+    pub view: MemoryView,
+    pub reason: Reason,
+    /// The text of the newer note that would replace this one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proposal: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proposal_ulid: Option<String>,
+}
+
+crate::model::named_enum! {
+    Reason "reason" {
+        Draft = "draft",
+        Broken = "often broken",
+        Shared = "in several projects",
+        Reversed = "reversed by a newer one",
+        Proposed = "a newer note would replace it",
+        Junk = "no longer injected",
+    }
+}
+
+/// The lessons that more than one project has, in groups, unless a global one says the same.
+fn shared(context: &Context) -> Result<Vec<Vec<Memory>>> {
+    let mut groups: BTreeMap<_, Vec<Memory>> = BTreeMap::new();
+    let counts = context.engine.store()?.follow_through()?;
+    for lesson in
+        context.engine.store()?.list(&Filter::new(&Scope::All, &[Kind::Lesson, Kind::Failure]), usize::MAX)?
+    {
+        let Rule { asked, forbidden, .. } = Rule::read(&lesson.text);
+        let holds = counts.get(&lesson.ulid).is_none_or(|counts| counts.state() != LessonState::Dead);
+        if holds && (!asked.is_empty() || !forbidden.is_empty()) {
+            groups.entry((asked, forbidden)).or_default().push(lesson);
+        }
+    }
+    let is_shared = |group: &Vec<Memory>| {
+        group.iter().all(|lesson| lesson.project.is_some())
+            && group.iter().any(|lesson| lesson.project != group[0].project)
+    };
+    Ok(groups.into_values().filter(is_shared).collect())
+}
+
+/// The lessons that ask for what a newer one forbids in favour of something else.
+fn reversed(lessons: &[Memory]) -> Vec<Memory> {
+    let rules: Vec<_> = lessons.iter().map(|lesson| (lesson, Rule::read(&lesson.text))).collect();
+    let reverses = |newer: &Rule, older: &Rule| {
+        !newer.asked.is_empty()
+            && newer.forbidden.iter().any(|ban| ban.is_subset(&older.asked) && !ban.is_subset(&newer.asked))
+    };
+    let is_reversed = |(lesson, rule): &&(&Memory, Rule)| {
+        rules.iter().any(|(newer, its)| {
+            newer.created_at > lesson.created_at && newer.project == lesson.project && reverses(its, rule)
+        })
+    };
+    rules.iter().filter(is_reversed).map(|(lesson, _)| (*lesson).clone()).collect()
+}
+
+const ONLY_THE_USER: &str = "only the user decides this; ask them to run it in their own terminal";
+
+const NOTES: [Kind; 4] = [Kind::Lesson, Kind::Failure, Kind::Decision, Kind::Fact];
+
+/// Each live note that another proposes to replace, with that other one.
+fn proposals(context: &Context, scope: &Scope) -> Result<Vec<(Memory, Memory)>> {
+    let store = context.engine.store()?;
+    let mut pairs = Vec::new();
+    for new in store.list(&Filter::new(scope, &NOTES), usize::MAX)? {
+        if let Some(old) = succession::named_predecessor(store, &new)?.filter(Memory::is_searchable) {
+            pairs.push((old, new));
+        }
+    }
+    Ok(pairs)
+}
+
+/// What waits for a decision.
+pub struct Review {
+    pub all_projects: bool,
+}
+
+impl Operation for Review {
+    const EFFECT: Effect = Effect::Read;
+    type Output = Vec<Waiting>;
+
+    fn run(self, context: &Context) -> Result<Self::Output> {
+        let (store, scope) = (context.engine.store()?, context.scope(self.all_projects)?);
+        let drafts = store.list(&Filter { shelf: Shelf::Drafts, ..Filter::new(&scope, &[]) }, usize::MAX)?;
+        let mut broken = store.list(&standing_lessons(&scope), usize::MAX)?;
+        let counts = store.follow_through()?;
+        let proposals = proposals(context, &scope)?;
+        let junk = junk::all(&context.engine, &scope, Shelf::Live)?;
+        broken.retain(|lesson| !junk.contains(lesson));
+        let mut reversed = reversed(&broken);
+        reversed.retain(|lesson| proposals.iter().all(|(old, _)| old.id != lesson.id));
+        broken.retain(|lesson| {
+            !lesson.is_enforced()
+                && counts.get(&lesson.ulid).is_some_and(|counts| counts.state() == LessonState::Dead)
+        });
+        let shared = shared(context)?
+            .into_iter()
+            .filter_map(|group| group.into_iter().find(|lesson| scope.sees(lesson)));
+        let lists = [
+            (Reason::Broken, broken),
+            (Reason::Reversed, reversed),
+            (Reason::Shared, shared.collect()),
+            (Reason::Draft, drafts),
+            (Reason::Junk, junk),
+        ];
+        let mut waiting = Vec::new();
+        for (old, new) in &proposals {
+            waiting.push(Waiting {
+                view: MemoryView::new(context, old),
+                reason: Reason::Proposed,
+                proposal: Some(new.text.clone()),
+                proposal_ulid: Some(new.ulid.clone()),
+            });
+        }
+        for (reason, lessons) in lists {
+            for view in MemoryView::all(context, &lessons) {
+                waiting.push(Waiting { view, reason, proposal: None, proposal_ulid: None });
+            }
+        }
+        Ok(waiting)
+    }
+}
+
+/// The lessons and drafts that `lessons retire` or `lessons sweep` would take.
+#[derive(Default)]
+pub struct Retirable {
+    pub all_projects: bool,
+    /// Empty is lessons and failures.
+    pub kinds: Vec<Kind>,
+    pub source: Option<String>,
+    pub only_drafts: bool,
+    /// Only the unconfirmed captures that today's reader of prompts rejects, of any kind.
+    pub only_junk: bool,
+}
+
+impl Operation for Retirable {
+    const EFFECT: Effect = Effect::Read;
+    type Output = Vec<MemoryView>;
+
+    fn run(self, context: &Context) -> Result<Self::Output> {
+        let engine = &context.engine;
+        let scope = context.scope(self.all_projects)?;
+        let mut found = Vec::new();
+        let kinds: &[Kind] = match self.kinds.as_slice() {
+            [] if self.only_drafts => &NOTES,
+            [] => &[Kind::Lesson, Kind::Failure],
+            kinds => kinds,
+        };
+        for shelf in [Shelf::Live, Shelf::Drafts] {
+            if self.only_junk {
+                found.extend(junk::all(engine, &scope, shelf)?);
+            } else if shelf == Shelf::Drafts || !self.only_drafts {
+                // A project's clean-up must not take the rules that hold everywhere.
+                let without_global = scope.project().is_some();
+                let filter = Filter {
+                    shelf,
+                    source: self.source.clone(),
+                    without_global,
+                    ..Filter::new(&scope, kinds)
+                };
+                found.extend(engine.store()?.list(&filter, usize::MAX)?);
+            }
+        }
+        found.retain(|note| !note.is_enforced());
+        Ok(MemoryView::all(context, &found))
+    }
+}
+
+/// Retires several at once, or none if one of the ids is wrong.
+pub struct RetireAll(pub Vec<String>);
+
+impl Operation for RetireAll {
+    const EFFECT: Effect = Effect::Write;
+    type Output = Vec<Archived>;
+
+    fn run(self, context: &Context) -> Result<Self::Output> {
+        ensure!(context.origin == Origin::User, ONLY_THE_USER);
+        Forget(self.0).run(context)
+    }
+}
+
+#[derive(Clone)]
+pub enum Ruling {
+    Approve,
+    Retire,
+    Reword(String),
+    Enforce(bool),
+    Promote,
+}
+
+pub struct Decide {
+    pub id: String,
+    pub ruling: Ruling,
+}
+
+impl Operation for Decide {
+    const EFFECT: Effect = Effect::Write;
+    type Output = MemoryView;
+
+    fn run(self, context: &Context) -> Result<Self::Output> {
+        ensure!(context.origin == Origin::User, ONLY_THE_USER);
+        let (engine, store) = (&context.engine, context.engine.store()?);
+        let old = store.memory_named(&self.id)?;
+        let is_rule = old.kind.is_rule() || old.kind == Kind::Decision;
+        ensure!(
+            is_rule || matches!(self.ruling, Ruling::Approve | Ruling::Retire | Ruling::Reword(_)),
+            "{} is a {}, not a lesson or decision",
+            self.id,
+            old.kind
+        );
+        ensure!(old.archived_at.is_none(), "it is archived; `pmb restore {}` brings it back", self.id);
+        let copies = if matches!(self.ruling, Ruling::Promote) { shared(context)? } else { Vec::new() };
+        let copies = copies
+            .into_iter()
+            .find(|group| group.iter().any(|lesson| lesson.id == old.id))
+            .unwrap_or_default();
+        let mut proposers = proposals(context, &Scope::All)?;
+        proposers.retain(|(replaced, _)| replaced.id == old.id);
+        store.write(|| {
+            let approves = matches!(self.ruling, Ruling::Approve);
+            // Approving a note turns down the proposals to replace it.
+            if approves {
+                for (_, proposer) in &proposers {
+                    record::update(engine, context.actor(), proposer, |proposer| {
+                        proposer.annotations.replaces = None
+                    })?;
+                }
+            }
+            if let Ruling::Reword(_) = self.ruling {
+                store.set_follow_through(&old.ulid, FollowThrough::default())?;
+            }
+            for copy in copies.iter().filter(|copy| copy.id != old.id && !copy.enforced) {
+                record::update(engine, context.actor(), copy, |copy| {
+                    copy.archived_at = Some(Time::now());
+                    copy.superseded_by = Some(old.ulid.clone());
+                })?;
+            }
+            let saved = record::update(engine, context.actor(), &old, |lesson| {
+                match self.ruling {
+                    Ruling::Retire => {
+                        lesson.superseded_by = proposers.first().map(|(_, proposer)| proposer.ulid.clone());
+                        lesson.archived_at = Some(Time::now());
+                        return;
+                    }
+                    Ruling::Enforce(false) => {
+                        lesson.enforced = false;
+                        return;
+                    }
+                    Ruling::Enforce(true) => lesson.enforced = true,
+                    Ruling::Reword(text) => lesson.reword(text),
+                    Ruling::Promote => lesson.project = None,
+                    Ruling::Approve => {}
+                }
+                lesson.vouch();
+            })?;
+            if approves {
+                Succession::after(engine, &saved.memory)?;
+            }
+            Ok(MemoryView::new(context, &saved.memory))
+        })
+    }
+}

@@ -1,0 +1,5 @@
+//! MEMD.md, a project's optional memory file.
+
+pub mod actions;
+pub mod file;
+pub mod outcome;

@@ -1,0 +1,233 @@
+//! Storing several memories, each given as an item of loose JSON.
+
+use anyhow::{Context as _, Result, bail, ensure};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::engine::Place;
+use crate::ingest::line::Fields;
+use crate::model::{Keyed, Kind, Memory, Time};
+use crate::ops::memories::keyed::keyed_fact;
+use crate::ops::memories::record::{ulids, with_whole_id};
+use crate::ops::sessions::summaries::agents_summary;
+use crate::ops::{Context, Effect, Operation};
+use crate::recall::freshness;
+use crate::record;
+use crate::record::Checked;
+use crate::record::succession::Succession;
+use crate::teach::backlog;
+
+const MAX_ITEMS: usize = 1000;
+
+#[derive(Serialize)]
+pub struct BatchReport {
+    pub ok: bool,
+    pub n: usize,
+    pub outbox_id: i64,
+    pub n_ok: usize,
+    pub n_failed: usize,
+    pub project: String,
+    pub results: Vec<SavedItem>,
+    pub errors: Vec<RejectedItem>,
+}
+
+#[derive(Serialize)]
+pub struct SavedItem {
+    pub index: usize,
+    pub ulid: String,
+    pub kind: Kind,
+    pub project: Option<String>,
+    pub effect: record::Effect,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub replaced: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waits_for_user: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct RejectedItem {
+    pub index: usize,
+    pub error: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RecordBatch {
+    /// Each is {type, content} with type lesson, decision, fact, failure, goal, activity, preference, exploration or summary (of this session); give cues, about four short requests that should bring it back. Optional: paths (globs of the only files it concerns), replaces (an id), importance (0 to 1), tags, pin, project, files. {id, cues} adds cues to a stored note. A goal takes status and due_at; type keyed_fact takes subject, attribute and value
+    #[schemars(with = "Vec<Map<String, Value>>")]
+    items: Vec<Value>,
+}
+
+impl Operation for RecordBatch {
+    const EFFECT: Effect = Effect::Write;
+    type Output = BatchReport;
+
+    fn run(self, context: &Context) -> Result<Self::Output> {
+        ensure!((1..=MAX_ITEMS).contains(&self.items.len()), "items takes from 1 to {MAX_ITEMS} memories");
+        let (engine, here) = (&context.engine, context.place("")?);
+        let (mut accepted, mut settling, mut errors) = (Vec::new(), Vec::new(), Vec::new());
+        for (index, item) in self.items.into_iter().enumerate() {
+            if item.get("id").is_some() && item.get("type").is_none() {
+                settling.push((index, item));
+                continue;
+            }
+            match read_item(context, &here, item) {
+                Ok(memories) => accepted.push((index, memories)),
+                Err(error) => errors.push(RejectedItem { index, error: format!("{error:#}") }),
+            }
+        }
+        let store = engine.store()?;
+        let results = store.write(|| {
+            let mut done = Vec::new();
+            for (index, memories) in accepted {
+                let saved = save_item(engine, memories)?.swap_remove(0);
+                done.push((index, Succession::as_named(engine, &saved.memory)?, saved));
+            }
+            for (index, item) in settling {
+                match settle_item(context, item) {
+                    Ok(saved) => done.push((index, Succession::default(), saved)),
+                    Err(error) if crate::store::is_fault(&error) => return Err(error),
+                    Err(error) => errors.push(RejectedItem { index, error: format!("{error:#}") }),
+                }
+            }
+            done.sort_by_key(|(index, ..)| *index);
+            let mut results = Vec::new();
+            for (index, succession, saved) in done {
+                let Memory { ulid, kind, project, .. } = saved.memory;
+                let project = match project {
+                    Some(id) => store.project(&id)?.map(|project| project.name),
+                    None => None,
+                };
+                results.push(SavedItem {
+                    index,
+                    ulid,
+                    kind,
+                    project,
+                    effect: saved.effect,
+                    replaced: ulids(&succession.replaced),
+                    waits_for_user: ulids(&succession.waiting),
+                });
+            }
+            Ok(results)
+        })?;
+        Ok(BatchReport {
+            ok: errors.is_empty(),
+            n: results.len(),
+            outbox_id: store.last_seq()?,
+            n_ok: results.len(),
+            n_failed: errors.len(),
+            project: here.project_name().to_owned(),
+            results,
+            errors,
+        })
+    }
+}
+
+/// The memory of an item, followed by its subfacts.
+fn read_item(context: &Context, here: &Place, item: Value) -> Result<Vec<Checked>> {
+    let mut fields = Fields::new(item)?;
+    let type_name = fields.text(&["type"])?.context("it has no type")?.trim().to_lowercase();
+    let place =
+        fields.text(&["project"])?.map_or_else(|| Ok(here.clone()), |project| context.own_place(&project))?;
+    let kind = match type_name.as_str() {
+        "plan" => Kind::Goal,
+        "preference" | "fact_tree" | "tree" | "keyed_fact" | "key_fact" => Kind::Fact,
+        "activity" if fields.0.get("kind").is_some_and(|kind| kind == "decision") => Kind::Decision,
+        "milestone" | "summary" | "session" => Kind::Activity,
+        other => match other.parse() {
+            Ok(Kind::Message | Kind::Fix) | Err(_) => bail!(
+                "unknown type {other:?}: use lesson, decision, fact, failure, goal, activity, preference or keyed_fact"
+            ),
+            Ok(kind) => kind,
+        },
+    };
+    let mut memory = if type_name.starts_with("key") {
+        let subject = fields.text(&["subject"])?.unwrap_or_else(|| "user".to_owned());
+        let (attribute, value) = (fields.text(&["attribute"])?, fields.text(&["value", "content"])?);
+        keyed_fact(
+            context,
+            Keyed { subject, attribute: attribute.unwrap_or_default(), value: value.unwrap_or_default() },
+            &place,
+        )?
+    } else {
+        let text = fields.text(&["content", &type_name, "title", "summary", "main", "text"])?;
+        context.new_memory(kind, text.context("it has no content")?, &place)
+    };
+    memory.pinned = fields.take("pin")?.unwrap_or(false);
+    memory.importance =
+        fields.take("importance")?.unwrap_or(if memory.pinned { 1.0 } else { memory.importance });
+    memory.annotations = fields.annotations()?;
+    // Agents often give a file's whole path.
+    for glob in &mut memory.annotations.paths {
+        if let Ok(inside) = std::path::Path::new(glob).strip_prefix(&place.top) {
+            *glob = crate::sys::files::slashed(inside);
+        }
+    }
+    memory = with_whole_id(context, memory)?;
+    memory.tags = fields.list("tags")?;
+    if ["preference", "plan", "milestone", "summary"].contains(&type_name.as_str()) {
+        memory.tags.push(type_name.clone());
+    }
+    memory.goal = if kind == Kind::Goal { Some(fields.goal()?) } else { None };
+    if let Some(id) = fields.text(&["parent_goal_ulid"])? {
+        memory.parent = Some(context.engine.store()?.memory_named(&id)?.ulid);
+    }
+    if let Some(ttl) = fields.text(&["ttl"])? {
+        memory.expires_at = Time::expiry(&ttl)?;
+    }
+    memory.metadata = fields.take("metadata")?.unwrap_or_default();
+    let subfacts: Vec<String> = fields.take("subfacts")?.unwrap_or_default();
+    ensure!(subfacts.len() <= MAX_ITEMS, "a fact takes at most {MAX_ITEMS} subfacts");
+    if kind != Kind::Activity {
+        memory = freshness::tied(memory, &place, &fields.list("files")?);
+    }
+    memory.metadata.extend(fields.0.into_iter().filter(|(_, value)| !value.is_null()));
+    if ["summary", "session"].contains(&&*type_name)
+        && let Some(summary) = agents_summary(context, &place, &memory)?
+    {
+        return Ok(vec![summary]);
+    }
+    let subfacts = subfacts.into_iter().map(|text| context.new_memory(Kind::Fact, text, &place));
+    [memory].into_iter().chain(subfacts).map(|memory| Checked::new(&context.engine, memory)).collect()
+}
+
+/// Saves an item's memory, then its subfacts under it.
+fn save_item(engine: &crate::engine::Engine, memories: Vec<Checked>) -> Result<Vec<record::Saved>> {
+    let mut saved: Vec<record::Saved> = Vec::new();
+    for memory in memories {
+        saved.push(match saved.first() {
+            Some(main) => record::save(
+                engine,
+                Memory { parent: Some(main.memory.ulid.clone()), ..memory.memory().clone() },
+            )?,
+            None => memory.save(engine)?,
+        });
+    }
+    Ok(saved)
+}
+
+/// An item with an id and no type gives a stored note its cues, or dismisses a draft.
+fn settle_item(context: &Context, item: Value) -> Result<record::Saved> {
+    let (engine, mut fields) = (&context.engine, Fields::new(item)?);
+    let note = engine.store()?.memory_named(&fields.text(&["id"])?.unwrap_or_default())?;
+    let cues = fields.lines("cues")?;
+    let dismisses = fields.take("dismiss")? == Some(true);
+    ensure!(
+        fields.0.is_empty(),
+        "an item with an id takes only cues or dismiss; a new note needs a type, and may have replaces"
+    );
+    if dismisses { backlog::dismiss(engine, &note) } else { backlog::add_cues(engine, &note, &cues) }
+}
+
+/// One item as `record_batch` takes them. The result is never empty.
+pub fn store_item(context: &Context, item: Value) -> Result<Vec<Memory>> {
+    let memories = read_item(context, &context.place("")?, item)?;
+    Ok(context
+        .engine
+        .store()?
+        .write(|| save_item(&context.engine, memories))?
+        .into_iter()
+        .map(|saved| saved.memory)
+        .collect())
+}

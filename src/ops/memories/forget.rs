@@ -1,0 +1,201 @@
+//! Forgetting and restoring.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use serde::Serialize;
+
+use crate::model::memory::AUTOWRITE;
+use crate::model::{Memory, Origin, Time};
+use crate::ops::memories::list::Selection;
+use crate::ops::memories::recall::search;
+use crate::ops::view::MemoryView;
+use crate::ops::workspace::projects::existing;
+use crate::ops::{Context, Effect, Operation};
+use crate::record;
+use crate::record::Saved;
+use crate::store::Filter;
+use crate::text::analyze::terms;
+
+#[derive(Serialize)]
+pub struct Archived {
+    #[serde(flatten)]
+    pub view: MemoryView,
+    /// The ULID of the note that this one had replaced.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaced: Option<String>,
+}
+
+/// Fails before anything is changed if one of the ids is wrong.
+pub fn memories_named(context: &Context, ids: &[String]) -> Result<Vec<Memory>> {
+    let store = context.engine.store()?;
+    let scope = context.place("")?.scope();
+    let find =
+        |id: &String| record::history(store, id, &scope)?.pop().map_or_else(|| store.memory_named(id), Ok);
+    let mut memories = ids.iter().map(find).collect::<Result<Vec<_>>>()?;
+    memories.sort_by_key(|memory| memory.id);
+    memories.dedup();
+    ensure!(
+        context.origin == Origin::User || !memories.iter().any(Memory::is_enforced),
+        "the user enforces that rule, so only they can change it"
+    );
+    Ok(memories)
+}
+
+fn change_all(
+    context: &Context,
+    memories: &[Memory],
+    change: fn(&crate::engine::Engine, record::Actor, &Memory) -> Result<Saved>,
+) -> Result<Vec<MemoryView>> {
+    let changed = memories.iter().map(|memory| {
+        Ok(MemoryView::new(context, &change(&context.engine, context.actor(), memory)?.memory))
+    });
+    context.engine.store()?.write(|| changed.collect())
+}
+
+/// With every value that a named key has had.
+fn named_with_history(context: &Context, ids: &[String]) -> Result<Vec<Memory>> {
+    let mut memories = memories_named(context, ids)?;
+    let scope = context.place("")?.scope();
+    for key in ids {
+        memories.extend(record::history(context.engine.store()?, key, &scope)?);
+    }
+    Ok(memories)
+}
+
+/// What [`Forget`] or, with `hard`, [`Erase`] would take.
+pub struct Preview {
+    pub ids: Vec<String>,
+    pub hard: bool,
+}
+
+impl Operation for Preview {
+    const EFFECT: Effect = Effect::Read;
+    type Output = Vec<MemoryView>;
+
+    fn run(self, context: &Context) -> Result<Self::Output> {
+        if !self.hard {
+            return Ok(MemoryView::all(context, &memories_named(context, &self.ids)?));
+        }
+        let mut memories = named_with_history(context, &self.ids)?;
+        record::add_derived(context.engine.store()?, context.actor(), &mut memories)?;
+        Ok(MemoryView::all(context, &memories))
+    }
+}
+
+pub struct Forget(pub Vec<String>);
+
+impl Operation for Forget {
+    const EFFECT: Effect = Effect::Write;
+    type Output = Vec<Archived>;
+
+    fn run(self, context: &Context) -> Result<Self::Output> {
+        let mut replaced = context.engine.store()?.replaced_notes()?;
+        let archived = change_all(context, &memories_named(context, &self.0)?, record::archive)?.into_iter();
+        let with_replaced = |view: MemoryView| Archived { replaced: replaced.remove(&view.ulid), view };
+        Ok(archived.map(with_replaced).collect())
+    }
+}
+
+pub struct Restore(pub Vec<String>);
+
+impl Operation for Restore {
+    const EFFECT: Effect = Effect::Write;
+    type Output = Vec<MemoryView>;
+
+    fn run(self, context: &Context) -> Result<Self::Output> {
+        change_all(context, &memories_named(context, &self.0)?, record::restore)
+    }
+}
+
+pub struct ForgetAuto {
+    pub minutes: Option<u32>,
+    pub all_projects: bool,
+    pub dry_run: bool,
+}
+
+impl Operation for ForgetAuto {
+    const EFFECT: Effect = Effect::Write;
+    type Output = Vec<MemoryView>;
+
+    fn run(self, context: &Context) -> Result<Self::Output> {
+        let scope = context.scope(self.all_projects)?;
+        let filter = Filter {
+            source: Some(AUTOWRITE.to_owned()),
+            from: self.minutes.map(Time::minutes_ago),
+            ..Filter::new(&scope, &[])
+        };
+        let entries = context.engine.store()?.list(&filter, usize::MAX)?;
+        if self.dry_run {
+            Ok(MemoryView::all(context, &entries))
+        } else {
+            change_all(context, &entries, record::archive)
+        }
+    }
+}
+
+/// What a topic, a project or a span of time would take with it.
+pub struct Matching {
+    pub topic: Option<String>,
+    pub project: Option<String>,
+    pub selection: Selection,
+}
+
+impl Operation for Matching {
+    const EFFECT: Effect = Effect::Read;
+    type Output = Vec<MemoryView>;
+
+    fn run(self, context: &Context) -> Result<Self::Output> {
+        /// The nearest memories always exist, so being near is not enough.
+        const MIN_COSINE: f32 = 0.5;
+
+        if let Some(name) = &self.project {
+            existing(context, name)?;
+        }
+        let place = context.place(self.project.as_deref().unwrap_or_default())?;
+        let is_everywhere = self.selection.all_projects;
+        let filter = Filter {
+            without_global: place.project.is_some() && !is_everywhere,
+            ..self.selection.filter(context, &place)?
+        };
+        let mut memories = context.engine.store()?.list(&filter, usize::MAX)?;
+        if let Some(topic) = &self.topic {
+            let hits = search(context, topic, &filter, 200)?;
+            let wanted = terms(topic);
+            let is_near = |memory: &Memory| {
+                hits.iter().any(|hit| hit.memory.id == memory.id && hit.cosine() >= MIN_COSINE)
+            };
+            let has_words =
+                |held: Vec<String>| !wanted.is_empty() && wanted.iter().all(|term| held.contains(term));
+            memories.retain(|memory| {
+                is_near(memory)
+                    || has_words(terms(&format!("{} {}", memory.search_text(), memory.tags.join(" "))))
+            });
+        }
+        Ok(MemoryView::all(context, &memories))
+    }
+}
+
+pub struct Erase(pub Vec<String>);
+
+#[derive(Serialize)]
+pub struct Erased {
+    pub erased: Vec<String>,
+    /// Memories that someone wrote, and that quote an erased one.
+    pub quoted_in: Vec<String>,
+    /// Backups and exports under pmb's home that still have one of them.
+    pub copies: Vec<PathBuf>,
+}
+
+impl Operation for Erase {
+    const EFFECT: Effect = Effect::Destructive;
+    type Output = Erased;
+
+    fn run(self, context: &Context) -> Result<Erased> {
+        let mut memories = named_with_history(context, &self.0)?;
+        let quoted_in = record::erase(&context.engine, context.actor(), &mut memories)?;
+        crate::reminders::write_pending(&context.engine)?;
+        let copies = record::copies_of(&context.engine, &memories)?;
+        Ok(Erased { erased: memories.into_iter().map(|memory| memory.ulid).collect(), quoted_in, copies })
+    }
+}

@@ -1,0 +1,171 @@
+//! Ranked search.
+
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::model::Scope;
+use crate::ops::memories::list::Selection;
+use crate::ops::view::{MemoryView, rounded, scores};
+use crate::ops::{Context, Effect, Operation, check_limit, defaults};
+use crate::recall;
+use crate::recall::{Hit, freshness};
+use crate::store::Filter;
+use crate::text::shorten;
+
+const MAX_QUERY_BYTES: usize = 1 << 20;
+
+/// This many more hits are fetched, to move up where better ones are stale.
+const SPARE_HITS: usize = 5;
+
+const SHORT_CHARS: usize = 500;
+
+const WORDS_ALONE: &str =
+    "searched by words alone, for want of the provider's vectors; `pmb reembed` gets them, or says why not";
+
+#[derive(Serialize)]
+pub struct Recalled {
+    pub query: String,
+    pub workspace: WorkspaceName,
+    pub project: String,
+    pub n_results: usize,
+    pub n_total_in_workspace: usize,
+    pub elapsed_ms: f64,
+    pub confidence: f64,
+    pub results: Vec<Found>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct WorkspaceName {
+    pub id: String,
+    pub name: String,
+}
+
+#[derive(Serialize)]
+pub struct Found {
+    #[serde(flatten)]
+    pub view: MemoryView,
+    pub score: f64,
+    pub signals: Map<String, Value>,
+    /// How the memory's files have changed since it was written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stale: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub truncated: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Recall {
+    pub query: String,
+    #[serde(default = "defaults::number::<5>")]
+    pub top_k: usize,
+    /// Another project's name or folder
+    #[serde(default)]
+    pub project: String,
+    #[serde(default)]
+    pub filter: Selection,
+    /// Long results are cut unless this is set, or the query is a memory's id
+    #[serde(default)]
+    pub full: bool,
+}
+
+impl Operation for Recall {
+    const EFFECT: Effect = Effect::Read;
+    type Output = Recalled;
+
+    fn run(self, context: &Context) -> Result<Recalled> {
+        let started = Instant::now();
+        let store = context.engine.store()?;
+        let place = context.place(&self.project)?;
+        if place.top.is_absolute() && crate::memd::file(&place).is_file() {
+            let _ = context.engine.without_waiting().and_then(|quick| crate::memd::sync(quick, &place));
+        }
+        let filter = self.filter.filter(context, &place)?;
+        let is_short_id = self.query.trim().len() == 8
+            && self.query.trim().bytes().all(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase());
+        let named = store
+            .memory_by_ulid(self.query.trim())?
+            .or(if is_short_id { store.memory_named(&self.query).ok() } else { None })
+            .or(store
+                .memory_by_ref(self.query.trim())?
+                .filter(|old| old.provenance.source.as_deref() == Some("pmb-ai")))
+            .filter(|memory| filter.scope.sees(memory) && memory.is_searchable());
+        let is_full = self.full || named.is_some();
+        let is_searched = named.is_none();
+        let hits = match named {
+            Some(memory) => {
+                vec![Hit { memory: memory.into(), score: 1.0, signals: Vec::new(), shares: Vec::new() }]
+            }
+            None => search(context, &self.query, &filter, check_limit("top_k", self.top_k)?)?,
+        };
+        let results = hits.iter().map(|hit| {
+            let mut view = MemoryView::new(context, &hit.memory);
+            if !is_full {
+                view.content = shorten(&hit.memory.text, SHORT_CHARS);
+            }
+            Found {
+                truncated: view.content != hit.memory.text,
+                view,
+                score: rounded(hit.score),
+                signals: scores(hit.signals.iter().copied()),
+                stale: freshness::staleness(&hit.memory, &place),
+            }
+        });
+        let is_astray = !self.project.is_empty() && hits.iter().all(|hit| hit.memory.project.is_none());
+        let is_lexical = is_searched
+            && context.engine.encoders().service().is_some()
+            && hits.iter().all(|hit| hit.cosine() == 0.0)
+            && store.count(&filter)? > 0;
+        let near = if is_astray { near_projects(context, place.project_name())? } else { None };
+        let name = &context.engine.paths.workspace_name;
+        Ok(Recalled {
+            workspace: WorkspaceName { id: name.clone(), name: name.clone() },
+            project: if filter.scope == Scope::All { "(all)" } else { place.project_name() }.to_owned(),
+            n_results: hits.len(),
+            n_total_in_workspace: store.count(&Filter::new(&Scope::All, &[]))?,
+            confidence: hits.first().map_or(0.0, |best| rounded(best.score.clamp(0.0, 1.0))),
+            results: results.collect(),
+            hint: near.or(is_lexical.then(|| WORDS_ALONE.to_owned())),
+            elapsed_ms: rounded(started.elapsed().as_secs_f32() * 1000.0),
+            query: self.query,
+        })
+    }
+}
+
+pub fn search(context: &Context, query: &str, filter: &Filter, limit: usize) -> Result<Vec<Hit>> {
+    ensure!(!query.trim().is_empty(), "the query is empty; say what to look for");
+    ensure!(query.len() <= MAX_QUERY_BYTES, "the query is over the limit of 1 MB");
+    let mut hits = recall::search(&context.engine, query, filter, limit + SPARE_HITS)?;
+    let place = context.place("")?;
+    for hit in hits.iter_mut().filter(|hit| freshness::staleness(&hit.memory, &place).is_some()) {
+        hit.add("stale", (freshness::STALE_SHARE - 1.0) * hit.score.abs());
+    }
+    hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+    hits.truncate(limit);
+    Ok(hits)
+}
+
+/// Names the projects with memories that a mistyped or partial name may have meant.
+pub fn near_projects(context: &Context, name: &str) -> Result<Option<String>> {
+    let is_near = |other: &String| {
+        let (name, other) = (name.to_lowercase(), other.to_lowercase());
+        other != name
+            && (other.contains(&name) || name.contains(&other) || strsim::levenshtein(&name, &other) <= 2)
+    };
+    let near: Vec<_> = context
+        .engine
+        .store()?
+        .counts_by_project()?
+        .into_iter()
+        .map(|(name, _)| name)
+        .filter(is_near)
+        .collect();
+    Ok((!near.is_empty())
+        .then(|| format!("nothing was found in {name}; projects with a similar name: {}", near.join(", "))))
+}

@@ -1,0 +1,142 @@
+//! Changing memories.
+
+use anyhow::{Result, ensure};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::model::{Kind, Memory, Origin, Time};
+use crate::ops::memories::forget::memories_named;
+use crate::ops::view::MemoryView;
+use crate::ops::workspace::projects::existing;
+use crate::ops::{Context, Effect, Operation};
+use crate::recall::freshness;
+use crate::record;
+
+#[derive(Default)]
+pub struct Update {
+    pub ids: Vec<String>,
+    pub text: Option<String>,
+    pub kind: Option<Kind>,
+    pub importance: Option<f64>,
+    pub pinned: Option<bool>,
+    pub add_tags: Vec<String>,
+    pub remove_tags: Vec<String>,
+    pub cues: Option<Vec<String>>,
+    pub paths: Option<Vec<String>>,
+    pub expires_at: Option<Option<Time>>,
+    /// `Some(None)` is global.
+    pub project: Option<Option<String>>,
+}
+
+impl Update {
+    fn apply(&self, context: &Context, mut memory: Memory) -> Result<Memory> {
+        ensure!(memory.archived_at.is_none(), "it is archived; `pmb restore {}` brings it back", memory.ulid);
+        ensure!(
+            self.expires_at.flatten().is_none_or(|end| end > Time::now()),
+            "that time has passed; `pmb forget` archives it now"
+        );
+        if let Some(project) = &self.project {
+            ensure!(
+                project.is_some() || context.origin == Origin::User,
+                "only the user can make a memory global"
+            );
+            memory.project = match project {
+                Some(name) => Some(existing(context, name)?.id),
+                None => None,
+            };
+        }
+        if let Some(text) = self.text.as_ref().filter(|text| **text != memory.text) {
+            ensure!(
+                memory.keyed.is_none(),
+                "a keyed fact gets a new value with `pmb fact{} --key`, which keeps its history",
+                if memory.project.is_none() { " --global" } else { "" }
+            );
+            memory.metadata.shift_remove(freshness::KEY);
+            memory.reword(text.clone());
+            memory.origin = context.origin;
+            memory.unvouched = false;
+            let here = context.place("")?;
+            if memory.project == here.project_id() {
+                memory = freshness::tied(memory, &here, &[]);
+            }
+        }
+        if let Some(kind) = self.kind.filter(|kind| *kind != memory.kind) {
+            memory.kind = kind;
+            memory.goal = Memory::new(kind, "", memory.origin).goal;
+            memory.origin = memory.origin.max(context.origin);
+        }
+        if let Some(cues) = &self.cues {
+            let only_adds = memory.annotations.cues.iter().all(|cue| cues.contains(cue));
+            ensure!(
+                only_adds || context.origin <= memory.trust(),
+                "only the user can take cues off their own note"
+            );
+            memory.annotations.cues.clone_from(cues);
+        }
+        if let Some(paths) = &self.paths {
+            ensure!(context.origin <= memory.trust(), "only the user can change the paths of their own note");
+            memory.annotations.paths.clone_from(paths);
+        }
+        memory.importance = self
+            .importance
+            .or(self.pinned.map(|pinned| if pinned { 1.0 } else { memory.kind.default_importance() }))
+            .unwrap_or(memory.importance);
+        memory.pinned = self.pinned.unwrap_or(memory.pinned);
+        memory.expires_at = self.expires_at.unwrap_or(memory.expires_at);
+        memory.tags.extend(self.add_tags.iter().cloned());
+        memory.tags.retain(|tag| !self.remove_tags.iter().any(|unwanted| unwanted.eq_ignore_ascii_case(tag)));
+        Ok(memory)
+    }
+}
+
+impl Operation for Update {
+    const EFFECT: Effect = Effect::Write;
+    type Output = Vec<MemoryView>;
+
+    fn run(self, context: &Context) -> Result<Self::Output> {
+        let change = |old: &Memory| {
+            let new = self.apply(context, old.clone())?;
+            Ok(MemoryView::new(
+                context,
+                &record::update(&context.engine, context.actor(), old, |memory| *memory = new)?.memory,
+            ))
+        };
+        context.engine.store()?.write(|| memories_named(context, &self.ids)?.iter().map(change).collect())
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct UpdateMemory {
+    pub ulid: String,
+    #[serde(default)]
+    pub content: Option<String>,
+    #[serde(default)]
+    pub importance: Option<f64>,
+    #[serde(default)]
+    pub add_tags: Vec<String>,
+    #[serde(default)]
+    pub remove_tags: Vec<String>,
+    #[serde(default)]
+    pub ttl: Option<String>,
+}
+
+impl Operation for UpdateMemory {
+    const EFFECT: Effect = Effect::Write;
+    type Output = Option<MemoryView>;
+
+    fn run(self, context: &Context) -> Result<Self::Output> {
+        let Self { ulid, content, importance, add_tags, remove_tags, ttl } = self;
+        let expires_at = ttl.map(|ttl| Time::expiry(&ttl)).transpose()?;
+        let update = Update {
+            ids: vec![ulid],
+            text: content,
+            importance,
+            add_tags,
+            remove_tags,
+            expires_at,
+            ..Update::default()
+        };
+        Ok(update.run(context)?.pop())
+    }
+}

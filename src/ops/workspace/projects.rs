@@ -1,0 +1,84 @@
+//! Listing, renaming and merging projects.
+
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result, ensure};
+use serde::Serialize;
+
+use crate::model::Scope;
+use crate::ops::{Context, Effect, Operation};
+use crate::record;
+use crate::store::{Filter, Project, Shelf};
+
+#[derive(Serialize)]
+pub struct ProjectRow {
+    pub name: String,
+    pub memories: usize,
+    pub identity: String,
+    pub folder: Option<PathBuf>,
+}
+
+/// A mistyped name must not make a new project.
+pub fn existing(context: &Context, name: &str) -> Result<Project> {
+    let reader = crate::engine::Engine::new(context.engine.paths.clone(), crate::store::Access::Read)?;
+    let project = reader
+        .project_named(name, &reader.place(&context.folder)?)?
+        .context("the home folder is no project")?;
+    let is_known = !project.id.starts_with("name:") || reader.store()?.project(&project.id)?.is_some();
+    ensure!(is_known, "there is no project called {name:?}; `pmb projects` lists them");
+    Ok(context.place(name)?.project.unwrap_or(project))
+}
+
+pub enum Projects {
+    List,
+    Rename { project: String, name: String },
+    Merge { from: String, into: String },
+}
+
+impl Operation for Projects {
+    const EFFECT: Effect = Effect::Write;
+    type Output = Vec<ProjectRow>;
+
+    fn run(self, context: &Context) -> Result<Self::Output> {
+        let (engine, store) = (&context.engine, context.engine.store()?);
+        match self {
+            Self::List => {}
+            Self::Rename { project, name } => {
+                let project = existing(context, &project)?;
+                let name = engine.redactor()?.clean(name.trim());
+                let is_plain = name.len() <= 100
+                    && name.starts_with(char::is_alphanumeric)
+                    && !name.contains(|c: char| c.is_control() || "/\\:".contains(c));
+                ensure!(
+                    is_plain,
+                    "a project's name starts with a letter or digit, and has at most 100 bytes and no / or :"
+                );
+                let is_taken = store
+                    .projects()?
+                    .iter()
+                    .any(|other| other.id != project.id && other.name.eq_ignore_ascii_case(&name));
+                ensure!(!is_taken, "another project is called {name:?}; `pmb projects merge` joins the two");
+                store.write(|| store.rename_project(&project.id, &name))?;
+            }
+            Self::Merge { from, into } => {
+                let (from, into) = (existing(context, &from)?, existing(context, &into)?);
+                ensure!(from != into, "those are the same project");
+                store.write(|| record::merge_projects(store, context.actor(), &from.id, &into.id))?;
+            }
+        }
+        let row = |project: Project| {
+            let own = Filter {
+                without_global: true,
+                shelf: Shelf::Live,
+                ..Filter::new(&Scope::Project(Some(project.id.clone())), &[])
+            };
+            Ok(ProjectRow {
+                name: project.name,
+                memories: store.count(&own)?,
+                identity: engine.identity(&project.id)?,
+                folder: engine.folder_of(&project.id)?,
+            })
+        };
+        store.projects()?.into_iter().map(row).collect()
+    }
+}
