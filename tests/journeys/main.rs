@@ -16,6 +16,7 @@ mod guard;
 mod importing;
 mod indexing;
 mod install;
+mod interface;
 mod junk;
 mod llm;
 mod mcp;
