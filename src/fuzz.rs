@@ -116,8 +116,8 @@ fn importers(engine: &Engine, bytes: &[u8]) {
         &|_| (),
     );
     let (json, page) = (scratch(engine, "conversations.json", bytes), scratch(engine, "page.md", bytes));
-    let _ = chats::import(engine, &json, &["user".to_owned(), "assistant".to_owned()], &options);
-    let _ = pmb_ai::import_export(engine, &json, here, false, true);
+    let _ = chats::import(engine, &json, &options);
+    let _ = pmb_ai::import_export(engine, &json, here, &options);
     let _ = [notes::Flavour::Obsidian, notes::Flavour::Logseq]
         .map(|flavour| notes::import(engine, &page, flavour, &options));
     memd::document::Document::parse(&String::from_utf8_lossy(bytes)).text();

@@ -6,7 +6,7 @@ use std::io::Write;
 use anyhow::Result;
 
 use crate::engine::Engine;
-use crate::ingest::line;
+use crate::model::line;
 use crate::model::{Kind, Memory, Scope, Time};
 use crate::store::{Filter, Shelf};
 use crate::text::safe;

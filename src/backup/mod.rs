@@ -11,11 +11,11 @@ use serde::Serialize;
 use crate::config::{Paths, keys};
 use crate::engine::Engine;
 use crate::model::time::HOUR;
-use crate::model::{Scope, Time, stable_hash};
-use crate::record;
+use crate::model::{Kind, Origin, Refusal, Scope, Time, stable_hash};
 use crate::store::{self, Access, Filter, Restorable, Shelf};
 use crate::sync::Remote;
 use crate::sys::{deadline::Deadline, files, lock};
+use crate::{hosts, record};
 
 const SNAPSHOTS: &str = "snapshots";
 const PIECE_BYTES: u64 = 16 << 20;
@@ -159,7 +159,32 @@ fn put_aside(paths: &Paths) -> Result<PathBuf> {
     Ok(folder.join("memory.db"))
 }
 
-/// `name` is a snapshot's name, its start, `latest` or a file. Returns where the store as it was has gone.
+fn has_enforced_rule(paths: &Paths) -> Result<bool> {
+    let engine = Engine::new(paths.clone(), Access::Read)?;
+    let rule_kinds: Vec<Kind> = Kind::ALL.iter().copied().filter(|kind| kind.is_rule()).collect();
+    let live_rules = engine.store()?.list(&Filter::new(&Scope::All, &rule_kinds), usize::MAX)?;
+    Ok(live_rules.iter().any(|rule| rule.is_enforced()))
+}
+
+/// A restore replaces every memory without passing through `record`, so it could lift an enforced rule.
+fn check_may_restore(paths: &Paths) -> Result<()> {
+    if hosts::shell::origin() == Origin::User {
+        return Ok(());
+    }
+    match has_enforced_rule(paths) {
+        Ok(false) => Ok(()),
+        Ok(true) => {
+            let message = "a snapshot could lift a rule that the user enforces, so only the user can restore one, in their own terminal";
+            Err(Refusal::Forbidden(message.to_owned()).into())
+        }
+        // Rules that cannot be read are not being enforced, and a restore is the way to get them back.
+        Err(error) if store::is_damage(&error) => Ok(()),
+        Err(error) => Err(error),
+    }
+}
+
+/// Replaces the store with a snapshot, and returns the path at which the replaced store is kept. `name` is
+/// a snapshot's name, the start of one, `latest` or a file.
 pub fn restore(paths: &Paths, name: &str, remote: Option<&Remote>) -> Result<PathBuf> {
     let found = find(paths, name, remote)?;
     let _lock = lock::acquire(&paths.workspace.join("sync.lock"), Deadline::NONE)?;
@@ -180,12 +205,17 @@ pub fn restore(paths: &Paths, name: &str, remote: Option<&Remote>) -> Result<Pat
             .context("there is no such snapshot; see `pmb snapshot list`")?,
     };
     let snapshot = Restorable::open(&file, &paths.workspace)?;
-    let aside = is_damaged(paths)?.then(|| put_aside(paths)).transpose()?;
+    check_may_restore(paths)?;
+    let damaged_file = if is_damaged(paths)? { Some(put_aside(paths)?) } else { None };
     let engine = Engine::new(paths.clone(), Access::Write)?;
     let store = engine.store()?;
-    let before = aside.map_or_else(|| store.snapshot(&paths.snapshots(), BEFORE_RESTORE), Ok)?;
+    let before = match damaged_file {
+        Some(file) => file,
+        None => store.snapshot(&paths.snapshots(), BEFORE_RESTORE)?,
+    };
     store.restore_from(&snapshot)?;
-    erase_again(&engine).map(|()| before)
+    erase_again(&engine)?;
+    Ok(before)
 }
 
 /// What was erased since a snapshot stays erased, with its traces.

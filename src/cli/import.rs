@@ -1,32 +1,29 @@
-//! `import`.
+//! `import`. Its subcommands come from the table of importers in `ingest`.
 
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
-use clap::{Args, Subcommand};
-use serde_json::{Value, json};
+use anyhow::{Context, Result, ensure};
+use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, Subcommand, value_parser};
+use indicatif::ProgressBar;
+use serde::Serialize;
 
-use super::backfill::Backfill;
 use super::{App, index_after_write, print};
-use crate::ingest::notes::{self, Flavour};
-use crate::ingest::recognise::{self, Format};
+use crate::ingest::chats::ROLES;
+use crate::ingest::importer::{Flag, Importer, Job, Watcher};
+use crate::ingest::outcome::{Counts, Outcome};
+use crate::ingest::recognise::{self, Source};
 use crate::ingest::sink::Report;
-use crate::ingest::tracker::{Options, Tracked};
-use crate::ingest::{chats, jsonl, peers, pmb_ai};
-use crate::model::Origin;
-use crate::model::journal::Host;
-use crate::ops::{self, sources};
+use crate::ingest::{IMPORTERS, Options};
 use crate::store::Access;
-use crate::sys::{files, git::Checkout};
 
-const ROLES: [&str; 2] = ["user", "assistant"];
+const ALL: &str = "all";
+const PATH: &str = "path";
 
 #[derive(Args)]
 #[command(arg_required_else_help = true)]
 pub struct Import {
     #[command(subcommand)]
-    source: Option<Source>,
+    choice: Option<Choice>,
     /// A file or folder of any of these sources
     path: Option<PathBuf>,
     #[command(flatten)]
@@ -49,211 +46,179 @@ pub struct Flags {
     roles: Vec<String>,
 }
 
-#[derive(Subcommand)]
-enum Source {
-    /// Every source that is found on this machine
+/// The subcommand that the user chose.
+enum Choice {
     All,
-    /// Claude Code's transcripts and memory files, or those in PATH
-    ClaudeCode { path: Option<PathBuf> },
-    /// Codex's rollouts and memory files, or those in PATH
-    Codex { path: Option<PathBuf> },
-    /// The Python package pmb-ai's home, one of its workspaces, or its JSON export
-    PmbAi { path: Option<PathBuf> },
-    /// ChatGPT's export: its zip, folder or JSON
-    Chatgpt { path: PathBuf },
-    /// Claude.ai's export: its zip, folder or JSON
-    Claude { path: PathBuf },
-    /// A Markdown or text file, or a folder of them
-    Markdown { path: PathBuf },
-    /// An Obsidian vault
-    Obsidian { path: PathBuf },
-    /// A Logseq graph
-    Logseq { path: PathBuf },
-    /// claude-mem's database
-    ClaudeMem { path: Option<PathBuf> },
-    /// context-memory's database
-    ContextMemory { path: Option<PathBuf> },
-    /// One JSON object a line, as `pmb export --format jsonl` and other tools write; - for stdin
-    Jsonl { path: PathBuf },
+    One(Source),
+}
+
+impl Subcommand for Choice {
+    fn augment_subcommands(mut import: Command) -> Command {
+        import = import.subcommand(Command::new(ALL).about("Every source that is found on this machine"));
+        for importer in IMPORTERS {
+            let Some(help) = importer.help else { continue };
+            let path = Arg::new(PATH).value_name("PATH").value_parser(value_parser!(PathBuf));
+            let command = Command::new(importer.name).about(help).arg(path.required(importer.needs_path()));
+            import = import.subcommand(command);
+        }
+        import
+    }
+
+    fn augment_subcommands_for_update(import: Command) -> Command {
+        Self::augment_subcommands(import)
+    }
+
+    fn has_subcommand(name: &str) -> bool {
+        name == ALL || Importer::named(name).is_ok()
+    }
+}
+
+impl FromArgMatches for Choice {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let unknown = || clap::Error::new(clap::error::ErrorKind::InvalidSubcommand);
+        let (name, arguments) = matches.subcommand().ok_or_else(unknown)?;
+        if name == ALL {
+            return Ok(Self::All);
+        }
+        let importer = Importer::named(name).map_err(|_| unknown())?;
+        Ok(Self::One(Source { importer, path: arguments.get_one(PATH).cloned() }))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
+    }
 }
 
 impl Import {
     pub fn run(self, app: &App) -> Result<()> {
-        ensure!(self.source.is_none() || self.path.is_none(), "name the source first, and then its path");
-        let (format, path) = match self.source {
+        ensure!(self.choice.is_none() || self.path.is_none(), "name the source first, and then its path");
+        let source = match self.choice {
+            Some(Choice::All) => return self.flags.import_all(app),
+            Some(Choice::One(source)) => source,
             None => {
                 let path = self.path.context("name a source or a path; `pmb import --help` lists them")?;
-                let format = recognise::format_of(&path, &app.paths)
+                let importer = recognise::importer_for(&path)
                     .with_context(|| format!("cannot import {}", path.display()))?;
-                (format, Some(path))
+                Source { importer, path: Some(path) }
             }
-            Some(Source::All) => return self.flags.import_all(app),
-            Some(Source::ClaudeCode { path }) => (Format::Transcripts(Host::ClaudeCode), path),
-            Some(Source::Codex { path }) => (Format::Transcripts(Host::Codex), path),
-            Some(Source::PmbAi { path }) => (Format::PmbAi, path),
-            Some(Source::Chatgpt { path } | Source::Claude { path }) => (Format::Chats, Some(path)),
-            Some(Source::Markdown { path }) => (Format::Notes(Flavour::of(&path)), Some(path)),
-            Some(Source::Obsidian { path }) => (Format::Notes(Flavour::Obsidian), Some(path)),
-            Some(Source::Logseq { path }) => (Format::Notes(Flavour::Logseq), Some(path)),
-            Some(Source::ClaudeMem { path }) => (Format::ClaudeMem, path),
-            Some(Source::ContextMemory { path }) => (Format::ContextMemory, path),
-            Some(Source::Jsonl { path }) => (Format::Jsonl, Some(path)),
         };
-        ensure!(
-            self.flags.project.is_none() || !matches!(format, Format::Transcripts(_) | Format::PmbAi),
-            "this source names its own projects; leave --project out"
-        );
-        ensure!(
-            self.flags.roles.is_empty() || matches!(format, Format::Chats),
-            "--roles is for chat exports only; leave it out"
-        );
-        ensure!(
-            !self.flags.trust || matches!(format, Format::Jsonl | Format::PmbAi),
-            "--trust is for JSON lines and pmb-ai's export only; leave it out"
-        );
-        let (report, line) = self.flags.import(app, format, path)?;
-        app.print(&report, |_| line)
+        source.importer.check_flags(&self.flags.given())?;
+        let Outcome { counts, summary } = self.flags.import(app, &source)?;
+        app.print(&counts, |_| summary)
     }
 }
 
-/// Also warns of what was skipped.
+/// Runs the named importer on its default path, and returns the summary.
+pub fn from_default_path(app: &App, importer: &str) -> Result<String> {
+    let source = Source { importer: Importer::named(importer)?, path: None };
+    Ok(Flags::default().import(app, &source)?.summary)
+}
+
+/// Warns of what was skipped, and returns the summary.
 pub fn describe(report: &Report, dry_run: bool) -> String {
-    report.problems.iter().for_each(|problem| print::warn(&format!("skipped {problem}")));
-    let rare = [
-        (report.retired, "retired"),
-        (report.skipped, "skipped"),
-        (report.erased, "left out because they were erased before"),
-    ];
-    let rare: String = rare
-        .iter()
-        .filter(|(count, _)| *count > 0)
-        .map(|(count, what)| format!(", {count} {what}"))
-        .collect();
-    let mood = if dry_run { "Dry run: " } else { "" };
-    format!("{mood}{} added, {} updated, {} unchanged{rare}.", report.added, report.updated, report.unchanged)
+    for problem in &report.problems {
+        warn_of_skipped(problem);
+    }
+    report.summary(dry_run)
+}
+
+fn warn_of_skipped(problem: &str) {
+    print::warn(&format!("skipped {problem}"));
+}
+
+impl Watcher for ProgressBar {
+    fn expect_bytes(&self, title: String, total: u64) {
+        self.set_style(print::progress(String::new(), "{msg} {bar:30} {bytes}/{total_bytes} {eta}").style());
+        self.set_length(total);
+        self.set_message(title);
+    }
+
+    fn has_read_bytes(&self, count: u64) {
+        self.inc(count);
+    }
+
+    fn has_skipped(&self, problem: &str) {
+        self.suspend(|| warn_of_skipped(problem));
+    }
+}
+
+/// What `import all` prints about one source.
+#[derive(Serialize)]
+struct SourceReport {
+    source: String,
+    report: Attempt,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Attempt {
+    Done(Box<Counts>),
+    Failed { error: String },
 }
 
 impl Flags {
+    fn given(&self) -> Vec<Flag> {
+        let flags = [
+            (Flag::Project, self.project.is_some()),
+            (Flag::Roles, !self.roles.is_empty()),
+            (Flag::Trust, self.trust),
+        ];
+        flags.into_iter().filter(|(_, is_given)| *is_given).map(|(flag, _)| flag).collect()
+    }
+
+    /// Each importer takes the flags that it accepts, and ignores the others.
     fn import_all(&self, app: &App) -> Result<()> {
-        let (mut reports, mut lines, mut failures) = (Vec::new(), Vec::new(), 0);
-        for (format, path) in recognise::on_this_machine(&app.paths) {
-            let name = match (format, &path) {
-                (Format::Transcripts(host), _) => host.to_string(),
-                (_, path) => path.as_ref().map_or("pmb-ai".to_owned(), |path| path.display().to_string()),
+        let mut reports = Vec::new();
+        let mut lines = Vec::new();
+        for source in recognise::on_this_machine(&app.paths) {
+            let (report, summary) = match self.import(app, &source) {
+                Ok(outcome) => (Attempt::Done(outcome.counts.into()), outcome.summary),
+                Err(error) => (Attempt::Failed { error: format!("{error:#}") }, format!("{error:#}")),
             };
-            let (report, line) = self.import(app, format, path).unwrap_or_else(|error| {
-                failures += 1;
-                (json!({"error": format!("{error:#}")}), format!("{error:#}"))
-            });
-            lines.push(format!("{name}: {line}"));
-            reports.push(json!({"source": name, "report": report}));
+            lines.push(format!("{}: {summary}", source.name()));
+            reports.push(SourceReport { source: source.name(), report });
         }
         app.print(&reports, |_| lines.join("\n"))?;
         ensure!(
-            failures < reports.len(),
+            reports.iter().any(|source| matches!(source.report, Attempt::Done(_))),
             "no source could be read; `pmb import PATH` takes one from anywhere"
         );
         Ok(())
     }
 
-    /// The report for a program, and for a person.
-    pub fn import(&self, app: &App, format: Format, path: Option<PathBuf>) -> Result<(Value, String)> {
-        let path = match (format, path) {
-            (Format::Transcripts(host), path) => {
-                return Backfill { path, dry_run: self.dry_run }.import(app, host);
-            }
-            (_, Some(path)) => path,
-            (Format::ClaudeMem, None) => recognise::claude_mem_file(&app.paths),
-            (Format::ContextMemory, None) => recognise::context_memory_file(&app.paths),
-            (_, None) => pmb_ai::home(&app.paths),
-        };
+    fn import(&self, app: &App, source: &Source) -> Result<Outcome> {
         let context = app.context(if self.dry_run { Access::Read } else { Access::Write })?;
-        let done = self
-            .read(&context, format, &path)
-            .with_context(|| format!("cannot import {}", path.display()))?;
-        (!self.dry_run).then(|| index_after_write(&context.engine));
-        Ok(done)
-    }
-
-    fn read(&self, context: &ops::Context, format: Format, given: &Path) -> Result<(Value, String)> {
-        let (engine, path) = (&context.engine, &files::resolve(given));
-        ensure!(given.exists() || given == Path::new("-"), "there is no such file or folder");
-        ensure!(
-            !self.trust || context.origin == Origin::User,
-            "only the user can give --trust, in their own terminal"
-        );
-        let own_place = Checkout::find(path, &engine.paths.user_home)
-            .filter(|_| matches!(format, Format::Notes(Flavour::Markdown)));
-        let place = match &self.project {
-            Some(name) => Some(context.place(name)?),
-            None => own_place.map(|checkout| engine.place(&checkout.top)).transpose()?,
+        let project = match &self.project {
+            Some(name) => {
+                context.place(name).with_context(|| format!("cannot import {}", source.name()))?.project_id()
+            }
+            None => None,
         };
         let bar = print::progress("Importing".to_owned(), "{msg}: {human_pos} read");
-        let project = place.and_then(|place| place.project_id());
-        let options =
-            &Options { dry_run: self.dry_run, project, progress: &|_| bar.inc(1), ..Options::QUIET };
-        let told = |done: Tracked, what: &str| {
-            let line =
-                format!("{what}: {} read, {} unchanged. Memories:", done.parts_read, done.parts_unchanged);
-            bar.finish_and_clear();
-            (json!(done), format!("{line} {}", describe(&done.memories, self.dry_run)))
-        };
-        Ok(match format {
-            Format::Chats => {
-                let roles = if self.roles.is_empty() { &ROLES.map(str::to_owned)[..] } else { &self.roles };
-                told(chats::import(engine, path, roles, options)?, "Conversations")
-            }
-            Format::Notes(flavour) => told(notes::import(engine, path, flavour, options)?, "Files"),
-            Format::ClaudeMem => told(peers::claude_mem(engine, path, options)?, "Rows"),
-            Format::ContextMemory => told(peers::context_memory(engine, path, options)?, "Rows"),
-            Format::Pdf => {
-                let options = Options {
-                    project: options.project.clone().or(context.place("")?.project_id()),
-                    ..options.clone()
-                };
-                told(sources::read_documents(context, path, true, &options)?.0, "Files")
-            }
-            Format::PmbAi => self.read_pmb_ai(context, path)?,
-            Format::Jsonl | Format::Transcripts(_) => {
-                let input: Box<dyn Read> = if given == Path::new("-") {
-                    Box::new(std::io::stdin())
-                } else {
-                    ensure!(!given.is_dir(), "it is a folder; give one file at a time");
-                    Box::new(std::fs::File::open(given)?)
-                };
-                let options = jsonl::Options {
-                    here: &context.place("")?,
-                    trust: self.trust,
-                    dry_run: self.dry_run,
-                    project: options.project.clone(),
-                };
-                let report = jsonl::import(engine, input, options, &|_| bar.inc(1))?;
-                bar.finish_and_clear();
-                let hint =
-                    " If the file is your own, import it again with --trust to make its lessons rules.";
-                let line =
-                    describe(&report, self.dry_run) + if report.has_unvouched_rules { hint } else { "" };
-                (json!(report), line)
-            }
-        })
-    }
-
-    fn read_pmb_ai(&self, context: &ops::Context, path: &Path) -> Result<(Value, String)> {
-        let (report, left) = match path.is_file() {
-            true => (
-                pmb_ai::import_export(&context.engine, path, &context.place("")?, self.trust, self.dry_run)?,
-                Vec::new(),
-            ),
-            false => pmb_ai::import_home(&context.engine, path, self.dry_run)?,
-        };
-        if let Some(problem) = report.failure() {
-            bail!("nothing could be imported ({problem})");
+        let outcome = source.importer.import(&Job {
+            engine: &context.engine,
+            caller: context.origin,
+            folder: &context.folder,
+            given_path: source.path.as_deref(),
+            given_flags: &self.given(),
+            options: Options {
+                dry_run: self.dry_run,
+                trust: self.trust,
+                project,
+                roles: &self.roles,
+                progress: &|_| bar.inc(1),
+                ..Options::QUIET
+            },
+            watcher: &bar,
+        })?;
+        bar.finish_and_clear();
+        for problem in outcome.problems() {
+            warn_of_skipped(problem);
         }
-        let left = if left.is_empty() {
-            String::new()
-        } else {
-            format!(" Settings not taken: {}.", left.join(", "))
-        };
-        Ok((json!(report), format!("From pmb-ai: {}{left}", describe(&report, self.dry_run))))
+        if !self.dry_run {
+            index_after_write(&context.engine);
+        }
+        Ok(outcome)
     }
 }

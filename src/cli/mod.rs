@@ -1,7 +1,6 @@
 //! The commands, a file a family. Each file has its arguments, help and handler together.
 
 mod agents;
-mod backfill;
 mod browse;
 mod change;
 mod chat;

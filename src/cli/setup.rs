@@ -6,11 +6,11 @@ use anyhow::Result;
 use clap::Args;
 
 use super::agents::{Editor, chosen, project_folder};
-use super::import::Flags;
+use super::import;
 use super::warmup::{self, Warmup};
 use super::{App, print};
 use crate::hosts::{self, Edit, Wanted};
-use crate::ingest::{pmb_ai, recognise::Format};
+use crate::ingest::pmb_ai;
 use crate::model::journal::Host;
 use crate::text::count;
 
@@ -101,16 +101,14 @@ impl Setup {
         let found = (!older.is_empty())
             .then(|| format!("pmb-ai has memories in {}.", count(older.len(), "workspace", "workspaces")));
         self.offer(app, &mut editor, "pmb-ai", found, || {
-            Ok(Flags::default().import(app, Format::PmbAi, None)?.1)
+            import::from_default_path(app, pmb_ai::IMPORTER.name)
         });
         for host in agents.into_iter().filter(|host| matches!(host, Host::ClaudeCode | Host::Codex)) {
             let past = hosts::transcript::all(&app.paths, host).len();
             let found = (past > 0).then(|| {
                 format!("{} has {}.", hosts::agent(host).title, count(past, "past session", "past sessions"))
             });
-            self.offer(app, &mut editor, host.name(), found, || {
-                Ok(Flags::default().import(app, Format::Transcripts(host), None)?.1)
-            });
+            self.offer(app, &mut editor, host.name(), found, || import::from_default_path(app, host.name()));
         }
         editor.finish()
     }

@@ -60,7 +60,7 @@ impl Index {
             bar.set_message(print::excerpt(name));
             bar.inc(1);
         };
-        let options = &Options { force, dry_run, importance, progress, project: None };
+        let options = &Options { force, dry_run, importance, progress, ..Options::QUIET };
         let memories = |done: &Value| {
             bar.finish_and_clear();
             import::describe(&serde_json::from_value(done["memories"].clone()).unwrap_or_default(), dry_run)

@@ -34,7 +34,7 @@ pub(super) fn parse_object(mut bytes: &[u8]) -> Option<Value> {
     }
     let value: Value = match serde_json::from_slice(bytes) {
         Err(error) if !error.is_eof() && bytes.trim_ascii_start().starts_with(b"{") => {
-            serde_json::from_str(&mended(bytes)).ok()?
+            serde_json::from_str(&crate::text::json::mended(bytes)).ok()?
         }
         parsed => parsed.ok()?,
     };
@@ -134,15 +134,6 @@ impl Payload {
             _ => Outcome::Unknown,
         }
     }
-}
-
-/// Replaces broken UTF-8, and halves of surrogate pairs, which a host leaves when it cuts text.
-fn mended(bytes: &[u8]) -> String {
-    let escapes = r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})";
-    let text = String::from_utf8_lossy(bytes);
-    let Ok(escapes) = regex::Regex::new(escapes) else { return text.into_owned() };
-    let mend = |found: &regex::Captures| found.get(1).map_or(&found[0], |_| "\u{fffd}").to_owned();
-    escapes.replace_all(&text, mend).into_owned()
 }
 
 /// The lines that an edit brought in.

@@ -1,50 +1,102 @@
 //! Imports lines of JSON, or a list of the same objects, streaming.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 
+use super::importer::{Flag, Importer, Job, Run, STDIN};
 use super::json_items::each_item;
-use super::line::Line;
+use super::outcome::{Counts, Outcome};
+use super::sample::{Confidence, Sample};
 use super::sink::{Ready, Report, Sink};
 use crate::engine::{Engine, Place};
 use crate::model::Origin;
+use crate::model::line::Line;
 use crate::record::Checked;
 use crate::store::Project;
 use crate::sys::files;
+use crate::text::json;
 
 const MAX_LINE_BYTES: u64 = 8 << 20;
 const SAMPLE_BYTES: u64 = 256 << 10;
 
+pub const IMPORTER: Importer = Importer {
+    name: "jsonl",
+    help: Some("One JSON object a line, as `pmb export --format jsonl` and other tools write; - for stdin"),
+    flags: &[Flag::Project, Flag::Trust],
+    detect,
+    discover: |_| Vec::new(),
+    run: Run::OnPath(run),
+};
+
+fn detect(sample: &Sample) -> Option<Confidence> {
+    match sample {
+        Sample::File { start, .. } if start.looks_like_json() => Some(Confidence::Low),
+        _ => None,
+    }
+}
+
+fn run(job: &Job, path: &Path) -> Result<Outcome> {
+    // A pipe such as /dev/fd/63 opens only under the name that it was given by.
+    let path = job.given_path.unwrap_or(path);
+    let input: Box<dyn Read> = if path == Path::new(STDIN) {
+        Box::new(std::io::stdin())
+    } else {
+        ensure!(!path.is_dir(), "it is a folder; give one file at a time");
+        Box::new(std::fs::File::open(path)?)
+    };
+    let report = read(job.engine, input, &job.here()?, &job.options)?;
+    let mut summary = report.summary(job.options.dry_run);
+    if report.has_unvouched_rules {
+        summary += " If the file is your own, import it again with --trust to make its lessons rules.";
+    }
+    Ok(Outcome { counts: Counts::Memories(report), summary })
+}
+
+/// The arguments of [`import`].
 pub struct Options<'a> {
     pub here: &'a Place,
-    /// The file is the user's own, so its `origin` values hold.
     pub trust: bool,
     pub dry_run: bool,
-    /// For lines that name none.
     pub project: Option<String>,
 }
 
-struct Import<'a> {
-    engine: &'a Engine,
-    options: Options<'a>,
-    sink: Sink<'a>,
-    progress: &'a dyn Fn(usize),
-    projects: HashMap<String, Option<String>>,
-}
-
+/// This is [`read`] for a caller that counts lines: `progress` is told how many have been read.
 pub fn import(
     engine: &Engine,
     file: impl Read,
     options: Options,
     progress: &dyn Fn(usize),
 ) -> Result<Report> {
+    let Options { here, trust, dry_run, project } = options;
+    let count = Cell::new(0);
+    let progress = &|_: &str| {
+        count.set(count.get() + 1);
+        progress(count.get());
+    };
+    read(engine, file, here, &super::Options { trust, dry_run, project, progress, ..super::Options::QUIET })
+}
+
+struct Import<'a> {
+    engine: &'a Engine,
+    here: &'a Place,
+    options: &'a super::Options<'a>,
+    sink: Sink<'a>,
+    /// The id of each project, by the text that the file names it with.
+    projects: HashMap<String, Option<String>>,
+}
+
+/// Stores the memories in `file`. A project's name in it is looked up from `here`.
+pub fn read(engine: &Engine, file: impl Read, here: &Place, options: &super::Options) -> Result<Report> {
     let mut decoded = BufReader::new(files::decoded(file));
     let start = first_two_lines((&mut decoded).take(SAMPLE_BYTES))?;
-    let (sink, reader) = (Sink::new(engine, options.dry_run)?, start.chain(decoded));
-    let mut import = Import { engine, options, sink, progress, projects: HashMap::new() };
+    let reader = start.chain(decoded);
+    let sink = Sink::new(engine, options.dry_run)?;
+    let mut import = Import { engine, here, options, sink, projects: HashMap::new() };
     match line_end(&String::from_utf8_lossy(&start)) {
         Some(end) => import.lines(reader, end)?,
         None => import.items(reader)?,
@@ -58,9 +110,10 @@ pub fn import(
     Ok(report)
 }
 
-/// They show the layout. Blank lines are kept, and not counted.
+/// The first two lines show how the file is laid out. Blank lines are kept, but not counted.
 fn first_two_lines(mut reader: impl BufRead) -> Result<Vec<u8>> {
-    let (mut start, mut lines) = (Vec::new(), 0);
+    let mut start = Vec::new();
+    let mut lines = 0;
     while lines < 2 {
         let at = start.len();
         if reader.read_until(b'\n', &mut start)? == 0 {
@@ -82,7 +135,7 @@ fn line_end(start: &str) -> Option<u8> {
     }
 }
 
-/// `None` for a blank line.
+/// Returns `None` for a line that holds no object, such as a blank one.
 fn parse(bytes: &[u8]) -> Result<Option<Value>> {
     let text = str::from_utf8(bytes).ok().context("it is not UTF-8; save the file as UTF-8")?;
     let text = text.trim_matches(|c: char| c.is_whitespace() || "\u{feff}\u{1a},".contains(c));
@@ -90,9 +143,18 @@ fn parse(bytes: &[u8]) -> Result<Option<Value>> {
     if matches!(text, "" | "[" | "]" | "]}") || text.ends_with("\"memories\":[") {
         return Ok(None);
     }
-    serde_json::from_str(text)
-        .map(Some)
-        .map_err(|error| anyhow!("it is not valid JSON at column {}", error.column()))
+    json::parse(text).map(Some).map_err(|error| anyhow!("it is not valid JSON at column {}", error.column()))
+}
+
+/// The item itself, or the memories inside it if it is what `export --format json` writes.
+fn unpacked(item: &str) -> Vec<Result<Value>> {
+    match json::parse::<Value>(item) {
+        Ok(mut value) => match value.get_mut("memories") {
+            Some(Value::Array(memories)) => memories.drain(..).map(Ok).collect(),
+            _ => vec![Ok(value)],
+        },
+        Err(error) => vec![Err(error.into())],
+    }
 }
 
 impl Import<'_> {
@@ -107,49 +169,50 @@ impl Import<'_> {
                 }
                 _ => parse(&bytes),
             };
-            parsed.transpose().map_or(Ok(()), |parsed| self.take("line", number, parsed))?;
+            let item = match parsed {
+                Ok(None) => continue,
+                Ok(Some(value)) => Ok(value),
+                Err(error) => Err(error),
+            };
+            self.take(&format!("line {number}"), item)?;
         }
         Ok(())
     }
 
     fn items(&mut self, reader: impl Read) -> Result<()> {
-        let mut numbers = 1..;
-        let read = each_item(reader, |item| {
-            let values = match serde_json::from_str::<Value>(item) {
-                Ok(Value::Object(mut export)) if export.get("memories").is_some_and(Value::is_array) => {
-                    serde_json::from_value::<Vec<Value>>(export["memories"].take())?
-                        .into_iter()
-                        .map(Ok)
-                        .collect()
-                }
-                value => vec![value.map_err(Into::into)],
-            };
-            values
-                .into_iter()
-                .zip(&mut numbers)
-                .try_for_each(|(value, number)| self.take("item", number, value))
+        let mut number = 0;
+        let streamed = each_item(reader, |item| {
+            for value in unpacked(item) {
+                number += 1;
+                self.take(&format!("item {number}"), value)?;
+            }
+            Ok(())
         });
-        read.or_else(|error| self.sink.skip("the rest of the file", error))
+        if let Err(error) = streamed {
+            self.sink.skip("the rest of the file", error)?;
+        }
+        Ok(())
     }
 
-    fn take(&mut self, unit: &str, number: usize, value: Result<Value>) -> Result<()> {
-        (self.progress)(number);
+    fn take(&mut self, name: &str, value: Result<Value>) -> Result<()> {
+        (self.options.progress)(name);
         match value.and_then(|value| self.prepare(value)) {
             Ok(ready) => self.sink.add(ready),
-            Err(error) => self.sink.skip(&format!("{unit} {number}"), error),
+            Err(error) => self.sink.skip(name, error),
         }
     }
 
     fn prepare(&mut self, value: Value) -> Result<Ready> {
         let Line { mut memory, project, project_name, has_ulid, has_date, follow_through } =
             Line::read(value)?;
-        memory.project = project
-            .map(|project| self.project(project, project_name))
-            .transpose()?
-            .unwrap_or_else(|| self.options.project.clone());
-        match (self.options.trust, memory.origin) {
-            (true, Origin::Import) if !has_ulid => memory.origin = Origin::User,
-            (trust, origin) => memory.unvouched = !trust && origin != Origin::Import,
+        memory.project = match project {
+            Some(project) => self.project(project, project_name)?,
+            None => self.options.project.clone(),
+        };
+        if self.options.trust && memory.origin == Origin::Import && !has_ulid {
+            memory.origin = Origin::User;
+        } else {
+            memory.unvouched = !self.options.trust && memory.origin != Origin::Import;
         }
         Ok(Ready { memory: Checked::new(self.engine, memory)?, has_ulid, has_date, follow_through })
     }
@@ -158,13 +221,14 @@ impl Import<'_> {
         if let Some(known) = self.projects.get(&given) {
             return Ok(known.clone());
         }
-        let project = self.engine.project_named(&given, self.options.here)?;
-        // A first commit's hash makes a poor name.
+        let project = self.engine.project_named(&given, self.here)?;
+        // A project that is new here is named after its first commit's hash, so the file's name for it is better.
         if let (Some(Project { id, .. }), Some(name)) = (&project, name)
             && *id == given
             && !self.options.dry_run
         {
-            let (store, name) = (self.engine.store()?, self.engine.redactor()?.clean_and_shorten(&name, 100));
+            let store = self.engine.store()?;
+            let name = self.engine.redactor()?.clean_and_shorten(&name, 100);
             store.write(|| store.rename_project(id, &name))?;
         }
         Ok(self.projects.entry(given).or_insert(project.map(|project| project.id)).clone())

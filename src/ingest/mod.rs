@@ -1,19 +1,45 @@
-//! Bringing memories in from files.
+//! Bringing memories in from files. To add an importer, write a file that defines an [`Importer`], and
+//! list it in [`IMPORTERS`].
 
-pub mod backfill;
+mod backfill;
 pub mod chats;
 pub mod code;
 pub mod history;
-pub mod host_notes;
+mod host_notes;
+pub mod importer;
 mod json_items;
 pub mod jsonl;
-pub mod line;
 pub mod notes;
 mod ocr;
+mod options;
+pub mod outcome;
 pub mod pdf;
-pub mod peers;
+mod peers;
 pub mod pmb_ai;
 pub mod recognise;
+mod sample;
 pub mod sink;
 mod symbols;
 pub mod tracker;
+mod transcripts;
+
+use importer::Importer;
+pub use options::Options;
+
+/// `pmb import --help` lists the importers in this order. Of two that are equally sure of a path, the
+/// earlier one reads it.
+pub const IMPORTERS: &[Importer] = &[
+    transcripts::CLAUDE_CODE,
+    transcripts::CODEX,
+    pmb_ai::IMPORTER,
+    chats::CHATGPT,
+    chats::CLAUDE,
+    notes::MARKDOWN,
+    notes::OBSIDIAN,
+    notes::LOGSEQ,
+    peers::CLAUDE_MEM,
+    peers::CONTEXT_MEMORY,
+    jsonl::IMPORTER,
+    pdf::IMPORTER,
+    chats::ANY_EXPORT,
+];

@@ -1,17 +1,22 @@
-//! The text of PDFs and pictures, by page. A child reads a PDF, so a broken or endless one costs only itself.
+//! The text of PDFs and pictures, by page. A child process reads each PDF, so that a broken or
+//! endless one cannot take the import down.
 
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde::Serialize;
 
-use super::ocr;
-use super::tracker::cited;
+use super::importer::{Flag, Importer, Job, Run};
+use super::outcome::Outcome;
+use super::sample::{Confidence, Sample};
+use super::tracker::{Tracked, Tracker, cited, file_stamp};
+use super::{Options, ocr};
 use crate::config::keys;
 use crate::engine::Engine;
-use crate::model::{Kind, Memory};
-use crate::sys::{child, files};
+use crate::model::{Kind, Memory, stable_hash};
+use crate::sys::{child, files, tree};
 use crate::text::passage;
 
 const MAX_FILE_BYTES: u64 = 512 << 20;
@@ -21,6 +26,34 @@ const MAX_SCANNED_PAGES: usize = 2000;
 const STRAY_LETTERS: usize = 20;
 const PICTURE_ENDINGS: [&str; 6] = ["png", "jpg", "jpeg", "tif", "tiff", "webp"];
 
+pub const IMPORTER: Importer = Importer {
+    name: "pdf",
+    help: None,
+    flags: &[Flag::Project],
+    detect,
+    discover: |_| Vec::new(),
+    run: Run::OnPath(run),
+};
+
+fn detect(sample: &Sample) -> Option<Confidence> {
+    match sample {
+        Sample::File { path, start } if start.0.starts_with("%PDF") || is_readable(path) => {
+            Some(Confidence::Certain)
+        }
+        Sample::Folder { files, .. } if files.iter().any(|file| is_readable(file)) => Some(Confidence::Low),
+        _ => None,
+    }
+}
+
+fn run(job: &Job, path: &Path) -> Result<Outcome> {
+    let mut options = job.options.clone();
+    if options.project.is_none() {
+        options.project = job.here()?.project_id();
+    }
+    let (done, _) = import(job.engine, path, true, &options)?;
+    Ok(Outcome::of_parts("Files", done, &options))
+}
+
 fn ending(file: &Path) -> String {
     file.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
@@ -29,7 +62,7 @@ pub fn is_readable(file: &Path) -> bool {
     ending(file) == "pdf" || PICTURE_ENDINGS.contains(&&*ending(file))
 }
 
-/// What the child does.
+/// The child process runs this. It returns the text of each page as a JSON list, or `null`.
 pub fn pages_as_json(file: &Path) -> Result<String> {
     child::limit_own_memory(MAX_WORKER_BYTES);
     let pages = std::panic::catch_unwind(|| pdf_extract::extract_text_by_pages(file).ok());
@@ -57,25 +90,33 @@ pub struct Document {
     pub passages: Vec<Memory>,
     pub pages: usize,
     pub pages_without_text: usize,
-    /// Why the scanned ones among them were not read.
+    /// Why the scanned pages were not read.
     pub problem: Option<anyhow::Error>,
+}
+
+/// Replaces the text of each page that has next to none with what OCR sees on it.
+fn read_scanned_pages(engine: &Engine, file: &Path, pages: &mut [String]) -> Result<()> {
+    let is_bare = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).count() <= STRAY_LETTERS;
+    let scanned: Vec<_> =
+        (1..).zip(pages).filter(|(_, text)| is_bare(text)).take(MAX_SCANNED_PAGES).collect();
+    if scanned.is_empty() {
+        return Ok(());
+    }
+    let languages = ocr::languages(&engine.config)?;
+    for (page, text) in scanned {
+        *text = ocr::of_page(file, page, &languages)?;
+    }
+    Ok(())
 }
 
 pub fn read(engine: &Engine, file: &Path) -> Result<Document> {
     ensure!(file.is_file(), "there is no such file");
     ensure!(files::size(file) <= MAX_FILE_BYTES, "it is over the limit of 512 MB");
-    let (mut pages, mut document) = (pages(engine, file)?, Document::default());
-    let is_bare = |text: &String| text.chars().filter(|c| c.is_alphanumeric()).count() <= STRAY_LETTERS;
-    let scanned = (1..).zip(&mut pages).filter(|(_, text)| is_bare(text) && ending(file) == "pdf");
-    let mut languages = None;
-    let recognised = scanned.take(MAX_SCANNED_PAGES).try_for_each(|(page, text)| {
-        let languages = match &languages {
-            Some(known) => known,
-            None => languages.insert(ocr::languages(&engine.config)?),
-        };
-        ocr::of_page(file, page, languages).map(|seen| *text = seen)
-    });
-    (document.pages, document.problem) = (pages.len(), recognised.err());
+    let mut pages = pages(engine, file)?;
+    let mut document = Document { pages: pages.len(), ..Document::default() };
+    if ending(file) == "pdf" {
+        document.problem = read_scanned_pages(engine, file, &mut pages).err();
+    }
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     for (page, text) in (1..).zip(pages) {
         let paragraphs =
@@ -90,9 +131,81 @@ pub fn read(engine: &Engine, file: &Path) -> Result<Document> {
             document.passages.push(Memory { reference: Some(format!("{page} {n}")), ..memory });
         }
     }
-    match document.problem.take_if(|_| document.passages.is_empty()) {
-        Some(problem) => Err(problem.context("it is a scan")),
-        None if document.passages.is_empty() => anyhow::bail!("it has no text"),
-        None => Ok(document),
+    if !document.passages.is_empty() {
+        return Ok(document);
     }
+    match document.problem {
+        Some(problem) => Err(problem.context("it is a scan")),
+        None => bail!("it has no text"),
+    }
+}
+
+/// What came of one file, under the keys that the `index_pdf` tool reports.
+#[derive(Default, Serialize)]
+pub struct FileReport {
+    pub file: String,
+    pub source_hash: String,
+    pub backend: &'static str,
+    pub n_pages: usize,
+    pub n_chunks: usize,
+    /// The number of pages without text.
+    pub n_skipped: usize,
+    /// Whether the file was unchanged or could not be read.
+    pub skipped: bool,
+}
+
+fn import_file(tracker: &mut Tracker, file: &Path) -> Result<FileReport> {
+    let engine = tracker.engine;
+    let name = file.to_string_lossy();
+    let stamp = file_stamp(file);
+    let mut report = FileReport {
+        file: name.to_string(),
+        source_hash: format!("{:016x}", stable_hash(&stamp)),
+        backend: "pdf-extract",
+        skipped: true,
+        ..FileReport::default()
+    };
+    let mut problem = None;
+    tracker.part(&name, &stamp, || {
+        let document = read(engine, file)?;
+        report.n_pages = document.pages;
+        report.n_chunks = document.passages.len();
+        report.n_skipped = document.pages_without_text;
+        report.skipped = false;
+        problem = document.problem;
+        Ok(document.passages)
+    })?;
+    if let Some(problem) = problem {
+        tracker.skip(&format!("the scanned pages of {name}, until --force"), problem)?;
+    }
+    Ok(report)
+}
+
+/// Stores the PDFs and pictures at `path`, and reports on each.
+pub fn import(
+    engine: &Engine,
+    path: &Path,
+    recurse: bool,
+    options: &Options,
+) -> Result<(Tracked, Vec<FileReport>)> {
+    let is_wanted = |file: &Path| {
+        let is_in_reach = file.starts_with(path) && (recurse || file.parent() == Some(path));
+        file == path || (is_in_reach && is_readable(file))
+    };
+    let mut tracker = Tracker::open(engine, "pdf", options.project.as_deref().unwrap_or_default(), options)?;
+    let mut reports = Vec::new();
+    for entry in tree::walk(path) {
+        let file = entry.path();
+        if file.is_file() && is_wanted(file) && !engine.config.excludes(&engine.paths, file) {
+            reports.push(import_file(&mut tracker, file)?);
+        }
+    }
+    let hint = if path.is_dir() && !recurse && reports.is_empty() {
+        "; --recurse looks in its subfolders"
+    } else {
+        ""
+    };
+    let done =
+        tracker.finish(|file| is_wanted(Path::new(file))).map_err(|error| anyhow!("{error:#}{hint}"))?;
+    Ok((done, reports))
 }

@@ -1,15 +1,59 @@
 //! The databases of claude-mem and context-memory.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use super::tracker::{Options, Tracked, Tracker, cited};
+use super::Options;
+use super::importer::{Flag, Importer, Run};
+use super::outcome::Outcome;
+use super::sample::Confidence;
+use super::tracker::{Tracked, Tracker, cited};
+use crate::config::Paths;
 use crate::engine::{Engine, Place};
 use crate::model::{Kind, Memory, Time, stable_hash};
 use crate::store::Foreign;
+use crate::text::json;
+
+pub const CLAUDE_MEM: Importer = Importer {
+    name: "claude-mem",
+    help: Some("claude-mem's database"),
+    flags: &[Flag::Project],
+    detect: |sample| sample.has_table("observations").then_some(Confidence::Certain),
+    discover: |paths| vec![Some(claude_mem_file(paths))],
+    run: Run::WithDefault {
+        default_path: claude_mem_file,
+        read: |job, file| {
+            Ok(Outcome::of_parts("Rows", claude_mem(job.engine, file, &job.options)?, &job.options))
+        },
+    },
+};
+
+pub const CONTEXT_MEMORY: Importer = Importer {
+    name: "context-memory",
+    help: Some("context-memory's database"),
+    flags: &[Flag::Project],
+    detect: |sample| sample.has_table("summaries").then_some(Confidence::Certain),
+    discover: |paths| vec![Some(context_memory_file(paths))],
+    run: Run::WithDefault {
+        default_path: context_memory_file,
+        read: |job, file| {
+            Ok(Outcome::of_parts("Rows", context_memory(job.engine, file, &job.options)?, &job.options))
+        },
+    },
+};
+
+fn claude_mem_file(paths: &Paths) -> PathBuf {
+    let folder = std::env::var_os("CLAUDE_MEM_DATA_DIR").map_or(paths.expand("~/.claude-mem"), PathBuf::from);
+    folder.join("claude-mem.db")
+}
+
+fn context_memory_file(paths: &Paths) -> PathBuf {
+    std::env::var_os("CONTEXT_MEMORY_DB_PATH")
+        .map_or(paths.expand("~/.claude/context-memory/context.db"), PathBuf::from)
+}
 
 fn first<'a>(row: &'a Value, names: &[&str]) -> Option<&'a str> {
     names.iter().find_map(|name| row[name].as_str().filter(|text| !text.trim().is_empty()))
@@ -18,7 +62,7 @@ fn first<'a>(row: &'a Value, names: &[&str]) -> Option<&'a str> {
 /// A column that holds a JSON list, or plain text.
 fn list(row: &Value, name: &str) -> Vec<String> {
     first(row, &[name])
-        .map(|text| serde_json::from_str(text).unwrap_or_else(|_| vec![text.to_owned()]))
+        .map(|text| json::parse(text).unwrap_or_else(|_| vec![text.to_owned()]))
         .unwrap_or_default()
 }
 
@@ -145,7 +189,7 @@ fn observation(row: &Value) -> Vec<Memory> {
     Vec::from_iter((row["type"] != "sensitive").then_some(memory))
 }
 
-pub fn claude_mem(engine: &Engine, file: &Path, options: &Options) -> Result<Tracked> {
+fn claude_mem(engine: &Engine, file: &Path, options: &Options) -> Result<Tracked> {
     let mut import = Import::open(engine, "claude-mem", file, "observations", options)?;
     let sessions = import.by(
         "sdk_sessions",
@@ -187,7 +231,7 @@ pub fn claude_mem(engine: &Engine, file: &Path, options: &Options) -> Result<Tra
     import.tracker.finish(|_| true)
 }
 
-pub fn context_memory(engine: &Engine, file: &Path, options: &Options) -> Result<Tracked> {
+fn context_memory(engine: &Engine, file: &Path, options: &Options) -> Result<Tracked> {
     let mut import = Import::open(engine, "context-memory", file, "summaries", options)?;
     let (sessions, mut topics) = (import.by("sessions", &["id"])?, HashMap::<String, Vec<String>>::new());
     import.db.each("topics", |row| {

@@ -15,7 +15,7 @@ use crate::store::erasure_digest;
 
 const BATCH_MEMORIES: usize = 200;
 const BATCH_BYTES: usize = 4 << 20;
-const MAX_PROBLEMS: usize = 20;
+pub const MAX_PROBLEMS: usize = 20;
 
 #[derive(Default, Serialize, serde::Deserialize)]
 pub struct Report {
@@ -35,10 +35,29 @@ pub struct Report {
 }
 
 impl Report {
-    /// The first problem, if there were only problems.
+    /// The first problem, if nothing at all could be read.
     pub fn failure(&self) -> Option<&str> {
-        let has_read = self.added + self.updated + self.unchanged + self.erased > 0;
-        self.problems.first().filter(|_| !has_read).map(String::as_str)
+        if self.added + self.updated + self.unchanged + self.erased > 0 {
+            return None;
+        }
+        self.problems.first().map(String::as_str)
+    }
+
+    pub fn summary(&self, dry_run: bool) -> String {
+        let mood = if dry_run { "Dry run: " } else { "" };
+        let mut summary =
+            format!("{mood}{} added, {} updated, {} unchanged", self.added, self.updated, self.unchanged);
+        let rarer_counts = [
+            (self.retired, "retired"),
+            (self.skipped, "skipped"),
+            (self.erased, "left out because they were erased before"),
+        ];
+        for (count, what) in rarer_counts {
+            if count > 0 {
+                summary += &format!(", {count} {what}");
+            }
+        }
+        summary + "."
     }
 }
 

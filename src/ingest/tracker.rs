@@ -6,27 +6,11 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
+pub use super::Options;
 use super::sink::{Ready, Report, Sink};
 use crate::engine::Engine;
 use crate::model::{Kind, Memory, Origin, stable_hash};
 use crate::record::Checked;
-
-#[derive(Clone)]
-pub struct Options<'a> {
-    /// Read what has not changed too.
-    pub force: bool,
-    pub dry_run: bool,
-    pub importance: Option<f64>,
-    /// For the memories that name none.
-    pub project: Option<String>,
-    /// Called with each part's name.
-    pub progress: &'a dyn Fn(&str),
-}
-
-impl Options<'_> {
-    pub const QUIET: Self =
-        Self { force: false, dry_run: false, importance: None, project: None, progress: &|_| () };
-}
 
 #[derive(Default, serde::Serialize)]
 pub struct Tracked {

@@ -3,6 +3,7 @@
 pub mod annotations;
 pub mod journal;
 mod ledger;
+pub mod line;
 pub mod memory;
 mod refusal;
 pub mod time;

@@ -8,11 +8,11 @@ use anyhow::{Context as _, Result, ensure};
 use serde_json::{Value, json};
 
 use super::{Context, check_limit};
-use crate::ingest::tracker::{Options, Tracked, Tracker, file_stamp};
+use crate::ingest::tracker::{Options, Tracked};
 use crate::ingest::{code, history, pdf};
-use crate::model::{Kind, Memory, Time, stable_hash};
+use crate::model::{Kind, Memory, Time};
 use crate::store::Filter;
-use crate::sys::tree::{self, Tree};
+use crate::sys::tree::Tree;
 use crate::sys::{files, git::Checkout};
 
 pub const MAX_COMMITS: usize = 100;
@@ -85,36 +85,8 @@ pub fn read_documents(
     recurse: bool,
     options: &Options,
 ) -> Result<(Tracked, Vec<Value>)> {
-    let (engine, mut rows) = (&context.engine, Vec::new());
-    let is_wanted = |file: &Path| {
-        let is_in_reach = file.starts_with(path) && (recurse || file.parent() == Some(path));
-        file == path || (is_in_reach && pdf::is_readable(file))
-    };
-    let found =
-        tree::walk(path).map(|entry| entry.into_path()).filter(|file| file.is_file() && is_wanted(file));
-    let mut tracker = Tracker::open(engine, "pdf", options.project.as_deref().unwrap_or_default(), options)?;
-    for file in found.filter(|file| !engine.config.excludes(&engine.paths, file)) {
-        let (name, stamp, mut problem) = (file.to_string_lossy(), file_stamp(&file), None);
-        let mut row = json!({"file": name, "source_hash": format!("{:016x}", stable_hash(&stamp)), "backend": "pdf-extract",
-            "n_pages": 0, "n_chunks": 0, "n_skipped": 0, "skipped": true});
-        tracker.part(&name, &stamp, || {
-            let document = pdf::read(engine, &file)?;
-            (row["n_pages"], row["n_chunks"]) = (document.pages.into(), document.passages.len().into());
-            (row["n_skipped"], row["skipped"], problem) =
-                (document.pages_without_text.into(), false.into(), document.problem);
-            Ok(document.passages)
-        })?;
-        problem
-            .map(|problem| tracker.skip(&format!("the scanned pages of {name}, until --force"), problem))
-            .transpose()?;
-        rows.push(row);
-    }
-    let hint =
-        if path.is_dir() && !recurse && rows.is_empty() { "; --recurse looks in its subfolders" } else { "" };
-    let done = tracker
-        .finish(|file| is_wanted(Path::new(file)))
-        .map_err(|error| anyhow::anyhow!("{error:#}{hint}"))?;
-    Ok((done, rows))
+    let (done, rows) = pdf::import(&context.engine, path, recurse, options)?;
+    Ok((done, rows.iter().map(|row| json!(row)).collect()))
 }
 
 pub fn index_pdf_with(context: &Context, path: &str, recurse: bool, options: &Options) -> Result<Value> {

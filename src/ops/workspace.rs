@@ -162,7 +162,7 @@ pub fn export_page(context: &Context, after: u32, limit: usize) -> Result<Value>
             .map(|id| context.engine.identity(id))
             .transpose()?
             .filter(|identity| !identity.starts_with("path:"));
-        lines.push(crate::ingest::line::write(memory, identity.or(name.clone()).zip(name).as_ref(), None));
+        lines.push(crate::model::line::write(memory, identity.or(name.clone()).zip(name).as_ref(), None));
     }
     Ok(json!({"lines": lines, "next": page.last().filter(|_| page.len() == limit).map(|last| last.id)}))
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::remote::Team;
 use crate::engine::Engine;
-use crate::ingest::line::{self, Line};
+use crate::model::line::{self, Line};
 use crate::model::{Annotations, Memory, Origin, stable_hash};
 use crate::store::Project;
 

@@ -5,6 +5,7 @@ pub mod claim;
 pub mod cues;
 pub mod dates;
 pub mod intent;
+pub mod json;
 pub mod lasting;
 pub mod marks;
 pub mod output;

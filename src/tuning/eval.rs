@@ -6,8 +6,8 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use crate::engine::{Engine, Place};
-use crate::ingest::line::Fields;
 use crate::model::Scope;
+use crate::model::line::Fields;
 use crate::recall::{self, prompt};
 use crate::store::Filter;
 use crate::sys::files;

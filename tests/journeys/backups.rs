@@ -46,6 +46,26 @@ fn a_snapshot_under_writers_restores_whole_and_leaves_the_erased_erased() {
 }
 
 #[test]
+fn an_agent_cannot_lift_an_enforced_rule_by_restoring_a_snapshot() {
+    let home = filled(1);
+    let restore_as_agent =
+        || home.command(&["snapshot", "restore", "latest"]).env("CLAUDECODE", "1").output().unwrap();
+    let rule = home.add(&["learn", "Use pnpm, never npm"]);
+    home.run(&["snapshot", "create"]);
+    assert!(restore_as_agent().status.success());
+
+    home.run(&["lessons", "enforce", &rule]);
+    let is_enforced = || home.export().iter().any(|line| line["enforced"] == true);
+    let refused = restore_as_agent();
+    assert!(!refused.status.success());
+    assert_has(&String::from_utf8_lossy(&refused.stderr), &["only the user can restore"]);
+    assert!(is_enforced());
+
+    home.run(&["snapshot", "restore", "latest"]);
+    assert!(!is_enforced());
+}
+
+#[test]
 fn an_erasure_outlives_a_snapshot_from_before_the_memory() {
     let (home, line) = (filled(1), json!({"text": "The quokka deal closes in May.", "ref": "deal"}));
     let snapshot = || home.json(&["snapshot", "create"])["name"].as_str().unwrap().to_owned();

@@ -256,3 +256,58 @@ fn import_all_takes_every_source_that_it_finds_and_writes_to_none() {
     assert_eq!([&again["added"], &again["retired"]], [0, 1]);
     assert_eq!(home.json(&["import", "context-memory"])["parts_read"], 0);
 }
+
+#[test]
+fn an_agent_cannot_give_trust() {
+    let home = Home::new();
+    let rule = "Never run yarn";
+    home.write("shop/rules.jsonl", json!({"kind": "lesson", "text": rule}).to_string());
+    let event =
+        json!({"ulid": "1_a", "content": rule, "timestamp": 1_700_000_000, "metadata": {"source": "cli"}});
+    home.write("shop/old.json", json!({"workspace": {"name": "shop"}, "events": [event]}).to_string());
+    for source in [&["jsonl", "rules.jsonl"][..], &["rules.jsonl"], &["pmb-ai", "old.json"], &["old.json"]] {
+        let mut import = home.command(&["import", "--trust"]);
+        let refused = import.args(source).env("CLAUDECODE", "1").output().unwrap();
+        assert!(!refused.status.success());
+        assert_has(&String::from_utf8_lossy(&refused.stderr), &["only the user can give --trust"]);
+    }
+    assert!(home.export().is_empty());
+    home.run(&["import", "--trust", "rules.jsonl"]);
+    assert_eq!(home.export()[0]["origin"], "user");
+}
+
+#[test]
+fn half_an_emoji_is_mended_in_every_json_import() {
+    let home = Home::new();
+    let with_half = |value: Value| value.to_string().replace("HALF", r"\ud83d");
+    let message =
+        json!({"author": {"role": "user"}, "content": {"content_type": "text", "parts": ["cone six HALF"]}});
+    let chatgpt = json!([{"id": "c", "title": "Kiln HALF", "mapping": {"a": {"message": message}}}]);
+    let claude = json!([{"uuid": "d", "chat_messages": [{"sender": "human", "text": "glaze HALF"}]}]);
+    let event = json!({"ulid": "1_a", "content": "queue HALF", "timestamp": 1_700_000_000});
+    let files = [
+        ("conversations.json", with_half(chatgpt).into_bytes()),
+        ("claude.zip", zipped(&[("conversations.json", with_half(claude))])),
+        ("list.json", with_half(json!([{"text": "traces HALF"}])).into_bytes()),
+        ("old.json", with_half(json!({"workspace": {}, "events": [event]})).into_bytes()),
+        ("notes.jsonl", br#"{"text": "Loki \ude00 whole \ud83d\ude00 literal \\ud83d"}"#.to_vec()),
+    ];
+    for (name, content) in files {
+        let report = home.json(&["import", home.write(name, content).to_str().unwrap()]);
+        assert_eq!([&report["added"], &report["skipped"]], [1, 0], "{name}");
+    }
+    let peer = database(&home, "claude-mem.db", "claude-mem.sql");
+    peer.execute("UPDATE observations SET facts = ?", [with_half(json!(["first HALF", "second"]))]).unwrap();
+    home.run(&["import", home.root.join("claude-mem.db").to_str().unwrap()]);
+    assert_has(
+        &all_text(&home),
+        &[
+            "cone six \u{fffd}",
+            "glaze \u{fffd}",
+            "traces \u{fffd}",
+            "queue \u{fffd}",
+            "Loki \u{fffd} whole \u{1f600} literal \\ud83d",
+            "first \u{fffd}; second",
+        ],
+    );
+}

@@ -4,30 +4,84 @@ mod chatgpt;
 mod claude;
 
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use super::tracker::{Options, Tracked, Tracker, cited};
+use super::Options;
+use super::importer::{Flag, Importer, Job, Run};
+use super::outcome::Outcome;
+use super::sample::{Confidence, Sample};
+use super::tracker::{Tracked, Tracker, cited};
+use crate::config::Paths;
 use crate::engine::Engine;
 use crate::model::{Kind, Memory, Time, stable_hash};
 use crate::sys::files;
-use crate::text::{passage, shorten};
+use crate::text::{json, passage, shorten};
 
-/// What a zip's entry may unpack to.
+/// The most that one entry of a zip may unpack to.
 const MAX_ENTRY_BYTES: u64 = 16 << 30;
+pub const ROLES: [&str; 2] = ["user", "assistant"];
+
+/// One reader takes both exports, and tells them apart item by item. This row recognises either.
+pub const ANY_EXPORT: Importer = Importer {
+    name: "chats",
+    help: None,
+    flags: &[Flag::Project, Flag::Roles],
+    detect,
+    discover: downloaded_exports,
+    run: Run::OnPath(run),
+};
+
+pub const CHATGPT: Importer = command("chatgpt", "ChatGPT's export: its zip, folder or JSON");
+pub const CLAUDE: Importer = command("claude", "Claude.ai's export: its zip, folder or JSON");
+
+const fn command(name: &'static str, help: &'static str) -> Importer {
+    Importer { name, help: Some(help), detect: |_| None, discover: |_| Vec::new(), ..ANY_EXPORT }
+}
+
+fn detect(sample: &Sample) -> Option<Confidence> {
+    match sample {
+        Sample::File { path, start } => {
+            let keys = ["mapping", "chat_messages", "prompt_template", "conversations_memory"];
+            let has_key = keys.iter().any(|key| start.has_json_key(key));
+            (has_key || start.0.starts_with("PK") || is_manifest(path)).then_some(Confidence::High)
+        }
+        Sample::Folder { files, .. } => {
+            let is_export = |file: &PathBuf| {
+                file.file_name().is_some_and(|name| is_part(&name.to_string_lossy()))
+                    || is_zipped_export(file)
+            };
+            files.iter().any(is_export).then_some(Confidence::Medium)
+        }
+        Sample::Database(_) => None,
+    }
+}
+
+/// The oldest export comes first, so that the newest version of a conversation is the one that stays.
+fn downloaded_exports(paths: &Paths) -> Vec<Option<PathBuf>> {
+    let Ok(downloads) = std::fs::read_dir(paths.expand("~/Downloads")) else { return Vec::new() };
+    let mut exports: Vec<PathBuf> = downloads.flatten().map(|entry| entry.path()).collect();
+    exports.retain(|file| file.is_file() && is_zipped_export(file));
+    exports.sort_by_key(|file| files::modified(file));
+    exports.into_iter().map(Some).collect()
+}
+
+fn run(job: &Job, path: &Path) -> Result<Outcome> {
+    Ok(Outcome::of_parts("Conversations", import(job.engine, path, &job.options)?, &job.options))
+}
 
 struct Turn {
     id: String,
-    /// `None` for a document or a note.
+    /// A document or a note has no author.
     author: Option<&'static str>,
     at: Option<Time>,
     text: String,
 }
 
 struct Conversation {
-    /// Such as `ChatGPT conversation "Picking plan"`.
+    /// A title reads like `ChatGPT conversation "Picking plan"`.
     title: String,
     source: &'static str,
     at: Option<Time>,
@@ -47,14 +101,13 @@ fn time(value: &Value) -> Option<Time> {
 }
 
 fn titled(what: &str, title: &Value) -> String {
-    format!(
-        "{what} \"{}\"",
-        shorten(Some(text(title)).filter(|title| !title.is_empty()).unwrap_or("untitled"), 100)
-    )
+    let title = if text(title).is_empty() { "untitled" } else { text(title) };
+    format!("{what} \"{}\"", shorten(title, 100))
 }
 
 fn memories(engine: &Engine, id: &str, conversation: Conversation, roles: &[String]) -> Result<Vec<Memory>> {
-    let (mut memories, mut at) = (Vec::new(), conversation.at.unwrap_or_else(Time::now));
+    let mut memories = Vec::new();
+    let mut at = conversation.at.unwrap_or_else(Time::now);
     let is_wanted = |turn: &Turn| turn.author.is_none_or(|author| roles.iter().any(|role| role == author));
     for turn in conversation.turns.into_iter().filter(is_wanted) {
         // Turns are ordered by their times, which an export may lack.
@@ -65,10 +118,13 @@ fn memories(engine: &Engine, id: &str, conversation: Conversation, roles: &[Stri
                 text,
                 &conversation.title,
             );
-            (memory.reference, memory.created_at) = (Some(format!("{} {n}", turn.id)), at);
+            memory.reference = Some(format!("{} {n}", turn.id));
+            memory.created_at = at;
             memory.provenance.source = Some(conversation.source.to_owned());
-            memory.provenance.session = turn.author.map(|_| id.to_owned());
-            memory.provenance.author = turn.author.map(str::to_owned);
+            if let Some(author) = turn.author {
+                memory.provenance.session = Some(id.to_owned());
+                memory.provenance.author = Some(author.to_owned());
+            }
             memories.push(memory);
         }
     }
@@ -76,7 +132,7 @@ fn memories(engine: &Engine, id: &str, conversation: Conversation, roles: &[Stri
 }
 
 /// Whether a file of an export, by its path there, holds what people wrote.
-pub fn is_part(path: &str) -> bool {
+fn is_part(path: &str) -> bool {
     let path = path.to_lowercase().replace('\\', "/");
     let mut parts = path.rsplit('/');
     let (name, folder) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
@@ -94,15 +150,17 @@ struct Import<'a> {
 
 impl Import<'_> {
     fn item(&mut self, raw: &str) -> Result<()> {
-        let item: Value = serde_json::from_str(raw).context("it is not valid JSON")?;
-        let read: fn(&Value) -> Conversation = match () {
-            () if item["mapping"].is_object() => chatgpt::conversation,
-            () if item["chat_messages"].is_array() => claude::conversation,
-            () if item["docs"].is_array() => claude::project,
-            () if item.get("conversations_memory").or(item.get("project_memories")).is_some() => {
-                claude::memory
-            }
-            () => anyhow::bail!("it is no conversation of ChatGPT or Claude"),
+        let item: Value = json::parse(raw).context("it is not valid JSON")?;
+        let read = if item["mapping"].is_object() {
+            chatgpt::conversation
+        } else if item["chat_messages"].is_array() {
+            claude::conversation
+        } else if item["docs"].is_array() {
+            claude::project
+        } else if item.get("conversations_memory").is_some() || item.get("project_memories").is_some() {
+            claude::memory
+        } else {
+            bail!("it is no conversation of ChatGPT or Claude")
         };
         let id =
             ["conversation_id", "id", "uuid", "account_uuid"].iter().find_map(|name| item[name].as_str());
@@ -110,7 +168,8 @@ impl Import<'_> {
             || format!("{} {}", item["create_time"], stable_hash(text(&item["title"]))),
             str::to_owned,
         );
-        let (engine, roles) = (self.tracker.engine, self.roles);
+        let engine = self.tracker.engine;
+        let roles = self.roles;
         self.tracker.part(&id, &format!("{} {roles:?}", stable_hash(raw)), || {
             memories(engine, &id, read(&item), roles)
         })
@@ -120,16 +179,21 @@ impl Import<'_> {
         let mut number = 0;
         let streamed = super::json_items::each_item(files::decoded(reader), |raw| {
             number += 1;
-            self.item(raw).or_else(|error| self.tracker.skip(&format!("{name}, item {number}"), error))
+            if let Err(error) = self.item(raw) {
+                self.tracker.skip(&format!("{name}, item {number}"), error)?;
+            }
+            Ok(())
         });
-        streamed.or_else(|error| self.tracker.skip(name, error))
+        if let Err(error) = streamed {
+            self.tracker.skip(name, error)?;
+        }
+        Ok(())
     }
 
     fn file(&mut self, file: &Path) -> Result<()> {
-        let (name, opened) =
-            (file.display().to_string(), std::fs::File::open(file).context("it cannot be opened")?);
+        let opened = std::fs::File::open(file).context("it cannot be opened")?;
         if !is_zip(file) {
-            return self.json(&name, opened);
+            return self.json(&file.display().to_string(), opened);
         }
         let mut zip = zip::ZipArchive::new(opened).context("the zip is damaged; download it again")?;
         for entry in names(&zip).iter().filter(|entry| is_part(entry)) {
@@ -151,26 +215,28 @@ fn is_zip(file: &Path) -> bool {
     std::fs::File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"PK"
 }
 
-pub fn is_zipped_export(file: &Path) -> bool {
-    let zip = std::fs::File::open(file)
-        .ok()
-        .filter(|_| is_zip(file))
-        .and_then(|file| zip::ZipArchive::new(file).ok());
+fn is_zipped_export(file: &Path) -> bool {
+    if !is_zip(file) {
+        return false;
+    }
+    let zip = std::fs::File::open(file).ok().and_then(|file| zip::ZipArchive::new(file).ok());
     zip.is_some_and(|zip| names(&zip).iter().any(|name| is_part(name) && name.contains("conversations")))
 }
 
-/// It only lists an export's files.
-pub fn is_manifest(file: &Path) -> bool {
+/// A manifest only lists the files of an export, and holds no conversation.
+fn is_manifest(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     name.ends_with(".json") && (name.starts_with("manifest-") || name.starts_with("export_manifest"))
 }
 
 /// An export may cover only some months, so a conversation that it lacks is kept.
-pub fn import(engine: &Engine, path: &Path, roles: &[String], options: &Options) -> Result<Tracked> {
+pub fn import(engine: &Engine, path: &Path, options: &Options) -> Result<Tracked> {
     ensure!(
         !is_manifest(path),
         "it is only the export's manifest; download the zips that it links to into one folder, and import that"
     );
+    let every_role = ROLES.map(str::to_owned);
+    let roles = if options.roles.is_empty() { &every_role } else { options.roles };
     let mut import = Import { tracker: Tracker::open(engine, "chat", "", options)?, roles };
     let mut found = if path.is_dir() { files::walk(path) } else { vec![path.to_owned()] };
     let inside = |file: &Path| file.strip_prefix(path).unwrap_or(file).to_string_lossy().into_owned();
@@ -179,7 +245,9 @@ pub fn import(engine: &Engine, path: &Path, roles: &[String], options: &Options)
     });
     found.sort();
     for file in found {
-        import.file(&file).or_else(|error| import.tracker.skip(&file.display().to_string(), error))?;
+        if let Err(error) = import.file(&file) {
+            import.tracker.skip(&file.display().to_string(), error)?;
+        }
     }
     import.tracker.finish(|_| false)
 }

@@ -1,11 +1,22 @@
 //! What Logseq adds to Markdown and Org: properties, drawers, and its own file names.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Map;
 
 use super::page::Page;
+use crate::config::Paths;
 use crate::sys::files;
+
+/// The graphs that Logseq has opened. It names the cache of each after the graph's folder.
+pub fn graphs(paths: &Paths) -> Vec<PathBuf> {
+    let Ok(caches) = std::fs::read_dir(paths.expand("~/.logseq/graphs")) else { return Vec::new() };
+    let graph_of = |cache: PathBuf| {
+        let folder = cache.file_stem()?.to_str()?.strip_prefix("logseq_local_")?;
+        Some(PathBuf::from(folder.replace("++", "/")))
+    };
+    caches.flatten().filter_map(|cache| graph_of(cache.path())).collect()
+}
 
 /// The folders of a graph that hold no notes.
 pub fn hidden(graph: &Path) -> Vec<String> {

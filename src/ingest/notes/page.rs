@@ -3,7 +3,7 @@
 use pulldown_cmark::{Event, Parser, Tag};
 use serde_json::Value;
 
-use crate::ingest::line::Fields;
+use crate::model::line::Fields;
 
 #[derive(Default)]
 pub struct Page {

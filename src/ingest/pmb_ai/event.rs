@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 
-use crate::ingest::line::Fields;
+use crate::model::line::Fields;
 use crate::model::{Goal, GoalStatus, Keyed, Kind, Memory, Origin, Time, stable_hash};
 
 /// The same old id always gives the same ULID, so links between events need no look-up.
@@ -33,7 +33,7 @@ pub fn memory(event: Value) -> Result<Memory> {
         fields.text(&["ulid"])?.context("it has no ulid")?,
         fields.text(&["event_type", "type"])?.unwrap_or_default(),
     );
-    let stored = fields.text(&["metadata_json"])?.and_then(|text| serde_json::from_str(&text).ok());
+    let stored = fields.text(&["metadata_json"])?.and_then(|text| crate::text::json::parse(&text).ok());
     let mut extra = Fields(stored.or(fields.take::<Map<String, Value>>("metadata")?).unwrap_or_default());
     let original = extra.0.clone();
     let said = |name: &str| original.get(name).and_then(Value::as_str).map(str::to_owned);

@@ -5,9 +5,13 @@ mod event;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
+use super::Options;
+use super::importer::{Flag, Importer, Job, Run};
+use super::outcome::{Counts, Outcome};
+use super::sample::{Confidence, Sample};
 use super::sink::{Ready, Report, Sink};
 use crate::config::{self, Change, Paths, keys};
 use crate::engine::{Engine, Place};
@@ -16,6 +20,42 @@ use crate::model::memory::FollowThrough;
 use crate::record::Checked;
 use crate::store::Foreign;
 use crate::sys::files;
+use crate::text::json;
+
+pub const IMPORTER: Importer = Importer {
+    name: "pmb-ai",
+    help: Some("The Python package pmb-ai's home, one of its workspaces, or its JSON export"),
+    flags: &[Flag::Trust],
+    detect,
+    discover: |paths| if workspace_folders(&home(paths)).is_empty() { Vec::new() } else { vec![None] },
+    run: Run::WithDefault { default_path: home, read: run },
+};
+
+fn detect(sample: &Sample) -> Option<Confidence> {
+    match sample {
+        Sample::File { start, .. } if start.has_json_key("events") && start.has_json_key("workspace") => {
+            Some(Confidence::Medium)
+        }
+        Sample::Folder { path, .. } if !workspace_folders(path).is_empty() => Some(Confidence::Certain),
+        _ => None,
+    }
+}
+
+fn run(job: &Job, path: &Path) -> Result<Outcome> {
+    let (report, settings_left) = if path.is_file() {
+        (import_export(job.engine, path, &job.here()?, &job.options)?, Vec::new())
+    } else {
+        import_home(job.engine, path, job.options.dry_run)?
+    };
+    if let Some(problem) = report.failure() {
+        bail!("nothing could be imported ({problem})");
+    }
+    let mut summary = format!("From pmb-ai: {}", report.summary(job.options.dry_run));
+    if !settings_left.is_empty() {
+        summary += &format!(" Settings not taken: {}.", settings_left.join(", "));
+    }
+    Ok(Outcome { counts: Counts::Memories(report), summary })
+}
 
 pub struct Workspace {
     folder: PathBuf,
@@ -36,8 +76,7 @@ pub fn home(paths: &Paths) -> PathBuf {
     if paths.home.join("workspaces").is_dir() { paths.home.clone() } else { paths.user_home.join(".pmb") }
 }
 
-/// Those of a pmb-ai home, or the one that `folder` is.
-pub fn workspaces(folder: &Path, paths: &Paths) -> Vec<Workspace> {
+fn workspace_folders(folder: &Path) -> Vec<PathBuf> {
     let below = [folder.join("workspaces"), folder.to_owned()]
         .into_iter()
         .flat_map(std::fs::read_dir)
@@ -49,15 +88,18 @@ pub fn workspaces(folder: &Path, paths: &Paths) -> Vec<Workspace> {
         .filter(|folder| folder.join("events.sqlite").is_file())
         .collect();
     folders.sort();
+    folders
+}
+
+/// The workspaces of a pmb-ai home, or the one workspace that `folder` is.
+pub fn workspaces(folder: &Path, paths: &Paths) -> Vec<Workspace> {
     let workspace = |folder: PathBuf| {
-        let (meta, id) = (
-            read_yaml(&folder.join("meta.yaml")),
-            folder.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-        );
+        let meta = read_yaml(&folder.join("meta.yaml"));
+        let id = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let name = meta["name"].as_str().filter(|name| !name.contains(['/', '\\'])).map_or(id, str::to_owned);
         Workspace { root: meta["root"].as_str().map(|root| paths.expand(root)), name, folder }
     };
-    folders.into_iter().map(workspace).collect()
+    workspace_folders(folder).into_iter().map(workspace).collect()
 }
 
 struct Move<'a> {
@@ -112,7 +154,7 @@ impl Move<'_> {
     fn add_outbox(&mut self, store: &Foreign, workspace: &str) -> Result<()> {
         store.each("write_outbox", |row| {
             let items: Vec<Value> =
-                serde_json::from_str(row["items_json"].as_str().unwrap_or_default()).unwrap_or_default();
+                json::parse(row["items_json"].as_str().unwrap_or_default()).unwrap_or_default();
             for (n, item) in items.into_iter().enumerate().filter(|_| row["status"] != "done") {
                 let id = format!("outbox-{workspace}-{}-{n}", row["id"]);
                 match event::from_outbox(item, &id, &row["created_at"]) {
@@ -219,24 +261,26 @@ pub fn import_home(engine: &Engine, home: &Path, dry_run: bool) -> Result<(Repor
     Ok((moving.sink.finish()?, left))
 }
 
-/// What `pmb export --format json` wrote.
-pub fn import_export(
-    engine: &Engine,
-    file: &Path,
-    here: &Place,
-    trust: bool,
-    dry_run: bool,
-) -> Result<Report> {
+/// Imports a file that pmb-ai's `export --format json` wrote.
+pub fn import_export(engine: &Engine, file: &Path, here: &Place, options: &Options) -> Result<Report> {
     let text = files::read_text(file)?.with_context(|| format!("there is no file {}", file.display()))?;
-    let mut export: Value = serde_json::from_str(&text).unwrap_or_default();
-    let Value::Array(events) = export.get_mut("events").map(Value::take).unwrap_or_default() else {
-        anyhow::bail!("{} is not what pmb-ai's `export --format json` writes", file.display())
+    let mut export: Value = json::parse(&text).unwrap_or_default();
+    let Some(Value::Array(events)) = export.get_mut("events").map(Value::take) else {
+        bail!("{} is not what pmb-ai's `export --format json` writes", file.display())
     };
-    let named =
-        export["workspace"]["name"].as_str().map(|name| engine.project_named(name, here)).transpose()?;
-    let project = named.unwrap_or(here.project.clone()).map(|project| project.id);
-    let mut moving =
-        Move { engine, sink: Sink::new(engine, dry_run)?, trust, project, counts: HashMap::new() };
-    events.into_iter().try_for_each(|event| moving.add(event))?;
+    let project = match export["workspace"]["name"].as_str() {
+        Some(name) => engine.project_named(name, here)?,
+        None => here.project.clone(),
+    };
+    let mut moving = Move {
+        engine,
+        sink: Sink::new(engine, options.dry_run)?,
+        trust: options.trust,
+        project: project.map(|project| project.id),
+        counts: HashMap::new(),
+    };
+    for event in events {
+        moving.add(event)?;
+    }
     moving.sink.finish()
 }

@@ -1,0 +1,142 @@
+//! The importers of an agent's past: the transcripts and memory files of Claude Code and Codex.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+
+use super::backfill::{self, Found};
+use super::host_notes;
+use super::importer::{Importer, Job, Run};
+use super::outcome::{Counts, Outcome};
+use super::sample::{Confidence, Sample, Start};
+use super::sink::{MAX_PROBLEMS, Report};
+use crate::config::Paths;
+use crate::hosts::{self, transcript};
+use crate::model::journal::Host;
+use crate::sys::files;
+use crate::text::count;
+
+pub const CLAUDE_CODE: Importer = Importer {
+    name: "claude-code",
+    help: Some("Claude Code's transcripts and memory files, or those in PATH"),
+    flags: &[],
+    detect: |sample| detect(sample, |start| start.has_json_key("parentUuid")),
+    discover: |paths| discover(paths, Host::ClaudeCode),
+    run: Run::Searching(|job| run(job, Host::ClaudeCode)),
+};
+
+pub const CODEX: Importer = Importer {
+    name: "codex",
+    help: Some("Codex's rollouts and memory files, or those in PATH"),
+    flags: &[],
+    detect: |sample| detect(sample, |start| start.0.contains("\"session_meta\"")),
+    discover: |paths| discover(paths, Host::Codex),
+    run: Run::Searching(|job| run(job, Host::Codex)),
+};
+
+fn detect(sample: &Sample, is_transcript: fn(&Start) -> bool) -> Option<Confidence> {
+    match sample {
+        Sample::File { start, .. } if is_transcript(start) => Some(Confidence::Medium),
+        Sample::Folder { files, .. } if is_transcript(&Start::of_first_jsonl(files)?) => {
+            Some(Confidence::High)
+        }
+        _ => None,
+    }
+}
+
+fn discover(paths: &Paths, host: Host) -> Vec<Option<PathBuf>> {
+    if transcript::all(paths, host).is_empty() { Vec::new() } else { vec![None] }
+}
+
+#[derive(Serialize)]
+pub struct Backfilled {
+    #[serde(flatten)]
+    found: Found,
+    /// What came of the agent's memory files.
+    notes: Report,
+    /// The number of new memories of every kind.
+    added: usize,
+}
+
+impl Backfilled {
+    fn new(found: Found, notes: Report) -> Self {
+        let mut done = Self { found, notes, added: 0 };
+        done.added = done.added_by_kind().iter().map(|(number, ..)| number).sum();
+        done
+    }
+
+    /// Each number comes with the singular and the plural of what it counts.
+    fn added_by_kind(&self) -> [(usize, &'static str, &'static str); 6] {
+        let found = &self.found;
+        [
+            (found.sessions, "session", "sessions"),
+            (found.entries, "work entry", "work entries"),
+            (found.lessons, "lesson", "lessons"),
+            (found.facts + self.notes.added, "note", "notes"),
+            (found.fixes, "fix", "fixes"),
+            (found.drafts, "draft for `pmb lessons review`", "drafts for `pmb lessons review`"),
+        ]
+    }
+
+    pub fn problems(&self) -> Vec<&String> {
+        self.found.problems.iter().chain(&self.notes.problems).take(MAX_PROBLEMS).collect()
+    }
+
+    fn has_read_anything(&self) -> bool {
+        let Self { found, notes, .. } = self;
+        found.transcripts + found.unchanged_transcripts + notes.added + notes.updated + notes.unchanged > 0
+    }
+
+    fn summary(&self, dry_run: bool) -> String {
+        let found = &self.found;
+        let transcripts = count(found.transcripts, "transcript", "transcripts");
+        let turns = count(found.turns, "turn", "turns");
+        let mut summary = if dry_run {
+            let notes = count(self.notes.added, "note", "notes");
+            format!("Dry run: {turns} in {transcripts} and {notes} would be read.")
+        } else if self.added == 0 {
+            let unchanged = count(found.unchanged_transcripts, "transcript is", "transcripts are");
+            format!("Nothing new; {unchanged} unchanged.")
+        } else {
+            let kinds = self.added_by_kind().into_iter().filter(|(number, ..)| *number > 0);
+            let added: Vec<String> = kinds.map(|(number, one, many)| count(number, one, many)).collect();
+            format!("Read {turns} in {transcripts}, and added {}.", added.join(", "))
+        };
+        if found.bad_lines > 0 {
+            summary += &format!(" Skipped {}.", count(found.bad_lines, "broken line", "broken lines"));
+        }
+        summary
+    }
+}
+
+/// Reads the given transcript or folder. Without one, it reads all the agent's transcripts and memory files.
+fn run(job: &Job, host: Host) -> Result<Outcome> {
+    let Job { engine, watcher, .. } = *job;
+    let dry_run = job.options.dry_run;
+    let transcripts = match job.given_path {
+        Some(folder) if folder.is_dir() => transcript::below(folder),
+        Some(file) => vec![file.to_owned()],
+        None => transcript::all(&engine.paths, host),
+    };
+    watcher.expect_bytes(format!("Reading {host}"), transcripts.iter().map(|file| files::size(file)).sum());
+    let found =
+        backfill::import(engine, host, &transcripts, dry_run, &|bytes| watcher.has_read_bytes(bytes))?;
+    let notes = match job.given_path {
+        Some(_) => Report::default(),
+        None => host_notes::import(engine, host, dry_run)?,
+    };
+    let done = Backfilled::new(found, notes);
+    let summary = if done.has_read_anything() {
+        done.summary(dry_run)
+    } else if done.found.problems.is_empty() && job.given_path.is_none() {
+        let folder = hosts::agent(host).folder(&engine.paths);
+        format!("Found no transcripts or memory files in {}.", folder.display())
+    } else {
+        for problem in done.problems() {
+            watcher.has_skipped(problem);
+        }
+        bail!("no transcript could be read; give a .jsonl file of {host}, or their folder");
+    };
+    Ok(Outcome { counts: Counts::Sessions(done), summary })
+}
