@@ -21,11 +21,11 @@ crate::model::named_enum! {
 
 pub fn export(engine: &Engine, format: Format, kinds: &[Kind], out: &mut dyn Write) -> Result<()> {
     let store = engine.store()?;
-    let projects = store
-        .projects()?
-        .into_iter()
-        .map(|project| Ok((project.id.clone(), (engine.identity(&project.id)?, project.name))));
-    let projects: HashMap<_, _> = projects.collect::<Result<_>>()?;
+    let mut projects = HashMap::new();
+    for project in store.projects()? {
+        let identity = engine.identity(&project.id)?;
+        projects.insert(project.id, (identity, project.name));
+    }
     let counts = store.follow_through()?;
     let project_of = |memory: &Memory| projects.get(memory.project.as_ref()?);
     let as_line = |memory: &Memory| line::write(memory, project_of(memory), counts.get(&memory.ulid));
@@ -37,7 +37,9 @@ pub fn export(engine: &Engine, format: Format, kinds: &[Kind], out: &mut dyn Wri
             write!(out, "{{\"workspace\":\"{name}\",\"exported_at\":\"{}\",\"memories\":[", Time::now())?;
             let mut separator = "\n";
             store.each(&everything, |memory| {
-                Ok(write!(out, "{}{}", std::mem::replace(&mut separator, ",\n"), as_line(&memory))?)
+                write!(out, "{separator}{}", as_line(&memory))?;
+                separator = ",\n";
+                Ok(())
             })?;
             Ok(writeln!(out, "\n]}}")?)
         }
@@ -48,8 +50,9 @@ pub fn export(engine: &Engine, format: Format, kinds: &[Kind], out: &mut dyn Wri
                 store.each(&Filter { kinds: vec![*kind], ..everything.clone() }, |memory| {
                     let project = escaped(project_of(&memory).map_or("global", |(_, name)| name));
                     let state = if memory.archived_at.is_some() { ", archived" } else { "" };
-                    let (heading, date) =
-                        (std::mem::take(&mut heading), memory.created_at.date(engine.zone()));
+                    // Only the first memory of a kind is preceded by the heading.
+                    let heading = std::mem::take(&mut heading);
+                    let date = memory.created_at.date(engine.zone());
                     Ok(writeln!(out, "{heading}- {date} ({project}{state}): {}", escaped(&memory.text))?)
                 })?;
             }

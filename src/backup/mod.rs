@@ -22,23 +22,24 @@ const PIECE_BYTES: u64 = 16 << 20;
 /// A remote snapshot's last piece is written last, and has this ending.
 const LAST: &str = ".last";
 
-/// Ends the name of the copy that a restore takes first. It is never the latest.
+/// This ends the name of the copy that a restore takes first. `latest` never means such a copy.
 const BEFORE_RESTORE: &str = "-before-restore";
 
 #[derive(Serialize)]
 pub struct Snapshot {
     pub name: String,
-    /// A file, or a remote's name.
+    /// The snapshot's file, or the name of the remote that holds it.
     pub place: String,
 }
 
 pub fn remote(paths: &Paths, name: &str) -> Result<Remote> {
     let remote = Remote::named(paths, Some(name))?;
     ensure!(remote.team.is_none(), "a snapshot holds all your memories, so it cannot go to a team's remote");
-    remote.check().map(|()| remote)
+    remote.check()?;
+    Ok(remote)
 }
 
-/// Oldest first.
+/// Lists the snapshots here or on a remote, oldest first.
 pub fn list(paths: &Paths, remote: Option<&Remote>) -> Result<Vec<Snapshot>> {
     let Some(remote) = remote else {
         let mut found = files::walk(&paths.snapshots());
@@ -79,62 +80,71 @@ fn pieces(remote: &Remote, name: &str) -> Result<Vec<String>> {
 }
 
 fn upload(remote: &Remote, file: &Path, name: &str) -> Result<()> {
-    let (mut reader, count) = (std::fs::File::open(file)?, files::size(file).div_ceil(PIECE_BYTES));
-    (1..=count).try_for_each(|number| {
-        let (piece, mut bytes) = (
-            format!("{SNAPSHOTS}/{name}_{number:06}{}", if number == count { LAST } else { "" }),
-            Vec::new(),
-        );
+    let mut reader = std::fs::File::open(file)?;
+    let count = files::size(file).div_ceil(PIECE_BYTES);
+    for number in 1..=count {
+        let ending = if number == count { LAST } else { "" };
+        let piece = format!("{SNAPSHOTS}/{name}_{number:06}{ending}");
+        let mut bytes = Vec::new();
         (&mut reader).take(PIECE_BYTES).read_to_end(&mut bytes)?;
-        remote.objects.put(&piece, &remote.key.seal(&piece, &bytes)?)
-    })
+        remote.objects.put(&piece, &remote.key.seal(&piece, &bytes)?)?;
+    }
+    Ok(())
 }
 
-/// Ends the names of this device's snapshots on a remote, so that it deletes no other's.
+/// The names of this device's snapshots on a remote end with this mark, so that it deletes only its own.
 fn device_mark(paths: &Paths) -> String {
     let created = std::fs::metadata(&paths.workspace).and_then(|meta| meta.created()).ok();
     format!("-{:08x}", stable_hash(&format!("{} {created:?}", paths.workspace.display())) >> 32)
 }
 
-/// Also deletes the oldest beyond `backup.keep`. With a remote, it is kept here too.
+/// Takes a snapshot, and deletes the oldest beyond `backup.keep`. One that goes to a remote is kept here too.
 pub fn create(engine: &Engine, remote: Option<&Remote>) -> Result<Snapshot> {
-    let (paths, keep) = (&engine.paths, engine.config.get(keys::BACKUP_KEEP));
+    let paths = &engine.paths;
+    let keep = engine.config.get(keys::BACKUP_KEEP);
     ensure!(paths.store().exists(), "there is no store yet");
     engine.store()?.drain_spool()?;
     let file = engine.store()?.snapshot(&paths.snapshots(), "")?;
     let mut name = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    list(paths, None)?
-        .iter()
-        .rev()
-        .skip(keep)
-        .try_for_each(|old| files::remove_if_present(old.place.as_ref()))?;
+    for old in list(paths, None)?.iter().rev().skip(keep) {
+        files::remove_if_present(old.place.as_ref())?;
+    }
     if let Some(remote) = remote {
         let mark = device_mark(paths);
         name += &mark;
         upload(remote, &file, &name)?;
         for old in list(paths, Some(remote))?.iter().filter(|old| old.name.ends_with(&mark)).rev().skip(keep)
         {
-            pieces(remote, &old.name)?.iter().rev().try_for_each(|piece| remote.objects.delete(piece))?;
+            // The last piece goes first, so that a half-deleted snapshot is no longer listed.
+            for piece in pieces(remote, &old.name)?.iter().rev() {
+                remote.objects.delete(piece)?;
+            }
         }
     }
     Ok(Snapshot { name, place: remote.map_or(file.display().to_string(), |remote| remote.name.clone()) })
 }
 
 pub fn is_due(engine: &Engine) -> bool {
-    let (hours, newest) = (engine.config.get(keys::BACKUP_HOURS), || list(&engine.paths, None).ok()?.pop());
-    hours > 0
-        && newest()
-            .and_then(|newest| files::modified(newest.place.as_ref()))
-            .is_none_or(|at| (Time::now().0 - at.0).abs() >= hours * HOUR)
+    let hours = engine.config.get(keys::BACKUP_HOURS);
+    if hours <= 0 {
+        return false;
+    }
+    let newest = list(&engine.paths, None).unwrap_or_default().pop();
+    let taken_at = newest.and_then(|newest| files::modified(newest.place.as_ref()));
+    taken_at.is_none_or(|at| (Time::now().0 - at.0).abs() >= hours * HOUR)
 }
 
-/// The scheduled one. A remote that cannot be reached does not stop the local copy.
+/// Takes the scheduled snapshot. A remote that cannot be reached does not stop the local copy.
 pub fn create_scheduled(engine: &Engine) -> Result<()> {
-    let chosen = Some(engine.config.get(keys::BACKUP_REMOTE))
-        .filter(|name| !name.is_empty())
-        .map(|name| remote(&engine.paths, &name));
-    create(engine, chosen.as_ref().and_then(|remote| remote.as_ref().ok()))?;
-    chosen.transpose().map(drop)
+    let name = engine.config.get(keys::BACKUP_REMOTE);
+    let chosen = if name.is_empty() { Ok(None) } else { remote(&engine.paths, &name).map(Some) };
+    match chosen {
+        Ok(remote) => create(engine, remote.as_ref()).map(drop),
+        Err(unreachable) => {
+            create(engine, None)?;
+            Err(unreachable)
+        }
+    }
 }
 
 fn is_damaged(paths: &Paths) -> Result<bool> {
@@ -149,12 +159,11 @@ fn put_aside(paths: &Paths) -> Result<PathBuf> {
     let folder =
         paths.workspace.join(format!("damaged-{}", Time::now().timestamp().strftime("%Y%m%d-%H%M%S%.3f")));
     files::create_private_dir(&folder)?;
-    for file in ["db-shm", "db-wal", "db"]
-        .map(|ending| paths.store().with_extension(ending))
-        .iter()
-        .filter(|file| file.exists())
-    {
-        std::fs::rename(file, folder.join(file.file_name().unwrap_or_default()))?;
+    for ending in ["db-shm", "db-wal", "db"] {
+        let file = paths.store().with_extension(ending);
+        if file.exists() {
+            std::fs::rename(&file, folder.join(file.file_name().unwrap_or_default()))?;
+        }
     }
     Ok(folder.join("memory.db"))
 }
@@ -200,9 +209,11 @@ pub fn restore(paths: &Paths, name: &str, remote: Option<&Remote>) -> Result<Pat
             download.path().to_owned()
         }
         (Some(found), None) => found.place.into(),
-        (None, _) => Some(paths.expand(name))
-            .filter(|file| file.is_file())
-            .context("there is no such snapshot; see `pmb snapshot list`")?,
+        (None, _) => {
+            let file = paths.expand(name);
+            ensure!(file.is_file(), "there is no such snapshot; see `pmb snapshot list`");
+            file
+        }
     };
     let snapshot = Restorable::open(&file, &paths.workspace)?;
     check_may_restore(paths)?;
@@ -221,34 +232,38 @@ pub fn restore(paths: &Paths, name: &str, remote: Option<&Remote>) -> Result<Pat
 /// What was erased since a snapshot stays erased, with its traces.
 fn erase_again(engine: &Engine) -> Result<()> {
     let store = engine.store()?;
-    let erased = store.erased_for_good()?;
-    let back = erased.iter().filter_map(|ulid| store.memory_by_ulid(ulid).transpose());
-    let mut back = back.collect::<Result<Vec<_>>>()?;
-    (!back.is_empty())
-        .then(|| record::erase(engine, record::Actor::Naming(crate::model::Origin::User), &mut back))
-        .transpose()
-        .map(drop)
+    let mut returned = Vec::new();
+    for ulid in store.erased_for_good()? {
+        returned.extend(store.memory_by_ulid(&ulid)?);
+    }
+    if !returned.is_empty() {
+        record::erase(engine, record::Actor::Naming(Origin::User), &mut returned)?;
+    }
+    Ok(())
 }
 
 #[derive(Serialize)]
 pub struct Salvage {
     pub damaged_file: PathBuf,
     pub memories: usize,
-    /// Of those, how many only the newest snapshot had.
+    /// How many of those memories only the newest snapshot had.
     pub from_snapshot: usize,
 }
 
-/// `None` if the store is sound.
+/// Builds a new store from what is left of a damaged one. The result is `None` if the store is sound.
 pub fn salvage(paths: &Paths) -> Result<Option<Salvage>> {
     if !is_damaged(paths)? {
         return Ok(None);
     }
-    let (damaged_file, engine) = (put_aside(paths)?, Engine::new(paths.clone(), Access::Write)?);
+    let damaged_file = put_aside(paths)?;
+    let engine = Engine::new(paths.clone(), Access::Write)?;
     let store = engine.store()?;
     let count = || store.count(&Filter { shelf: Shelf::Any, ..Filter::new(&Scope::All, &[]) });
     store.salvage(&damaged_file)?;
     let salvaged = count()?;
-    find(paths, "latest", None)?.map(|newest| store.salvage(newest.place.as_ref())).transpose()?;
+    if let Some(newest) = find(paths, "latest", None)? {
+        store.salvage(newest.place.as_ref())?;
+    }
     erase_again(&engine)?;
     Ok(Some(Salvage { damaged_file, memories: count()?, from_snapshot: count()?.saturating_sub(salvaged) }))
 }

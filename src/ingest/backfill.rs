@@ -22,10 +22,10 @@ use crate::teach::{self, Kept};
 use crate::text::intent::{self, Intent};
 
 const MAX_THREADS: usize = 4;
-/// A transaction stays short enough for a hook to wait for.
+/// So few turns keep a transaction short enough for a hook to wait for it.
 const BATCH_TURNS: usize = 20;
 const MAX_TURN_EVENTS: usize = 1000;
-/// How many events of earlier turns are kept, in which a failure may lie.
+/// This many events of earlier turns are kept, because a fix may answer a failure among them.
 const REMEMBERED_EVENTS: usize = 150;
 
 #[derive(Default, Serialize)]
@@ -41,12 +41,12 @@ pub struct Found {
     pub unchanged_transcripts: usize,
     pub bad_lines: usize,
     pub problems: Vec<String>,
-    /// Kept until the end, when they are compared for repeated requests.
+    /// The prompts are kept until the end, and then searched for requests that the user repeats.
     #[serde(skip)]
     prompts: Vec<Event>,
 }
 
-/// One transcript on its way in.
+/// The state of one transcript while it is being read.
 struct Reading<'a> {
     engine: &'a Engine,
     host: Host,
@@ -72,15 +72,18 @@ impl Reading<'_> {
     fn source(&self, setting: &Setting) -> Source {
         let source =
             Source::new(self.host, setting.session.clone(), setting.turn.clone(), setting.folder.clone());
-        source.started_in(self.engine, setting.started_in.clone().filter(|_| self.host == Host::ClaudeCode))
+        let first_folder = if self.host == Host::ClaudeCode { setting.started_in.clone() } else { None };
+        source.started_in(self.engine, first_folder)
     }
 
     fn add(&mut self, said: Said, setting: &Setting) -> Result<()> {
-        let (engine, source) = (self.engine, self.source(setting));
+        let engine = self.engine;
+        let source = self.source(setting);
         if matches!(said, Said::Prompt(_)) || self.events.len() >= MAX_TURN_EVENTS {
             self.end_turn()?;
         }
-        (self.answer, self.branch) = (None, setting.branch.clone());
+        self.answer = None;
+        self.branch = setting.branch.clone();
         let mut events = Vec::new();
         match said {
             Said::Prompt(text) if intent::classify(&text) == Intent::Trivial => {}
@@ -109,7 +112,11 @@ impl Reading<'_> {
                 .push(Event { at: setting.at, ..self.source(&setting).stop(self.engine, &answer, false)? });
         }
         let turn = Turn::of(std::mem::take(&mut self.events), self.request.clone());
-        self.turns.extend(turn.filter(|turn| turn.last().at > self.done_until));
+        if let Some(turn) = turn
+            && turn.last().at > self.done_until
+        {
+            self.turns.push(turn);
+        }
         if self.turns.len() >= BATCH_TURNS { self.store() } else { Ok(()) }
     }
 
@@ -120,8 +127,12 @@ impl Reading<'_> {
             return Ok(());
         }
         let store = self.engine.store()?;
-        let mut sessions = turns.chunk_by(|a, b| a.last().session == b.last().session);
-        store.write(|| sessions.try_for_each(|turns| self.store_session(turns)))?;
+        store.write(|| {
+            for session in turns.chunk_by(|a, b| a.last().session == b.last().session) {
+                self.store_session(session)?;
+            }
+            Ok(())
+        })?;
         // SQLite's lock is not fair: without a pause, others could wait for the whole import.
         std::thread::sleep(std::time::Duration::from_millis(3));
         Ok(())
@@ -131,6 +142,7 @@ impl Reading<'_> {
         let engine = self.engine;
         let place = crate::engine::Place { branch: self.branch.clone(), ..engine.place(turns[0].folder())? };
         let mut draft = Draft::open(engine, turns[0].first(), &place)?;
+        // The hooks have already recorded the turns from this moment on.
         let hooked_from = draft.summary.hooked_from;
         for turn in turns.iter().filter(|turn| hooked_from.is_none_or(|start| turn.last().at < start)) {
             draft.summary.add_turn(turn, &place.top);
@@ -169,9 +181,10 @@ impl Reading<'_> {
 }
 
 fn read_file(engine: &Engine, host: Host, file: &Path, dry_run: bool, found: &Mutex<Found>) -> Result<()> {
-    // By its name alone, since Codex moves the rollouts that it archives.
-    let (store, name, size) =
-        (engine.store()?, file.file_name().unwrap_or_default().to_string_lossy(), files::size(file));
+    let store = engine.store()?;
+    // A transcript is known by its name alone, because Codex moves the rollouts that it archives.
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let size = files::size(file);
     let (known_size, done_until) = store.backfill_mark(&name)?.unwrap_or((u64::MAX, Time(i64::MIN)));
     let mut reading = Reading {
         engine,
@@ -190,7 +203,8 @@ fn read_file(engine: &Engine, host: Host, file: &Path, dry_run: bool, found: &Mu
         reading.count(|found| found.unchanged_transcripts += 1);
         return Ok(());
     }
-    let (mut transcript, mut last) = (Transcript::open(host, file)?, done_until);
+    let mut transcript = Transcript::open(host, file)?;
+    let mut last = done_until;
     while let Some(said) = transcript.next() {
         let setting = &transcript.setting;
         if setting.folder.is_absolute() && !engine.config.excludes(&engine.paths, &setting.folder) {
@@ -202,7 +216,8 @@ fn read_file(engine: &Engine, host: Host, file: &Path, dry_run: bool, found: &Mu
     reading.store()?;
     anyhow::ensure!(transcript.good_lines > 0 || transcript.bad_lines == 0, "it holds no line of JSON");
     reading.count(|found| {
-        (found.transcripts, found.bad_lines) = (found.transcripts + 1, found.bad_lines + transcript.bad_lines)
+        found.transcripts += 1;
+        found.bad_lines += transcript.bad_lines;
     });
     if dry_run { Ok(()) } else { store.write(|| store.set_backfill_mark(&name, size, last)) }
 }
@@ -215,17 +230,21 @@ pub fn import(
     dry_run: bool,
     progress: &(dyn Fn(u64) + Sync),
 ) -> Result<Found> {
-    let (queue, found, paths) = (Mutex::new(files.iter()), Mutex::new(Found::default()), &engine.paths);
+    let queue = Mutex::new(files.iter());
+    let found = Mutex::new(Found::default());
+    let paths = &engine.paths;
+    // The store is opened once here, so that the workers do not race to create it.
     engine.store()?;
     let work = || -> Result<()> {
         let engine = Engine::new(paths.clone(), if dry_run { Access::Read } else { Access::Write })?;
         for file in std::iter::from_fn(|| queue.lock().ok()?.next()) {
             match read_file(&engine, host, file, dry_run, &found) {
                 Err(error) if crate::store::is_fault(&error) => return Err(error),
-                Err(error) => found
-                    .lock()
-                    .iter_mut()
-                    .for_each(|found| found.problems.push(format!("{}: {error:#}", file.display()))),
+                Err(error) => {
+                    if let Ok(mut found) = found.lock() {
+                        found.problems.push(format!("{}: {error:#}", file.display()));
+                    }
+                }
                 Ok(()) => {}
             }
             progress(files::size(file));
@@ -235,9 +254,10 @@ pub fn import(
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
     std::thread::scope(|scope| {
         let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
-        workers
-            .into_iter()
-            .try_for_each(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        for worker in workers {
+            worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        }
+        anyhow::Ok(())
     })?;
     let mut found = found.into_inner().unwrap_or_default();
     found.prompts.sort_by_key(|prompt| prompt.at);

@@ -17,7 +17,7 @@ use crate::text::{passage, redact, safe, shorten};
 
 /// The source of the memory that describes a whole file.
 pub const FILE_SOURCE: &str = "project";
-/// Larger files, and those with longer lines on average, are generated.
+/// A file that is larger, or has longer lines on average, is taken to be generated.
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_MEAN_LINE_BYTES: usize = 400;
 const MAX_PASSAGES: usize = 100;
@@ -27,7 +27,8 @@ const DATA_ENDINGS: [&str; 10] =
 fn outline(path: &str, language: &str, source: &str, symbols: &[Symbol]) -> Memory {
     let first = source.lines().find(|line| !line.trim().is_empty() && !line.starts_with("#!"));
     let purpose = first.and_then(symbols::uncommented).filter(|text| !text.is_empty());
-    let (purpose, lines) = (purpose.map(|text| shorten(&safe::one_line(text), 160)), source.lines().count());
+    let purpose = purpose.map(|text| shorten(&safe::one_line(text), 160));
+    let lines = source.lines().count();
     let is_import = |line: &&str| {
         ["use ", "import ", "from ", "#include "].iter().any(|word| line.starts_with(word))
             || line.contains(" = require(")
@@ -38,12 +39,21 @@ fn outline(path: &str, language: &str, source: &str, symbols: &[Symbol]) -> Memo
     let names: Vec<&str> = symbols.iter().take(30).map(|symbol| &*symbol.name).collect();
     let mut parts = vec![format!("{path} ({language}, {lines} lines)")];
     parts.extend(purpose.clone());
-    parts.extend((!names.is_empty()).then(|| format!("Has {}", names.join(", "))));
-    parts.extend(imports.filter(|_| !symbols.is_empty()));
+    if !symbols.is_empty() {
+        parts.push(format!("Has {}", names.join(", ")));
+        parts.extend(imports);
+    }
     let mut memory = cited(Kind::Code, parts.join("\n"), path);
-    let facts = json!({"files": [path], "language": language, "loc": lines, "symbols": symbols.len(), "purpose": purpose});
+    let facts = json!({
+        "files": [path],
+        "language": language,
+        "loc": lines,
+        "symbols": symbols.len(),
+        "purpose": purpose,
+    });
     memory.metadata.extend(facts.as_object().cloned().unwrap_or_default());
-    (memory.reference, memory.provenance.source) = (Some(String::new()), Some(FILE_SOURCE.to_owned()));
+    memory.reference = Some(String::new());
+    memory.provenance.source = Some(FILE_SOURCE.to_owned());
     memory
 }
 
@@ -51,9 +61,10 @@ fn memories(engine: &Engine, file: &Path, path: &str) -> Result<Vec<Memory>> {
     let is_binary = |error: &anyhow::Error| {
         error.downcast_ref().is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::InvalidData)
     };
-    let source =
-        files::read_text(file).or_else(|error| if is_binary(&error) { Ok(None) } else { Err(error) })?;
-    let source = source.unwrap_or_default().replace("\r\n", "\n");
+    let source = match files::read_text(file) {
+        Err(error) if is_binary(&error) => return Ok(Vec::new()),
+        text => text?.unwrap_or_default().replace("\r\n", "\n"),
+    };
     if source.contains('\0')
         || source.trim().is_empty()
         || source.len() > MAX_MEAN_LINE_BYTES * source.lines().count()
@@ -73,7 +84,7 @@ fn memories(engine: &Engine, file: &Path, path: &str) -> Result<Vec<Memory>> {
         memories.push(memory);
     }
     if symbols.is_empty() {
-        // Redacted whole, since a cut could leave half a secret.
+        // The file is redacted before it is split, because a cut could leave half a secret.
         let source = engine.redactor()?.clean(&source);
         let passages = passage::split(&source).into_iter().take(MAX_PASSAGES);
         memories.extend(passages.map(|(line, text)| cited(Kind::Code, text, format!("{path}:{line}"))));
@@ -84,13 +95,13 @@ fn memories(engine: &Engine, file: &Path, path: &str) -> Result<Vec<Memory>> {
 #[derive(Default)]
 pub struct Indexed {
     pub tracked: Tracked,
-    /// Data, secrets, too large, or past the most files.
+    /// The number of files that hold data or secrets, are too large, or come after the limit on files.
     pub left_out: usize,
     pub by_language: BTreeMap<&'static str, usize>,
     pub sample: Vec<String>,
 }
 
-/// `folder` lies in the project.
+/// Indexes at most `most` files of `folder`, which lies in the project at `place`.
 pub fn index(
     engine: &Engine,
     place: &Place,
@@ -118,7 +129,9 @@ pub fn index(
         } else {
             *done.by_language.entry(language(&path).unwrap_or("text")).or_default() += 1;
             tracker.part(&path, &file_stamp(file), || memories(engine, file, &path))?;
-            done.sample.extend((done.sample.len() < 10).then_some(path));
+            if done.sample.len() < 10 {
+                done.sample.push(path);
+            }
         }
     }
     Ok(Indexed { tracked: tracker.finish(|path| place.top.join(path).starts_with(folder))?, ..done })

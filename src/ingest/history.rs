@@ -14,19 +14,22 @@ use crate::text::shorten;
 pub const SOURCE: &str = "git";
 
 fn memory(commit: Commit, place: &Place) -> crate::model::Memory {
-    let (sha, files) = (&commit.id[..7], &commit.files[..commit.files.len().min(100)]);
+    let sha = &commit.id[..7];
+    let files = &commit.files[..commit.files.len().min(100)];
     let text = format!("Committed: {sha} {}. Changed {}.", commit.subject, shorten(&files.join(", "), 400));
     let mut memory =
         cited(Kind::Activity, format!("{text}\n{}", shorten(&commit.body, 600)), format!("commit {sha}"));
     let facts = json!({"files": files, "sha": sha, "subject": commit.subject});
     memory.metadata.extend(facts.as_object().cloned().unwrap_or_default());
-    (memory.reference, memory.project) = (Some(format!("{SOURCE}:{}", commit.id)), place.project_id());
-    (memory.provenance.source, memory.provenance.author) = (Some(SOURCE.to_owned()), Some(commit.author));
+    memory.reference = Some(format!("{SOURCE}:{}", commit.id));
+    memory.project = place.project_id();
+    memory.provenance.source = Some(SOURCE.to_owned());
+    memory.provenance.author = Some(commit.author);
     memory.created_at = commit.at;
     memory
 }
 
-/// The latest `most` commits after `since`.
+/// Stores the latest `most` commits after `since`.
 pub fn index(
     engine: &Engine,
     place: &Place,
@@ -35,7 +38,8 @@ pub fn index(
     most: usize,
     dry_run: bool,
 ) -> Result<Report> {
-    let (mut sink, mut known) = (Sink::new(engine, dry_run)?, 0);
+    let mut sink = Sink::new(engine, dry_run)?;
+    let mut known = 0;
     for id in tree.ancestors().take(most) {
         if engine.store()?.has_ref(&format!("{SOURCE}:{id}"))? {
             known += 1;

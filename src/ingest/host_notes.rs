@@ -15,7 +15,7 @@ use crate::record;
 use crate::sys::files;
 
 const MIN_NOTE_CHARS: usize = 12;
-/// Codex's bookkeeping.
+/// A line that starts with one of these names is Codex's bookkeeping, and no note.
 const FIELDS: [&str; 12] = [
     "cwd",
     "scope",
@@ -34,7 +34,7 @@ const FIELDS: [&str; 12] = [
 struct Note {
     text: String,
     kind: Kind,
-    /// `None` is global.
+    /// A note without a folder is global.
     folder: Option<PathBuf>,
 }
 
@@ -59,38 +59,54 @@ fn folder_of_project(project: &Path) -> Option<PathBuf> {
     by_slug.or_else(|| transcript::below(project).iter().find_map(from_transcript))
 }
 
-/// Each bullet or paragraph, under the folder that the last `cwd` line named.
+fn kind_under(heading: &str) -> Kind {
+    let heading = heading.to_lowercase();
+    if ["preference", "convention", "rule"].iter().any(|word| heading.contains(word)) {
+        Kind::Lesson
+    } else if heading.contains("failure") {
+        Kind::Failure
+    } else {
+        Kind::Fact
+    }
+}
+
+/// The folder that a bookkeeping line gives as `cwd`.
+fn folder_named_in(field: &str) -> Option<PathBuf> {
+    let rest = field.split_once("cwd=").map(|(_, rest)| rest).or(field.strip_prefix("cwd: "))?;
+    let folder = PathBuf::from(rest.split([';', ',']).next()?.trim());
+    folder.is_absolute().then_some(folder)
+}
+
+/// Makes a note of each bullet or paragraph, for the folder that the last `cwd` line named.
 fn items(text: &str, mut folder: Option<PathBuf>) -> Vec<Note> {
-    let (mut notes, mut is_open, mut kind, default) = (Vec::<Note>::new(), false, Kind::Fact, folder.clone());
+    let default_folder = folder.clone();
+    let mut notes = Vec::<Note>::new();
+    let mut kind = Kind::Fact;
+    let mut is_open = false;
     let mut is_fenced = false;
     for line in text.lines() {
-        let (plain, bullet) = (line.trim(), line.strip_prefix("- ").or(line.strip_prefix("* ")));
+        let plain = line.trim();
+        let bullet = line.strip_prefix("- ").or(line.strip_prefix("* "));
         let is_field = plain.split_once(": ").is_some_and(|(name, _)| FIELDS.contains(&name));
         let was_fenced = is_fenced;
         is_fenced ^= plain.starts_with("```");
-        if let Some(last) = notes.last_mut().filter(|_| was_fenced || is_fenced) {
+        if (was_fenced || is_fenced)
+            && let Some(last) = notes.last_mut()
+        {
             last.text.extend(["\n", line]);
             continue;
         }
         if plain.starts_with('#') {
-            let says = |words: &[&str]| words.iter().any(|word| plain.to_lowercase().contains(word));
-            kind = if says(&["preference", "convention", "rule"]) {
-                Kind::Lesson
-            } else if says(&["failure"]) {
-                Kind::Failure
-            } else {
-                Kind::Fact
-            };
-            folder = if plain.starts_with("# ") { default.clone() } else { folder };
+            kind = kind_under(plain);
+            if plain.starts_with("# ") {
+                folder = default_folder.clone();
+            }
         } else if is_field {
-            let named = plain.split_once("cwd=").map(|(_, rest)| rest).or(plain.strip_prefix("cwd: "));
-            folder = named
-                .and_then(|rest| rest.split([';', ',']).next())
-                .map(|path| PathBuf::from(path.trim()))
-                .filter(|path| path.is_absolute())
-                .or(folder);
-        } else if let Some(last) =
-            notes.last_mut().filter(|_| is_open && bullet.is_none() && !plain.is_empty())
+            folder = folder_named_in(plain).or(folder);
+        } else if is_open
+            && bullet.is_none()
+            && !plain.is_empty()
+            && let Some(last) = notes.last_mut()
         {
             last.text.extend([" ", plain]);
         } else if !plain.is_empty() {
@@ -115,12 +131,13 @@ fn notes(text: &str, folder: Option<PathBuf>) -> Vec<Note> {
     };
     let matter: Value = serde_saphyr::from_str(matter).unwrap_or_default();
     let is_feedback = matter["metadata"]["type"] == "feedback" || matter["type"] == "feedback";
-    let text = Some(body.trim()).filter(|body| !body.is_empty()).or(matter["description"].as_str());
-    Vec::from_iter(text.map(|text| Note {
-        text: text.to_owned(),
-        kind: if is_feedback { Kind::Lesson } else { Kind::Fact },
-        folder,
-    }))
+    let text = match (body.trim(), matter["description"].as_str()) {
+        ("", None) => return Vec::new(),
+        ("", Some(description)) => description,
+        (body, _) => body,
+    };
+    let kind = if is_feedback { Kind::Lesson } else { Kind::Fact };
+    vec![Note { text: text.to_owned(), kind, folder }]
 }
 
 fn import_file(
@@ -138,26 +155,27 @@ fn import_file(
             continue;
         }
         let mut memory = Memory::new(note.kind, &note.text, Origin::Import);
-        memory.project =
-            note.folder.map(|folder| engine.place(&folder)).transpose()?.and_then(|place| place.project_id());
+        if let Some(folder) = &note.folder {
+            memory.project = engine.place(folder)?.project_id();
+        }
         memory.reference = Some(format!("{start}{:016x}", stable_hash(&note.text)));
         memory.created_at = files::modified(file).unwrap_or(memory.created_at);
-        (memory.provenance.source, memory.provenance.host) =
-            (Some(format!("{host}-memory")), Some(host.to_string()));
+        memory.provenance.source = Some(format!("{host}-memory"));
+        memory.provenance.host = Some(host.to_string());
         present.insert(memory.reference.clone());
         sink.add(Ready::new(record::Checked::new(engine, memory)?))?;
     }
-    let gone = engine
-        .store()?
-        .memories_with_ref_start(&start)?
-        .into_iter()
-        .filter(|old| !present.contains(&old.reference));
-    gone.filter(|_| !sink.dry_run)
-        .try_for_each(|old| record::archive(engine, record::Actor::Writing(Origin::Import), &old).map(drop))
+    for old in engine.store()?.memories_with_ref_start(&start)? {
+        if !sink.dry_run && !present.contains(&old.reference) {
+            record::archive(engine, record::Actor::Writing(Origin::Import), &old)?;
+        }
+    }
+    Ok(())
 }
 
 pub fn import(engine: &Engine, host: Host, dry_run: bool) -> Result<Report> {
-    let (home, mut sink) = (hosts::agent(host).folder(&engine.paths), Sink::new(engine, dry_run)?);
+    let home = hosts::agent(host).folder(&engine.paths);
+    let mut sink = Sink::new(engine, dry_run)?;
     let mut folders = vec![(home.join("memories"), None)];
     if host == Host::ClaudeCode {
         let projects = std::fs::read_dir(home.join("projects"))
@@ -166,13 +184,13 @@ pub fn import(engine: &Engine, host: Host, dry_run: bool) -> Result<Report> {
             .flatten()
             .map(|entry| entry.path());
         let with_notes = projects.filter(|project| project.join("memory").is_dir());
-        // Where the folder is gone, its name keeps the notes apart from every other project's.
+        // If the project's folder is gone, Claude Code's own folder stands in, to keep these notes apart.
         folders = with_notes
             .map(|project| (project.join("memory"), Some(folder_of_project(&project).unwrap_or(project))))
             .collect();
     }
     for (notes, folder) in folders {
-        // Codex makes MEMORY.md out of these two.
+        // Codex distils MEMORY.md from these two, so they would only repeat it.
         let is_raw = |file: &PathBuf| {
             file.iter().any(|part| part == "raw_memories.md" || part == "rollout_summaries")
                 && notes.join("MEMORY.md").exists()

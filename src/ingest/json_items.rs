@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 
 const MAX_ITEM_BYTES: usize = 64 << 20;
 
-/// Fails once it has read the limit since `count` was last cleared.
+/// A reader that fails once it has passed the limit since `count` was last set to zero.
 struct Counted<'a, R> {
     reader: R,
     count: &'a Cell<usize>,
@@ -21,10 +21,13 @@ impl<R: Read> Read for Counted<'_, R> {
         if self.count.get() > MAX_ITEM_BYTES {
             return Err(std::io::Error::other("one item is over the limit of 64 MB"));
         }
-        self.reader.read(buffer).inspect(|read| self.count.set(self.count.get() + read))
+        let read = self.reader.read(buffer)?;
+        self.count.set(self.count.get() + read);
+        Ok(read)
     }
 }
 
+/// Hands each item of a list to a function, until that function returns false.
 struct Items<'a>(&'a mut dyn FnMut(&str) -> bool);
 
 impl<'de> Visitor<'de> for Items<'_> {
@@ -64,14 +67,17 @@ fn read_items(mut reader: impl BufRead, take: &mut dyn FnMut(&str) -> bool) -> R
     Ok(())
 }
 
-/// Objects or lists that simply follow each other, or a single object, read like one list.
+/// Calls `visit` with the raw text of each item, in which half a surrogate pair is still unmended. A single
+/// object, and objects or lists that simply follow each other, are read like one list.
 pub fn each_item(reader: impl Read, mut visit: impl FnMut(&str) -> Result<()>) -> Result<()> {
-    let (count, mut outcome) = (Cell::new(0), Ok(()));
+    let count = Cell::new(0);
+    let mut outcome = Ok(());
     let reader = BufReader::with_capacity(64 << 10, Counted { reader, count: &count });
     let parsed = read_items(reader, &mut |item| {
         count.set(0);
         outcome = visit(item);
         outcome.is_ok()
     });
-    outcome.and(parsed.context("it is cut short or is not JSON"))
+    outcome?;
+    parsed.context("it is cut short or is not JSON")
 }

@@ -10,7 +10,7 @@ use crate::config::{Config, keys};
 use crate::sys::child;
 
 const TIME_A_PAGE: Duration = Duration::from_secs(120);
-/// Each language slows it and adds chances of a misreading.
+/// Each further language slows Tesseract down, and makes a misreading more likely.
 const MAX_GUESSED_LANGUAGES: usize = 4;
 
 fn tesseract(args: &[&str], picture: Vec<u8>) -> Result<String> {
@@ -25,10 +25,13 @@ fn tesseract(args: &[&str], picture: Vec<u8>) -> Result<String> {
 }
 
 pub fn languages(config: &Config) -> Result<String> {
-    let (listed, chosen) = (tesseract(&["--list-langs"], Vec::new())?, config.get(keys::OCR_LANGUAGES));
+    let listed = tesseract(&["--list-langs"], Vec::new())?;
+    let chosen = config.get(keys::OCR_LANGUAGES);
+    if !chosen.is_empty() {
+        return Ok(chosen);
+    }
     let installed: Vec<&str> = listed.lines().skip(1).filter(|name| *name != "osd").collect();
     Ok(match installed.len() {
-        _ if !chosen.is_empty() => chosen,
         1..=MAX_GUESSED_LANGUAGES => installed.join("+"),
         _ => "eng".to_owned(),
     })
@@ -42,7 +45,8 @@ pub fn of_picture(picture: Vec<u8>, languages: &str) -> Result<String> {
 }
 
 pub fn of_page(pdf: &Path, page: usize, languages: &str) -> Result<String> {
-    let (mut render, page) = (Command::new("pdftoppm"), page.to_string());
+    let page = page.to_string();
+    let mut render = Command::new("pdftoppm");
     render.args(["-gray", "-scale-to", "3300", "-f", &page, "-l", &page]).arg(pdf);
     of_picture(
         child::output(&mut render, Vec::new(), TIME_A_PAGE, "scanned pages need it: install poppler-utils")?,

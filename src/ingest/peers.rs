@@ -55,29 +55,44 @@ fn context_memory_file(paths: &Paths) -> PathBuf {
         .map_or(paths.expand("~/.claude/context-memory/context.db"), PathBuf::from)
 }
 
+/// The text of the first of these columns that has any.
 fn first<'a>(row: &'a Value, names: &[&str]) -> Option<&'a str> {
     names.iter().find_map(|name| row[name].as_str().filter(|text| !text.trim().is_empty()))
 }
 
-/// A column that holds a JSON list, or plain text.
+/// Reads a column that holds either a JSON list or plain text.
 fn list(row: &Value, name: &str) -> Vec<String> {
     first(row, &[name])
         .map(|text| json::parse(text).unwrap_or_else(|_| vec![text.to_owned()]))
         .unwrap_or_default()
 }
 
-/// A line for each column that has something, after its label.
+/// Writes a line for each column that is not empty, starting with its label.
 fn lines(row: &Value, columns: &[(&str, &str)]) -> String {
     let filled =
         columns.iter().map(|(name, label)| (label, list(row, name))).filter(|(_, items)| !items.is_empty());
     filled.map(|(label, items)| format!("{label}{}", items.join("; "))).collect::<Vec<_>>().join("\n")
 }
 
+/// The name or folder of a row's project. A global row has none.
+fn project_name<'a>(row: &'a Value, session: &'a Value) -> Option<&'a str> {
+    if row["scope"] == "global" {
+        return None;
+    }
+    let name = first(row, &["merged_into_project", "project", "project_path"])
+        .or(first(session, &["project", "project_path"]))?;
+    // claude-mem calls a worktree `project/worktree`.
+    match name.split_once('/') {
+        Some((project, _)) if !project.is_empty() => Some(project),
+        _ => Some(name),
+    }
+}
+
 struct Import<'a> {
     db: Foreign,
     tracker: Tracker<'a>,
     format: &'static str,
-    /// By the name or folder that the other program has.
+    /// The id of each project, by the name or folder that the other program has for it.
     projects: HashMap<String, Option<String>>,
 }
 
@@ -100,16 +115,15 @@ impl<'a> Import<'a> {
         })
     }
 
-    /// The rows of a table, under each of these columns' values.
-    fn by(&self, table: &'static str, columns: &[&str]) -> Result<HashMap<String, Value>> {
+    /// Indexes the rows of a table by the value of each of these columns.
+    fn index_rows(&self, table: &'static str, columns: &[&str]) -> Result<HashMap<String, Value>> {
         let mut rows = HashMap::new();
         self.db.each(table, |row| {
-            rows.extend(
-                columns
-                    .iter()
-                    .filter(|name| !row[name].is_null())
-                    .map(|name| (row[name].to_string(), row.clone())),
-            );
+            for name in columns {
+                if !row[name].is_null() {
+                    rows.insert(row[name].to_string(), row.clone());
+                }
+            }
             Ok(())
         })?;
         Ok(rows)
@@ -124,14 +138,9 @@ impl<'a> Import<'a> {
     ) -> Result<()> {
         let engine = self.tracker.engine;
         self.db.each(table, |row| {
-            let (name, session) =
-                (format!("{table} {}", row["id"]), session_of(&row).unwrap_or(&Value::Null));
-            let named = first(&row, &["merged_into_project", "project", "project_path"])
-                .or(first(session, &["project", "project_path"]));
-            // claude-mem calls a worktree `project/worktree`.
-            let named = named
-                .filter(|_| row["scope"] != "global")
-                .map(|name| name.split('/').next().filter(|first| !first.is_empty()).unwrap_or(name));
+            let name = format!("{table} {}", row["id"]);
+            let session = session_of(&row).unwrap_or(&Value::Null);
+            let named = project_name(&row, session);
             let project = match named {
                 Some(name) if engine.config.excludes(&engine.paths, Path::new(name)) => return Ok(()),
                 Some(name) if self.projects.contains_key(name) => self.projects[name].clone(),
@@ -175,23 +184,27 @@ fn said(author: &str, text: &str) -> Memory {
 }
 
 fn observation(row: &Value) -> Vec<Memory> {
+    if row["type"] == "sensitive" {
+        return Vec::new();
+    }
     let columns = [("title", ""), ("subtitle", ""), ("narrative", ""), ("text", ""), ("facts", "")];
     let mut memory = cited(
         if row["type"] == "decision" { Kind::Decision } else { Kind::Activity },
         lines(row, &columns),
         "",
     );
+    // A fixed name lets an edited row update its memory, rather than retire it and add another.
     memory.reference = Some(String::new());
     memory.tags = list(row, "type").into_iter().chain(list(row, "concepts")).take(50).collect();
     memory
         .metadata
         .insert("files".to_owned(), [list(row, "files_modified"), list(row, "files_read")].concat().into());
-    Vec::from_iter((row["type"] != "sensitive").then_some(memory))
+    vec![memory]
 }
 
 fn claude_mem(engine: &Engine, file: &Path, options: &Options) -> Result<Tracked> {
     let mut import = Import::open(engine, "claude-mem", file, "observations", options)?;
-    let sessions = import.by(
+    let sessions = import.index_rows(
         "sdk_sessions",
         &["id", "memory_session_id", "sdk_session_id", "content_session_id", "claude_session_id"],
     )?;
@@ -217,23 +230,21 @@ fn claude_mem(engine: &Engine, file: &Path, options: &Options) -> Result<Tracked
     import.table("observations", session_of, observation)?;
     import
         .table("session_summaries", session_of, |row| vec![cited(Kind::Session, lines(row, &summary), "")])?;
-    import.table("user_prompts", session_of, |row| {
-        Vec::from_iter(
-            first(row, &["prompt_text"])
-                .filter(|text| *text != "[media prompt]")
-                .map(|text| said("user", text)),
-        )
+    import.table("user_prompts", session_of, |row| match first(row, &["prompt_text"]) {
+        None | Some("[media prompt]") => Vec::new(),
+        Some(text) => vec![said("user", text)],
     })?;
-    import.table("directives", session_of, |row| {
-        let is_active = first(row, &["status"]).is_none_or(|status| status == "active");
-        Vec::from_iter(is_active.then(|| cited(Kind::Lesson, lines(row, &[("content", "")]), "")))
+    import.table("directives", session_of, |row| match first(row, &["status"]) {
+        None | Some("active") => vec![cited(Kind::Lesson, lines(row, &[("content", "")]), "")],
+        Some(_) => Vec::new(),
     })?;
     import.tracker.finish(|_| true)
 }
 
 fn context_memory(engine: &Engine, file: &Path, options: &Options) -> Result<Tracked> {
     let mut import = Import::open(engine, "context-memory", file, "summaries", options)?;
-    let (sessions, mut topics) = (import.by("sessions", &["id"])?, HashMap::<String, Vec<String>>::new());
+    let sessions = import.index_rows("sessions", &["id"])?;
+    let mut topics = HashMap::<String, Vec<String>>::new();
     import.db.each("topics", |row| {
         topics.entry(row["session_id"].to_string()).or_default().extend(list(&row, "topic"));
         Ok(())

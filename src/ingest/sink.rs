@@ -22,14 +22,14 @@ pub struct Report {
     pub added: usize,
     pub updated: usize,
     pub unchanged: usize,
-    /// Left out because `forget --hard` removed them before.
+    /// These were left out because `forget --hard` removed them before.
     pub erased: usize,
-    /// Archived because their source no longer has them.
+    /// These were archived because their source no longer has them.
     pub retired: usize,
     pub skipped: usize,
     /// Why the first few were skipped.
     pub problems: Vec<String>,
-    /// A rule was added as a mere note, for want of trust.
+    /// Whether a rule was added as a mere note, because `--trust` was not given.
     #[serde(skip)]
     pub has_unvouched_rules: bool,
 }
@@ -61,10 +61,11 @@ impl Report {
     }
 }
 
+/// A checked memory, with what the sink needs to find its earlier version.
 pub struct Ready {
     pub memory: Checked,
     pub has_ulid: bool,
-    /// Without a date of its own, it keeps the one that it had before.
+    /// A memory without a date of its own keeps the date of its earlier version.
     pub has_date: bool,
     pub follow_through: Option<FollowThrough>,
 }
@@ -77,7 +78,7 @@ impl Ready {
 
 enum Step {
     Store(Box<Ready>),
-    /// Comes after the part's memories, so that an interrupted import reads that part again.
+    /// This step follows the part's memories, so that an interrupted import reads that part again.
     EndPart {
         source: String,
         part: String,
@@ -180,12 +181,20 @@ impl<'a> Sink<'a> {
     }
 
     fn flush(&mut self) -> Result<()> {
-        let (store, batch) = (self.engine.store()?, std::mem::take(&mut self.batch));
+        let store = self.engine.store()?;
+        let batch = std::mem::take(&mut self.batch);
         self.batch_bytes = 0;
-        if self.dry_run || batch.is_empty() {
-            return batch.into_iter().try_for_each(|step| self.take(step));
+        let is_read_only = self.dry_run || batch.is_empty();
+        let take_all = || {
+            for step in batch {
+                self.take(step)?;
+            }
+            Ok(())
+        };
+        if is_read_only {
+            return take_all();
         }
-        store.write(|| batch.into_iter().try_for_each(|step| self.take(step)))?;
+        store.write(take_all)?;
         // SQLite's lock is not fair: without a pause, others could wait for the whole import.
         std::thread::sleep(Duration::from_millis(3));
         Ok(())
@@ -199,9 +208,9 @@ impl<'a> Sink<'a> {
                 if self.dry_run {
                     return Ok(());
                 }
-                gone.iter().try_for_each(|memory| {
-                    crate::record::retire(self.engine, Actor::Writing(Origin::Import), memory)
-                })?;
+                for memory in &gone {
+                    crate::record::retire(self.engine, Actor::Writing(Origin::Import), memory)?;
+                }
                 self.engine.store()?.set_source_part(&source, &part, stamp.as_deref())
             }
         }
@@ -209,7 +218,8 @@ impl<'a> Sink<'a> {
 
     /// The memory that an earlier import made of this line.
     fn earlier(&self, ready: &Ready) -> Result<Option<Memory>> {
-        let (store, memory) = (self.engine.store()?, ready.memory.memory());
+        let store = self.engine.store()?;
+        let memory = ready.memory.memory();
         if let Some(reference) = &memory.reference {
             return store.memory_by_ref(reference);
         } else if ready.has_ulid {
@@ -229,7 +239,8 @@ impl<'a> Sink<'a> {
     }
 
     fn store_one(&mut self, mut ready: Ready) -> Result<()> {
-        let (store, old) = (self.engine.store()?, self.earlier(&ready)?);
+        let store = self.engine.store()?;
+        let old = self.earlier(&ready)?;
         let memory = ready.memory.memory();
         if old.is_none()
             && (self.erased.contains(&memory.ulid) || self.erased.contains(&erasure_digest(memory)))
@@ -239,12 +250,12 @@ impl<'a> Sink<'a> {
         }
         // A line without an id only resembles that memory, and so does not rewrite it.
         let is_named = memory.reference.is_some() || ready.has_ulid;
-        let holds = |old: &Memory| {
+        let stays_as_it_is = |old: &Memory| {
             !is_named
                 || (old.is_enforced() && memory.trust() != Origin::User)
                 || (ready.has_ulid && old.was_reworded_after(memory))
         };
-        if old.as_ref().is_some_and(holds) {
+        if old.as_ref().is_some_and(stays_as_it_is) {
             self.report.unchanged += 1;
             return Ok(());
         }
@@ -266,10 +277,9 @@ impl<'a> Sink<'a> {
             if replaces.is_some() && old.as_ref().is_none_or(|old| old.annotations.replaces != *replaces) {
                 self.successors.push(saved.memory.ulid.clone());
             }
-            ready
-                .follow_through
-                .map(|counts| store.set_follow_through(&saved.memory.ulid, counts))
-                .transpose()?;
+            if let Some(counts) = ready.follow_through {
+                store.set_follow_through(&saved.memory.ulid, counts)?;
+            }
         }
         match effect {
             Effect::Created => self.report.added += 1,

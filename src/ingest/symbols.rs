@@ -7,7 +7,7 @@ use tree_sitter_tags::{TagsConfiguration, TagsContext};
 use crate::text::{safe, shorten};
 
 const MAX_SYMBOLS: usize = 2000;
-/// What the grammars' own tag queries leave out.
+/// These queries find the definitions that the grammars' own tag queries leave out.
 const MORE_RUST: &str = "(const_item name: (identifier) @name) @definition.constant
     (static_item name: (identifier) @name) @definition.constant
     (function_signature_item name: (identifier) @name) @definition.method";
@@ -20,14 +20,14 @@ const MORE_TYPESCRIPT: &str = "(type_alias_declaration name: (type_identifier) @
 
 pub struct Symbol {
     pub name: String,
-    /// From 1.
+    /// Lines are counted from 1.
     pub line: usize,
-    /// The line that defines it.
+    /// The text of the line that defines the symbol.
     pub signature: String,
     pub documentation: String,
 }
 
-/// Compiling a query takes longer than reading most projects' files in that language.
+/// Each grammar is compiled on first use, because that takes longer than reading most projects' files.
 fn grammar(language: &str, path: &str) -> Option<&'static TagsConfiguration> {
     static GRAMMARS: [OnceLock<Option<TagsConfiguration>>; 6] = [const { OnceLock::new() }; 6];
     let javascript = [tree_sitter_javascript::TAGS_QUERY, MORE_JAVASCRIPT];
@@ -73,16 +73,21 @@ fn documentation(lines: &[&str], at: usize) -> String {
     found.join(" ")
 }
 
-/// `None` for a language without a grammar here.
+/// Returns `None` for a language that pmb has no grammar for.
 pub fn of(language: &str, path: &str, source: &str) -> Option<Vec<Symbol>> {
-    let (mut context, lines) = (TagsContext::new(), source.lines().collect::<Vec<_>>());
+    let mut context = TagsContext::new();
+    let lines: Vec<&str> = source.lines().collect();
     let (tags, _) = context.generate_tags(grammar(language, path)?, source.as_bytes(), None).ok()?;
     let symbols = tags.flatten().filter(|tag| tag.is_definition).filter_map(|tag| {
         let at = tag.span.start.row;
         let signature = lines.get(at)?.trim().trim_end_matches(['{', ' ']);
+        let name = source.get(tag.name_range)?;
         // `mod name;` only points to a file.
-        (!signature.ends_with(&format!("mod {};", source.get(tag.name_range.clone())?))).then(|| Symbol {
-            name: source[tag.name_range].to_owned(),
+        if signature.ends_with(&format!("mod {name};")) {
+            return None;
+        }
+        Some(Symbol {
+            name: name.to_owned(),
             line: at + 1,
             signature: shorten(signature, 200),
             documentation: shorten(&safe::one_line(&documentation(&lines, at)), 400),

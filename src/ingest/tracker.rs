@@ -27,19 +27,19 @@ pub struct Tracker<'a> {
     sink: Sink<'a>,
     format: &'static str,
     source: String,
-    /// Those that this run has not met yet, with their stamps.
+    /// The known parts that this run has not met yet, each with the stamp of its stored version.
     unmet: HashMap<String, String>,
     pub done: Tracked,
 }
 
-/// An imported text that says where it came from.
+/// Makes an imported memory that says where it came from.
 pub fn cited(kind: Kind, text: impl Into<String>, cite: impl Into<String>) -> Memory {
     let mut memory = Memory::new(kind, text, Origin::Import);
     memory.ledger.cite = Some(cite.into());
     memory
 }
 
-/// Changes when the file does.
+/// A file's stamp changes whenever the file does.
 pub fn file_stamp(file: &Path) -> String {
     let meta = std::fs::metadata(file).ok();
     format!("{:?}", meta.map(|meta| (meta.len(), meta.modified().ok())))
@@ -49,12 +49,14 @@ impl<'a> Tracker<'a> {
     /// `root` tells sources of one format apart.
     pub fn open(engine: &'a Engine, format: &'static str, root: &str, options: &'a Options) -> Result<Self> {
         let source = format!("{format}:{:08x}", stable_hash(root) >> 32);
-        let (sink, unmet) = (Sink::new(engine, options.dry_run)?, engine.store()?.source_parts(&source)?);
+        let sink = Sink::new(engine, options.dry_run)?;
+        let unmet = engine.store()?.source_parts(&source)?;
         Ok(Self { engine, options, sink, format, source, unmet, done: Tracked::default() })
     }
 
-    /// A memory's `reference`, if it has one, is its name within the part. A part that cannot be read
-    /// is counted, and keeps what it had.
+    /// Stores what `read` returns, unless the part has the same `stamp` as last time. A memory's `reference`,
+    /// if it has one, is its name within the part. A part that cannot be read is counted as skipped, and keeps
+    /// the memories that it had.
     pub fn part(
         &mut self,
         name: &str,
@@ -76,7 +78,7 @@ impl<'a> Tracker<'a> {
         }
     }
 
-    /// Neither reads nor retires it.
+    /// Leaves a part as it is: it is neither read nor retired.
     pub fn leave(&mut self, name: &str) {
         self.unmet.remove(name);
     }
@@ -86,7 +88,8 @@ impl<'a> Tracker<'a> {
     }
 
     fn replace(&mut self, name: &str, stamp: Option<String>, memories: Vec<Memory>) -> Result<()> {
-        let (start, mut present) = (format!("{}:{:016x}:", self.source, stable_hash(name)), HashSet::new());
+        let start = format!("{}:{:016x}:", self.source, stable_hash(name));
+        let mut present = HashSet::new();
         for mut memory in memories {
             let own = stable_hash(memory.reference.as_ref().unwrap_or(&memory.text));
             memory.reference = Some(format!("{start}{own:016x}"));
@@ -105,7 +108,8 @@ impl<'a> Tracker<'a> {
         self.sink.end_part(&self.source, name, stamp, gone)
     }
 
-    /// Retires the parts that were not met and that `is_gone` confirms. Fails if nothing could be read.
+    /// Retires the parts that were not met and that `is_gone` confirms. The import fails if nothing
+    /// could be read.
     pub fn finish(mut self, is_gone: impl Fn(&str) -> bool) -> Result<Tracked> {
         for name in std::mem::take(&mut self.unmet).into_keys().filter(|name| is_gone(name)) {
             self.done.parts_gone += 1;

@@ -8,7 +8,7 @@ pub struct Piece {
 }
 
 pub struct Section {
-    /// Empty for what comes before the first heading.
+    /// The name is empty for what comes before the first heading.
     pub name: String,
     heading: String,
     pub pieces: Vec<Piece>,
@@ -19,7 +19,23 @@ pub struct Document {
 }
 
 impl Piece {
-    /// `None` for blank lines, titles, comments and placeholders.
+    /// Whether the next line, outside a code fence, still belongs to this piece.
+    fn goes_on_with(&self, line: &str) -> bool {
+        if line.starts_with("### ") {
+            return false;
+        }
+        if self.raw.starts_with("### ") {
+            return true;
+        }
+        let is_open = !self.raw.trim().is_empty()
+            && !self.raw.starts_with("# ")
+            && !self.raw.trim_end().ends_with("-->");
+        let starts_another =
+            ["- ", "* ", "+ ", "# ", "<!--", "---"].iter().any(|mark| line.starts_with(mark));
+        is_open && !starts_another && !line.trim().is_empty()
+    }
+
+    /// The text without its bullet. Blank lines, titles, comments and placeholders are no entries.
     pub fn entry(&self) -> Option<&str> {
         let text = self.raw.trim();
         let is_placeholder = text.starts_with(['_', '*', '('])
@@ -35,7 +51,7 @@ impl Piece {
         (!is_frame && !is_placeholder).then_some(plain)
     }
 
-    /// The date that it starts or ends with, and the rest.
+    /// Splits the entry into the date that it starts or ends with, and the rest.
     pub fn dated(&self) -> (Option<Date>, &str) {
         let text = self.entry().unwrap_or_default();
         let start = text.trim_start_matches(['[', '*', '(', '_']);
@@ -80,7 +96,9 @@ impl Section {
         };
         let at = last.map_or(1, |at| at + 1);
         self.pieces.insert(at, Piece { raw });
-        self.pieces.extend((at + 1 == self.pieces.len()).then(|| Piece { raw: "\n".to_owned() }));
+        if at + 1 == self.pieces.len() {
+            self.pieces.push(Piece { raw: "\n".to_owned() });
+        }
     }
 }
 
@@ -91,7 +109,7 @@ impl Document {
         for line in text.split_inclusive('\n') {
             let was_fenced = is_fenced;
             is_fenced ^= line.trim_start().starts_with("```");
-            if let Some(name) = line.strip_prefix("## ").filter(|_| !was_fenced) {
+            if !was_fenced && let Some(name) = line.strip_prefix("## ") {
                 sections.push(Section {
                     name: name.trim().to_owned(),
                     heading: line.to_owned(),
@@ -100,18 +118,9 @@ impl Document {
                 continue;
             }
             let Some(pieces) = sections.last_mut().map(|section| &mut section.pieces) else { continue };
-            let starts = ["- ", "* ", "+ ", "# ", "<!--", "---"].iter().any(|mark| line.starts_with(mark));
-            let goes_on = |last: &&mut Piece| {
-                let is_open = !last.raw.trim().is_empty()
-                    && !last.raw.starts_with("# ")
-                    && !last.raw.trim_end().ends_with("-->");
-                was_fenced
-                    || !line.starts_with("### ")
-                        && (last.raw.starts_with("### ") || (is_open && !starts && !line.trim().is_empty()))
-            };
-            match pieces.last_mut().filter(goes_on) {
-                Some(last) => last.raw.push_str(line),
-                None => pieces.push(Piece { raw: line.to_owned() }),
+            match pieces.last_mut() {
+                Some(last) if was_fenced || last.goes_on_with(line) => last.raw.push_str(line),
+                _ => pieces.push(Piece { raw: line.to_owned() }),
             }
         }
         Self { sections }
@@ -121,14 +130,17 @@ impl Document {
         self.sections.iter().map(|section| section.heading.clone() + &section.body()).collect()
     }
 
-    /// Whatever the case, and with or without its "&", spaces and pictures.
+    /// Finds a section by its name, ignoring case, "and", "&", spaces and emoji.
     pub fn position(&self, name: &str) -> Option<usize> {
         let plain = |name: &str| {
             crate::text::analyze::words(&name.to_lowercase())
                 .filter(|word| *word != "and")
                 .collect::<String>()
         };
-        let wanted = Some(plain(name)).filter(|wanted| !wanted.is_empty())?;
+        let wanted = plain(name);
+        if wanted.is_empty() {
+            return None;
+        }
         let find = |test: &dyn Fn(&str) -> bool| {
             self.sections.iter().position(|section| test(&plain(&section.name)))
         };
@@ -137,10 +149,12 @@ impl Document {
         })
     }
 
-    /// It is added if there is none.
+    /// Returns the section of that name, which is added if there is none.
     pub fn section(&mut self, name: &str) -> &mut Section {
         let mut text = self.text();
-        text.extend((!text.is_empty() && !text.ends_with('\n')).then_some('\n'));
+        if !text.is_empty() && !text.ends_with('\n') {
+            text.push('\n');
+        }
         if self.position(name).is_none() {
             text += &format!(
                 "{}## {}\n\n",

@@ -1,4 +1,4 @@
-//! MEMD.md: a project's memory as one file that people read and edit. Having it is opting in.
+//! MEMD.md: a project's memory as one file that people read and edit. A project opts in by having the file.
 
 pub mod document;
 
@@ -25,7 +25,7 @@ pub fn file(place: &Place) -> PathBuf {
     place.top.join(NAME)
 }
 
-/// `None` if the project has none.
+/// Returns `None` if the project has no MEMD.md.
 pub fn read(place: &Place) -> Result<Option<Document>> {
     // A link in a cloned repository could point at any file of the user's.
     let file = file(place);
@@ -44,7 +44,7 @@ fn project_start(place: &Place) -> String {
     format!("memd:{:08x}:", stable_hash(&place.project_id().unwrap_or_default()) >> 32)
 }
 
-/// Each checkout of a project has a file of its own.
+/// The references name the checkout too, because each checkout of a project has a file of its own.
 fn reference_start(place: &Place) -> String {
     format!("{}{:016x}:", project_start(place), stable_hash(&place.top.to_string_lossy()))
 }
@@ -76,16 +76,19 @@ pub fn reference(place: &Place, piece: &Piece) -> String {
 }
 
 fn memory_of(engine: &Engine, place: &Place, section: &Section, piece: &Piece, origin: Origin) -> Memory {
-    let (name, (date, text)) = (section.name.to_lowercase(), piece.dated());
+    let name = section.name.to_lowercase();
+    let (date, text) = piece.dated();
     let kinds = [("decision", Kind::Decision), ("pattern", Kind::Lesson), ("changelog", Kind::Activity)];
     let kind = kinds.iter().find(|(word, _)| name.contains(word)).map_or(Kind::Fact, |(_, kind)| *kind);
     let mut memory = Memory::new(kind, text.replace("\n  ", "\n"), origin);
-    let is_past = |date: &jiff::civil::Date| *date < memory.created_at.date(engine.zone());
-    memory.created_at = date
-        .filter(is_past)
-        .and_then(|date| Time::span(&date.to_string(), engine.zone()).ok())
-        .map_or(memory.created_at, |day| day.0);
-    (memory.reference, memory.project) = (Some(reference(place, piece)), place.project_id());
+    if let Some(date) = date
+        && date < memory.created_at.date(engine.zone())
+        && let Ok((day_start, _)) = Time::span(&date.to_string(), engine.zone())
+    {
+        memory.created_at = day_start;
+    }
+    memory.reference = Some(reference(place, piece));
+    memory.project = place.project_id();
     memory.provenance.source = Some("memd".to_owned());
     memory.metadata.insert("section".to_owned(), section.name.clone().into());
     memory.ledger.source_path = Some(file(place).to_string_lossy().into_owned());
@@ -99,19 +102,22 @@ pub fn take_in(engine: &Engine, place: &Place, document: &Document, origin: Orig
         adopt_orphans(engine, place, document)?;
         let known = store.memories_with_ref_start(&reference_start(place))?;
         let mut present = HashSet::new();
-        for (section, piece) in
-            document.sections.iter().flat_map(|section| section.entries().map(move |piece| (section, piece)))
-        {
-            let memory = memory_of(engine, place, section, piece, origin);
-            let is_new = present.insert(memory.reference.clone())
-                && known.iter().all(|old| old.reference != memory.reference);
-            if is_new && !store.was_erased_after(&memory, Time(0))? {
-                record::Checked::new(engine, memory)
-                    .map_or(Ok(()), |checked| checked.save(engine).map(drop))?;
+        for section in &document.sections {
+            for piece in section.entries() {
+                let memory = memory_of(engine, place, section, piece, origin);
+                let is_new = present.insert(memory.reference.clone())
+                    && known.iter().all(|old| old.reference != memory.reference);
+                if !is_new || store.was_erased_after(&memory, Time(0))? {
+                    continue;
+                }
+                // An entry that the checks refuse stays in the file, and does not hold up the others.
+                if let Ok(checked) = record::Checked::new(engine, memory) {
+                    checked.save(engine)?;
+                }
             }
         }
         for gone in known.iter().filter(|old| !present.contains(&old.reference)) {
-            // The file is where its entries live, whoever wrote them.
+            // An entry that has left the file is retired whoever wrote it, so this acts with the entry's own trust.
             record::retire(engine, Actor::Upkeep(gone.trust()), gone)?;
         }
         store.set_meta(&reference_start(place), stamp(place))
@@ -126,17 +132,20 @@ fn stamp(place: &Place) -> String {
     )
 }
 
-/// Lets edits made by hand flow back. The file may have come with a clone, so they count as imported.
+/// Takes in the edits that were made by hand. The file may have come with a clone, so they count as imported.
 pub fn sync(engine: &Engine, place: &Place) -> Result<()> {
     if !file(place).is_file()
         || engine.store()?.meta::<String>(&reference_start(place))? == Some(stamp(place))
     {
         return Ok(());
     }
-    read(place)?.map_or(Ok(()), |document| take_in(engine, place, &document, Origin::Import))
+    match read(place)? {
+        Some(document) => take_in(engine, place, &document, Origin::Import),
+        None => Ok(()),
+    }
 }
 
-/// The whole file if it is small enough, or else each section's latest entries.
+/// Adds the whole file to the block if it is small enough, or else each section's latest entries.
 pub fn inject(engine: &Engine, place: &Place, block: &mut Block) -> Result<()> {
     let Some(mut document) = read(place)? else { return Ok(()) };
     // What the user has forgotten stays in the file, and is not shown.
@@ -148,8 +157,8 @@ pub fn inject(engine: &Engine, place: &Place, block: &mut Block) -> Result<()> {
             section.pieces.retain(|piece| piece.entry().is_none() || live.contains(&reference(place, piece)));
         }
     }
-    let (room, redactor) = (engine.config.get(keys::MEMD_INJECT), engine.redactor()?);
-    let document = Document::parse(&redactor.clean(&document.text()));
+    let room = engine.config.get(keys::MEMD_INJECT);
+    let document = Document::parse(&engine.redactor()?.clean(&document.text()));
     let sections: Vec<&Section> =
         document.sections.iter().filter(|section| section.entries().next().is_some()).collect();
     let is_whole = sections
@@ -161,9 +170,9 @@ pub fn inject(engine: &Engine, place: &Place, block: &mut Block) -> Result<()> {
     for section in &sections {
         let entries: Vec<&str> = section.entries().filter_map(Piece::entry).collect();
         if is_whole {
-            entries.iter().for_each(|entry| {
-                block.add_line(TITLE, format!("{}: {entry}", section.name).trim_start_matches(": "))
-            });
+            for entry in entries {
+                block.add_line(TITLE, format!("{}: {entry}", section.name).trim_start_matches(": "));
+            }
         } else {
             let latest: Vec<_> =
                 entries.iter().rev().take(3).map(|entry| crate::text::shorten(entry, 120)).collect();
@@ -178,7 +187,9 @@ pub fn inject(engine: &Engine, place: &Place, block: &mut Block) -> Result<()> {
     }
     if is_whole {
         let own = Filter { source: Some("memd".to_owned()), ..Filter::new(&place.scope(), Kind::ALL) };
-        engine.store()?.list(&own, 200)?.iter().for_each(|memory| block.count_as_shown(memory));
+        for memory in &engine.store()?.list(&own, 200)? {
+            block.count_as_shown(memory);
+        }
     }
     Ok(())
 }

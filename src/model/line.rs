@@ -5,12 +5,12 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use crate::model::memory::FollowThrough;
-use crate::model::{Annotations, Goal, GoalStatus, Keyed, Kind, Memory, Origin, Provenance, Time};
+use super::memory::FollowThrough;
+use super::{Annotations, Goal, GoalStatus, Keyed, Kind, Ledger, Memory, Origin, Provenance, Time};
 
 pub struct Line {
     pub memory: Memory,
-    /// As written: a folder, an identity or a name.
+    /// The project as the line gives it: a folder, an identity or a name.
     pub project: Option<String>,
     pub project_name: Option<String>,
     pub has_ulid: bool,
@@ -44,7 +44,7 @@ impl Fields {
         read.map(Some).with_context(|| format!("bad {name}"))
     }
 
-    /// The first of `names` that is there. A number or a flag reads as it is written.
+    /// Takes the first of `names` that is there, as text. A number or a flag reads as it is written.
     pub fn text(&mut self, names: &[&str]) -> Result<Option<String>> {
         match names.iter().find_map(|name| self.value(name)) {
             Some(Value::String(text)) => Ok(Some(text)),
@@ -53,7 +53,7 @@ impl Fields {
         }
     }
 
-    /// A list, or text with commas.
+    /// Takes a list, which may also be written as text with commas.
     pub fn list(&mut self, name: &str) -> Result<Vec<String>> {
         let as_text = |tag: Value| tag.as_str().map_or_else(|| tag.to_string(), str::to_owned);
         match self.value(name) {
@@ -66,7 +66,8 @@ impl Fields {
         }
     }
 
-    /// A list of texts, or text with one on each line. Commas belong to a cue or a glob.
+    /// Takes a list of texts, which may also be written one to a line. Commas do not separate them, because
+    /// a cue or a glob may contain one.
     pub fn lines(&mut self, name: &str) -> Result<Vec<String>> {
         match self.value(name) {
             None => Ok(Vec::new()),
@@ -79,13 +80,14 @@ impl Fields {
         }
     }
 
-    /// The `cues`, `paths` and `replaces`.
+    /// Takes `cues`, `paths` and `replaces`.
     pub fn annotations(&mut self) -> Result<Annotations> {
-        let (cues, paths) = (self.lines("cues")?, self.lines("paths")?);
+        let cues = self.lines("cues")?;
+        let paths = self.lines("paths")?;
         Ok(Annotations { cues, paths, replaces: self.text(&["replaces"])?, vetted: false })
     }
 
-    /// An entity or a relation, as MCP's reference memory server stores them.
+    /// Makes a sentence of an entity or a relation, as MCP's reference memory server stores them.
     fn graph_sentence(&mut self) -> Option<String> {
         let part = |name: &str| self.0.get(name)?.as_str().map(str::to_owned);
         match &*part("type")? {
@@ -117,8 +119,12 @@ impl Line {
         {
             (Some(subject), Some(attribute), Some(value)) => Some(Keyed { subject, attribute, value }),
             (subject, None, value) => {
-                let strays = [("subject", subject), ("value", value)].into_iter();
-                fields.0.extend(strays.filter_map(|(name, text)| Some((name.to_owned(), text?.into()))));
+                // Without an attribute these are ordinary keys, so they go back to become metadata.
+                for (name, text) in [("subject", subject), ("value", value)] {
+                    if let Some(text) = text {
+                        fields.0.insert(name.to_owned(), text.into());
+                    }
+                }
                 None
             }
             _ => bail!("a keyed fact needs a subject, an attribute and a value"),
@@ -133,11 +139,14 @@ impl Line {
             text.context("it has no text")?,
             fields.take("origin")?.unwrap_or(Origin::Import),
         );
-        let (ulid, created_at) = (fields.text(&["ulid"])?, fields.take::<Time>("created_at")?);
-        let other_date = ["createdAt", "timestamp", "date"]
-            .iter()
-            .find_map(|name| serde::Deserialize::deserialize(fields.0.get(*name)?).ok());
-        let created_at = created_at.or(other_date.filter(|_| ulid.is_none()));
+        let ulid = fields.text(&["ulid"])?;
+        let mut created_at = fields.take::<Time>("created_at")?;
+        // A line without a ULID comes from another tool, which may have its own name for the date.
+        if created_at.is_none() && ulid.is_none() {
+            created_at = ["createdAt", "timestamp", "date"]
+                .iter()
+                .find_map(|name| serde::Deserialize::deserialize(fields.0.get(*name)?).ok());
+        }
         ensure!(
             ulid.as_ref().is_none_or(|ulid| ulid::Ulid::from_string(ulid).is_ok()),
             "ulid is not a ULID; a source's own id goes in ref"
@@ -165,17 +174,18 @@ impl Line {
                 author: fields.text(&["author"])?,
             },
             keyed,
-            goal: (kind == Kind::Goal).then(|| fields.goal()).transpose()?,
+            goal: if kind == Kind::Goal { Some(fields.goal()?) } else { None },
             parent: fields.text(&["parent"])?,
             metadata: fields.take("metadata")?.unwrap_or_default(),
             ..blank
         };
-        let (project, project_name) = (fields.text(&["project"])?, fields.text(&["project_name"])?);
+        let project = fields.text(&["project"])?;
+        let project_name = fields.text(&["project_name"])?;
         let follow_through = fields.take("follow_through")?;
         let given = Annotations { vetted: fields.take("vetted")?.unwrap_or(false), ..fields.annotations()? };
         let carried = Annotations::take_from(&mut memory.metadata);
         memory.annotations = if given == Annotations::default() { carried } else { given };
-        memory.ledger = crate::model::Ledger::take_from(&mut memory.metadata);
+        memory.ledger = Ledger::take_from(&mut memory.metadata);
         memory.metadata.extend(fields.0);
         Ok(Self {
             memory,
@@ -188,11 +198,12 @@ impl Line {
     }
 }
 
-fn some<T: Serialize>(condition: bool, value: T) -> Value {
+/// A null is left out of the line.
+fn only_if<T: Serialize>(condition: bool, value: T) -> Value {
     json!(condition.then_some(value))
 }
 
-/// `project` is the identity and the name.
+/// `project` holds the identity and the name of the memory's project.
 pub fn write(
     memory: &Memory,
     project: Option<&(String, String)>,
@@ -212,15 +223,15 @@ pub fn write(
         "expires_at": memory.expires_at,
         "superseded_by": memory.superseded_by,
         "importance": memory.importance,
-        "pinned": some(memory.pinned, true),
-        "draft": some(memory.draft, true),
-        "enforced": some(memory.enforced, true),
+        "pinned": only_if(memory.pinned, true),
+        "draft": only_if(memory.draft, true),
+        "enforced": only_if(memory.enforced, true),
         "origin": memory.origin,
-        "tags": some(!memory.tags.is_empty(), &memory.tags),
-        "cues": some(!annotations.cues.is_empty(), &annotations.cues),
-        "paths": some(!annotations.paths.is_empty(), &annotations.paths),
+        "tags": only_if(!memory.tags.is_empty(), &memory.tags),
+        "cues": only_if(!annotations.cues.is_empty(), &annotations.cues),
+        "paths": only_if(!annotations.paths.is_empty(), &annotations.paths),
         "replaces": annotations.replaces,
-        "vetted": some(annotations.vetted, true),
+        "vetted": only_if(annotations.vetted, true),
         "source": from.source,
         "host": from.host,
         "session": from.session,
@@ -234,8 +245,8 @@ pub fn write(
         "progress": goal.as_ref().map(|goal| goal.progress),
         "due_at": goal.as_ref().and_then(|goal| goal.due_at),
         "parent": memory.parent,
-        "metadata": some(!metadata.is_empty(), &metadata),
-        "follow_through": follow_through.filter(|_| memory.kind.is_rule()),
+        "metadata": only_if(!metadata.is_empty(), &metadata),
+        "follow_through": only_if(memory.kind.is_rule(), follow_through),
     });
     if let Value::Object(fields) = &mut line {
         fields.retain(|name, value| !value.is_null() || name == "project");

@@ -13,18 +13,22 @@ fn without_marks(marked: &str) -> String {
     for piece in pieces {
         let (mark, rest) = piece.split_once('\u{e201}').unwrap_or(("", piece));
         let entity =
-            mark.strip_prefix("entity\u{e202}").and_then(|list| serde_json::from_str::<Value>(list).ok());
+            mark.strip_prefix("entity\u{e202}").and_then(|list| crate::text::json::parse::<Value>(list).ok());
         plain.extend([entity.as_ref().map_or("", |entity| text(&entity[1])), rest]);
     }
     let lines = plain.lines().filter(|line| !line.starts_with(":::"));
     lines.collect::<Vec<_>>().join("\n").replace(|c| ('\u{e200}'..='\u{e2ff}').contains(&c), "")
 }
 
-fn turn((id, node): (&str, &Value)) -> Option<Turn> {
-    let (message, content) = (&node["message"], &node["message"]["content"]);
+fn turn(id: &str, node: &Value) -> Option<Turn> {
+    let message = &node["message"];
+    let content = &message["content"];
     let author = ["user", "assistant"].into_iter().find(|role| message["author"]["role"] == *role)?;
     let is_shown = message["recipient"].as_str().is_none_or(|recipient| recipient == "all")
         && message["metadata"]["is_visually_hidden_from_conversation"] != true;
+    if !is_shown {
+        return None;
+    }
     let said = match text(&content["content_type"]) {
         "text" | "multimodal_text" => items(&content["parts"])
             .filter_map(|part| part.as_str().or(part["text"].as_str()))
@@ -33,7 +37,7 @@ fn turn((id, node): (&str, &Value)) -> Option<Turn> {
         "code" => text(&content["text"]).to_owned(),
         _ => return None,
     };
-    is_shown.then(|| Turn {
+    Some(Turn {
         id: id.to_owned(),
         author: Some(author),
         at: time(&message["create_time"]),
@@ -48,11 +52,16 @@ pub fn conversation(item: &Value) -> Conversation {
         let leaves = nodes.as_object()?.iter().filter(|(id, _)| !parents.contains(id.as_str()));
         leaves.max_by_key(|(_, node)| time(&node["message"]["create_time"])).map(|(id, _)| id.as_str())
     };
-    let last = item["current_node"].as_str().filter(|id| nodes.get(id).is_some()).or_else(newest_leaf);
+    let mut next = item["current_node"].as_str().filter(|id| nodes.get(id).is_some()).or_else(newest_leaf);
+    let mut turns = Vec::new();
+    // The parents in a damaged export may form a loop.
     let mut seen = HashSet::new();
-    let thread =
-        std::iter::successors(last, |id| nodes[*id]["parent"].as_str()).take_while(|id| seen.insert(*id));
-    let mut turns: Vec<Turn> = thread.filter_map(|id| turn((id, &nodes[id]))).collect();
+    while let Some(id) = next
+        && seen.insert(id)
+    {
+        turns.extend(turn(id, &nodes[id]));
+        next = nodes[id]["parent"].as_str();
+    }
     turns.reverse();
     Conversation {
         title: titled("ChatGPT conversation", &item["title"]),

@@ -17,7 +17,9 @@ fn turn((n, message): (usize, &Value)) -> Turn {
         _ => None,
     };
     let mut parts: Vec<String> = items(&message["content"]).filter_map(of_block).collect();
-    parts.extend(items(&message["content"]).next().is_none().then(|| text(&message["text"]).to_owned()));
+    if items(&message["content"]).next().is_none() {
+        parts.push(text(&message["text"]).to_owned());
+    }
     parts.extend(items(&message["attachments"]).map(|file| text(&file["extracted_content"]).to_owned()));
     Turn {
         id: message["uuid"].as_str().map_or(n.to_string(), str::to_owned),
@@ -34,8 +36,11 @@ pub fn conversation(item: &Value) -> Conversation {
         .filter_map(|message| Some((text(&message["uuid"]), message["parent_message_uuid"].as_str()?)))
         .collect();
     // Where messages name their parents, the last one ends the thread that was shown.
-    let (mut thread, mut next) = (HashSet::new(), messages.last().map(|last| text(&last["uuid"])));
-    while let Some(id) = next.filter(|id| thread.insert(*id)) {
+    let mut thread = HashSet::new();
+    let mut next = messages.last().map(|last| text(&last["uuid"]));
+    while let Some(id) = next
+        && thread.insert(id)
+    {
         next = parents.get(id).copied();
     }
     let is_shown = |(_, message): &(usize, &Value)| {

@@ -32,16 +32,24 @@ pub fn page(name: &str, text: &str) -> Page {
         percent_encoding::percent_decode_str(&name.replace("___", "/")).decode_utf8_lossy().into_owned();
     let is_journal = title.len() == 10 && title.chars().all(|c| c.is_ascii_digit() || c == '_');
     let mut page = Page::read(&if is_journal { title.replace('_', "-") } else { title }, text, false);
-    let (mut properties, mut in_drawer, mut has_begun, mut body) = (Map::new(), false, false, String::new());
+    let mut properties = Map::new();
+    let mut body = String::new();
+    let mut in_drawer = false;
+    let mut has_begun = false;
     for line in page.body.lines() {
         let plain = line.trim().trim_start_matches("- ");
         let property =
             plain.split_once(":: ").or(plain.strip_prefix("#+").and_then(|rest| rest.split_once(": ")));
-        let was_in_drawer =
-            std::mem::replace(&mut in_drawer, false) || [":LOGBOOK:", ":PROPERTIES:"].contains(&plain);
+        if in_drawer || [":LOGBOOK:", ":PROPERTIES:"].contains(&plain) {
+            in_drawer = plain != ":END:";
+            body.push('\n');
+            continue;
+        }
         match property.filter(|(key, _)| !key.contains(' ')) {
-            _ if was_in_drawer => in_drawer = plain != ":END:",
-            Some((key, value)) if !has_begun => drop(properties.insert(key.to_owned(), value.into())),
+            // The properties before the first text are those of the page.
+            Some((key, value)) if !has_begun => {
+                properties.insert(key.to_owned(), value.into());
+            }
             Some(("id" | "collapsed" | "heading", _)) => {}
             _ => {
                 has_begun |= !plain.is_empty();

@@ -11,15 +11,15 @@ pub struct Page {
     pub tags: Vec<String>,
     pub aliases: Vec<String>,
     pub date: Option<String>,
-    /// What is left out of it leaves its line breaks, so that lines keep their numbers.
+    /// Front matter and comments are replaced by their line breaks, so that lines keep their numbers.
     pub body: String,
 }
 
-fn breaks(text: &str) -> String {
+fn line_breaks(text: &str) -> String {
     text.matches('\n').collect()
 }
 
-/// `#tag`, `#a/b` and `#[[two words]]`, outside code.
+/// Finds `#tag`, `#a/b` and `#[[two words]]` outside code.
 pub fn inline_tags(text: &str) -> Vec<String> {
     let prose = text.split('`').step_by(2);
     let marks =
@@ -54,8 +54,9 @@ impl Page {
     }
 
     pub fn read(name: &str, text: &str, has_comments: bool) -> Self {
-        let (mut page, mut rest) = (Self { title: name.to_owned(), ..Self::default() }, text);
-        // A vault that was synced can have two blocks.
+        let mut page = Self { title: name.to_owned(), ..Self::default() };
+        let mut rest = text;
+        // A page in a vault that was synced can have two blocks of front matter.
         while let Some((matter, after)) = rest
             .trim_start()
             .strip_prefix("---")
@@ -63,21 +64,27 @@ impl Page {
         {
             let Ok(properties @ Value::Object(_)) = serde_saphyr::from_str(matter) else { break };
             page.take_properties(properties);
-            page.body += &breaks(&rest[..rest.len() - after.len()]);
+            page.body += &line_breaks(&rest[..rest.len() - after.len()]);
             rest = after;
         }
-        for (n, piece) in rest
-            .splitn(if has_comments { rest.matches("%%").count() / 2 * 2 + 1 } else { 1 }, "%%")
-            .enumerate()
-        {
-            page.body += &if n % 2 == 0 { piece.to_owned() } else { breaks(piece) };
+        // A comment lies between two `%%` marks. A last mark without a partner is ordinary text.
+        let comments = if has_comments { rest.matches("%%").count() / 2 } else { 0 };
+        for (n, piece) in rest.splitn(comments * 2 + 1, "%%").enumerate() {
+            if n % 2 == 0 {
+                page.body += piece;
+            } else {
+                page.body += &line_breaks(piece);
+            }
         }
         page
     }
 
-    /// Each with its first line and its heading.
+    /// Returns the number of the first line, the heading and the text of each section.
     pub fn sections(&self) -> Vec<(usize, String, &str)> {
-        let (mut sections, mut heading, mut start, mut line) = (Vec::new(), String::new(), 0, 1);
+        let mut sections = Vec::new();
+        let mut heading = String::new();
+        let mut start = 0;
+        let mut line = 1;
         let events = Parser::new(&self.body).into_offset_iter();
         let headings = events
             .filter(|(event, _)| matches!(event, Event::Start(Tag::Heading { .. })))
@@ -89,7 +96,8 @@ impl Page {
                 std::mem::replace(&mut heading, title.to_owned()),
                 &self.body[start..range.start],
             ));
-            (line, start) = (line + self.body[start..range.end].matches('\n').count(), range.end);
+            line += self.body[start..range.end].matches('\n').count();
+            start = range.end;
         }
         // A page may be all headings.
         if sections.iter().all(|(.., text)| !text.contains(char::is_alphanumeric)) {

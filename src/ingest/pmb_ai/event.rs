@@ -6,6 +6,9 @@ use serde_json::{Map, Value, json};
 use crate::model::line::Fields;
 use crate::model::{Goal, GoalStatus, Keyed, Kind, Memory, Origin, Time, stable_hash};
 
+/// An empty text would be refused, and the event would be lost along with its id.
+const EMPTY: &str = "(empty in pmb-ai)";
+
 /// The same old id always gives the same ULID, so links between events need no look-up.
 pub fn ulid_of(old: &str) -> String {
     let millis = old.split('_').next().and_then(|hex| u64::from_str_radix(hex, 16).ok()).unwrap_or(0);
@@ -26,56 +29,55 @@ fn kind_of(event_type: &str, said: impl Fn(&str) -> Option<String>) -> Kind {
     }
 }
 
+fn origin_of(source: &str) -> Origin {
+    let bulk_imports = ["pdf", "project", "import", "chatgpt", "markdown"];
+    if source.starts_with("cli") {
+        Origin::User
+    } else if bulk_imports.iter().any(|start| source.starts_with(start)) {
+        Origin::Import
+    } else {
+        Origin::Agent
+    }
+}
+
 /// `event` has the columns of the table, or the keys of the JSON export.
 pub fn memory(event: Value) -> Result<Memory> {
     let mut fields = Fields::new(event)?;
-    let (old_id, event_type) = (
-        fields.text(&["ulid"])?.context("it has no ulid")?,
-        fields.text(&["event_type", "type"])?.unwrap_or_default(),
-    );
+    let old_id = fields.text(&["ulid"])?.context("it has no ulid")?;
+    let event_type = fields.text(&["event_type", "type"])?.unwrap_or_default();
     let stored = fields.text(&["metadata_json"])?.and_then(|text| crate::text::json::parse(&text).ok());
     let mut extra = Fields(stored.or(fields.take::<Map<String, Value>>("metadata")?).unwrap_or_default());
     let original = extra.0.clone();
     let said = |name: &str| original.get(name).and_then(Value::as_str).map(str::to_owned);
-    let (kind, content) = (kind_of(&event_type, said), fields.text(&["content"])?.unwrap_or_default());
+    let kind = kind_of(&event_type, said);
+    let content = fields.text(&["content"])?.unwrap_or_default();
     let is_draft = extra.take("draft").unwrap_or_default() == Some(true);
     let text = match (&*event_type, said("query"), said("correction_text")) {
         ("qa", Some(question), _) => format!("{question}\n{content}"),
         (_, _, Some(typed)) if is_draft => typed,
-        // It would be refused, and so be lost with its id.
-        _ if content.trim().is_empty() => "(empty in pmb-ai)".to_owned(),
+        _ if content.trim().is_empty() => EMPTY.to_owned(),
         _ => content,
     };
-    let is_users = is_draft || said("source").is_some_and(|source| source.starts_with("cli"));
-    let is_bulk_import = said("source").is_some_and(|source| {
-        ["pdf", "project", "import", "chatgpt", "markdown"].iter().any(|start| source.starts_with(start))
-    });
-    let mut memory = Memory::new(
-        kind,
-        text,
-        if is_users {
-            Origin::User
-        } else if is_bulk_import {
-            Origin::Import
-        } else {
-            Origin::Agent
-        },
-    );
-    (memory.ulid, memory.draft) = (ulid_of(&old_id), is_draft);
+    let origin = if is_draft { Origin::User } else { origin_of(&said("source").unwrap_or_default()) };
+    let mut memory = Memory::new(kind, text, origin);
+    memory.ulid = ulid_of(&old_id);
+    memory.draft = is_draft;
     memory.created_at = fields.take("timestamp")?.context("it has no timestamp")?;
-    let is_archived = fields.take("archived")? == Some(true) || memory.text == "(empty in pmb-ai)";
-    memory.archived_at = fields
-        .take("archived_at")?
-        .or(is_archived.then(|| extra.take("valid_to").ok().flatten().unwrap_or(memory.created_at)));
+    let is_archived = fields.take("archived")? == Some(true) || memory.text == EMPTY;
+    memory.archived_at = fields.take("archived_at")?;
+    if is_archived {
+        let valid_to = extra.take("valid_to").unwrap_or_default();
+        memory.archived_at.get_or_insert(valid_to.unwrap_or(memory.created_at));
+    }
     let importance = fields.take::<f64>("importance")?.unwrap_or(memory.importance).clamp(0.0, 1.0);
     memory.pinned = importance >= 1.0;
     // pmb-ai gives a decision less weight than any fact.
     memory.importance = if kind == Kind::Decision { importance.max(memory.importance) } else { importance };
     memory.expires_at = extra.take::<Time>("expires_at").unwrap_or_default();
     memory.tags = extra.list("tags").unwrap_or_default();
-    memory
-        .tags
-        .extend(["preference", "milestone", "summary"].contains(&&*event_type).then(|| event_type.clone()));
+    if ["preference", "milestone", "summary"].contains(&&*event_type) {
+        memory.tags.push(event_type.clone());
+    }
     memory.parent =
         said("parent_ulid").or(said("goal_ulid")).or(said("parent_goal_ulid")).map(|old| ulid_of(&old));
     memory.superseded_by = said("superseded_by").map(|old| ulid_of(&old));
@@ -98,14 +100,13 @@ pub fn memory(event: Value) -> Result<Memory> {
     extra.0.retain(|name, _| {
         !name.starts_with("keyed_fact_") && !["goal_status", "correction_text"].contains(&&**name)
     });
-    extra.0.extend(
-        (!["fact", "activity", "goal"].contains(&&*event_type))
-            .then(|| ("event_type".to_owned(), json!(event_type))),
-    );
+    if !["fact", "activity", "goal"].contains(&&*event_type) {
+        extra.0.insert("event_type".to_owned(), json!(event_type));
+    }
     Ok(Memory { reference: Some(old_id), metadata: extra.0, ..memory })
 }
 
-/// An item that `record_batch` acknowledged and never wrote, with its subfacts, as events.
+/// Makes events of an item that pmb-ai's `record_batch` acknowledged and never wrote, and of its subfacts.
 pub fn from_outbox(item: Value, id: &str, at: &Value) -> Result<Vec<Value>> {
     let mut fields = Fields::new(item)?;
     let name = fields.text(&["type"])?.unwrap_or_default().trim().to_lowercase();
@@ -126,15 +127,13 @@ pub fn from_outbox(item: Value, id: &str, at: &Value) -> Result<Vec<Value>> {
             "goal"
         }
         "keyed_fact" | "key_fact" => {
-            let (subject, attribute) = (
-                fields.text(&["subject"])?.unwrap_or("user".to_owned()),
-                fields.text(&["attribute"])?.unwrap_or_default(),
-            );
+            let subject = fields.text(&["subject"])?.unwrap_or("user".to_owned());
+            let attribute = fields.text(&["attribute"])?.unwrap_or_default();
             let value = fields.text(&["value"])?.or(content).unwrap_or_default();
             content = Some(format!("{subject} {attribute}: {value}"));
-            [("subject", subject), ("attribute", attribute), ("value", value)]
-                .into_iter()
-                .for_each(|(part, text)| set(&format!("keyed_fact_{part}"), text.into()));
+            set("keyed_fact_subject", subject.into());
+            set("keyed_fact_attribute", attribute.into());
+            set("keyed_fact_value", value.into());
             "fact"
         }
         "milestone" | "preference" | "summary" => &name,
@@ -144,7 +143,21 @@ pub fn from_outbox(item: Value, id: &str, at: &Value) -> Result<Vec<Value>> {
         if fields.take("pin")? == Some(true) { Some(1.0) } else { fields.take::<f64>("importance")? };
     let subfacts: Vec<String> = fields.take("subfacts")?.unwrap_or_default();
     metadata.extend(fields.0);
-    let main = json!({"ulid": id, "type": event_type, "content": content.context("it has no content")?, "timestamp": at, "importance": importance, "metadata": metadata});
-    let subfact = |(n, text): (usize, String)| json!({"ulid": format!("{id}-{n}"), "content": text, "timestamp": at, "metadata": {"parent_ulid": id}});
-    Ok([main].into_iter().chain(subfacts.into_iter().enumerate().map(subfact)).collect())
+    let mut events = vec![json!({
+        "ulid": id,
+        "type": event_type,
+        "content": content.context("it has no content")?,
+        "timestamp": at,
+        "importance": importance,
+        "metadata": metadata,
+    })];
+    for (n, text) in subfacts.into_iter().enumerate() {
+        events.push(json!({
+            "ulid": format!("{id}-{n}"),
+            "content": text,
+            "timestamp": at,
+            "metadata": {"parent_ulid": id},
+        }));
+    }
+    Ok(events)
 }

@@ -15,8 +15,8 @@ use super::sample::{Confidence, Sample};
 use super::sink::{Ready, Report, Sink};
 use crate::config::{self, Change, Paths, keys};
 use crate::engine::{Engine, Place};
-use crate::model::Origin;
 use crate::model::memory::FollowThrough;
+use crate::model::{Memory, Origin};
 use crate::record::Checked;
 use crate::store::Foreign;
 use crate::sys::files;
@@ -71,7 +71,7 @@ fn read_yaml(file: &Path) -> Value {
         .unwrap_or_default()
 }
 
-/// It shares ours, unless only ours has been moved.
+/// pmb-ai's home is the same folder as pmb's, unless the user has moved only pmb's.
 pub fn home(paths: &Paths) -> PathBuf {
     if paths.home.join("workspaces").is_dir() { paths.home.clone() } else { paths.user_home.join(".pmb") }
 }
@@ -105,34 +105,39 @@ pub fn workspaces(folder: &Path, paths: &Paths) -> Vec<Workspace> {
 struct Move<'a> {
     engine: &'a Engine,
     sink: Sink<'a>,
-    /// The source is the user's own.
+    /// Whether the source is the user's own.
     trust: bool,
     project: Option<String>,
     counts: HashMap<String, FollowThrough>,
 }
 
 impl Move<'_> {
+    /// A fact about the user is global. Any other memory goes to the project that its metadata names, if
+    /// that one is known here, and otherwise to the workspace's project.
+    fn project_for(&self, memory: &Memory) -> Result<Option<String>> {
+        if memory.keyed.as_ref().is_some_and(|keyed| keyed.subject == "user") {
+            return Ok(None);
+        }
+        if let Some(name) = memory.metadata.get("project").and_then(Value::as_str) {
+            let mut namesakes = self.engine.store()?.projects()?;
+            namesakes.retain(|project| project.name.eq_ignore_ascii_case(name));
+            let is_own = namesakes.iter().any(|project| Some(&project.id) == self.project.as_ref());
+            if !is_own && let Some(other) = namesakes.first() {
+                return Ok(Some(other.id.clone()));
+            }
+        }
+        Ok(self.project.clone())
+    }
+
     fn ready(&self, event: Value) -> Result<Ready> {
         let mut memory = event::memory(event)?;
         let store = self.engine.store()?;
-        // What the user has done with it here since an earlier run stands.
+        // A memory from an earlier run stays as it is, since the user may have changed it here.
         let known = store.memory_by_ref(memory.reference.as_deref().unwrap_or_default())?;
         if let Some(known) = known.filter(|known| !(self.trust && known.unvouched)) {
             return Ok(Ready { has_date: true, ..Ready::new(Checked::new(self.engine, known)?) });
         }
-        let is_personal = memory.keyed.as_ref().is_some_and(|keyed| keyed.subject == "user");
-        let named = memory.metadata.get("project").and_then(Value::as_str);
-        let projects = named.map(|_| store.projects()).transpose()?.unwrap_or_default();
-        let is_own = |name: &str| {
-            projects.iter().any(|project| {
-                Some(&project.id) == self.project.as_ref() && project.name.eq_ignore_ascii_case(name)
-            })
-        };
-        let other = named
-            .filter(|name| !is_own(name))
-            .and_then(|name| projects.iter().find(|project| project.name.eq_ignore_ascii_case(name)));
-        memory.project =
-            other.map(|project| project.id.clone()).or(self.project.clone()).filter(|_| !is_personal);
+        memory.project = self.project_for(&memory)?;
         memory.unvouched = !self.trust && memory.origin != Origin::Import;
         let follow_through = memory.reference.as_ref().and_then(|old| self.counts.get(old)).copied();
         Ok(Ready {
@@ -153,23 +158,24 @@ impl Move<'_> {
 
     fn add_outbox(&mut self, store: &Foreign, workspace: &str) -> Result<()> {
         store.each("write_outbox", |row| {
+            if row["status"] == "done" {
+                return Ok(());
+            }
             let items: Vec<Value> =
                 json::parse(row["items_json"].as_str().unwrap_or_default()).unwrap_or_default();
-            for (n, item) in items.into_iter().enumerate().filter(|_| row["status"] != "done") {
+            for (n, item) in items.into_iter().enumerate() {
                 let id = format!("outbox-{workspace}-{}-{n}", row["id"]);
                 match event::from_outbox(item, &id, &row["created_at"]) {
                     Err(error) => self.sink.skip(&id, error)?,
-                    // A batch may have been cut off half way.
-                    Ok(events) => events
-                        .into_iter()
-                        .filter(|event| {
-                            !store.has_text(
-                                "events",
-                                "content",
-                                event["content"].as_str().unwrap_or_default(),
-                            )
-                        })
-                        .try_for_each(|event| self.add(event))?,
+                    Ok(events) => {
+                        for event in events {
+                            // pmb-ai may have written a part of the batch before it was cut off.
+                            let content = event["content"].as_str().unwrap_or_default();
+                            if !store.has_text("events", "content", content) {
+                                self.add(event)?;
+                            }
+                        }
+                    }
                 }
             }
             Ok(())
@@ -189,7 +195,9 @@ impl Move<'_> {
         })?;
         store.each("events", |event| self.add(event))?;
         let cold = workspace.folder.join("cold.sqlite");
-        cold.exists().then(|| Foreign::open(&cold)?.each("events", |event| self.add(event))).transpose()?;
+        if cold.exists() {
+            Foreign::open(&cold)?.each("events", |event| self.add(event))?;
+        }
         self.add_outbox(&store, &workspace.folder.file_name().unwrap_or_default().to_string_lossy())
     }
 }
@@ -197,26 +205,31 @@ impl Move<'_> {
 fn project_of(engine: &Engine, workspace: &Workspace) -> Result<Option<String>> {
     match &workspace.root {
         Some(root) if root.is_dir() => Ok(engine.place(root)?.project_id()),
-        // A clone of that name takes it over when it turns up.
+        // The folder is gone, so the project goes by its name until a clone with that name turns up.
         _ => Ok(engine.project_named(&workspace.name, &Place::default())?.map(|project| project.id)),
     }
 }
 
-/// Takes each setting that has a meaning here and is not set yet. Returns a line for each of the others.
+/// Takes each setting that has a meaning here and is not set yet, and returns the names of the others.
 fn import_settings(engine: &Engine, file: &Path, dry_run: bool) -> Result<Vec<String>> {
-    let (settings, known, mut left) = (read_yaml(file), config::Config::load(&engine.paths)?, Vec::new());
+    let settings = read_yaml(file);
+    let known = config::Config::load(&engine.paths)?;
+    let mut left = Vec::new();
     for (section, values) in settings.as_object().into_iter().flatten() {
         for (name, value) in values.as_object().into_iter().flatten() {
-            let (name, text) =
-                (format!("{section}.{name}"), value.as_str().map_or(value.to_string(), str::to_owned));
-            // Another model would need ONNX Runtime, and recall would be by words until then.
-            let parsed = keys::find(&name)
-                .ok()
-                .filter(|_| section != "embedding")
-                .and_then(|spec| Some((spec, spec.parse(&text).ok()?)));
+            let name = format!("{section}.{name}");
+            // Another model would need ONNX Runtime, and until that is installed recall would be by words alone.
+            if section == "embedding" {
+                left.push(name);
+                continue;
+            }
+            let text = value.as_str().map_or(value.to_string(), str::to_owned);
+            let parsed = keys::find(&name).ok().and_then(|spec| Some((spec, spec.parse(&text).ok()?)));
             match parsed {
                 Some((spec, value)) if known.source(spec).is_some() => {
-                    left.extend((known.value(spec) != value).then_some(name))
+                    if known.value(spec) != value {
+                        left.push(name);
+                    }
                 }
                 Some((spec, value)) if !dry_run => config::write_setting(
                     &engine.paths,
@@ -232,7 +245,7 @@ fn import_settings(engine: &Engine, file: &Path, dry_run: bool) -> Result<Vec<St
     Ok(left)
 }
 
-/// The report, and the settings that were not taken.
+/// Returns the report, and the names of the settings that were not taken.
 pub fn import_home(engine: &Engine, home: &Path, dry_run: bool) -> Result<(Report, Vec<String>)> {
     let workspaces = workspaces(home, &engine.paths);
     ensure!(
