@@ -62,7 +62,7 @@ impl Index {
             bar.set_message(print::excerpt(name));
             bar.inc(1);
         };
-        let options = Options { force, dry_run, importance, progress, project: None };
+        let options = Options { force, dry_run, importance, progress, ..Options::QUIET };
         let describe = |report: &Report| {
             bar.finish_and_clear();
             import::describe(report, dry_run)

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use serde_json::{Map, Value};
 
-use crate::hosts::payload::mended;
+use crate::text::json::mended;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 

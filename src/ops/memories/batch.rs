@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::engine::Place;
-use crate::ingest::line::Fields;
+use crate::model::line::Fields;
 use crate::model::{Keyed, Kind, Memory, Time};
 use crate::ops::memories::keyed::keyed_fact;
 use crate::ops::memories::record::{ulids, with_whole_id};

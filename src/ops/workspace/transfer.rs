@@ -84,7 +84,7 @@ impl Operation for ExportPage {
                 let identity = if identity.starts_with("path:") { project.name.clone() } else { identity };
                 identity_and_name = Some((identity, project.name));
             }
-            lines.push(crate::ingest::line::write(memory, identity_and_name.as_ref(), None));
+            lines.push(crate::model::line::write(memory, identity_and_name.as_ref(), None));
         }
         let next = if page.len() == limit { page.last().map(|last| last.id) } else { None };
         Ok(ExportedPage { lines, next })
