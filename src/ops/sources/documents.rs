@@ -1,6 +1,5 @@
 //! Indexing PDFs and pictures.
 
-
 use std::time::Instant;
 
 use anyhow::{Context as _, Result, ensure};
@@ -12,9 +11,6 @@ use crate::ingest::tracker::Options;
 
 use crate::ops::sources::project::{Elapsed, path_in};
 use crate::ops::{Context, Effect, Operation};
-
-
-
 
 #[derive(Serialize)]
 #[serde(untagged)]
@@ -32,8 +28,6 @@ pub struct IndexedDocuments {
     #[serde(flatten)]
     pub elapsed: Elapsed,
 }
-
-
 
 pub struct IndexDocuments<'a> {
     pub path: String,
