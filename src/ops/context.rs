@@ -106,8 +106,10 @@ impl Context {
 /// A project by name or repository, never by a path. One that the token may not read is refused like one
 /// that does not exist.
 pub fn granted_project(engine: &Engine, grant: &Grant, name: &str) -> Result<Option<Project>> {
-    let (store, name) = (engine.store()?, name.trim());
-    let (last_part, projects) = (name_key(name.rsplit('/').next().unwrap_or_default()), store.projects()?);
+    let store = engine.store()?;
+    let name = name.trim();
+    let last_part = name_key(name.rsplit('/').next().unwrap_or_default());
+    let projects = store.projects()?;
     let keys = projects.iter().map(|project| store.project_keys(&project.id)).collect::<Result<Vec<_>>>()?;
     let is_repository = |keys: &[String]| keys.iter().any(|key| key.starts_with("git:"));
     let by_key = keys.iter().position(|keys| name.starts_with("git:") && keys.iter().any(|key| key == name));

@@ -8,7 +8,7 @@ use crate::ops::tool::tool;
 use crate::ops::{Tool, console, goals, lessons, memd, memories, pmb_ai, sessions, sources, workspace};
 
 crate::model::named_enum! {
-    /// All but `daily` are pmb-ai's.
+    /// A set of tools that an agent is shown. Every profile but `daily` comes from pmb-ai.
     #[derive(Default)]
     Profile "tool profile" {
         Minimal = "minimal",

@@ -133,7 +133,7 @@ pub fn rounded(value: f32) -> f64 {
     (f64::from(value) * 1000.0).round() / 1000.0
 }
 
-/// A memory with who did what it tells of.
+/// A memory of an event, with whoever acted in it.
 #[derive(Serialize)]
 pub struct EventView {
     #[serde(flatten)]

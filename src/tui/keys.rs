@@ -24,8 +24,10 @@ pub fn help(state: &State) -> &'static str {
 }
 
 fn type_into(input: &mut Input, key: KeyEvent) {
-    let (text, at) = (&mut input.text, input.cursor);
-    let (before, after) = (text.floor_char_boundary(at.saturating_sub(1)), text.ceil_char_boundary(at + 1));
+    let text = &mut input.text;
+    let at = input.cursor;
+    let before = text.floor_char_boundary(at.saturating_sub(1));
+    let after = text.ceil_char_boundary(at + 1);
     input.cursor = match key.code {
         KeyCode::Char('u') if key.modifiers == KeyModifiers::CONTROL => {
             text.replace_range(..at, "");

@@ -21,8 +21,10 @@ const TICK: Duration = Duration::from_millis(400);
 
 /// Set once the process is asked to end, so that it can restore the terminal first.
 fn end_flag() -> Result<Arc<AtomicBool>> {
-    let (runtime, flag) = (serve::runtime()?, Arc::new(AtomicBool::new(false)));
-    let (signal, set) = (runtime.block_on(async { serve::end_signal() })?, flag.clone());
+    let runtime = serve::runtime()?;
+    let flag = Arc::new(AtomicBool::new(false));
+    let signal = runtime.block_on(async { serve::end_signal() })?;
+    let set = flag.clone();
     std::thread::spawn(move || {
         runtime.block_on(signal);
         set.store(true, Ordering::Relaxed);
@@ -35,7 +37,8 @@ pub fn run(paths: Paths) -> Result<()> {
         std::io::stdin().is_terminal() && std::io::stdout().is_terminal(),
         "the TUI needs a terminal; for scripts, use `pmb list` or `pmb recall`"
     );
-    let (mut state, must_end) = (State::open(paths)?, end_flag()?);
+    let mut state = State::open(paths)?;
+    let must_end = end_flag()?;
     // Ratatui also restores the terminal after a panic.
     let mut terminal = ratatui::try_init()?;
     let mut run = || -> Result<()> {

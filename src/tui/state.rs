@@ -38,7 +38,7 @@ pub enum Focus {
 #[derive(Default)]
 pub struct Input {
     pub text: String,
-    /// In bytes.
+    /// The cursor's offset in bytes.
     pub cursor: usize,
 }
 

@@ -52,7 +52,8 @@ impl Operation for Explain {
 
     fn run(self, context: &Context) -> Result<Self::Output> {
         let Self { query } = self;
-        let (engine, scope) = (&context.engine, context.scope(false)?);
+        let engine = &context.engine;
+        let scope = context.scope(false)?;
         let hits = search(context, &query, &Filter::new(&scope, &[]), 10)?;
         let judged = prompt::judge(engine, &query, &scope)?;
         let chosen = prompt::chosen(engine, &judged);

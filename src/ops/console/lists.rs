@@ -17,7 +17,7 @@ use crate::ops::{Context, Effect, Operation, check_limit, defaults};
 use crate::store::{Filter, PairState, Shelf};
 use crate::text::shorten;
 
-/// A list shows no more of a text.
+/// A list shows at most this much of each text.
 const LISTED_CHARS: usize = 600;
 
 fn up_to(before: Option<f64>) -> Option<Time> {

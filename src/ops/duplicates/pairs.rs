@@ -37,7 +37,8 @@ pub fn pair_views(
         if scope.sees(&kept)
             && (pair.state != PairState::Pending || (kept.is_searchable() && other.is_searchable()))
         {
-            let (kept, other) = (MemoryView::new(context, &kept), MemoryView::new(context, &other));
+            let kept = MemoryView::new(context, &kept);
+            let other = MemoryView::new(context, &other);
             views.push(PairView {
                 id: pair.id,
                 state: pair.state,
@@ -59,13 +60,13 @@ pub enum Dedupe {
     History {
         all_projects: bool,
     },
-    /// With `reverse`, the other one is kept.
+    /// Keeps a pair's first note, or with `reverse` its second.
     Merge {
         id: i64,
         reverse: bool,
     },
     Keep(i64),
-    /// The last merge, if no id is given.
+    /// Takes back a pair's merge, or the last merge if no id is given.
     Undo(Option<i64>),
 }
 
@@ -74,12 +75,14 @@ impl Operation for Dedupe {
     type Output = Vec<PairView>;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
-        let (engine, store) = (&context.engine, context.engine.store()?);
+        let engine = &context.engine;
+        let store = context.engine.store()?;
         let scope =
             |all: bool| if all { Ok(Scope::All) } else { context.place("").map(|place| place.scope()) };
         let (id, state) = match self {
             Self::Scan { all_projects } => {
-                let (scope, started) = (scope(all_projects)?, crate::model::Time::now());
+                let scope = scope(all_projects)?;
+                let started = crate::model::Time::now();
                 engine.indexes()?.catch_up(Deadline::NONE, &|_, _| ())?;
                 dedupe::check_all(engine, &scope)?;
                 return pair_views(context, &scope, usize::MAX, |pair| {

@@ -39,7 +39,8 @@ impl Operation for UpdateGoal {
     type Output = UpdatedGoal;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
-        let (engine, store) = (&context.engine, context.engine.store()?);
+        let engine = &context.engine;
+        let store = context.engine.store()?;
         let has_change =
             self.status.is_some() || self.progress.is_some() || self.note.is_some() || self.due_at.is_some();
         ensure!(has_change, "nothing to change; give a status, a progress or a note");

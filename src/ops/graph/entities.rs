@@ -35,7 +35,8 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn open(context: &'a Context, scope: &'a Scope) -> Result<Self> {
-        let (engine, store) = (&context.engine, context.engine.store()?);
+        let engine = &context.engine;
+        let store = context.engine.store()?;
         let words = engine.indexes()?.words(scope, engine.deadline)?;
         let mut sections = Section::in_scope(store, scope, &[Part::Notes, Part::Bulk, Part::Code])?;
         // Each section costs a look-up for every entity.
@@ -167,8 +168,8 @@ impl Operation for Graph {
 #[derive(Serialize)]
 pub struct Neighbourhood {
     pub entity: Option<Mentioned>,
-    /// The memories that name it.
+    /// The memories that name the entity.
     pub backlinks: Vec<MemoryView>,
-    /// What they name besides, or without an entity the most named of all.
+    /// The other entities that those memories name. If no entity was asked for, the most named of all.
     pub entities: Vec<Mentioned>,
 }

@@ -16,7 +16,7 @@ pub struct ConcernedRule {
     pub denies: bool,
 }
 
-/// What the guard would say.
+/// Asks what the guard would say about a command or an edit.
 pub struct Check(pub Act);
 
 impl Operation for Check {

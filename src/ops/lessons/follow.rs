@@ -37,7 +37,8 @@ impl Operation for MarkLessonFollowed {
             (true, true) => Verdict::Followed,
             (true, false) => Verdict::Ignored,
         };
-        let (store, redactor) = (context.engine.store()?, context.engine.redactor()?);
+        let store = context.engine.store()?;
+        let redactor = context.engine.redactor()?;
         let note = self.note.map(|note| redactor.clean_and_shorten(&note, 1000));
         if let Some(project) = store.surface_project(self.surface_id)? {
             store.check_may_write(project.as_deref())?;

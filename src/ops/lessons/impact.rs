@@ -13,7 +13,7 @@ use crate::ops::{Context, Effect, Operation};
 use crate::session::summary::{Ending, Summary};
 use crate::store::Filter;
 
-/// Fewer sessions say nothing of a lesson.
+/// Fewer sessions than this say nothing about a lesson.
 const MIN_SESSIONS: usize = 5;
 
 /// The mean number of files that a session changed.

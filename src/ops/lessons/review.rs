@@ -103,7 +103,8 @@ impl Operation for Review {
     type Output = Vec<Waiting>;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
-        let (store, scope) = (context.engine.store()?, context.scope(self.all_projects)?);
+        let store = context.engine.store()?;
+        let scope = context.scope(self.all_projects)?;
         let drafts = store.list(&Filter { shelf: Shelf::Drafts, ..Filter::new(&scope, &[]) }, usize::MAX)?;
         let mut broken = store.list(&standing_lessons(&scope), usize::MAX)?;
         let counts = store.follow_through()?;
@@ -148,7 +149,7 @@ impl Operation for Review {
 #[derive(Default)]
 pub struct Retirable {
     pub all_projects: bool,
-    /// Empty is lessons and failures.
+    /// An empty list means lessons and failures.
     pub kinds: Vec<Kind>,
     pub source: Option<String>,
     pub only_drafts: bool,
@@ -222,7 +223,8 @@ impl Operation for Decide {
 
     fn run(self, context: &Context) -> Result<Self::Output> {
         ensure!(context.origin == Origin::User, ONLY_THE_USER);
-        let (engine, store) = (&context.engine, context.engine.store()?);
+        let engine = &context.engine;
+        let store = context.engine.store()?;
         let old = store.memory_named(&self.id)?;
         let is_rule = old.kind.is_rule() || old.kind == Kind::Decision;
         ensure!(

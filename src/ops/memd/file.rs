@@ -240,7 +240,8 @@ impl Operation for Memd {
     type Output = MemdOutcome;
 
     fn run(self, context: &Context) -> Result<MemdOutcome> {
-        let (engine, place) = (&context.engine, context.place("")?);
+        let engine = &context.engine;
+        let place = context.place("")?;
         ensure!(place.project.is_some(), "{NAME} belongs to a project; change to its folder");
         let _lock = lock::acquire(&engine.paths.workspace.join("memd.lock"), Deadline::NONE)?;
         memd::sync(engine, &place)?;

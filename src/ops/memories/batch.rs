@@ -65,8 +65,11 @@ impl Operation for RecordBatch {
 
     fn run(self, context: &Context) -> Result<Self::Output> {
         ensure!((1..=MAX_ITEMS).contains(&self.items.len()), "items takes from 1 to {MAX_ITEMS} memories");
-        let (engine, here) = (&context.engine, context.place("")?);
-        let (mut accepted, mut settling, mut errors) = (Vec::new(), Vec::new(), Vec::new());
+        let engine = &context.engine;
+        let here = context.place("")?;
+        let mut accepted = Vec::new();
+        let mut settling = Vec::new();
+        let mut errors = Vec::new();
         for (index, item) in self.items.into_iter().enumerate() {
             if item.get("id").is_some() && item.get("type").is_none() {
                 settling.push((index, item));
@@ -144,7 +147,8 @@ fn read_item(context: &Context, here: &Place, item: Value) -> Result<Vec<Checked
     };
     let mut memory = if type_name.starts_with("key") {
         let subject = fields.text(&["subject"])?.unwrap_or_else(|| "user".to_owned());
-        let (attribute, value) = (fields.text(&["attribute"])?, fields.text(&["value", "content"])?);
+        let attribute = fields.text(&["attribute"])?;
+        let value = fields.text(&["value", "content"])?;
         keyed_fact(
             context,
             Keyed { subject, attribute: attribute.unwrap_or_default(), value: value.unwrap_or_default() },
@@ -209,7 +213,8 @@ fn save_item(engine: &crate::engine::Engine, memories: Vec<Checked>) -> Result<V
 
 /// An item with an id and no type gives a stored note its cues, or dismisses a draft.
 fn settle_item(context: &Context, item: Value) -> Result<record::Saved> {
-    let (engine, mut fields) = (&context.engine, Fields::new(item)?);
+    let engine = &context.engine;
+    let mut fields = Fields::new(item)?;
     let note = engine.store()?.memory_named(&fields.text(&["id"])?.unwrap_or_default())?;
     let cues = fields.lines("cues")?;
     let dismisses = fields.take("dismiss")? == Some(true);

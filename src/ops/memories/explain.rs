@@ -38,7 +38,7 @@ fn last_prompt(context: &Context) -> Result<Event> {
     last.context("no prompt has been seen in this project yet; give a query")
 }
 
-/// For a query, or for the last prompt of this project.
+/// Explains recall for a query, or for the last prompt of this project if none is given.
 pub struct Why(pub Option<String>);
 
 #[derive(Serialize)]
@@ -115,7 +115,7 @@ impl Operation for Why {
 pub struct Mark {
     pub id: String,
     pub is_right: bool,
-    /// Without one, the last prompt.
+    /// Without a query, the feedback is for the last prompt.
     pub query: Option<String>,
 }
 

@@ -26,7 +26,7 @@ pub struct Archived {
     pub replaced: Option<String>,
 }
 
-/// Fails before anything is changed if one of the ids is wrong.
+/// Finds the memories by id or key. This fails before anything is changed if one of the ids is wrong.
 pub fn memories_named(context: &Context, ids: &[String]) -> Result<Vec<Memory>> {
     let store = context.engine.store()?;
     let scope = context.place("")?.scope();
@@ -53,7 +53,7 @@ fn change_all(
     context.engine.store()?.write(|| changed.collect())
 }
 
-/// With every value that a named key has had.
+/// The named memories, with every value that a named key has had.
 fn named_with_history(context: &Context, ids: &[String]) -> Result<Vec<Memory>> {
     let mut memories = memories_named(context, ids)?;
     let scope = context.place("")?.scope();

@@ -30,7 +30,8 @@ impl Selection {
     pub fn filter(self, context: &Context, place: &Place) -> Result<Filter> {
         let span =
             |text: Option<String>| text.map(|text| Time::span(&text, context.engine.zone())).transpose();
-        let (from, to) = (span(self.from)?.map(|span| span.0), span(self.to)?.map(|span| span.1));
+        let from = span(self.from)?.map(|span| span.0);
+        let to = span(self.to)?.map(|span| span.1);
         let scope = if self.all_projects { Scope::All } else { place.scope() };
         Ok(Filter {
             category: self.category,

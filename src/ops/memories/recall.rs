@@ -154,7 +154,8 @@ pub fn search(context: &Context, query: &str, filter: &Filter, limit: usize) -> 
 /// Names the projects with memories that a mistyped or partial name may have meant.
 pub fn near_projects(context: &Context, name: &str) -> Result<Option<String>> {
     let is_near = |other: &String| {
-        let (name, other) = (name.to_lowercase(), other.to_lowercase());
+        let name = name.to_lowercase();
+        let other = other.to_lowercase();
         other != name
             && (other.contains(&name) || name.contains(&other) || strsim::levenshtein(&name, &other) <= 2)
     };

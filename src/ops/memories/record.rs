@@ -27,7 +27,7 @@ pub struct Record {
     pub memory: Memory,
     pub project: String,
     pub global: bool,
-    /// What it rests on, besides the files that it names.
+    /// The files that the memory rests on, besides those that its text names.
     pub files: Vec<String>,
 }
 
@@ -62,7 +62,7 @@ pub fn ulids(memories: &[Memory]) -> Vec<String> {
     memories.iter().map(|memory| memory.ulid.clone()).collect()
 }
 
-/// With the ULID of the note that it replaces, which the caller may have named by a short id.
+/// Expands `replaces` to a whole ULID, because the caller may have given a short id.
 pub fn with_whole_id(context: &Context, mut memory: Memory) -> Result<Memory> {
     if let Some(name) = &mut memory.annotations.replaces {
         *name = context.engine.store()?.memory_named(name).context("bad replaces")?.ulid;

@@ -24,7 +24,7 @@ pub struct Update {
     pub cues: Option<Vec<String>>,
     pub paths: Option<Vec<String>>,
     pub expires_at: Option<Option<Time>>,
-    /// `Some(None)` is global.
+    /// `Some(None)` makes the memory global.
     pub project: Option<Option<String>>,
 }
 

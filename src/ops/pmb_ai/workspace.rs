@@ -32,7 +32,8 @@ impl Operation for WorkspaceInfo {
     type Output = Workspace;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
-        let (paths, place) = (&context.engine.paths, context.place("")?);
+        let paths = &context.engine.paths;
+        let place = context.place("")?;
         let source = if place.top.join(".git").exists() { "git" } else { "cwd" };
         Ok(Workspace {
             id: paths.workspace_name.clone(),

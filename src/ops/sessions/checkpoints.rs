@@ -36,7 +36,8 @@ impl Operation for LoadCheckpoint {
     type Output = CheckpointPage;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
-        let (store, here) = (context.engine.store()?, context.place("")?.project_id());
+        let store = context.engine.store()?;
+        let here = context.place("")?.project_id();
         let all = store.checkpoints()?;
         let found = match &self.session {
             Some(name) => {
@@ -50,7 +51,8 @@ impl Operation for LoadCheckpoint {
                 .or_else(|| all.iter().find(|kept| kept.project == here)),
         };
         let checkpoint = found.context("there is no such checkpoint; one is saved before each compaction")?;
-        let (asked, pages) = (self.page.unwrap_or(1), checkpoint.pages);
+        let asked = self.page.unwrap_or(1);
+        let pages = checkpoint.pages;
         let page = u32::try_from(if asked < 0 { i64::from(pages) + 1 + asked } else { asked }).unwrap_or(0);
         let text = store
             .checkpoint_page(&checkpoint.session, page)?

@@ -22,7 +22,8 @@ impl Operation for Prune {
     type Output = Vec<SessionView>;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
-        let (store, scope) = (context.engine.store()?, context.scope(self.all_projects)?);
+        let store = context.engine.store()?;
+        let scope = context.scope(self.all_projects)?;
         let filter = Filter {
             shelf: Shelf::Any,
             without_global: scope.project().is_some(),

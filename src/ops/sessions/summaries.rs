@@ -189,7 +189,8 @@ impl Operation for DeleteSession {
     type Output = SessionView;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
-        let (store, memory) = (context.engine.store()?, session_named(context, &self.0)?);
+        let store = context.engine.store()?;
+        let memory = session_named(context, &self.0)?;
         store.write(|| {
             store.delete_checkpoint(session_of(&memory))?;
             Ok(SessionView::new(context, &record::archive(&context.engine, context.actor(), &memory)?.memory))

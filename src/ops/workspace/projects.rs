@@ -18,7 +18,7 @@ pub struct ProjectRow {
     pub folder: Option<PathBuf>,
 }
 
-/// A mistyped name must not make a new project.
+/// Finds a project that already exists, so that a mistyped name does not make a new one.
 pub fn existing(context: &Context, name: &str) -> Result<Project> {
     let reader = crate::engine::Engine::new(context.engine.paths.clone(), crate::store::Access::Read)?;
     let project = reader
@@ -40,7 +40,8 @@ impl Operation for Projects {
     type Output = Vec<ProjectRow>;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
-        let (engine, store) = (&context.engine, context.engine.store()?);
+        let engine = &context.engine;
+        let store = context.engine.store()?;
         match self {
             Self::List => {}
             Self::Rename { project, name } => {
@@ -61,7 +62,8 @@ impl Operation for Projects {
                 store.write(|| store.rename_project(&project.id, &name))?;
             }
             Self::Merge { from, into } => {
-                let (from, into) = (existing(context, &from)?, existing(context, &into)?);
+                let from = existing(context, &from)?;
+                let into = existing(context, &into)?;
                 ensure!(from != into, "those are the same project");
                 store.write(|| record::merge_projects(store, context.actor(), &from.id, &into.id))?;
             }

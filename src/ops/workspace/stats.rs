@@ -43,7 +43,8 @@ impl Operation for Stats {
     type Output = Totals;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
-        let (store, paths) = (context.engine.store()?, &context.engine.paths);
+        let store = context.engine.store()?;
+        let paths = &context.engine.paths;
         let table = |counts: Vec<(String, u32)>| {
             Map::from_iter(counts.into_iter().map(|(name, count)| (name, count.into())))
         };
