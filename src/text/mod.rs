@@ -4,6 +4,7 @@ pub mod analyze;
 pub mod claim;
 pub mod dates;
 pub mod intent;
+pub mod json;
 pub mod lasting;
 pub mod marks;
 pub mod output;

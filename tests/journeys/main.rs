@@ -18,6 +18,7 @@ mod guard;
 mod importing;
 mod indexing;
 mod install;
+mod interface;
 mod junk;
 mod layout;
 mod llm;
