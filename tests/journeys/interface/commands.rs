@@ -41,7 +41,7 @@ fn every_command_is_run_or_has_a_reason_not_to_be() {
     for (command, arguments) in &commands {
         let prefix = format!("{command} ");
         let is_alias = arguments.is_string();
-        let is_listed = lines.iter().any(|line| format!("{line} ").contains(&prefix));
+        let is_listed = lines.iter().any(|line| format!("{line} ").replace(',', " ").contains(&prefix));
         if !is_alias && !is_listed {
             missing.push(command);
         }

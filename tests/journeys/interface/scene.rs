@@ -15,7 +15,7 @@ pub fn home() -> Home {
     make_repository(&home);
     import_memories(&home);
     play_session(&home);
-    add_doubtful_pair(&home);
+    add_doubtful_pairs(&home);
     home
 }
 
@@ -65,10 +65,11 @@ fn play_session(home: &Home) {
     catch_up(home);
 }
 
-/// Only the model finds such pairs, so this one goes straight into the store.
-fn add_doubtful_pair(home: &Home) {
+/// Only the model finds such pairs, so these go straight into the store.
+fn add_doubtful_pairs(home: &Home) {
     let insert = "INSERT INTO duplicates (id, kept, other, relation, cosine, state, at) VALUES
-        (1, '01F000000000000000FACT0005', '01F000000000000000FACT0004', 'conflict', 0.75, 'pending', ?)";
+        (1, '01F000000000000000FACT0005', '01F000000000000000FACT0004', 'conflict', 0.75, 'pending', ?1),
+        (2, '01F000000000000000TASK0004', '01F000000000000000TASK0003', 'similar', 0.5, 'pending', ?1)";
     let store = rusqlite::Connection::open(home.store()).unwrap();
     store.execute(insert, [Timestamp::now().as_millisecond()]).unwrap();
 }
