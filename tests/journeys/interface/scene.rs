@@ -85,6 +85,23 @@ pub fn add_feedback(home: &Home) {
 pub fn catch_up(home: &Home) {
     wait_for_children(home);
     home.run(&["catch-up"]);
+    separate_times(home);
+}
+
+/// Memories from one call share a millisecond on some runs and not on others, which changes their order in
+/// lists. This moves each one just past the one before it.
+fn separate_times(home: &Home) {
+    let store = rusqlite::Connection::open(home.store()).unwrap();
+    let mut query = store.prepare("SELECT id, created_at FROM memories ORDER BY created_at, id").unwrap();
+    let rows = query.query_map([], |row| Ok((row.get(0)?, row.get(1)?))).unwrap();
+    let rows: Vec<(i64, i64)> = rows.map(Result::unwrap).collect();
+    let mut earliest_free = 0;
+    for (id, created_at) in rows {
+        if created_at < earliest_free {
+            store.execute("UPDATE memories SET created_at = ? WHERE id = ?", [earliest_free, id]).unwrap();
+        }
+        earliest_free = earliest_free.max(created_at) + 1;
+    }
 }
 
 /// A detached child of pmb is recognised by its working folder, which is inside the home.

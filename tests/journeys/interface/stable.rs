@@ -56,6 +56,8 @@ pub struct Stable {
 impl Stable {
     pub fn new(home: &Home) -> Self {
         let mut stable = Self { literals: Vec::new(), ids: HashMap::new(), memories_seen: 0 };
+        // A hook's command line quotes the path if the checkout has a space in it.
+        stable.name(&format!("'{PMB}'"), "<pmb>");
         stable.name(std::fs::canonicalize(PMB).unwrap().to_str().unwrap(), "<pmb>");
         stable.name(PMB, "<pmb>");
         stable.name(home.root.to_str().unwrap(), "<home>");
