@@ -15,7 +15,7 @@ pub fn home() -> Home {
     make_repository(&home);
     import_memories(&home);
     play_session(&home);
-    add_doubtful_pair(&home);
+    add_doubtful_pairs(&home);
     home
 }
 
@@ -65,10 +65,11 @@ fn play_session(home: &Home) {
     catch_up(home);
 }
 
-/// Only the model finds such pairs, so this one goes straight into the store.
-fn add_doubtful_pair(home: &Home) {
+/// Only the model finds such pairs, so these go straight into the store.
+fn add_doubtful_pairs(home: &Home) {
     let insert = "INSERT INTO duplicates (id, kept, other, relation, cosine, state, at) VALUES
-        (1, '01F000000000000000FACT0005', '01F000000000000000FACT0004', 'conflict', 0.75, 'pending', ?)";
+        (1, '01F000000000000000FACT0005', '01F000000000000000FACT0004', 'conflict', 0.75, 'pending', ?1),
+        (2, '01F000000000000000TASK0004', '01F000000000000000TASK0003', 'similar', 0.5, 'pending', ?1)";
     let store = rusqlite::Connection::open(home.store()).unwrap();
     store.execute(insert, [Timestamp::now().as_millisecond()]).unwrap();
 }
@@ -84,6 +85,23 @@ pub fn add_feedback(home: &Home) {
 pub fn catch_up(home: &Home) {
     wait_for_children(home);
     home.run(&["catch-up"]);
+    separate_times(home);
+}
+
+/// Memories from one call share a millisecond on some runs and not on others, which changes their order in
+/// lists. This moves each one just past the one before it.
+fn separate_times(home: &Home) {
+    let store = rusqlite::Connection::open(home.store()).unwrap();
+    let mut query = store.prepare("SELECT id, created_at FROM memories ORDER BY created_at, id").unwrap();
+    let rows = query.query_map([], |row| Ok((row.get(0)?, row.get(1)?))).unwrap();
+    let rows: Vec<(i64, i64)> = rows.map(Result::unwrap).collect();
+    let mut earliest_free = 0;
+    for (id, created_at) in rows {
+        if created_at < earliest_free {
+            store.execute("UPDATE memories SET created_at = ? WHERE id = ?", [earliest_free, id]).unwrap();
+        }
+        earliest_free = earliest_free.max(created_at) + 1;
+    }
 }
 
 /// A detached child of pmb is recognised by its working folder, which is inside the home.
