@@ -24,63 +24,70 @@ const TIMES_OF_DAY: [(&str, &str); 5] = [
 ];
 const WEEKDAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 
-/// "friday 9am", "in 2 hours", "tomorrow at noon" or a date. A day without a time means nine in the morning.
-pub fn due_time(text: &str, zone: &TimeZone) -> Result<Time> {
-    let unreadable = || {
-        format!(
-            "cannot read {text:?} as a time: write it like \"friday 9am\", \"in 2 hours\" or 2027-03-01 14:00"
-        )
-    };
-    let (now, lower) = (Time::now().timestamp().to_zoned_datetime(zone.clone()), text.trim().to_lowercase());
-    ensure!(
-        !lower.is_empty() && lower.len() <= 100 && !(lower.contains('/') && lower.find('/') < Some(4)),
-        unreadable()
-    );
+/// Rewrites a spoken time into words that `parse_datetime` knows: "on friday at 9" gives "friday 9:00".
+fn plain_words(lower: &str) -> Vec<String> {
     let on_the_clock =
         |word| TIMES_OF_DAY.iter().find(|(name, _)| *name == word).map_or(word, |(_, time)| *time);
     let spoken = lower.split([' ', ',']).filter(|word| !["", "in", "on", "the", "this"].contains(word));
     let mut words: Vec<String> = spoken.map(on_the_clock).map(str::to_owned).collect();
     if let Some(at) = words.iter().position(|word| word == "at") {
         words.remove(at);
-        let is_bare = words.get(at).is_some_and(|hour| hour.parse::<u8>().is_ok())
+        let is_bare_hour = words.get(at).is_some_and(|hour| hour.parse::<u8>().is_ok())
             && words.get(at + 1).is_none_or(|next| !next.ends_with('m'));
-        is_bare.then(|| words[at].push_str(":00"));
+        if is_bare_hour {
+            words[at].push_str(":00");
+        }
     }
-    let has = |marks: &[&str]| words.iter().any(|word| marks.iter().any(|mark| word.contains(mark)));
-    let (names_weekday, names_time) = (
-        words
-            .iter()
-            .any(|word| WEEKDAYS.iter().any(|day| word.starts_with(day) && !word.starts_with("month"))),
-        has(&[":", "am", "pm"]),
-    );
-    let is_only_time = names_time
-        && words
-            .iter()
-            .all(|word| word.trim_matches(|c: char| c.is_ascii_digit() || ":apm".contains(c)).is_empty());
-    words.extend((!names_time && !has(&["hour", "min", "sec", "now"])).then(|| USUAL_HOUR.to_owned()));
+    words
+}
+
+/// Reads a spoken time. A weekday or a time of day that has already passed means the next one.
+fn spoken_time(lower: &str, zone: &TimeZone) -> Option<Time> {
+    let mut words = plain_words(lower);
+    let has = |parts: &[&str]| words.iter().any(|word| parts.iter().any(|part| word.contains(part)));
+    let is_weekday =
+        |word: &String| WEEKDAYS.iter().any(|day| word.starts_with(day)) && !word.starts_with("month");
+    let is_clock_time = |word: &String| word.chars().all(|c| c.is_ascii_digit() || ":apm".contains(c));
+    let names_time = has(&[":", "am", "pm"]);
+    let days_until_next = if words.iter().any(is_weekday) {
+        7
+    } else {
+        i32::from(names_time && words.iter().all(is_clock_time))
+    };
+    if !names_time && !has(&["hour", "min", "sec", "now"]) {
+        words.push(USUAL_HOUR.to_owned());
+    }
+    let now = Time::now().timestamp().to_zoned_datetime(zone.clone());
+    let mut due = parse_datetime::parse_datetime_at_date(now.clone(), words.join(" ")).ok()?.into_zoned()?;
+    if due <= now {
+        due = due.checked_add(days_until_next.days()).ok()?;
+    }
+    Some(due.timestamp().into())
+}
+
+/// Reads "friday 9am", "in 2 hours", "tomorrow at noon" or a date. A day alone means nine in the morning.
+pub fn due_time(text: &str, zone: &TimeZone) -> Result<Time> {
+    let unreadable = || {
+        format!(
+            "cannot read {text:?} as a time: write it like \"friday 9am\", \"in 2 hours\" or 2027-03-01 14:00"
+        )
+    };
+    let lower = text.trim().to_lowercase();
+    // A date such as 3/4 is refused, because countries read it differently.
+    let is_ambiguous = lower.find('/').is_some_and(|at| at < 4);
+    ensure!(!lower.is_empty() && lower.len() <= 100 && !is_ambiguous, unreadable());
     let span = crate::model::time::length(lower.trim_start_matches("in "), 0).filter(|millis| *millis > 0);
     let due = match Time::span(text, zone) {
         _ if let Some(millis) = span => Time::now().minus(-millis),
         Ok((start, end)) if start == end => start,
         Ok((start, _)) => zone.to_timestamp(start.date(zone).to_datetime(USUAL_HOUR.parse()?))?.into(),
-        Err(_) => {
-            let parsed = parse_datetime::parse_datetime_at_date(now.clone(), words.join(" ")).ok();
-            let due = parsed.and_then(|parsed| parsed.into_zoned()).with_context(unreadable)?;
-            let days_on = if due > now {
-                0
-            } else if names_weekday {
-                7
-            } else {
-                i32::from(is_only_time)
-            };
-            due.checked_add(days_on.days())?.timestamp().into()
-        }
+        Err(_) => spoken_time(&lower, zone).with_context(unreadable)?,
     };
     ensure!(due >= Time::minutes_ago(1), "{text:?} is in the past ({}); give a later time", due.local(zone));
     Ok(due)
 }
 
-/// Soonest first.
+/// Lists the reminders, soonest first.
 pub fn all(engine: &Engine, scope: &Scope) -> Result<Vec<Memory>> {
     let mut reminders = engine.store()?.list(&Filter::new(scope, &[Kind::Reminder]), usize::MAX)?;
     reminders.sort_by_key(Memory::due_at);
@@ -91,20 +98,22 @@ fn due(engine: &Engine) -> Result<Vec<Memory>> {
     Ok(all(engine, &Scope::All)?.into_iter().filter(Memory::is_due).collect())
 }
 
-/// `pending.md` lists the due ones, and is not there when none is.
+/// Writes the due reminders to `pending.md`, or removes that file if none is due.
 pub fn write_pending(engine: &Engine) -> Result<()> {
     let line = |reminder: &Memory| {
         let when = reminder.due_at().unwrap_or(reminder.created_at).local(engine.zone());
         format!("- {when}: {} ({})\n", safe::printable(&safe::one_line(&reminder.text)), reminder.ulid)
     };
-    let (file, lines) =
-        (engine.paths.workspace.join("pending.md"), due(engine)?.iter().map(line).collect::<String>());
-    let text = format!("# Due reminders\n\n`pmb remind --done ID` ends one.\n\n{lines}");
-    match std::fs::read_to_string(&file) {
-        _ if lines.is_empty() => files::remove_if_present(&file),
-        Ok(old) if old == text => Ok(()),
-        _ => files::write_atomic(&file, text.as_bytes()),
+    let file = engine.paths.workspace.join("pending.md");
+    let lines: String = due(engine)?.iter().map(line).collect();
+    if lines.is_empty() {
+        return files::remove_if_present(&file);
     }
+    let text = format!("# Due reminders\n\n`pmb remind --done ID` ends one.\n\n{lines}");
+    if std::fs::read_to_string(&file).is_ok_and(|old| old == text) {
+        return Ok(());
+    }
+    files::write_atomic(&file, text.as_bytes())
 }
 
 /// The text is always an argument or a variable, never part of a script.
@@ -137,7 +146,11 @@ fn notifier(engine: &Engine, text: &str) -> Command {
 pub fn notify(engine: &Engine) -> Result<Vec<Memory>> {
     let _lock = lock::acquire(&engine.paths.workspace.join("notify.lock"), Deadline::NONE)?;
     write_pending(engine)?;
-    let show = |reminder: Memory| {
+    let mut shown = Vec::new();
+    for reminder in due(engine)? {
+        if reminder.ledger.notified {
+            continue;
+        }
         let text = format!("Reminder: {}", shorten(&safe::printable(&safe::one_line(&reminder.text)), 300));
         child::output(
             &mut notifier(engine, &text),
@@ -145,9 +158,12 @@ pub fn notify(engine: &Engine) -> Result<Vec<Memory>> {
             Duration::from_secs(20),
             "install it, or set notify.command",
         )?;
-        let now = engine.store()?.memory_named(&reminder.ulid)?;
-        Ok(record::update(engine, record::Actor::CHORE, &now, |reminder| reminder.ledger.notified = true)?
-            .memory)
-    };
-    due(engine)?.into_iter().filter(|reminder| !reminder.ledger.notified).map(show).collect()
+        // The reminder is read again, because it may have changed while the notice was up.
+        let current = engine.store()?.memory_named(&reminder.ulid)?;
+        let saved = record::update(engine, record::Actor::CHORE, &current, |reminder| {
+            reminder.ledger.notified = true
+        })?;
+        shown.push(saved.memory);
+    }
+    Ok(shown)
 }

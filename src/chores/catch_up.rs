@@ -9,6 +9,7 @@ use crate::engine::Engine;
 use crate::index::Progress;
 use crate::model::Time;
 use crate::model::time::DAY;
+use crate::record::{self, Actor};
 use crate::session::turns;
 use crate::store::{self, Access};
 use crate::sys::{deadline::Deadline, faults::FaultLog, files, process};
@@ -18,14 +19,15 @@ use crate::tidy::dedupe;
 /// A command indexes this many changes itself, and leaves more to a child.
 const QUICK_BACKLOG: i64 = 100;
 
-/// With `patience` it waits for another process that is indexing; without, it leaves that to it.
+/// Tends the journal and updates the indexes. If another process is indexing, this one waits until
+/// `patience` ends and then leaves the work to the other.
 pub fn run(engine: &Engine, patience: Deadline, progress: Progress) -> Result<()> {
     let store = engine.store()?;
     // Trouble with the journal must not keep the indexes behind.
     let tended = tend_journal(engine);
     let indexes = engine.indexes()?;
     indexes.catch_up(patience, progress)?;
-    // The check reads the new notes' vectors, so whoever is still indexing will make it.
+    // The check reads the new notes' vectors, so it is left to whoever finishes indexing.
     if engine.config.get(keys::DEDUP) && indexes.backlog()? == (0, 0) && dedupe::check_new(engine)? {
         indexes.catch_up(patience, progress)?;
     }
@@ -38,9 +40,9 @@ fn tend_journal(engine: &Engine) -> Result<()> {
     store.index_notes_with_paths()?;
     turns::settle_overdue(engine)?;
     repeats::propose_from_journal(engine)?;
-    store.expired()?.iter().try_for_each(|memory| {
-        crate::record::archive(engine, crate::record::Actor::CHORE, memory).map(drop)
-    })?;
+    for memory in store.expired()? {
+        record::archive(engine, Actor::CHORE, &memory)?;
+    }
     crate::reminders::write_pending(engine)?;
     remove_old_drafts(&engine.paths);
     let oldest = Time::now().minus(engine.config.get(keys::JOURNAL_DAYS) * DAY);
@@ -48,7 +50,7 @@ fn tend_journal(engine: &Engine) -> Result<()> {
     if store.has_long_wal() { store.checkpoint() } else { Ok(()) }
 }
 
-/// What killed processes have left half written.
+/// Removes the files that killed processes have left half written.
 fn remove_old_drafts(paths: &Paths) {
     let folders = [paths.workspace.clone(), paths.snapshots(), paths.spool()];
     for entry in folders.iter().flat_map(std::fs::read_dir).flatten().flatten() {
@@ -65,20 +67,30 @@ pub fn run_if_free(engine: &Engine) -> Result<()> {
     run(engine, Deadline::after(std::time::Duration::ZERO), &|_, _| ())
 }
 
-/// What the child does. Nobody reads its output, so a failure goes to the fault log.
+/// The background process runs this function. Nobody reads its output, so a failure goes to the fault log.
 pub fn run_as_child(paths: &Paths) -> Result<()> {
     // The home may have been deleted since the hook ran, and must not come back.
     if !paths.workspace.exists() {
         return Ok(());
     }
     let engine = Engine::new(paths.clone(), Access::Write)?;
-    let slow_chores = || if super::slow::run(&engine)? { run_if_free(&engine) } else { Ok(()) };
-    if let Err(error) = run_if_free(&engine).and(slow_chores())
+    // The slow chores run even if the quick ones have failed.
+    let quick = run_if_free(&engine);
+    let slow = run_slow_chores(&engine);
+    if let Err(error) = quick.and(slow)
         && !store::is_busy(&error)
         && paths.workspace.exists()
     {
         FaultLog::new(&paths.workspace)
             .add("catch-up", &engine.redactor()?.clean_and_shorten(&format!("{error:#}"), 400));
+    }
+    Ok(())
+}
+
+fn run_slow_chores(engine: &Engine) -> Result<()> {
+    if super::slow::run(engine)? {
+        // The slow chores may have written memories, which the indexes must follow.
+        run_if_free(engine)?;
     }
     Ok(())
 }
@@ -98,7 +110,7 @@ pub fn start_child(paths: &Paths, arguments: &[&str]) -> Result<()> {
     Ok(process::spawn_detached(&mut command)?)
 }
 
-/// For a command that has just written.
+/// Updates the indexes after a command has written, and leaves anything slow to a background process.
 pub fn after_write(engine: &Engine) -> Result<()> {
     let (words, vectors) = engine.indexes()?.backlog()?;
     let is_remote = engine.encoders().service().is_some() && vectors > 0;

@@ -14,10 +14,10 @@ use crate::record;
 use crate::store::Filter;
 use crate::sys::{deadline::Deadline, files};
 
-/// The names are pmb-ai's.
+/// The fields keep the names that pmb-ai gave them.
 #[derive(Serialize)]
 pub struct Compacted {
-    /// Archived, for being old or expired.
+    /// The number of memories that were archived for being old or expired.
     pub moved_to_cold: usize,
     pub checkpoints_deleted: usize,
     pub passages_deleted: usize,
@@ -26,12 +26,15 @@ pub struct Compacted {
     pub dry_run: bool,
 }
 
-/// `age_days` is that of the journal and the checkpoints.
+/// Journal events and checkpoints that are older than `age_days` are deleted.
 pub fn compact(engine: &Engine, dry_run: bool, age_days: Option<u32>) -> Result<Compacted> {
     let age_days = age_days.map_or(engine.config.get(keys::JOURNAL_DAYS), i64::from);
-    let (store, ago) = (engine.store()?, |days: i64| Time::now().minus(days * DAY));
+    let store = engine.store()?;
+    let ago = |days: i64| Time::now().minus(days * DAY);
     let size = || files::size(&engine.paths.store()) + store.wal_size();
-    let (before, expired, passages) = (size(), store.expired()?.len(), store.retired_passages()?);
+    let before = size();
+    let expired = store.expired()?.len();
+    let passages = store.retired_passages()?;
     let mut checkpoints = store.checkpoints()?;
     checkpoints.retain(|kept| kept.at < ago(age_days));
     let old = Filter {
@@ -44,9 +47,13 @@ pub fn compact(engine: &Engine, dry_run: bool, age_days: Option<u32>) -> Result<
     });
     if !dry_run {
         for batch in events.chunks(200) {
-            let mut current = batch.iter().filter_map(|event| store.memory(event.id).transpose());
             store.write(|| {
-                current.try_for_each(|event| record::archive(engine, record::Actor::CHORE, &event?).map(drop))
+                for event in batch {
+                    if let Some(current) = store.memory(event.id)? {
+                        record::archive(engine, record::Actor::CHORE, &current)?;
+                    }
+                }
+                Ok(())
             })?;
         }
         for batch in passages.chunks(1000) {
@@ -60,7 +67,9 @@ pub fn compact(engine: &Engine, dry_run: bool, age_days: Option<u32>) -> Result<
             })?;
         }
         catch_up::run(engine, Deadline::after(Duration::ZERO), &|_, _| ())?;
-        checkpoints.iter().try_for_each(|kept| store.write(|| store.delete_checkpoint(&kept.session)))?;
+        for checkpoint in &checkpoints {
+            store.write(|| store.delete_checkpoint(&checkpoint.session))?;
+        }
         while store.write(|| store.expire_journal(ago(age_days)))? {}
         store.shrink()?;
     }

@@ -15,7 +15,7 @@ const TASK: &str = "Each item is a note about a software project, or a draft tak
     requests or symptoms that should bring it back, in other words than its own. If a draft states a lasting rule or \
     decision, give it \"content\", that as one self-contained sentence, and \"cues\". If it is only a one-off request, a \
     question or a paste, give it \"dismiss\": true. If you are unsure of a draft, leave it out.";
-/// The id of the last memory that has been offered. Each is offered once, so that no call is repeated.
+/// The id of the last memory that has been offered. Each memory is offered once, so that no call is repeated.
 const MARK: &str = "scribed_to";
 const SOURCE: &str = "scribe";
 const BATCH: usize = 8;
@@ -53,7 +53,9 @@ fn settle(engine: &Engine, old: &Memory, answer: &Answer) -> Result<()> {
         backlog::add_cues(engine, old, &cues)?;
     } else if old.draft && answer.dismiss {
         backlog::dismiss(engine, old)?;
-    } else if let Some(text) = restated.filter(|_| old.draft) {
+    } else if old.draft
+        && let Some(text) = restated
+    {
         let note = Memory {
             project: old.project.clone(),
             annotations: Annotations { cues, replaces: Some(old.ulid.clone()), ..Annotations::default() },
@@ -70,9 +72,10 @@ fn settle(engine: &Engine, old: &Memory, answer: &Answer) -> Result<()> {
 
 pub fn work(engine: &Engine, llm: &Llm) -> Result<()> {
     let store = engine.store()?;
-    let (backlog, offered_to) = (backlog::of(engine, &Scope::All)?, store.meta(MARK)?.unwrap_or(0));
+    let backlog = backlog::of(engine, &Scope::All)?;
+    let offered_to = store.meta(MARK)?.unwrap_or(0);
     let mut waiting = [backlog.drafts, backlog.without_cues].concat();
-    // Every teammate's device would add cues of its own.
+    // A teammate's note is skipped, because otherwise every device in the team would add cues to it.
     waiting.retain(|memory| memory.id > offered_to && memory.origin != Origin::Teammate);
     waiting.sort_by_key(|memory| memory.id);
     for batch in waiting.chunks(BATCH).take(MAX_BATCHES) {
@@ -90,7 +93,7 @@ pub fn work(engine: &Engine, llm: &Llm) -> Result<()> {
         }
         store.write(|| {
             for old in batch {
-                // The user may have changed it while the model was at work.
+                // The user may have changed the memory while the model was at work.
                 if let Some(answer) = answers.iter().find(|answer| answer.id == old.short_id())
                     && store.memory(old.id)?.as_ref() == Some(old)
                 {

@@ -8,16 +8,18 @@ use crate::engine::Engine;
 use crate::llm::{self, Llm};
 use crate::model::memory::AUTOWRITE;
 use crate::model::time::DAY;
-use crate::model::{Memory, Time};
-use crate::record;
+use crate::model::{Memory, Origin, Time};
+use crate::record::{self, Actor};
 use crate::store::PairState;
-use crate::sync::{self, Remote};
-use crate::sys::{deadline::Deadline, faults::FaultLog, lock};
+use crate::sync;
+use crate::sys::{faults::FaultLog, lock};
 use crate::text::analyze::{fold, words};
 use crate::text::claim::Relation;
 use crate::tidy::{consolidate, dedupe};
 
+/// The sequence number up to which memories have been offered for enrichment.
 const SEEN_TO: &str = "enriched_to";
+/// The id of the last pair of duplicates that the verifier has been offered.
 const CHECKED_TO: &str = "verified_to";
 const MAX_ENTITIES: usize = 12;
 
@@ -41,120 +43,145 @@ pub fn syncs(engine: &Engine) -> bool {
     engine.config.get(keys::SYNC_AUTO) && engine.paths.remotes().exists()
 }
 
-fn enriched(memory: &Memory, synthesizer: Option<&Llm>, extractor: Option<&Llm>) -> Memory {
-    let (mut new, lacks) = (memory.clone(), |key: &str| !memory.metadata.contains_key(key));
-    let is_entry = memory.provenance.source.as_deref() == Some(AUTOWRITE);
+fn summary(llm: &Llm, entry: &Memory) -> Option<String> {
     let task = "Say in two plain sentences what was done and how it ended. Keep the file names.";
-    let summary = synthesizer.filter(|_| is_entry && lacks("template"));
-    if let Some(text) =
-        summary.and_then(|llm| llm.ask(task, &memory.text, |reply| llm::grounded(reply, &memory.text, 600)))
-    {
-        new.metadata.insert("template".to_owned(), std::mem::replace(&mut new.text, text).into());
-    }
+    llm.ask(task, &entry.text, |reply| llm::grounded(reply, &entry.text, 600))
+}
+
+/// Only the names that really occur in the note are kept.
+fn named_entities(llm: &Llm, note: &Memory) -> Option<Vec<String>> {
     let task = "Reply only with the people, products, services and places that this note names, with commas between them.";
-    let named = |reply: &str| {
-        let names =
-            reply.split([',', '\n']).map(|name| name.trim_matches(|c: char| !c.is_alphanumeric()).to_owned());
-        let is_there = |name: &String| {
-            (1..=4).contains(&words(name).count()) && fold(&memory.text).contains(&fold(name))
-        };
-        Some(names.filter(is_there).take(MAX_ENTITIES).collect::<Vec<_>>()).filter(|names| !names.is_empty())
-    };
-    let names = extractor
-        .filter(|_| !memory.kind.is_bulk() && lacks("entities"))
-        .and_then(|llm| llm.ask(task, &memory.text, named));
-    new.metadata.extend(names.map(|names| ("entities".to_owned(), names.into())));
+    llm.ask(task, &note.text, |reply| {
+        let names: Vec<String> = reply
+            .split([',', '\n'])
+            .map(|name| name.trim_matches(|c: char| !c.is_alphanumeric()).to_owned())
+            .filter(|name| (1..=4).contains(&words(name).count()) && fold(&note.text).contains(&fold(name)))
+            .take(MAX_ENTITIES)
+            .collect();
+        if names.is_empty() { None } else { Some(names) }
+    })
+}
+
+fn enriched(memory: &Memory, synthesizer: Option<&Llm>, extractor: Option<&Llm>) -> Memory {
+    let mut new = memory.clone();
+    if let Some(llm) = synthesizer
+        && memory.provenance.source.as_deref() == Some(AUTOWRITE)
+        && !memory.metadata.contains_key("template")
+        && let Some(text) = summary(llm, memory)
+    {
+        new.text = text;
+        new.metadata.insert("template".to_owned(), memory.text.clone().into());
+    }
+    if let Some(llm) = extractor
+        && !memory.kind.is_bulk()
+        && !memory.metadata.contains_key("entities")
+        && let Some(names) = named_entities(llm, memory)
+    {
+        new.metadata.insert("entities".to_owned(), names.into());
+    }
     new
 }
 
 /// Each change of the last day is tried once, so that neither an import nor an outage piles up calls.
 fn enrich(engine: &Engine, synthesizer: Option<&Llm>, extractor: Option<&Llm>) -> Result<()> {
     let store = engine.store()?;
-    while let changes @ [.., last] = &*store.changes_after(store.meta(SEEN_TO)?.unwrap_or(0), 1000)? {
-        for old in changes.iter().filter_map(|change| change.memory.as_ref()).filter(|memory| {
-            memory.created_at > Time::now().minus(DAY) && memory.origin != crate::model::Origin::Teammate
-        }) {
-            let new = enriched(old, synthesizer, extractor);
-            if new != *old {
-                let is_unchanged = || Ok::<_, anyhow::Error>(store.memory(old.id)?.as_ref() == Some(old));
-                store.write(|| {
-                    is_unchanged()?
-                        .then(|| record::update(engine, record::Actor::CHORE, old, |memory| *memory = new))
-                        .transpose()
-                })?;
+    loop {
+        let changes = store.changes_after(store.meta(SEEN_TO)?.unwrap_or(0), 1000)?;
+        let Some(last) = changes.last() else { return Ok(()) };
+        for old in changes.iter().filter_map(|change| change.memory.as_ref()) {
+            if old.created_at <= Time::now().minus(DAY) || old.origin == Origin::Teammate {
+                continue;
             }
+            let new = enriched(old, synthesizer, extractor);
+            if new == *old {
+                continue;
+            }
+            store.write(|| {
+                // The user may have changed the memory while the model was at work.
+                if store.memory(old.id)?.as_ref() == Some(old) {
+                    record::update(engine, Actor::CHORE, old, |memory| *memory = new)?;
+                }
+                Ok(())
+            })?;
         }
         store.write(|| store.set_meta(SEEN_TO, last.seq))?;
     }
-    Ok(())
 }
 
-/// Only pairs that differ in no number, name or negation.
+fn say_the_same(llm: &Llm, a: &Memory, b: &Memory) -> Option<bool> {
+    let task = "Do A and B say the same? Reply with only yes or no.";
+    llm.ask(task, &format!("A: {}\nB: {}", a.text, b.text), |reply| {
+        let is_only = |word: &str| words(reply).map(fold).eq([word]);
+        if is_only("yes") {
+            Some(true)
+        } else if is_only("no") {
+            Some(false)
+        } else {
+            None
+        }
+    })
+}
+
+/// Lets the model settle possible duplicates, but only those that differ in no number, name or negation.
 fn verify(engine: &Engine, llm: &Llm) -> Result<()> {
     let store = engine.store()?;
-    let (mut pairs, checked) = (store.pairs()?, store.meta(CHECKED_TO)?.unwrap_or(0));
+    let mut pairs = store.pairs()?;
+    let checked_to = store.meta(CHECKED_TO)?.unwrap_or(0);
     let is_borderline =
         |relation: &str| matches!(relation.parse(), Ok(Relation::Unclear | Relation::AlmostSame));
     pairs.retain(|pair| {
-        pair.id > checked && pair.state == PairState::Pending && is_borderline(&pair.relation)
+        pair.id > checked_to && pair.state == PairState::Pending && is_borderline(&pair.relation)
     });
     pairs.sort_by_key(|pair| pair.id);
     for pair in pairs {
         let (kept, other) = dedupe::members(engine, &pair)?;
-        let is_open = kept.is_searchable()
+        let may_merge = kept.is_searchable()
             && other.is_searchable()
             && !other.pinned
             && !other.enforced
             && kept.trust() <= other.trust();
-        let read = |reply: &str| {
-            ["no", "yes"].iter().position(|word| words(reply).map(fold).eq([*word])).map(|at| at == 1)
-        };
-        let (task, material) = (
-            "Do A and B say the same? Reply with only yes or no.",
-            format!("A: {}\nB: {}", kept.text, other.text),
-        );
-        let verdict = is_open.then(|| llm.ask(task, &material, read)).flatten();
+        let is_same = if may_merge { say_the_same(llm, &kept, &other) } else { None };
         store.write(|| {
-            verdict
-                .map(|is_same| {
-                    if is_same {
-                        dedupe::merge(engine, record::Actor::Upkeep(kept.trust()), &pair)
-                    } else {
-                        dedupe::separate(engine, record::Actor::CHORE, &pair)
-                    }
-                })
-                .transpose()?;
+            match is_same {
+                Some(true) => dedupe::merge(engine, Actor::Upkeep(kept.trust()), &pair)?,
+                Some(false) => dedupe::separate(engine, Actor::CHORE, &pair)?,
+                None => {}
+            }
             if llm.is_down() { Ok(()) } else { store.set_meta(CHECKED_TO, pair.id) }
         })?;
     }
     Ok(())
 }
 
-/// False if there was nothing to do, or someone else is at it.
+/// Returns false if there was nothing to do, or if another process is doing it.
 pub fn run(engine: &Engine) -> Result<bool> {
-    for remote in if syncs(engine) { Remote::all(&engine.paths)? } else { Vec::new() } {
-        if let Err(error) = sync::run(engine, &remote, false) {
-            let problem = engine.redactor()?.clean_and_shorten(&format!("{error:#}"), 400);
-            FaultLog::new(&engine.paths.workspace).add("sync", &problem);
-        }
+    if syncs(engine) {
+        sync::run_in_background(engine)?;
     }
-    let lock = || {
-        lock::acquire(&engine.paths.workspace.join("slow.lock"), Deadline::after(std::time::Duration::ZERO))
+    if !is_wanted(engine) {
+        return Ok(false);
+    }
+    let Some(_lock) = lock::try_acquire(&engine.paths.workspace.join("slow.lock"))? else {
+        return Ok(syncs(engine));
     };
-    let Some(_lock) = is_wanted(engine).then(lock).transpose()?.flatten() else { return Ok(syncs(engine)) };
-    backup::is_due(engine).then(|| backup::create_scheduled(engine)).transpose()?;
+    if backup::is_due(engine) {
+        backup::create_scheduled(engine)?;
+    }
     let models @ [synthesizer, extractor, verifier, scribe] = &models(engine);
-    verifier.iter().try_for_each(|llm| verify(engine, llm))?;
-    scribe.iter().try_for_each(|llm| super::scribe::work(engine, llm))?;
-    let report = is_consolidation_due(engine).then(|| consolidate::run(engine, false)).transpose()?;
+    if let Some(llm) = verifier {
+        verify(engine, llm)?;
+    }
+    if let Some(llm) = scribe {
+        super::scribe::work(engine, llm)?;
+    }
+    let consolidation_problem =
+        if is_consolidation_due(engine) { consolidate::run(engine, false)?.llm_problem } else { None };
     if synthesizer.is_some() || extractor.is_some() {
         enrich(engine, synthesizer.as_ref(), extractor.as_ref())?;
     }
-    let problems = models
-        .iter()
-        .flatten()
-        .filter_map(|llm| llm.problem.take())
-        .chain(report.and_then(|report| report.llm_problem));
-    problems.take(1).for_each(|problem| FaultLog::new(&engine.paths.workspace).add("llm", &problem));
+    let first_problem = models.iter().flatten().find_map(|llm| llm.problem.take());
+    if let Some(problem) = first_problem.or(consolidation_problem) {
+        FaultLog::new(&engine.paths.workspace).add("llm", &problem);
+    }
     Ok(true)
 }

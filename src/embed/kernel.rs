@@ -2,17 +2,22 @@
 //!
 //! Every kernel sums the same integers, so all machines give the same vectors.
 
-/// Output channels in one panel. A panel holds, for each four inputs, four bytes a channel.
+/// The number of output channels in one panel. A panel holds, for each four inputs, four bytes a channel.
 pub const PANEL: usize = 64;
-/// Weights are stored as `u8`, plus this, which is the form that VNNI multiplies.
+/// A weight is stored as a `u8` with this offset added, because VNNI multiplies unsigned bytes.
 pub const WEIGHT_OFFSET: i32 = 128;
-/// Rows multiplied at once: with four vectors a row they fill the AVX-512 registers.
+/// This many rows are multiplied at once. With four vectors a row, they fill the AVX-512 registers.
 pub const TILE_ROWS: usize = 6;
 
 pub type Tile = [[i32; PANEL]; TILE_ROWS];
 
+/// A set of instructions that this processor has. The field is private so that only [`Kernel::available`]
+/// can make a value, which is what the `unsafe` calls below rely on.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kernel {
+pub struct Kernel(Instructions);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Instructions {
     Portable,
     #[cfg(target_arch = "x86_64")]
     Avx2,
@@ -21,39 +26,56 @@ pub enum Kernel {
 }
 
 impl Kernel {
-    /// Those that this processor can run, the fastest last.
+    /// Lists the kernels that this processor can run, the fastest last.
     pub fn available() -> Vec<Self> {
         #[cfg_attr(not(target_arch = "x86_64"), expect(unused_mut))]
-        let mut kernels = vec![Self::Portable];
+        let mut kernels = vec![Self(Instructions::Portable)];
+        // These tests must cover every feature that the functions in `x86` enable.
         #[cfg(target_arch = "x86_64")]
-        {
-            kernels.extend(is_x86_feature_detected!("avx2").then_some(Self::Avx2));
-            let has_vnni = is_x86_feature_detected!("avx512vnni") && is_x86_feature_detected!("avx512bw");
-            kernels.extend(has_vnni.then_some(Self::Vnni));
+        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("popcnt") {
+            kernels.push(Self(Instructions::Avx2));
+            if is_x86_feature_detected!("avx512f")
+                && is_x86_feature_detected!("avx512bw")
+                && is_x86_feature_detected!("avx512vnni")
+            {
+                kernels.push(Self(Instructions::Vnni));
+            }
         }
         kernels
     }
 
-    /// The fastest, unless `PMB_KERNEL` names another that can run.
+    fn name(self) -> &'static str {
+        match self.0 {
+            Instructions::Portable => "portable",
+            #[cfg(target_arch = "x86_64")]
+            Instructions::Avx2 => "avx2",
+            #[cfg(target_arch = "x86_64")]
+            Instructions::Vnni => "vnni",
+        }
+    }
+
+    fn named_or_fastest(name: &str) -> Self {
+        let available = Self::available();
+        let named = available.iter().find(|kernel| kernel.name().eq_ignore_ascii_case(name));
+        *named.unwrap_or(&available[available.len() - 1])
+    }
+
+    /// Returns the fastest kernel, unless `PMB_KERNEL` names another that can run.
     pub fn best() -> Self {
         static BEST: std::sync::OnceLock<Kernel> = std::sync::OnceLock::new();
-        *BEST.get_or_init(|| {
-            let asked = std::env::var("PMB_KERNEL").unwrap_or_default();
-            let is_asked = |kernel: &Self| format!("{kernel:?}").eq_ignore_ascii_case(&asked);
-            Self::available().into_iter().max_by_key(is_asked).unwrap_or(Self::Portable)
-        })
+        *BEST.get_or_init(|| Self::named_or_fastest(&std::env::var("PMB_KERNEL").unwrap_or_default()))
     }
 
     /// Runs `work`, which must be inlined, compiled for this kernel's instructions.
     #[inline(always)]
     pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
-        match self {
-            Self::Portable => work(),
-            // SAFETY: only `available` makes these two, after testing the processor.
+        match self.0 {
+            Instructions::Portable => work(),
+            // SAFETY: only `available` makes a `Kernel`, and it has tested the processor for these features.
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2 => unsafe { x86::with_avx2(work) },
+            Instructions::Avx2 => unsafe { x86::with_avx2(work) },
             #[cfg(target_arch = "x86_64")]
-            Self::Vnni => unsafe { x86::with_avx512(work) },
+            Instructions::Vnni => unsafe { x86::with_avx512(work) },
         }
     }
 
@@ -62,13 +84,13 @@ impl Kernel {
     pub fn multiply(self, rows: &[i8], sums: &[i32], panel: &[u8], tile: &mut Tile) {
         let depth = panel.len() / PANEL;
         assert!(sums.len() <= TILE_ROWS && rows.len() == sums.len() * depth && depth.is_multiple_of(8));
-        match self {
-            Self::Portable => portable(rows, depth, panel, tile),
-            // SAFETY: as in `run`, and the sizes were just checked.
+        match self.0 {
+            Instructions::Portable => portable(rows, depth, panel, tile),
+            // SAFETY: `available` has tested the processor, and the assertion above has checked the sizes.
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2 => unsafe { x86::avx2(rows, depth, panel, tile) },
+            Instructions::Avx2 => unsafe { x86::avx2(rows, depth, panel, tile) },
             #[cfg(target_arch = "x86_64")]
-            Self::Vnni => unsafe { x86::vnni(rows, sums, panel, tile) },
+            Instructions::Vnni => unsafe { x86::vnni(rows, sums, panel, tile) },
         }
     }
 }
@@ -183,7 +205,7 @@ mod x86 {
         let (ones, offset) = (_mm256_set1_epi16(1), _mm256_set1_epi8(i8::MIN));
         for channel in (0..PANEL).step_by(8) {
             let mut totals = [_mm256_setzero_si256(); ROWS];
-            // SAFETY: as in `vnni_rows`.
+            // SAFETY: `k` stays below `depth`, by which the caller sized `rows` and `panel`.
             unsafe {
                 for k in (0..depth).step_by(4) {
                     let at = panel.as_ptr().add(k * PANEL + channel * 4);
@@ -209,6 +231,16 @@ mod x86 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_name_selects_only_a_kernel_that_the_processor_has() {
+        let available = Kernel::available();
+        assert_eq!(Kernel::named_or_fastest("Portable"), available[0]);
+        assert_eq!(Some(&Kernel::named_or_fastest("unheard-of")), available.last());
+        for name in ["avx2", "vnni"] {
+            assert!(available.contains(&Kernel::named_or_fastest(name)));
+        }
+    }
 
     #[test]
     fn every_kernel_gives_the_exact_product() {

@@ -41,7 +41,8 @@ impl Section {
     pub fn in_scope(store: &Store, scope: &Scope, parts: &[Part]) -> Result<Vec<Self>> {
         let projects = match scope {
             Scope::All => store.projects()?.into_iter().map(|project| project.id).collect(),
-            Scope::Project(project) => Vec::from_iter(project.clone().filter(|id| store.may_read(Some(id)))),
+            Scope::Project(Some(id)) if store.may_read(Some(id)) => vec![id.clone()],
+            Scope::Project(_) => Vec::new(),
         };
         let projects = projects.iter().map(|project| Some(project.as_str())).chain([None]);
         Ok(projects.flat_map(|project| parts.iter().map(move |part| Self::new(project, *part))).collect())
@@ -50,20 +51,20 @@ impl Section {
 
 #[derive(Clone, Copy)]
 pub enum Part {
-    /// Apart from other bulk, so that the prompt hook never pays for it.
+    /// Code is kept apart from the other bulk kinds, so that the prompt hook never pays for it.
     Code = 1,
     Notes = 2,
     Bulk = 3,
 }
 
-/// Told how many changes have been indexed, and how many there were.
+/// A callback that is told how many changes have been indexed, and how many there were.
 pub type Progress<'a> = &'a dyn Fn(u64, u64);
 
 pub struct Indexes<'a> {
     store: &'a Store,
     encoders: &'a Encoders,
     root: PathBuf,
-    /// Named after the store, so that another store put in its place never meets these indexes.
+    /// The folder is named after the store's id, so that another store put in its place never meets these indexes.
     folder: PathBuf,
 }
 
@@ -85,13 +86,13 @@ impl<'a> Indexes<'a> {
         Words::open(&self.words_folder(), self.store, scope, deadline)
     }
 
-    /// Those of the model in use, if there is one.
+    /// Opens the vectors of the model in use, if there is one.
     pub fn vectors(&self) -> Result<Option<Vectors>> {
         let Some((model, encoder)) = self.encoders.in_use() else { return Ok(None) };
         Vectors::open(&self.vectors_stem(model), self.store, encoder).map(Some)
     }
 
-    /// How many changes the word index lacks, and how many the vector index.
+    /// Returns how many changes the word index lacks, and how many the vector index lacks.
     pub fn backlog(&self) -> Result<(i64, i64)> {
         let last = self.store.last_seq()?;
         let embedded =
@@ -104,7 +105,7 @@ impl<'a> Indexes<'a> {
         vector_writer::catch_up(&self.vectors_stem(model), self.store, encoder, progress)
     }
 
-    /// Words have their own, so that they never wait for hours of embedding.
+    /// Each index has its own lock, so that the word index never waits for hours of embedding.
     fn lock(&self, index: &str, patience: Deadline) -> Result<Option<lock::Lock>> {
         lock::acquire(&self.root.with_file_name(format!("{index}.lock")), patience)
     }
@@ -112,7 +113,7 @@ impl<'a> Indexes<'a> {
     /// Brings every index up to date, unless someone else holds its lock until `patience` ends.
     pub fn catch_up(&self, patience: Deadline, progress: Progress) -> Result<()> {
         self.catch_up_words(patience)?;
-        // Looking again after the lock is released serves a writer who found it taken.
+        // The backlog is checked again after the lock is released, on behalf of any writer who found it taken.
         while self.backlog()?.1 != 0 {
             let Some(_lock) = self.lock("vectors", patience)? else { break };
             self.catch_up_vectors(progress)?;
@@ -123,7 +124,7 @@ impl<'a> Indexes<'a> {
     pub fn catch_up_words(&self, patience: Deadline) -> Result<()> {
         while self.backlog()?.0 != 0 {
             let Some(_lock) = self.lock("words", patience)? else { break };
-            // Windows may refuse, while another process has an old index open.
+            // Windows may refuse to remove an old index while another process has it open.
             let _ = self.remove_all_but(|path| path.starts_with(&self.folder));
             word_writer::catch_up(&self.words_folder(), self.store, false)?;
         }
@@ -140,9 +141,12 @@ impl<'a> Indexes<'a> {
 
     fn remove_all_but(&self, keep: impl Fn(&PathBuf) -> bool) -> Result<()> {
         let entries = [&self.root, &self.folder].into_iter().flat_map(std::fs::read_dir).flatten().flatten();
-        let mut unwanted =
-            entries.map(|entry| entry.path()).filter(|path| *path != self.folder && !keep(path));
-        unwanted.try_for_each(|path| files::remove_if_present(&path))
+        for path in entries.map(|entry| entry.path()) {
+            if path != self.folder && !keep(&path) {
+                files::remove_if_present(&path)?;
+            }
+        }
+        Ok(())
     }
 
     /// The next catch-up builds the word index and the graph from nothing.

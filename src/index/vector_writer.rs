@@ -1,4 +1,6 @@
 //! Writing one model's vectors, on every core. The caller holds the index lock.
+//!
+//! Readers may have the files mapped, so the writer overwrites and extends them but never shortens them.
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
@@ -50,8 +52,10 @@ impl Writer {
         let header = match vectors::map(stem, last_seq) {
             Some((header, ..)) => header,
             None => {
-                // Removed, never shortened: a reader may have them mapped.
-                paths.iter().try_for_each(|path| files::remove_if_present(path))?;
+                // The files are removed rather than emptied, because a reader may have them mapped.
+                for path in &paths {
+                    files::remove_if_present(path)?;
+                }
                 Header { magic: MAGIC, ..Header::zeroed() }
             }
         };
@@ -68,10 +72,11 @@ impl Writer {
         let encoded = texts.iter().map(|texts| Encoded::joined(vectors.by_ref().take(texts.len())));
         let centre = encoder.centre();
         let (mut appended, mut slots) = (Vec::new(), Vec::new());
-        // Past whatever an interrupted run left, to which some slots may point.
+        // New data goes after whatever an interrupted run left, because some slots may point there.
         let end = self.data.metadata()?.len().next_multiple_of(8);
         for (change, encoded) in changes.iter().zip(encoded) {
-            let (at, mut slot) = (u64::from(change.id) * size_of::<Slot>() as u64, Slot::zeroed());
+            let at = u64::from(change.id) * size_of::<Slot>() as u64;
+            let mut slot = Slot::zeroed();
             let old = self.slot_at(at);
             // The old embedding is wiped, since it may be that of an erased memory.
             let mut in_place = vec![0; old.size as usize];
@@ -101,7 +106,7 @@ impl Writer {
         Ok(())
     }
 
-    /// An empty one, unless its embedding lies in what was committed.
+    /// Returns the stored slot, or an empty one if its embedding lies outside the committed data.
     fn slot_at(&mut self, at: u64) -> Slot {
         let mut slot = Slot::zeroed();
         let is_stored = self.slots.seek(SeekFrom::Start(at)).is_ok()
@@ -115,5 +120,22 @@ impl Writer {
         self.slots.sync_data()?;
         self.header.mark = mark;
         Ok(write_at(&self.slots, 0, bytemuck::bytes_of(&self.header))?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn starting_over_leaves_a_readers_map_whole() {
+        let folder = tempfile::tempdir().unwrap();
+        let stem = folder.path().join("model");
+        let slots = stem.with_added_extension("slots");
+        std::fs::write(&slots, [7; 10_000]).unwrap();
+        let mapped = files::map(&slots).unwrap();
+        Writer::open(&stem, 0).unwrap().commit(0).unwrap();
+        assert_eq!(files::size(&slots), size_of::<Header>() as u64);
+        assert!(mapped.iter().all(|byte| *byte == 7));
     }
 }

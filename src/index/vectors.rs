@@ -28,6 +28,7 @@ const SCANNED_AT_ONCE: usize = 1024;
 #[repr(C)]
 pub(super) struct Header {
     pub magic: [u8; 8],
+    /// The sequence number of the last change that the files hold.
     pub mark: i64,
     pub data_bytes: u64,
     pub slots: u64,
@@ -37,18 +38,19 @@ pub(super) struct Header {
 #[repr(C)]
 pub(super) struct Slot {
     pub signs: Signs,
-    /// Zero in an empty slot.
+    /// The section is zero in an empty slot.
     pub section: Section,
     pub size: u32,
     pub offset: u64,
 }
 
-/// What is embedded of a memory: its text, and then each cue.
+/// Lists the texts that are embedded for a memory: its own text, and then each cue.
 pub(super) fn texts(memory: &Memory) -> Vec<String> {
     [memory.search_text()].into_iter().chain(memory.annotations.cues.iter().cloned()).collect()
 }
 
-/// The files, unless they are damaged or ahead of the store.
+/// Maps the slots and the data, unless they are damaged or ahead of the store. The writer may overwrite
+/// parts of them meanwhile, so a reader must check a slot's offset and size whenever it uses them.
 pub(super) fn map(stem: &Path, last_seq: i64) -> Option<(Header, Mmap, Mmap)> {
     let slots = files::map(&stem.with_added_extension("slots")).ok()?;
     let header: Header = bytemuck::pod_read_unaligned(slots.get(..size_of::<Header>())?);
@@ -64,8 +66,9 @@ pub(super) fn mark(stem: &Path, last_seq: i64) -> i64 {
 
 pub struct Vectors {
     files: Option<(Mmap, Mmap)>,
-    /// Changed after the mark, and so not to be taken from the files.
+    /// These memories changed after the header's mark, so their vectors in the files are out of date.
     backlog: Vec<(MemoryId, Option<Memory>)>,
+    /// This process has embedded these memories of the backlog itself.
     fresh: HashMap<MemoryId, (Section, Encoded)>,
     centre: Vec<f32>,
     lags: bool,
@@ -76,9 +79,10 @@ impl Vectors {
         let mapped = map(stem, store.last_seq()?);
         let mark = mapped.as_ref().map_or(0, |(header, ..)| header.mark);
         let lag = store.last_seq()? - mark;
-        let changes = match lag < MAX_BACKLOG_TO_EMBED as i64 {
-            true => store.changes_after(mark, MAX_BACKLOG_TO_EMBED)?,
-            false => store.note_changes_after(mark, EMBED_AT_MOST)?,
+        let changes = if lag < MAX_BACKLOG_TO_EMBED as i64 {
+            store.changes_after(mark, MAX_BACKLOG_TO_EMBED)?
+        } else {
+            store.note_changes_after(mark, EMBED_AT_MOST)?
         };
         Ok(Self {
             files: mapped.map(|(_, slots, data)| (slots, data)),
@@ -102,7 +106,10 @@ impl Vectors {
     ) -> Result<()> {
         let memories = self.backlog.iter().rev().filter_map(|(_, memory)| memory.as_ref());
         let wanted = memories.filter(|memory| encoder.is_quick() && sections.contains(&Section::of(memory)));
-        for memory in wanted.take(EMBED_AT_MOST).take_while(|_| !deadline.has_passed()) {
+        for memory in wanted.take(EMBED_AT_MOST) {
+            if deadline.has_passed() {
+                break;
+            }
             let mut parts = Vec::new();
             for text in texts(memory) {
                 if parts.is_empty() || !deadline.has_passed() {
@@ -132,14 +139,14 @@ impl Vectors {
         self.with_cues(id).next()
     }
 
-    /// That of its text, and then those of its cues.
+    /// Returns the embedding of a memory's text, and then those of its cues.
     pub fn with_cues(&self, id: MemoryId) -> impl Iterator<Item = Embedding<'_>> + Clone {
         Embedding::read_all(self.bytes(id).unwrap_or_default())
     }
 
     /// The memories of each group of sections, in one pass over the slots.
     pub fn members<const N: usize>(&self, groups: &[Vec<Section>; N]) -> [Vec<MemoryId>; N] {
-        // Room that stays unused costs nothing, and growing would touch every page twice.
+        // Capacity that stays unused costs nothing, whereas growing the lists would touch every page twice.
         let mut members: [Vec<MemoryId>; N] = std::array::from_fn(|_| Vec::with_capacity(self.slots().len()));
         let stored = (0..).zip(self.slots()).skip(1).map(|(id, slot)| (id, slot.section));
         let stored = stored.filter(|(id, _)| self.fresh.is_empty() || !self.fresh.contains_key(id));
@@ -151,25 +158,28 @@ impl Vectors {
         members
     }
 
-    /// In no order. Keeps few at a time, since fresh memory costs more than the scan.
+    /// Returns the nearest ids in no order. The list is pruned often, because touching new pages of RAM costs
+    /// more than the scan does.
     fn nearest_by_signs(&self, ids: &[MemoryId], query: &Signs, count: usize) -> Vec<(u32, MemoryId)> {
-        let (slots, mut kept, mut bar) = (self.slots(), Vec::new(), u32::MAX);
+        let slots = self.slots();
+        let mut kept = Vec::new();
+        let mut farthest = u32::MAX;
         for ids in ids.chunks(SCANNED_AT_ONCE) {
             Kernel::best().run(
                 #[inline(always)]
                 || {
                     for id in ids {
-                        // One that is too new to have a slot goes straight to the shortlist.
+                        // A memory that is too new to have a slot goes straight to the shortlist.
                         let slot = slots.get(*id as usize).filter(|slot| slot.size > 0);
                         let distance = slot.map_or(0, |slot| slot.signs.distance(query));
-                        if distance <= bar {
+                        if distance <= farthest {
                             kept.push((distance, *id));
                         }
                     }
                 },
             );
             if kept.len() > count {
-                bar = kept.select_nth_unstable(count).1.0;
+                farthest = kept.select_nth_unstable(count).1.0;
                 kept.truncate(count);
             }
         }

@@ -53,7 +53,8 @@ pub fn catch_up(folder: &Path, store: &Store, purge: bool) -> Result<()> {
 fn write(index: &Index, store: &Store, mut seq: i64) -> Result<()> {
     let mut writer: IndexWriter = index.writer_with_num_threads(1, WRITER_BYTES)?;
     writer.set_merge_policy(Box::new(NoMergePolicy));
-    let (is_new, mut uncommitted) = (seq == 0, 0);
+    let is_new = seq == 0;
+    let mut uncommitted = 0;
     let start = store.last_seq()?;
     loop {
         let changes = store.changes_after(seq, 1000)?;

@@ -22,7 +22,7 @@ use crate::store::{Change, Store};
 use crate::sys::deadline::Deadline;
 use crate::text::analyze;
 
-/// Past this, as during an import, a hook reads only the notes that the index lacks.
+/// With a longer backlog, as during an import, a hook reads only the notes that the index lacks.
 const MAX_HURRIED_BACKLOG: i64 = 2000;
 
 pub(super) const ID: Field = Field::from_field_id(0);
@@ -55,7 +55,7 @@ pub(super) fn keys(memory: &Memory) -> Vec<String> {
 pub struct Posting {
     pub id: MemoryId,
     pub count: u32,
-    /// Of the memory, in terms.
+    /// The length of the memory, in terms.
     pub length: u32,
 }
 
@@ -74,19 +74,20 @@ pub struct Words {
     is_far_behind: bool,
 }
 
-/// Goes without an `IndexReader`, whose lock would block and needs a writable folder.
+/// Opens the segments directly, because the lock of an `IndexReader` would block and needs a writable folder.
 fn read(folder: &Path) -> Result<(Vec<Segment>, i64)> {
     let index = Index::open_in_dir(folder)?;
     let meta = index.load_metas()?;
     let segments = meta.segments.into_iter().map(|segment| -> Result<Segment> {
         let reader = SegmentReader::open(&index.segment(segment))?;
-        let (terms, lengths) = (reader.inverted_index(TERMS)?, reader.get_fieldnorms_reader(TERMS)?);
+        let terms = reader.inverted_index(TERMS)?;
+        let lengths = reader.get_fieldnorms_reader(TERMS)?;
         Ok(Segment { ids: reader.fast_fields().u64("id")?, terms, lengths, reader })
     });
     Ok((segments.collect::<Result<_>>()?, meta.payload.unwrap_or_default().parse()?))
 }
 
-/// Empty unless the index opens and is not ahead of the store, as it is after a backup came back.
+/// An index reads as empty if it does not open, or if it is ahead of the store, as it is after a restore.
 fn read_usable(folder: &Path, last_seq: i64) -> (Vec<Segment>, i64) {
     // A merge may remove a segment between the reading of the list and its opening.
     let opened = (0..2).find_map(|_| std::panic::catch_unwind(|| read(folder)).ok()?.ok());
@@ -101,12 +102,13 @@ impl Words {
     pub(super) fn open(folder: &Path, store: &Store, scope: &Scope, deadline: Deadline) -> Result<Self> {
         let last_seq = store.last_seq()?;
         let (segments, mut seq) = read_usable(folder, last_seq);
-        let (mut recent, stop) = (HashMap::new(), deadline.halved());
+        let stop = deadline.halved();
+        let mut recent = HashMap::new();
         let mut take = |changes: Vec<Change>| {
-            let keys = |memory: Option<Memory>| memory.filter(|memory| scope.sees(memory)).as_ref().map(keys);
-            recent.extend(
-                changes.into_iter().map(|change| (change.id, keys(change.memory).unwrap_or_default())),
-            );
+            for change in changes {
+                let visible = change.memory.filter(|memory| scope.sees(memory));
+                recent.insert(change.id, visible.as_ref().map(keys).unwrap_or_default());
+            }
         };
         let is_far_behind = last_seq - seq > MAX_HURRIED_BACKLOG && deadline.is_set();
         if is_far_behind {
@@ -146,15 +148,17 @@ impl Words {
                     postings.advance();
                 }
             }
-            found.extend(self.recent.iter().filter_map(|(id, keys)| {
+            for (id, keys) in &self.recent {
                 let count = keys.iter().filter(|other| **other == key).count() as u32;
-                (count > 0).then_some(Posting { id: *id, count, length: keys.len() as u32 })
-            }));
+                if count > 0 {
+                    found.push(Posting { id: *id, count, length: keys.len() as u32 });
+                }
+            }
         }
         Ok(found)
     }
 
-    /// About how many memories of the sections have a term; with `""`, how many there are.
+    /// Estimates how many memories of the sections have a term. The term `""` counts all of them.
     pub fn frequency(&self, sections: &[Section], term: &str) -> Result<usize> {
         let mut count = 0;
         for key in sections.iter().map(|section| key(*section, term)) {
@@ -176,7 +180,7 @@ impl Words {
         Ok(self.counted_terms(sections, start, test)?.into_keys().collect())
     }
 
-    /// The same, each with about how many memories have it.
+    /// Returns the terms that [`Self::terms`] does, each with an estimate of how many memories have it.
     pub fn counted_terms(
         &self,
         sections: &[Section],
@@ -185,7 +189,8 @@ impl Words {
     ) -> Result<HashMap<String, u32>> {
         let mut found = HashMap::new();
         for section in sections {
-            let (prefix, skip) = (key(*section, start), key(*section, "").len());
+            let prefix = key(*section, start);
+            let skip = key(*section, "").len();
             let mut consider = |key: &str, count: u32| {
                 if test(&key[skip..]) {
                     *found.entry(key[skip..].to_owned()).or_default() += count;
@@ -198,11 +203,11 @@ impl Words {
                     consider(str::from_utf8(stream.key())?, stream.value().doc_freq);
                 }
             }
-            self.recent
-                .values()
-                .flatten()
-                .filter(|key| key.starts_with(&prefix))
-                .for_each(|key| consider(key, 1));
+            for key in self.recent.values().flatten() {
+                if key.starts_with(&prefix) {
+                    consider(key, 1);
+                }
+            }
         }
         Ok(found)
     }

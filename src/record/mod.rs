@@ -122,6 +122,12 @@ impl Checked {
 
     /// Stores it in place of `old`, whose ids it takes, or else as a new memory.
     pub fn replace(self, engine: &Engine, actor: Actor, old: Option<&Memory>) -> Result<Saved> {
+        // Redaction may have changed the ref since the caller looked for its memory.
+        let has_the_ref = match (old, &self.0.reference) {
+            (None, Some(reference)) => engine.store()?.memory_by_ref(reference)?,
+            _ => None,
+        };
+        let old = old.or(has_the_ref.as_ref());
         let (store, effect, mut memory) = (engine.store()?, self.effect_on(old), self.0);
         if let Some(old) = old {
             (memory.id, memory.ulid) = (old.id, old.ulid.clone());

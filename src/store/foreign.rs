@@ -1,4 +1,4 @@
-//! Another program's SQLite file. A copy is read, since even a reader of a WAL leaves files beside it.
+//! Another program's SQLite file. pmb reads a copy, because even reading a WAL leaves files beside it.
 
 use std::path::Path;
 
@@ -12,7 +12,7 @@ pub struct Foreign {
     _copy: tempfile::TempDir,
 }
 
-/// Its faults must not pass for those of our own store.
+/// Hides the error's type, so that a fault of the other database does not pass for one of pmb's store.
 fn foreign(error: rusqlite::Error) -> anyhow::Error {
     anyhow!("its database cannot be read: {error}")
 }
@@ -22,11 +22,11 @@ impl Foreign {
         let copy = tempfile::tempdir()?;
         let wal =
             file.with_file_name(format!("{}-wal", file.file_name().unwrap_or_default().to_string_lossy()));
-        for (source, name) in
-            [(file, "copy.db"), (&wal, "copy.db-wal")].into_iter().filter(|(source, _)| source.exists())
-        {
-            std::fs::copy(source, copy.path().join(name))
-                .with_context(|| format!("cannot read {}", source.display()))?;
+        for (source, name) in [(file, "copy.db"), (&wal, "copy.db-wal")] {
+            if source.exists() {
+                std::fs::copy(source, copy.path().join(name))
+                    .with_context(|| format!("cannot read {}", source.display()))?;
+            }
         }
         Ok(Self { db: Connection::open(copy.path().join("copy.db")).map_err(foreign)?, _copy: copy })
     }
@@ -36,7 +36,7 @@ impl Foreign {
         query.and_then(|mut query| query.exists([table])).map_err(foreign)
     }
 
-    /// Each row as an object. A table that is not there has none.
+    /// Visits each row as a JSON object. A missing table has no rows.
     pub fn each(&self, table: &'static str, mut visit: impl FnMut(Value) -> Result<()>) -> Result<()> {
         if !self.has_table(table)? {
             return Ok(());
@@ -45,24 +45,22 @@ impl Foreign {
         let names: Vec<String> = query.column_names().map(str::to_owned).collect();
         let mut rows = query.query([]).map_err(foreign)?;
         while let Some(row) = rows.next().map_err(foreign)? {
-            let value = |n: usize| match row.get_ref(n) {
-                Ok(ValueRef::Integer(number)) => number.into(),
-                Ok(ValueRef::Real(number)) => number.into(),
-                Ok(ValueRef::Text(text)) => String::from_utf8_lossy(text).into(),
-                _ => Value::Null,
-            };
-            visit(
-                names
-                    .iter()
-                    .enumerate()
-                    .map(|(n, name)| (name.clone(), value(n)))
-                    .collect::<Map<_, _>>()
-                    .into(),
-            )?;
+            let mut object = Map::new();
+            for (n, name) in names.iter().enumerate() {
+                let value = match row.get_ref(n) {
+                    Ok(ValueRef::Integer(number)) => number.into(),
+                    Ok(ValueRef::Real(number)) => number.into(),
+                    Ok(ValueRef::Text(text)) => String::from_utf8_lossy(text).into(),
+                    _ => Value::Null,
+                };
+                object.insert(name.clone(), value);
+            }
+            visit(object.into())?;
         }
         Ok(())
     }
 
+    /// Tells whether a column holds `text`. A query that fails, as on a missing table, counts as no.
     pub fn has_text(&self, table: &'static str, column: &'static str, text: &str) -> bool {
         self.db
             .prepare(&format!("SELECT 1 FROM {table} WHERE {column} = ?"))

@@ -67,14 +67,14 @@ pub(super) fn read(row: &Row) -> rusqlite::Result<Memory> {
 pub struct Change {
     pub seq: i64,
     pub id: MemoryId,
-    /// `None` once it must no longer be found.
+    /// The memory is `None` once searches must no longer find it.
     pub memory: Option<Memory>,
 }
 
 /// Texts that differ only in case, spacing or a final full stop are the same.
 fn plain_text(text: &str) -> String {
     let words = text.trim_end().trim_end_matches('.').split_whitespace();
-    // A flag's case is its meaning.
+    // A flag keeps its case, because `-d` and `-D` mean different things.
     words
         .map(|word| {
             if word.trim_start_matches('`').starts_with('-') { word.to_owned() } else { word.to_lowercase() }
@@ -92,17 +92,26 @@ pub fn erasure_digest(memory: &Memory) -> String {
     crate::model::hex(&Sha256::digest(plain_text(&memory.text))[..16])
 }
 
+/// `INSERT OR REPLACE` would be shorter, but it deletes any other row that has the same ULID or ref.
+fn put_statement(has_id: bool) -> String {
+    let columns = format!("{COLUMNS}, key, text_hash, seq");
+    let insert = format!("INSERT INTO memories ({columns}) VALUES ({}({NEXT_SEQ}))", "?, ".repeat(33));
+    if !has_id {
+        return insert;
+    }
+    let all_but_id = columns.split(", ").skip(1);
+    let assignments: Vec<_> = all_but_id.map(|column| format!("{column} = excluded.{column}")).collect();
+    format!("{insert} ON CONFLICT (id) DO UPDATE SET {}", assignments.join(", "))
+}
+
 impl Store {
     /// Inserts a memory or, once it has an id, replaces it. Only `record` may call this.
+    /// The call fails if another memory has the same ULID or ref.
     pub fn put(&self, memory: &mut Memory) -> Result<()> {
         let Memory { provenance: from, keyed, goal, .. } = &*memory;
         let metadata = memory.annotations.folded_into(&memory.ledger.folded_into(&memory.metadata));
-        let sql = format!(
-            "INSERT OR REPLACE INTO memories ({COLUMNS}, key, text_hash, seq) VALUES ({}({NEXT_SEQ}))",
-            "?, ".repeat(33)
-        );
-        self.run(
-            &sql,
+        let written = self.run(
+            &put_statement(memory.id != 0),
             params![
                 Some(memory.id).filter(|id| *id != 0),
                 memory.ulid,
@@ -138,22 +147,29 @@ impl Store {
                 keyed.as_ref().map(Keyed::key),
                 text_hash(&memory.text),
             ],
-        )?;
-        memory.id = self.db.last_insert_rowid().try_into()?;
+        );
+        if let Err(error) = &written
+            && let Some(rusqlite::Error::SqliteFailure(failure, _)) = error.downcast_ref()
+            && failure.extended_code.get() == rusqlite::ffi::SQLITE_CONSTRAINT_UNIQUE
+        {
+            // This error must not pass for a fault of the store, which would end a whole import.
+            bail!("another memory already has the id or the ref of {}", memory.ulid);
+        }
+        written?;
+        if memory.id == 0 {
+            memory.id = self.db.last_insert_rowid().try_into()?;
+        }
         Ok(())
     }
 
     pub(super) fn memories(&self, condition: &str, params: impl rusqlite::Params) -> Result<Vec<Memory>> {
-        match self.fence("project") {
-            fence if fence == "1" => {
-                self.all(&format!("SELECT {COLUMNS} FROM memories WHERE {condition}"), params, read)
-            }
-            fence => self.all(
-                &format!("SELECT {COLUMNS} FROM (SELECT * FROM memories WHERE {fence}) WHERE {condition}"),
-                params,
-                read,
-            ),
-        }
+        let fence = self.fence("project");
+        let visible = if fence == "1" {
+            "memories".to_owned()
+        } else {
+            format!("(SELECT * FROM memories WHERE {fence})")
+        };
+        self.all(&format!("SELECT {COLUMNS} FROM {visible} WHERE {condition}"), params, read)
     }
 
     pub fn memory(&self, id: MemoryId) -> Result<Option<Memory>> {
@@ -176,7 +192,7 @@ impl Store {
         Ok(self.value::<bool>("SELECT 1 FROM memories WHERE ref = ?", [reference])?.is_some())
     }
 
-    /// The latest changes of notes alone, oldest first, for when an index is far behind with bulk.
+    /// Returns the latest changes to notes, oldest first. A reader uses this when an index is far behind.
     pub fn note_changes_after(&self, seq: i64, limit: usize) -> Result<Vec<Change>> {
         let condition = format!(
             "id IN (SELECT id FROM memories WHERE seq > ? AND {IS_NOTE} ORDER BY seq DESC LIMIT {limit}) ORDER BY seq"
@@ -197,7 +213,7 @@ impl Store {
         self.memories("parent = ? AND archived_at IS NULL ORDER BY id", [parent])
     }
 
-    /// By the ULID of each note that has replaced another, that of the latest which it replaced.
+    /// Maps the ULID of each note that has replaced others to the ULID of the latest one that it replaced.
     pub fn replaced_notes(&self) -> Result<std::collections::HashMap<String, String>> {
         let sql = format!(
             "SELECT superseded_by, ulid FROM memories WHERE {IS_NOTE} AND superseded_by IS NOT NULL ORDER BY seq"
@@ -205,12 +221,12 @@ impl Store {
         Ok(self.all(&sql, [], |row| row.try_into())?.into_iter().collect())
     }
 
-    /// Those that are not archived yet.
+    /// Lists the memories that have expired and are not archived yet.
     pub fn expired(&self) -> Result<Vec<Memory>> {
         self.memories("expires_at <= ? AND +archived_at IS NULL", [Time::now()])
     }
 
-    /// By ULID, by ref, or by the end of a ULID as lists print it.
+    /// Finds a memory by its ULID, by its ref, or by the end of a ULID as lists print it.
     pub fn memory_named(&self, name: &str) -> Result<Memory> {
         let upper = name.trim().to_uppercase();
         if let Some(memory) = self.memory_by_ulid(&upper)?.or(self.memory_by_ref(name)?) {
@@ -225,7 +241,7 @@ impl Store {
         }
     }
 
-    /// Those of its project and kind that say the same, archived ones included.
+    /// Lists the memories of the same project and kind that have the same text, archived ones included.
     pub fn same_text(&self, memory: &Memory) -> Result<Vec<Memory>> {
         let mut same = self.memories("text_hash = ?", [text_hash(&memory.text)])?;
         same.retain(|other| {
@@ -240,7 +256,7 @@ impl Store {
         self.memories("key = ? AND project = ? ORDER BY created_at, id", [key, project.unwrap_or_default()])
     }
 
-    /// Whether a key has both a project's value and a global one, and this is the older.
+    /// Tells whether a key has both a project's value and a global one, and `memory` is the older of them.
     pub fn is_shadowed(&self, memory: &Memory, scope: &Scope) -> Result<bool> {
         let Some(keyed) = &memory.keyed else { return Ok(false) };
         let sql = "SELECT 1 FROM memories INDEXED BY memories_key \
@@ -250,7 +266,7 @@ impl Store {
             && self.value::<bool>(sql, params![keyed.key(), project, memory.created_at])?.is_some())
     }
 
-    /// About how many memories there have been.
+    /// The highest id also tells roughly how many memories there have been.
     pub fn last_id(&self) -> Result<MemoryId> {
         Ok(self.value("SELECT max(id) FROM memories", [])?.unwrap_or(0))
     }
@@ -265,11 +281,12 @@ impl Store {
 
     /// The first `limit` changes after `seq`.
     pub fn changes_after(&self, seq: i64, limit: usize) -> Result<Vec<Change>> {
-        // Read first, so that a change made between the next two queries is not passed over.
-        let bounds = [seq, self.last_seq()?, limit as i64];
-        if bounds[1] <= seq {
+        // The last number is read first, so that a change made between the next two queries is not passed over.
+        let last = self.last_seq()?;
+        if last <= seq {
             return Ok(Vec::new());
         }
+        let bounds = [seq, last, limit as i64];
         let range = "seq > ? AND seq <= ? ORDER BY seq LIMIT ?";
         let mut changes =
             self.all(&format!("SELECT {COLUMNS}, seq FROM memories WHERE {range}"), bounds, |row| {
@@ -290,7 +307,8 @@ impl Store {
         Ok(changes)
     }
 
-    /// The work logged under a memory and, with `by_text`, whatever contains its text.
+    /// Lists the work logged under a memory, the memories whose metadata names it and, with `by_text`,
+    /// those that contain its text.
     pub fn quoting(&self, memory: &Memory, by_text: bool) -> Result<Vec<Memory>> {
         let condition = "id <> ? AND (parent = ? AND kind = 'activity' OR instr(metadata, ?) OR ? AND instr(lower(text || coalesce(metadata, '')), lower(?)))";
         self.memories(
@@ -320,5 +338,37 @@ impl Store {
         let marks =
             self.all("SELECT ulid FROM tombstones UNION SELECT digest FROM tombstones", [], |row| row.get(0));
         Ok(marks?.into_iter().collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::config::{Paths, Places};
+    use crate::model::{Kind, Memory, Origin, new_ulid};
+    use crate::store::{Access, Store, is_fault};
+
+    #[test]
+    fn a_clash_of_ulid_or_ref_is_refused_and_deletes_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut paths = Paths::new(&Places::default()).unwrap();
+        (paths.home, paths.workspace) = (folder.path().to_owned(), folder.path().join("default"));
+        let store = Store::open(&paths, Access::Write, std::time::Duration::ZERO).unwrap();
+        let mut first =
+            Memory { reference: Some("a".into()), ..Memory::new(Kind::Fact, "One", Origin::User) };
+        let mut second = Memory::new(Kind::Fact, "Two", Origin::User);
+        store.put(&mut first).unwrap();
+        store.put(&mut second).unwrap();
+
+        let same_ulid = Memory { id: 0, reference: None, ..first.clone() };
+        let same_ref = Memory { id: 0, ulid: new_ulid(), ..first.clone() };
+        let takes_ref = Memory { reference: first.reference.clone(), ..second.clone() };
+        for mut clashing in [same_ulid, same_ref, takes_ref] {
+            assert!(!is_fault(&store.put(&mut clashing).unwrap_err()));
+        }
+
+        first.text = "One again".to_owned();
+        store.put(&mut first).unwrap();
+        assert_eq!(store.memories_after(0, 10).unwrap(), [first, second]);
+        assert_eq!(store.last_seq().unwrap(), 3);
     }
 }

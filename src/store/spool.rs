@@ -1,7 +1,7 @@
 //! Writes that a hook could not make, kept as files for the next writer.
 
-use std::io::Write;
-use std::path::PathBuf;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -10,14 +10,16 @@ use super::Store;
 use crate::config::Paths;
 use crate::model::journal::{Event, Surface};
 use crate::model::{Time, new_ulid};
-use crate::sys::files;
+use crate::sys::{faults::FaultLog, files};
 
 /// A store that stays broken must not fill the disk.
 const MAX_FILES: usize = 20_000;
-/// Keeps the transaction that applies them short.
+/// A transaction applies at most this many files, so that it stays short.
 const FILES_AT_ONCE: usize = 500;
+/// A file that cannot be applied gets this extension, which takes it out of the queue.
+const SET_ASIDE: &str = "unread";
 
-/// Applying one twice changes nothing, since a writer may die before it removes the file.
+/// Applying a write twice must change nothing, because a writer may die before it removes the file.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Pending {
@@ -44,40 +46,92 @@ impl Spool {
             files::open_private(&name)?.write_all(&serde_json::to_vec(writes)?)?;
             Ok(std::fs::rename(&name, name.with_extension("json"))?)
         };
-        let written = write().inspect_err(|_| drop(std::fs::remove_file(&name)));
+        let written = write();
+        if written.is_err() {
+            let _ = std::fs::remove_file(&name);
+        }
         written.with_context(|| format!("cannot write to {}", self.folder.display()))
     }
 
-    /// Oldest first.
+    /// Lists the files that wait, oldest first.
     pub fn files(&self) -> Vec<PathBuf> {
         let mut files = files::walk(&self.folder);
         files.retain(|file| file.extension().is_some_and(|extension| extension == "json"));
         files.sort();
         files
     }
+
+    /// Reads the writes in a file. A file that yields none leaves the queue, so its fault is logged once.
+    fn read(&self, file: &Path) -> Option<Vec<Pending>> {
+        let bytes = match std::fs::read(file) {
+            Ok(bytes) => bytes,
+            // The previous writer removes the files that it has applied after it releases the store.
+            Err(error) if error.kind() == ErrorKind::NotFound => return None,
+            Err(error) => {
+                self.set_aside(file, &format!("cannot be read ({error})"));
+                return None;
+            }
+        };
+        // After a power cut, some file systems fill the unwritten end of a file with zeros.
+        let length = bytes.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1);
+        match serde_json::from_slice(&bytes[..length]) {
+            Ok(writes) => return Some(writes),
+            Err(error) if error.is_eof() => self.remove_cut(file),
+            // The parser's message is left out of the log, because it may quote the file.
+            Err(_) => self.set_aside(file, "has a form that this pmb does not know"),
+        }
+        None
+    }
+
+    fn remove_cut(&self, file: &Path) {
+        if std::fs::remove_file(file).is_ok() {
+            self.log(file, "was cut short, so it has been removed");
+        }
+    }
+
+    fn set_aside(&self, file: &Path, problem: &str) {
+        if std::fs::rename(file, file.with_extension(SET_ASIDE)).is_ok() {
+            let advice = format!("it now ends in .{SET_ASIDE}; rename it back to try again");
+            self.log(file, &format!("{problem}, so {advice}"));
+        }
+    }
+
+    fn log(&self, file: &Path, what_happened: &str) {
+        if let (Some(workspace), Some(name)) = (self.folder.parent(), file.file_name()) {
+            FaultLog::new(workspace).add("spool", &format!("spool/{} {what_happened}", name.display()));
+        }
+    }
 }
 
 impl Store {
     pub fn apply(&self, writes: &[Pending]) -> Result<()> {
-        writes.iter().try_for_each(|write| match write {
-            Pending::Event(event) => self.add_event(event),
-            Pending::Shown(surface) => self.add_surface(surface),
-            Pending::Compacted { session, at } => self.clear_context(session, *at),
-        })
+        for write in writes {
+            match write {
+                Pending::Event(event) => self.add_event(event)?,
+                Pending::Shown(surface) => self.add_surface(surface)?,
+                Pending::Compacted { session, at } => self.clear_context(session, *at)?,
+            }
+        }
+        Ok(())
     }
 
-    /// Returns the files to remove after the commit. One that a power cut left unreadable goes too.
+    /// Applies the oldest files, and returns those that the caller must remove after the commit.
     pub(super) fn apply_spool(&self) -> Result<Vec<PathBuf>> {
-        let mut files = self.spool.files();
-        files.truncate(FILES_AT_ONCE);
-        for file in &files {
-            let bytes = std::fs::read(file).unwrap_or_default();
-            self.apply(&serde_json::from_slice::<Vec<Pending>>(&bytes).unwrap_or_default())?;
+        let mut applied = Vec::new();
+        for file in self.spool.files().into_iter().take(FILES_AT_ONCE) {
+            if let Some(writes) = self.spool.read(&file) {
+                self.apply(&writes)?;
+                applied.push(file);
+            }
         }
-        Ok(files)
+        Ok(applied)
     }
 
     pub fn drain_spool(&self) -> Result<()> {
-        (0..self.spool.files().len().div_ceil(FILES_AT_ONCE)).try_for_each(|_| self.write(|| Ok(())))
+        // Every transaction starts by applying some files, so empty transactions are enough.
+        for _ in 0..self.spool.files().len().div_ceil(FILES_AT_ONCE) {
+            self.write(|| Ok(()))?;
+        }
+        Ok(())
     }
 }

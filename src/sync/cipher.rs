@@ -17,10 +17,10 @@ const MAX_PLAIN_BYTES: u64 = 256 << 20;
 pub struct Key([u8; 32]);
 
 impl Key {
-    /// Argon2id with 64 MB, three passes and one lane. These are part of the remote's format.
+    /// Runs Argon2id with 64 MB, three passes and one lane. These parameters are part of the remote's format.
     pub fn derive(passphrase: &str, salt: &str) -> Result<Self> {
-        let (params, mut key) =
-            (argon2::Params::new(64 << 10, 3, 1, None).map_err(|error| anyhow!("{error}"))?, [0; 32]);
+        let params = argon2::Params::new(64 << 10, 3, 1, None).map_err(|error| anyhow!("{error}"))?;
+        let mut key = [0; 32];
         let hasher = argon2::Argon2::new(argon2::Algorithm::Argon2id, argon2::Version::V0x13, params);
         hasher
             .hash_password_into(passphrase.as_bytes(), salt.as_bytes(), &mut key)
@@ -29,20 +29,21 @@ impl Key {
     }
 
     pub fn seal(&self, name: &str, plain: &[u8]) -> Result<Vec<u8>> {
-        let (mut packer, nonce) =
-            (GzEncoder::new(Vec::new(), Compression::fast()), secret::random::<NONCE_BYTES>()?);
+        let nonce = secret::random::<NONCE_BYTES>()?;
+        let mut packer = GzEncoder::new(Vec::new(), Compression::fast());
         packer.write_all(plain)?;
         let sealed = XChaCha20Poly1305::new(&self.0.into())
             .encrypt(&nonce.into(), Payload { msg: &packer.finish()?, aad: name.as_bytes() });
         Ok([&nonce[..], &sealed.ok().context("it cannot be encrypted")?].concat())
     }
 
-    /// `None` if it is damaged, or the key is another.
+    /// Returns `None` if the object is damaged, or was sealed with another key.
     pub fn open(&self, name: &str, sealed: &[u8]) -> Option<Vec<u8>> {
-        let ((nonce, rest), mut plain) = (sealed.split_first_chunk::<NONCE_BYTES>()?, Vec::new());
+        let (nonce, rest) = sealed.split_first_chunk::<NONCE_BYTES>()?;
         let packed = XChaCha20Poly1305::new(&self.0.into())
             .decrypt(&(*nonce).into(), Payload { msg: rest, aad: name.as_bytes() })
             .ok()?;
+        let mut plain = Vec::new();
         GzDecoder::new(&packed[..]).take(MAX_PLAIN_BYTES).read_to_end(&mut plain).ok()?;
         Some(plain)
     }

@@ -5,7 +5,11 @@ mod cipher;
 mod content;
 pub mod remote;
 mod replica;
+#[cfg(test)]
+mod tests;
 mod version;
+
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
@@ -14,13 +18,13 @@ pub use remote::Remote;
 
 use crate::engine::Engine;
 use crate::model::{Time, new_ulid};
-use crate::sys::{deadline::Deadline, lock};
+use crate::sys::{deadline::Deadline, faults::FaultLog, files, lock};
 use replica::{MUST_WIPE, Record, Replica};
 
 const BATCHES: &str = "batches";
 const BATCH_RECORDS: u32 = 2000;
 const BATCH_BYTES: usize = 8 << 20;
-/// Hooks wait for the store's lock only briefly.
+/// A transaction takes in only this many records, because hooks wait for the store's lock only briefly.
 const TAKEN_AT_ONCE: usize = 250;
 /// Past this many batches, besides those that a snapshot needs, the next device to sync compacts them.
 const SPARE_BATCHES: usize = 300;
@@ -31,8 +35,15 @@ pub struct Report {
     pub sent: usize,
     pub received: usize,
     pub conflicts: usize,
-    /// The batches that a compaction replaced.
+    /// The number of batches that a compaction replaced.
     pub compacted: usize,
+}
+
+struct Pulled {
+    /// The batches that this device has taken in whole.
+    batches: Vec<String>,
+    /// Each message names a batch that could not be taken in, and says why.
+    problems: Vec<String>,
 }
 
 struct Session<'a> {
@@ -68,7 +79,9 @@ impl Session<'_> {
             let name = format!("{BATCHES}/{}", new_ulid());
             self.remote.objects.put(&name, &self.remote.key.seal(&name, &lines)?)?;
             store.write(|| {
-                records.iter().try_for_each(|record| self.replica.mark_sent(record))?;
+                for record in &records {
+                    self.replica.mark_sent(record)?;
+                }
                 store.set_source_part(&self.source, &name, Some(""))
             })?;
             self.report.sent += records.len();
@@ -76,58 +89,74 @@ impl Session<'_> {
     }
 
     fn take_batch(&mut self, name: &str, sealed: &[u8]) -> Result<()> {
-        let (store, lines) = (
-            self.engine.store()?,
-            self.remote.key.open(name, sealed).context("it is damaged, or still being copied")?,
-        );
+        let store = self.engine.store()?;
+        let lines = self.remote.key.open(name, sealed).context("it is damaged, or still being copied")?;
         let records =
             serde_json::Deserializer::from_slice(&lines).into_iter().collect::<Result<Vec<Record>, _>>();
         let mut records = records.context("it is from a newer pmb; upgrade pmb")?.into_iter();
         while records.len() > 0 {
             store.write(|| {
                 self.replica.stage_all()?;
-                records.by_ref().take(TAKEN_AT_ONCE).try_for_each(|record| {
-                    self.replica.take(record).map(|is_new| self.report.received += usize::from(is_new))
-                })
+                for record in records.by_ref().take(TAKEN_AT_ONCE) {
+                    if self.replica.take(record)? {
+                        self.report.received += 1;
+                    }
+                }
+                Ok(())
             })?;
         }
         store.write(|| store.set_source_part(&self.source, name, Some("")))
     }
 
-    /// Returns the batches that this device has all of, and the others with what is wrong with them.
-    fn pull(&mut self) -> Result<(Vec<String>, Vec<String>)> {
-        let (store, mut listed) = (self.engine.store()?, self.remote.objects.list(BATCHES)?);
-        let (mut read, mut problems) = (store.source_parts(&self.source)?, Vec::new());
-        for name in listed.clone().iter().filter(|name| read.remove(*name).is_none()) {
-            // Another device has compacted them since they were listed.
-            let Some(sealed) = self.remote.objects.get(name)? else {
+    fn pull(&mut self) -> Result<Pulled> {
+        let store = self.engine.store()?;
+        let listed = self.remote.objects.list(BATCHES)?;
+        let mut read_before = store.source_parts(&self.source)?;
+        let mut pulled = Pulled { batches: Vec::new(), problems: Vec::new() };
+        for name in listed {
+            if read_before.remove(&name).is_some() {
+                pulled.batches.push(name);
+                continue;
+            }
+            let Some(sealed) = self.remote.objects.get(&name)? else {
                 ensure!(
-                    !self.remote.objects.list(BATCHES)?.contains(name),
+                    !self.remote.objects.list(BATCHES)?.contains(&name),
                     "{name} is listed but cannot be fetched; try again"
                 );
+                // Another device has compacted the batches since they were listed.
                 return self.pull();
             };
-            match self.take_batch(name, &sealed) {
+            match self.take_batch(&name, &sealed) {
+                Ok(()) => pulled.batches.push(name),
                 Err(error) if crate::store::is_fault(&error) => return Err(error),
                 Err(error) => {
                     self.replica.forget_projects();
-                    listed.retain(|other| other != name);
-                    problems.push(format!("{name}: {error:#}"));
+                    pulled.problems.push(format!("{name}: {error:#}"));
                 }
-                Ok(()) => {}
             }
         }
-        store.write(|| read.keys().try_for_each(|gone| store.set_source_part(&self.source, gone, None)))?;
-        Ok((listed, problems))
+        // The names that are left belong to batches which the remote no longer has.
+        store.write(|| {
+            for gone in read_before.keys() {
+                store.set_source_part(&self.source, gone, None)?;
+            }
+            Ok(())
+        })?;
+        Ok(pulled)
     }
 
     /// Writes a snapshot of everything as new batches, and only then deletes the batches that went into it.
     fn compact(&mut self, replaced: &[String]) -> Result<()> {
-        let (store, sent) = (self.engine.store()?, self.report.sent);
+        let store = self.engine.store()?;
+        let sent = self.report.sent;
         store.write(|| store.mark_all_dirty(&self.remote.name))?;
         self.push()?;
-        replaced.iter().try_for_each(|name| self.remote.objects.delete(name))?;
-        (self.report.sent, self.report.compacted) = (sent, replaced.len());
+        for name in replaced {
+            self.remote.objects.delete(name)?;
+        }
+        // The snapshot is not news, so it does not count as sent.
+        self.report.sent = sent;
+        self.report.compacted = replaced.len();
         Ok(())
     }
 
@@ -135,7 +164,7 @@ impl Session<'_> {
         let store = self.engine.store()?;
         self.remote.check()?;
         self.push()?;
-        let (batches, problems) = self.pull()?;
+        let Pulled { batches, problems } = self.pull()?;
         let is_due = batches.len() > SPARE_BATCHES + 2 * store.last_id()? as usize / BATCH_RECORDS as usize;
         if compacts || is_due {
             self.compact(&batches)?
@@ -160,27 +189,77 @@ impl Session<'_> {
     }
 }
 
-/// Both directions. `compacts` also purges the remote of old versions and of what was erased.
+fn lock_file(engine: &Engine) -> PathBuf {
+    engine.paths.workspace.join("sync.lock")
+}
+
+/// This file exists while a background sync has been asked for and has not started.
+fn request_file(engine: &Engine) -> PathBuf {
+    engine.paths.workspace.join("sync.again")
+}
+
+/// Sends and receives, after waiting for any other sync to end. With `compacts` it also purges the remote of
+/// old versions and of what was erased.
 pub fn run(engine: &Engine, remote: &Remote, compacts: bool) -> Result<Report> {
-    let _lock = lock::acquire(&engine.paths.workspace.join("sync.lock"), Deadline::NONE)?;
-    let (source, report) =
-        (format!("sync:{}", remote.name), Report { remote: remote.name.clone(), ..Report::default() });
-    let session = Session { engine, remote, replica: Replica::new(engine, remote)?, source, report };
+    let lock = lock::acquire(&lock_file(engine), Deadline::NONE)?;
+    // After a failure the user gets the error at once, and any request is left for the next sync.
+    let report = exchange(engine, remote, compacts)?;
+    drop(lock);
+    serve_requests(engine)?;
+    Ok(report)
+}
+
+/// Syncs with every remote, and never waits for the lock. If another process is syncing, that process goes
+/// again when it has finished, however many requests it got meanwhile.
+pub fn run_in_background(engine: &Engine) -> Result<()> {
+    let request = request_file(engine);
+    files::touch(&request).with_context(|| format!("cannot write {}", request.display()))?;
+    serve_requests(engine)
+}
+
+/// A request is written before the lock is tried, and looked for after the lock is released. In that order,
+/// either the process that asked or the one that held the lock is sure to see it.
+fn serve_requests(engine: &Engine) -> Result<()> {
+    while request_file(engine).exists() {
+        let Some(_lock) = lock::try_acquire(&lock_file(engine))? else { break };
+        files::remove_if_present(&request_file(engine))?;
+        for remote in Remote::all(&engine.paths)? {
+            if let Err(error) = exchange(engine, &remote, false) {
+                FaultLog::new(&engine.paths.workspace).add("sync", &redacted(engine, &error)?);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The caller holds the sync lock.
+fn exchange(engine: &Engine, remote: &Remote, compacts: bool) -> Result<Report> {
+    let session = Session {
+        engine,
+        remote,
+        replica: Replica::new(engine, remote)?,
+        source: format!("sync:{}", remote.name),
+        report: Report { remote: remote.name.clone(), ..Report::default() },
+    };
     let outcome = session.run(compacts);
     if let Err(error) = &outcome {
-        let (store, problem) =
-            (engine.store()?, engine.redactor()?.clean_and_shorten(&format!("{error:#}"), 400));
-        // The store itself may be what failed.
+        let store = engine.store()?;
+        let problem = redacted(engine, error)?;
+        // This write may fail too, because the store itself may be what failed.
         let _ = store.write(|| store.set_meta(&problem_key(remote), &problem));
     }
     outcome.with_context(|| format!("sync with {} ({})", remote.name, remote.objects))
+}
+
+fn redacted(engine: &Engine, error: &anyhow::Error) -> Result<String> {
+    Ok(engine.redactor()?.clean_and_shorten(&format!("{error:#}"), 400))
 }
 
 fn problem_key(remote: &Remote) -> String {
     format!("sync:{}:problem", remote.name)
 }
 
-/// Why the last sync failed, if it did.
+/// Tells why the last sync failed, if it did.
 pub fn last_problem(engine: &Engine, remote: &Remote) -> Result<Option<String>> {
     Ok(engine.store()?.meta::<String>(&problem_key(remote))?.filter(|problem| !problem.is_empty()))
 }
@@ -189,10 +268,10 @@ pub fn last_run(engine: &Engine, remote: &Remote) -> Result<Option<Time>> {
     engine.store()?.meta(&format!("sync:{}:at", remote.name))
 }
 
-/// Keeps the remote, and has every memory looked at again, since the choice of what to share may be new.
+/// Saves the remote, and has every memory staged again, because the choice of what to share may be new.
 pub fn adopt(engine: &Engine, remote: &Remote, is_new_place: bool) -> Result<()> {
-    let (store, _lock) =
-        (engine.store()?, lock::acquire(&engine.paths.workspace.join("sync.lock"), Deadline::NONE)?);
+    let store = engine.store()?;
+    let _lock = lock::acquire(&lock_file(engine), Deadline::NONE)?;
     store.write(|| {
         if is_new_place {
             store.forget_remote(&remote.name)

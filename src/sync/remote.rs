@@ -21,7 +21,7 @@ struct Header {
     format: u32,
     salt: String,
     team: bool,
-    /// Nothing, sealed under the two fields above, which proves a key.
+    /// An empty message, sealed under the two fields above. Only the right key opens it.
     check: String,
 }
 
@@ -47,17 +47,17 @@ impl Header {
     }
 }
 
-/// What a team gets.
+/// The choice of what a team gets.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Team {
     pub author: String,
-    /// Their ids here.
+    /// The local ids of the shared projects.
     pub projects: Vec<String>,
     pub kinds: Vec<Kind>,
 }
 
 impl Team {
-    /// Whatever its project.
+    /// Tells whether a memory may go to a team at all, whichever projects are shared.
     pub fn may_have(&self, memory: &Memory) -> bool {
         let is_personal = memory.keyed.as_ref().is_some_and(|keyed| keyed.key().starts_with("user."))
             || memory.tags.iter().any(|tag| crate::model::memory::is_personal_tag(tag))
@@ -71,17 +71,17 @@ pub struct Remote {
     pub name: String,
     pub objects: Objects,
     pub key: Key,
-    /// `None` for a personal remote, which gets everything.
+    /// A personal remote has no team, and gets everything.
     pub team: Option<Team>,
 }
 
 impl Remote {
-    /// Whether a team has set it up. `None` if nobody has.
+    /// Tells whether a team has set up the remote. The result is `None` if nobody has set it up.
     pub fn is_teams(objects: &Objects) -> Result<Option<bool>> {
         Ok(Header::read(objects)?.map(|header| header.team))
     }
 
-    /// Sets it up, unless another device has.
+    /// Joins the remote, and first sets it up if no other device has.
     pub fn join(name: String, objects: Objects, passphrase: &str, team: Option<Team>) -> Result<Self> {
         let key = match Header::read(&objects)? {
             Some(header) => Key::derive(passphrase, &header.salt)?,
@@ -103,7 +103,8 @@ impl Remote {
             }
         };
         let remote = Self { name, objects, key, team };
-        remote.check().map(|()| remote)
+        remote.check()?;
+        Ok(remote)
     }
 
     /// Nothing is written to a place that is not this remote, such as the folder of an unplugged disk.
@@ -140,7 +141,7 @@ impl Remote {
         found.iter().map(read).collect()
     }
 
-    /// Without a name, the only one.
+    /// Finds a remote by its name. The name may be left out if there is only one remote.
     pub fn named(paths: &Paths, name: Option<&str>) -> Result<Self> {
         let mut fitting = Self::all(paths)?;
         fitting.retain(|remote| name.is_none_or(|name| remote.name == name));

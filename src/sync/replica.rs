@@ -1,6 +1,9 @@
-//! This store as one copy of what a remote holds: noting its own changes, and taking in those of others.
+//! The local store as one copy of what a remote holds. A replica gives versions to local changes
+//! ("staging"), turns them into records, and takes in the records of other devices.
 //!
-//! Every method runs inside a write transaction.
+//! Every method that changes something must run inside a write transaction.
+
+use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -8,13 +11,14 @@ use serde_json::Value;
 
 use super::content::{self, Projects, SharedProject};
 use super::remote::{Remote, Team};
-use super::version::{State, Version};
+use super::version::{Merged, State, Version};
 use crate::engine::Engine;
 use crate::model::{Memory, Origin, Time, stable_hash};
 use crate::record::{self, Actor, Checked};
 use crate::store::{Changed, Store, Synced, VERSION_REF};
+use crate::sys::stamp;
 
-/// Set while erased text is still in the file and the indexes.
+/// This key of the store is true while erased text is still in the file and the indexes.
 pub const MUST_WIPE: &str = "sync_must_wipe";
 const STAGED_AT_ONCE: u32 = 1000;
 
@@ -23,14 +27,25 @@ pub struct Record {
     ulid: String,
     version: Version,
     project: Option<SharedProject>,
-    /// Null unless it is present.
+    /// The memory is null unless the version's state is `Present`.
     memory: Value,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+/// What this device knows about one memory on one remote.
+#[derive(Default)]
 struct Known {
     version: Version,
-    /// The project in which a team has it.
+    /// The project under which a team has the memory. A personal remote leaves this empty.
+    team_project: Option<String>,
+    /// The hash of the content at that version, by which a local change is noticed.
+    hash: i64,
+    is_unsent: bool,
+}
+
+/// The part of [`Known`] that the store keeps as JSON.
+#[derive(Serialize, Deserialize)]
+struct StoredVersion {
+    version: Version,
     project: Option<String>,
 }
 
@@ -38,25 +53,23 @@ pub struct Replica<'a> {
     engine: &'a Engine,
     store: &'a Store,
     remote: &'a Remote,
-    /// A restored store is another device, since it has lost track of its own changes.
     device: String,
     projects: Projects,
     pub conflicts: usize,
 }
 
+/// A restored or copied store has lost track of its own changes, so it must sync as a new device. A restored
+/// store has a new id, and a copied file has a new creation time.
+pub(super) fn device_id(store_id: &str, file_created: Option<SystemTime>) -> String {
+    format!("{:016x}", stable_hash(&format!("{store_id} {}", stamp::of_time(file_created))))
+}
+
 impl<'a> Replica<'a> {
     pub fn new(engine: &'a Engine, remote: &'a Remote) -> Result<Self> {
-        // So is a copy of the home.
-        let place = std::fs::metadata(engine.paths.store()).and_then(|meta| meta.created()).ok();
-        let device = format!("{:016x}", stable_hash(&format!("{} {place:?}", engine.store()?.id()?)));
-        Ok(Self {
-            engine,
-            store: engine.store()?,
-            remote,
-            device,
-            projects: Projects::default(),
-            conflicts: 0,
-        })
+        let store = engine.store()?;
+        let created = std::fs::metadata(engine.paths.store()).and_then(|meta| meta.created()).ok();
+        let device = device_id(&store.id()?, created);
+        Ok(Self { engine, store, remote, device, projects: Projects::default(), conflicts: 0 })
     }
 
     fn team(&self) -> Option<&'a Team> {
@@ -68,79 +81,114 @@ impl<'a> Replica<'a> {
         Actor::Naming(if self.team().is_some() { Origin::Teammate } else { Origin::User })
     }
 
-    /// Stores a memory that came from the remote or from settling a conflict. What trust it has was decided
-    /// when it was read, so it is stored with that trust.
-    fn store(&self, memory: &mut Memory) -> Result<()> {
+    /// Tells whether a teammate would lift a rule that the user enforces, by turning `old` into `new` or,
+    /// without `new`, by removing it.
+    fn would_lift_rule(&self, old: &Memory, new: Option<&Memory>) -> bool {
+        // A rule that had been given a key would be archived by the key's next value.
+        let changes_key = self.team().is_some() && new.is_some_and(|new| new.keyed != old.keyed);
+        old.is_enforced() && (changes_key || record::objection(self.actor(), Some(old), new).is_some())
+    }
+
+    /// Stores a memory that came from the remote or from settling a conflict. Its trust was decided when it
+    /// was read, and it is written with that trust. So callers must ask [`Self::would_lift_rule`] first.
+    fn save(&self, memory: &mut Memory) -> Result<()> {
         record::apply_remote(self.store, Actor::Naming(self.actor().origin().min(memory.trust())), memory)
     }
 
-    /// For after a transaction that was rolled back, and may have made some.
+    /// Empties the cache of projects. A transaction that was rolled back may have created some of them.
     pub fn forget_projects(&mut self) {
         self.projects = Projects::default();
     }
 
+    /// Under this key, the store keeps the sequence number up to which changes are staged.
     pub fn staged_key(remote: &Remote) -> String {
         format!("sync:{}:staged", remote.name)
     }
 
-    fn known(&self, ulid: &str) -> Result<Option<Synced<Known>>> {
-        self.store.synced(&self.remote.name, ulid)
+    fn known(&self, ulid: &str) -> Result<Option<Known>> {
+        let row = self.store.synced::<StoredVersion>(&self.remote.name, ulid)?;
+        Ok(row.map(|Synced { version: stored, hash, dirty }| Known {
+            version: stored.version,
+            team_project: stored.project,
+            hash,
+            is_unsent: dirty,
+        }))
+    }
+
+    fn set_known(&self, ulid: &str, known: Known) -> Result<()> {
+        let version = StoredVersion { version: known.version, project: known.team_project };
+        let row = Synced { version, hash: known.hash, dirty: known.is_unsent };
+        self.store.set_synced(&self.remote.name, ulid, &row)
+    }
+
+    fn team_project_of(&self, memory: &Memory) -> Option<String> {
+        if self.team().is_some() { memory.project.clone() } else { None }
     }
 
     fn is_shared(&self, memory: &Memory, known: Option<&Known>) -> bool {
-        let is_there = known
-            .is_some_and(|known| known.version.state == State::Present && known.project == memory.project);
-        self.team().is_none_or(|team| {
-            let is_chosen = team.kinds.contains(&memory.kind)
-                && team.projects.iter().any(|id| Some(id) == memory.project.as_ref());
-            // A teammate's memory is passed on only to the team that it came from.
-            let is_new = is_chosen
-                && memory.origin != Origin::Teammate
-                && (known.is_some() || memory.archived_at.is_none());
-            team.may_have(memory) && (is_there || is_new)
-        })
+        let Some(team) = self.team() else { return true };
+        let is_there_already = known.is_some_and(|known| {
+            known.version.state == State::Present && known.team_project == memory.project
+        });
+        let is_chosen = team.kinds.contains(&memory.kind)
+            && team.projects.iter().any(|id| Some(id) == memory.project.as_ref());
+        // A teammate's memory is passed on only to the team that it came from.
+        let may_be_added = is_chosen
+            && memory.origin != Origin::Teammate
+            && (known.is_some() || memory.archived_at.is_none());
+        team.may_have(memory) && (is_there_already || may_be_added)
     }
 
-    /// Gives some of the local changes their versions. False once none is left.
+    /// Gives versions to the next local changes, and returns whether more may be left.
     pub fn stage(&mut self) -> Result<bool> {
         let key = Self::staged_key(self.remote);
         let changes = self.store.changed_after(self.store.meta(&key)?.unwrap_or(0), STAGED_AT_ONCE)?;
         for (_, change) in &changes {
-            let ulid = match change {
-                Changed::Stored(memory) => &memory.ulid,
-                Changed::Deleted(ulid, _) => ulid,
-            };
-            let old = self.known(ulid)?;
-            let known = old.as_ref().map(|old| &old.version);
-            let (state, hash, project) = match change {
-                Changed::Stored(memory) if self.is_shared(memory, known) => {
-                    (State::Present, content::hash(memory, self.team()), memory.project.clone())
+            match change {
+                Changed::Stored(memory) => self.stage_stored(memory)?,
+                Changed::Deleted(ulid, for_good) => {
+                    self.stage_removal(ulid, if *for_good { State::Erased } else { State::Dropped })?;
                 }
-                Changed::Stored(_) => (State::Withdrawn, 0, None),
-                Changed::Deleted(_, for_good) => {
-                    (if *for_good { State::Erased } else { State::Dropped }, 0, None)
-                }
-            };
-            let is_change = |old: &Synced<Known>| {
-                let is_as_withdrawn = old.version.version.state == State::Withdrawn
-                    && matches!(change, Changed::Stored(memory) if memory.archived_at.is_some());
-                !old.version.version.is_deleted()
-                    && !is_as_withdrawn
-                    && (old.hash, old.version.version.state) != (hash, state)
-            };
-            if old.as_ref().map_or(state == State::Present, is_change) {
-                let version =
-                    known.cloned().unwrap_or_default().version.next(&self.device, Time::now(), state);
-                let project = project.filter(|_| self.team().is_some());
-                self.store.set_synced(
-                    &self.remote.name,
-                    ulid,
-                    &Synced { version: Known { version, project }, hash, dirty: true },
-                )?;
             }
         }
-        changes.last().map(|(seq, _)| self.store.set_meta(&key, seq)).transpose()?;
+        if let Some((last_seq, _)) = changes.last() {
+            self.store.set_meta(&key, last_seq)?;
+        }
         Ok(changes.len() == STAGED_AT_ONCE as usize)
+    }
+
+    fn stage_stored(&self, memory: &Memory) -> Result<()> {
+        let known = self.known(&memory.ulid)?;
+        if !self.is_shared(memory, known.as_ref()) {
+            return self.stage_removal(&memory.ulid, State::Withdrawn);
+        }
+        let hash = content::hash(memory, self.team());
+        let is_news = known.as_ref().is_none_or(|known| match known.version.state {
+            State::Present => known.hash != hash,
+            // Taking a withdrawal archives the memory here, and that must not share it again.
+            State::Withdrawn => memory.archived_at.is_none(),
+            State::Dropped | State::Erased => false,
+        });
+        if is_news {
+            self.stage_content(memory, hash, &known.unwrap_or_default().version)?;
+        }
+        Ok(())
+    }
+
+    fn stage_content(&self, memory: &Memory, hash: i64, previous: &Version) -> Result<()> {
+        let version = previous.next(&self.device, Time::now(), State::Present);
+        let team_project = self.team_project_of(memory);
+        self.set_known(&memory.ulid, Known { version, team_project, hash, is_unsent: true })
+    }
+
+    /// The remote is not told about the removal of a memory that it never had.
+    fn stage_removal(&self, ulid: &str, state: State) -> Result<()> {
+        let Some(Known { version: previous, .. }) = self.known(ulid)? else { return Ok(()) };
+        if previous.is_deleted() || previous.state == state {
+            return Ok(());
+        }
+        let version = previous.next(&self.device, Time::now(), state);
+        self.set_known(ulid, Known { version, team_project: None, hash: 0, is_unsent: true })
     }
 
     pub fn stage_all(&mut self) -> Result<()> {
@@ -148,166 +196,196 @@ impl<'a> Replica<'a> {
         Ok(())
     }
 
-    /// Its present state. Everything must be staged.
+    /// Makes the record of a memory's present state. All local changes must be staged.
     pub fn record(&mut self, ulid: String) -> Result<Record> {
-        let version = self.known(&ulid)?.map(|known| known.version.version).unwrap_or_default();
-        let memory = self.store.memory_by_ulid(&ulid)?.filter(|_| version.state == State::Present);
-        let (engine, team) = (self.engine, self.team());
-        let project = memory
-            .as_ref()
-            .and_then(|memory| memory.project.as_ref())
-            .map(|id| self.projects.shared(engine, id, team.is_some()));
-        Ok(Record {
-            project: project.transpose()?,
-            memory: memory.map(|memory| content::line_of(&memory, team)).unwrap_or_default(),
-            ulid,
-            version,
-        })
-    }
-
-    pub fn mark_sent(&self, record: &Record) -> Result<()> {
-        let unchanged = self.known(&record.ulid)?.filter(|known| known.version.version == record.version);
-        unchanged.map_or(Ok(()), |known| {
-            self.store.set_synced(&self.remote.name, &record.ulid, &Synced { dirty: false, ..known })
-        })
-    }
-
-    /// Every device that sees the conflict gives the losing text the same id.
-    fn keep_in_history(&mut self, loser: &Memory) -> Result<()> {
-        let mark = stable_hash(&loser.text);
-        let id = ulid::Ulid::from_string(&loser.ulid)?;
-        let ulid = ulid::Ulid::from_parts(id.timestamp_ms(), id.random() ^ u128::from(mark | 1)).to_string();
-        if self.known(&ulid)?.is_none() && self.store.memory_by_ulid(&ulid)?.is_none() {
-            let (reference, superseded_by) =
-                (Some(format!("{VERSION_REF}{}:{mark:016x}", loser.ulid)), Some(loser.ulid.clone()));
-            let mut copy = Memory {
-                id: 0,
-                ulid,
-                reference,
-                superseded_by,
-                archived_at: Some(loser.created_at),
-                keyed: None,
-                enforced: false,
-                ..loser.clone()
-            };
-            self.store(&mut copy)?;
-            if self.team().is_some() {
-                let version = Version::default().next(&self.device, Time::now(), State::Present);
-                let state = Synced {
-                    version: Known { version, project: copy.project.clone() },
-                    hash: content::hash(&copy, self.team()),
-                    dirty: true,
-                };
-                self.store.set_synced(&self.remote.name, &copy.ulid, &state)?;
+        let version = self.known(&ulid)?.unwrap_or_default().version;
+        let mut record = Record { ulid, version, project: None, memory: Value::Null };
+        if record.version.state == State::Present
+            && let Some(memory) = self.store.memory_by_ulid(&record.ulid)?
+        {
+            record.memory = content::line_of(&memory, self.team());
+            if let Some(id) = &memory.project {
+                record.project = Some(self.projects.shared(self.engine, id, self.team().is_some())?);
             }
-            self.conflicts += 1;
+        }
+        Ok(record)
+    }
+
+    /// A memory that has changed again since its record was made stays unsent.
+    pub fn mark_sent(&self, record: &Record) -> Result<()> {
+        if let Some(known) = self.known(&record.ulid)?
+            && known.version == record.version
+        {
+            self.set_known(&record.ulid, Known { is_unsent: false, ..known })?;
         }
         Ok(())
     }
 
+    /// Takes in another device's record, and returns whether its version now holds here.
+    /// All local changes must be staged.
+    pub fn take(&mut self, record: Record) -> Result<bool> {
+        let ulid = record.ulid.clone();
+        let mut known = self.known(&ulid)?.unwrap_or_default();
+        let Some(merged) = known.version.merge(&record.version) else { return Ok(false) };
+        let ours = self.store.memory_by_ulid(&ulid)?;
+        if ours.as_ref().is_some_and(|ours| self.is_private(ours, &known)) {
+            return Ok(false);
+        }
+        let has_content = record.version.state == State::Present && !merged.version.is_deleted();
+        let theirs = if has_content { Some(self.read_memory(record, ours.as_ref())?) } else { None };
+
+        // An enforced rule stays here as it is. Its version still moves on, so the rule is not sent again
+        // and the teammate's change holds for the rest of the team.
+        let is_refused = merged.takes_theirs
+            && ours.as_ref().is_some_and(|ours| self.would_lift_rule(ours, theirs.as_ref()));
+        let takes_theirs = merged.takes_theirs && !is_refused;
+
+        if let (Some(ours), Some(theirs)) = (&ours, &theirs)
+            && (merged.is_conflict || is_refused)
+            && ours.text != theirs.text
+        {
+            self.keep_in_history(if takes_theirs { ours } else { theirs })?;
+        }
+        if takes_theirs {
+            self.apply(ours, theirs, &merged, &mut known)?;
+        }
+        self.set_known(&ulid, Known { version: merged.version, ..known })?;
+        Ok(takes_theirs)
+    }
+
+    /// A team cannot reach a memory that it was never given, or one that was withdrawn and is in use here.
+    fn is_private(&self, ours: &Memory, known: &Known) -> bool {
+        let was_never_synced = known.version == Version::default();
+        known.team_project.is_none()
+            && !self.is_shared(ours, None)
+            && (was_never_synced || ours.archived_at.is_none())
+    }
+
+    /// Reads the memory in a record as it would be stored here, in place of `ours`.
+    fn read_memory(&mut self, record: Record, ours: Option<&Memory>) -> Result<Memory> {
+        let project = match &record.project {
+            Some(shared) => Some(self.projects.local(self.engine, shared)?),
+            None => None,
+        };
+        let mut memory = content::memory_of(record.memory, project, ours, self.team())?;
+        ensure!(memory.ulid == record.ulid, "a record has two ids");
+        memory.id = ours.map_or(0, |ours| ours.id);
+        Ok(Checked::unruled(self.engine, memory)?.memory().clone())
+    }
+
+    /// Makes the store match the other device's version, and notes the resulting content in `known`.
+    fn apply(
+        &self,
+        ours: Option<Memory>,
+        theirs: Option<Memory>,
+        merged: &Merged,
+        known: &mut Known,
+    ) -> Result<()> {
+        match (ours, theirs) {
+            (ours, Some(theirs)) => {
+                known.hash = content::hash(&theirs, self.team());
+                known.team_project = self.team_project_of(&theirs);
+                if ours.as_ref() != Some(&theirs) {
+                    self.put(theirs)?;
+                }
+            }
+            (Some(ours), None) if merged.version.is_deleted() => self.delete(&ours, merged.version.state)?,
+            (Some(withdrawn), None) => {
+                record::archive(self.engine, self.actor(), &withdrawn)?;
+                known.hash = 0;
+            }
+            (None, None) => {}
+        }
+        Ok(())
+    }
+
+    /// Archives a copy of the text that lost a conflict. Every device that sees the conflict gives the copy
+    /// the same ULID.
+    fn keep_in_history(&mut self, loser: &Memory) -> Result<()> {
+        let text_hash = stable_hash(&loser.text);
+        let id = ulid::Ulid::from_string(&loser.ulid)?;
+        let random = id.random() ^ u128::from(text_hash | 1);
+        let ulid = ulid::Ulid::from_parts(id.timestamp_ms(), random).to_string();
+        if self.known(&ulid)?.is_some() || self.store.memory_by_ulid(&ulid)?.is_some() {
+            return Ok(());
+        }
+        self.conflicts += 1;
+        let reference = format!("{VERSION_REF}{}:{text_hash:016x}", loser.ulid);
+        // `record` keeps the user's text under the same ref when an agent edits it.
+        if self.store.has_ref(&reference)? {
+            return Ok(());
+        }
+        let mut copy = Memory {
+            id: 0,
+            ulid,
+            reference: Some(reference),
+            superseded_by: Some(loser.ulid.clone()),
+            archived_at: Some(loser.created_at),
+            keyed: None,
+            enforced: false,
+            ..loser.clone()
+        };
+        self.save(&mut copy)?;
+        // Staging would not offer an archived memory to a team.
+        if self.team().is_some() {
+            self.stage_content(&copy, content::hash(&copy, self.team()), &Version::default())?;
+        }
+        Ok(())
+    }
+
+    /// Deletes a memory together with the texts that lost conflicts over it.
     fn delete(&self, memory: &Memory, state: State) -> Result<()> {
-        self.store.versions_of(&memory.ulid)?.iter().try_for_each(|version| self.delete(version, state))?;
+        // The user may have restored one of those texts, and may now enforce it.
+        if self.would_lift_rule(memory, None) {
+            return Ok(());
+        }
+        for version in self.store.versions_of(&memory.ulid)? {
+            self.delete(&version, state)?;
+        }
         if state == State::Dropped {
             return record::drop_passage(self.store, self.actor(), memory);
         }
-        record::erase_one(self.store, self.actor(), memory)
-            .and_then(|()| self.store.set_meta(MUST_WIPE, true))
+        record::erase_one(self.store, self.actor(), memory)?;
+        self.store.set_meta(MUST_WIPE, true)
     }
 
-    /// Where two devices imported the same thing, the older copy keeps the ref and the other is archived.
     fn put(&self, mut memory: Memory) -> Result<()> {
-        let rival = memory
-            .reference
-            .as_ref()
-            .map(|reference| self.store.memory_by_ref(reference))
-            .transpose()?
-            .flatten();
-        if let Some(mut rival) = rival.filter(|rival| rival.ulid != memory.ulid) {
-            let (loser, winner) = if rival.ulid < memory.ulid {
-                (&mut memory, &rival.ulid)
-            } else {
-                (&mut rival, &memory.ulid)
-            };
-            (loser.reference, loser.superseded_by) = (None, Some(winner.clone()));
-            loser.archived_at.get_or_insert(loser.created_at);
-            self.store(&mut rival)?;
-        }
-        self.store(&mut memory)?;
-        let original = memory
-            .reference
-            .as_ref()
-            .and_then(|reference| reference.strip_prefix(VERSION_REF)?.split(':').next());
-        match original.map(|ulid| self.known(ulid)).transpose()?.flatten().map(|known| known.version.version)
+        self.settle_ref(&mut memory)?;
+        self.save(&mut memory)?;
+        // A text that lost a conflict may arrive after its memory was deleted, and must then go too.
+        if let Some(original) = original_of(&memory)
+            && let Some(known) = self.known(original)?
+            && known.version.is_deleted()
         {
-            Some(version) if version.is_deleted() => self.delete(&memory, version.state),
-            _ => record::settle_key(self.store, self.actor(), &memory),
+            return self.delete(&memory, known.version.state);
         }
+        record::settle_key(self.store, self.actor(), &memory)
     }
 
-    /// True if it changed anything. Everything must be staged.
-    pub fn take(&mut self, record: Record) -> Result<bool> {
-        let Synced { version: mut known, mut hash, dirty } =
-            self.known(&record.ulid)?.unwrap_or(Synced { version: Known::default(), hash: 0, dirty: false });
-        let Some(merged) = known.version.merge(&record.version) else { return Ok(false) };
-        let old = self.store.memory_by_ulid(&record.ulid)?;
-        // A team cannot reach a memory that it was never given.
-        let is_private = |old: &Memory| {
-            known.project.is_none()
-                && !self.is_shared(old, None)
-                && (known.version == Version::default() || old.archived_at.is_none())
-        };
-        if old.as_ref().is_some_and(is_private) {
-            return Ok(false);
+    /// Where two devices have stored something under one ref, the older copy keeps the ref and the other is
+    /// archived. Against a teammate's copy, an enforced rule keeps the ref whatever its age.
+    fn settle_ref(&self, incoming: &mut Memory) -> Result<()> {
+        let Some(reference) = &incoming.reference else { return Ok(()) };
+        let Some(mut rival) = self.store.memory_by_ref(reference)? else { return Ok(()) };
+        if rival.ulid == incoming.ulid {
+            return Ok(());
         }
-        let mut theirs = None;
-        if record.version.state == State::Present && !merged.version.is_deleted() {
-            let project =
-                record.project.map(|project| self.projects.local(self.engine, &project)).transpose()?;
-            let memory = content::memory_of(record.memory, project, old.as_ref(), self.team())?;
-            ensure!(memory.ulid == record.ulid, "a record has two ids");
-            theirs = Some(
-                Checked::unruled(self.engine, Memory { id: old.as_ref().map_or(0, |old| old.id), ..memory })?
-                    .memory()
-                    .clone(),
-            );
+        if rival.ulid < incoming.ulid || self.would_lift_rule(&rival, None) {
+            give_up_ref(incoming, &rival);
+            return Ok(());
         }
-        // A teammate cannot lift a rule that the user enforces. The rule stays here as it is, and is not sent again.
-        if let Some(old) = old.as_ref().filter(|old| old.is_enforced() && merged.takes_theirs)
-            && record::objection(self.actor(), Some(old), theirs.as_ref()).is_some()
-        {
-            if let Some(theirs) = theirs.filter(|theirs| theirs.text != old.text) {
-                self.keep_in_history(&theirs)?;
-            }
-            known.version = merged.version;
-            self.store.set_synced(
-                &self.remote.name,
-                &record.ulid,
-                &Synced { version: known, hash, dirty },
-            )?;
-            return Ok(false);
-        }
-        if let Some((old, theirs)) = old
-            .as_ref()
-            .zip(theirs.as_ref())
-            .filter(|(old, theirs)| merged.is_conflict && old.text != theirs.text)
-        {
-            self.keep_in_history(if merged.takes_theirs { old } else { theirs })?;
-        }
-        match (theirs, &old) {
-            _ if !merged.takes_theirs => {}
-            (Some(theirs), _) => {
-                (hash, known.project) = (
-                    content::hash(&theirs, self.team()),
-                    theirs.project.clone().filter(|_| self.team().is_some()),
-                );
-                (old.as_ref() != Some(&theirs)).then(|| self.put(theirs)).transpose()?;
-            }
-            (None, Some(old)) if merged.version.is_deleted() => self.delete(old, merged.version.state)?,
-            (None, Some(old)) => hash = record::archive(self.engine, self.actor(), old).map(|_| 0)?,
-            (None, None) => {}
-        }
-        known.version = merged.version;
-        self.store.set_synced(&self.remote.name, &record.ulid, &Synced { version: known, hash, dirty })?;
-        Ok(merged.takes_theirs)
+        give_up_ref(&mut rival, incoming);
+        self.save(&mut rival)
     }
+}
+
+fn give_up_ref(loser: &mut Memory, winner: &Memory) {
+    loser.reference = None;
+    loser.superseded_by = Some(winner.ulid.clone());
+    loser.archived_at.get_or_insert(loser.created_at);
+}
+
+/// For a text that lost a conflict, returns the ULID of the memory that it belonged to.
+fn original_of(memory: &Memory) -> Option<&str> {
+    memory.reference.as_ref()?.strip_prefix(VERSION_REF)?.split(':').next()
 }

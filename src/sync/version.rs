@@ -1,4 +1,4 @@
-//! Which of two states of a memory holds, the same on every device and in whatever order they come.
+//! Decides which of two states of a memory holds. Every device decides alike, in whatever order they come.
 
 use std::collections::BTreeMap;
 
@@ -11,18 +11,18 @@ use crate::model::Time;
 pub enum State {
     #[default]
     Present,
-    /// Its owner no longer shares it.
+    /// The owner no longer shares the memory.
     Withdrawn,
-    /// Deleted as outdated, so that the same text may be stored again.
+    /// The memory was deleted as outdated, and the same text may be stored again.
     Dropped,
     Erased,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Version {
-    /// The last change of each device that has gone into it.
+    /// For each device, the stamp of its last change that has gone into this version.
     seen: BTreeMap<String, i64>,
-    /// The device whose change holds, and when it was made.
+    /// When the change that holds was made, and on which device.
     stamp: (i64, String),
     #[serde(default)]
     pub state: State,
@@ -31,12 +31,12 @@ pub struct Version {
 pub struct Merged {
     pub version: Version,
     pub takes_theirs: bool,
-    /// Neither was made knowing the other.
+    /// Neither version was made with knowledge of the other.
     pub is_conflict: bool,
 }
 
 impl Version {
-    /// Its stamp is above all that it has seen, so a wrong clock can only decide who wins a conflict.
+    /// The new stamp is above every stamp seen so far, so a wrong clock can only decide who wins a conflict.
     pub fn next(&self, device: &str, now: Time, state: State) -> Self {
         let stamp = self.seen.values().max().map_or(0, |last| last.saturating_add(1)).max(now.0);
         let mut seen = self.seen.clone();
@@ -52,7 +52,7 @@ impl Version {
         other.seen.iter().all(|(device, stamp)| self.seen.get(device) >= Some(stamp))
     }
 
-    /// A deletion beats every edit. `None` if theirs brings nothing new.
+    /// A deletion beats every edit. The result is `None` if `theirs` brings nothing new.
     pub fn merge(&self, theirs: &Self) -> Option<Merged> {
         let rank = |version: &Self| (version.is_deleted(), version.stamp.clone());
         let takes_theirs = rank(theirs) > rank(self);
@@ -61,7 +61,10 @@ impl Version {
             let known = version.seen.entry(device.clone()).or_insert(*stamp);
             *known = (*known).max(*stamp);
         }
-        (version != *self).then(|| Merged { version, takes_theirs, is_conflict: !theirs.knows(self) })
+        if version == *self {
+            return None;
+        }
+        Some(Merged { version, takes_theirs, is_conflict: !theirs.knows(self) })
     }
 }
 

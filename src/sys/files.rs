@@ -8,9 +8,9 @@ use anyhow::{Context, Result, ensure};
 
 use crate::model::Time;
 
-/// Starts the name of a file that is still being written.
+/// The name of a file that is still being written starts with this prefix.
 pub const DRAFT: &str = ".pmb-";
-/// Settings files. Claude Code's own can grow to tens of megabytes.
+/// The limit for a settings file. Claude Code's own can grow to tens of megabytes.
 const MAX_TEXT_BYTES: u64 = 256 << 20;
 
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
@@ -114,13 +114,25 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
             Ok(None)
         }
-        file => (file.map_err(Into::into).and_then(read).map(Some))
-            .with_context(|| format!("cannot read {}", path.display())),
+        opened => {
+            let text = opened.map_err(Into::into).and_then(read);
+            Ok(Some(text.with_context(|| format!("cannot read {}", path.display()))?))
+        }
     }
 }
 
+/// Maps a file into memory, read-only. No type can stop another process from changing the file, so callers
+/// must keep to these terms:
+///
+/// - Nobody may shorten the file, because reading past its new end raises SIGBUS. pmb replaces, removes or
+///   extends its own models and indexes, and agents only append to their transcripts. Any other file, such
+///   as a SQLite database or its WAL, must be read as a stream.
+/// - The bytes may change while they are mapped: `index::vector_writer` overwrites slots and vectors in
+///   place. A reader of such a file must treat it as plain numbers, and check each offset where it uses it.
 pub fn map(path: &Path) -> io::Result<memmap2::Mmap> {
-    // SAFETY: pmb replaces or appends to the files that it maps, and never shortens them.
+    // SAFETY: under the terms above, every mapped byte stays readable. A write in place does break Rust's
+    // rule that borrowed bytes never change. pmb accepts that for the vectors alone, where every bit pattern
+    // is valid and a torn read gives one wrong score.
     unsafe { memmap2::Mmap::map(&File::open(path)?) }
 }
 

@@ -1,4 +1,4 @@
-//! Locks between processes. The system releases one when its holder dies.
+//! Locks between processes. The system releases a lock when its holder dies.
 
 use std::fs::File;
 use std::path::Path;
@@ -26,6 +26,11 @@ pub fn acquire(path: &Path, deadline: Deadline) -> Result<Option<Lock>> {
             Err(_) => std::thread::sleep(Duration::from_millis(2)),
         }
     }
+}
+
+/// Takes the lock only if it is free now.
+pub fn try_acquire(path: &Path) -> Result<Option<Lock>> {
+    acquire(path, Deadline::after(Duration::ZERO))
 }
 
 pub fn free_space(folder: &Path) -> Option<u64> {

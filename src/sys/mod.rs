@@ -10,6 +10,7 @@ pub mod lock;
 pub mod pages;
 pub mod process;
 pub mod secret;
+pub mod stamp;
 pub mod timings;
 pub mod tree;
 pub mod zone;

@@ -1,4 +1,4 @@
-//! Duplicates beyond the exact ones, which the write path has dropped already.
+//! Finds and merges notes that say nearly the same. The write path has already dropped exact duplicates.
 
 use std::collections::BTreeMap;
 
@@ -22,10 +22,12 @@ fn is_claim(memory: &Memory) -> bool {
 }
 
 /// Checks what the user and agents have written since last time. Imports wait for `pmb dedupe`.
-/// True if anything was found.
+/// Returns whether any pair was found.
 pub fn check_new(engine: &Engine) -> Result<bool> {
     let store = engine.store()?;
-    let (mut seq, last, mut found) = (store.meta(MARK)?.unwrap_or(0), store.last_seq()?, false);
+    let mut seq = store.meta(MARK)?.unwrap_or(0);
+    let last = store.last_seq()?;
+    let mut found = false;
     while seq < last {
         let changes = store.changes_after(seq, 2000)?;
         seq = changes.last().map_or(last, |change| change.seq);
@@ -46,10 +48,9 @@ pub fn check_all(engine: &Engine, scope: &Scope) -> Result<usize> {
 
 fn check(engine: &Engine, notes: Vec<Memory>) -> Result<usize> {
     let mut by_project: BTreeMap<Option<String>, Vec<Memory>> = BTreeMap::new();
-    notes
-        .into_iter()
-        .filter(is_claim)
-        .for_each(|note| by_project.entry(note.project.clone()).or_default().push(note));
+    for note in notes.into_iter().filter(is_claim) {
+        by_project.entry(note.project.clone()).or_default().push(note);
+    }
     let mut found = 0;
     for (project, notes) in by_project {
         let scope = Scope::Project(project);
@@ -83,7 +84,7 @@ fn settle(engine: &Engine, a: &Memory, b: &Memory, cosine: Option<f32>) -> Resul
         _ if is_close == Some(true) => false,
         _ => return Ok(false),
     };
-    // Of two that agree, the more trusted stays, or else the fuller, or else the first.
+    // Of two notes that agree, the more trusted one stays, or else the longer one, or else the older one.
     let rank = |memory: &Memory| {
         (
             std::cmp::Reverse(memory.trust()),
@@ -111,10 +112,21 @@ fn settle(engine: &Engine, a: &Memory, b: &Memory, cosine: Option<f32>) -> Resul
             || other.enforced
             || store.is_kept_apart(&other.ulid)?;
         let actor = Actor::Upkeep(kept.trust());
-        let (kept, other, relation) = (kept.ulid.clone(), other.ulid.clone(), relation.to_string());
-        let pair = Pair { id: 0, kept, other, relation, cosine, state: PairState::Pending, at: Time::now() };
-        if merges && !is_protected { merge(engine, actor, &pair) } else { store.put_pair(&pair) }
-            .map(|()| true)
+        let pair = Pair {
+            id: 0,
+            kept: kept.ulid.clone(),
+            other: other.ulid.clone(),
+            relation: relation.to_string(),
+            cosine,
+            state: PairState::Pending,
+            at: Time::now(),
+        };
+        if merges && !is_protected {
+            merge(engine, actor, &pair)?;
+        } else {
+            store.put_pair(&pair)?;
+        }
+        Ok(true)
     })
 }
 
@@ -123,7 +135,7 @@ pub fn members(engine: &Engine, pair: &Pair) -> Result<(Memory, Memory)> {
     Ok((find(&pair.kept)?, find(&pair.other)?))
 }
 
-/// Archives the other one. The kept one takes on its tags and weight.
+/// Archives the pair's other note. The kept note takes on its tags and weight.
 pub fn merge(engine: &Engine, actor: Actor, pair: &Pair) -> Result<()> {
     let (kept, other) = members(engine, pair)?;
     ensure!(kept.is_searchable() && other.is_searchable(), "one of the pair is archived already");
@@ -134,7 +146,7 @@ pub fn merge(engine: &Engine, actor: Actor, pair: &Pair) -> Result<()> {
     engine.store()?.put_pair(&Pair { state: PairState::Merged, at: Time::now(), ..pair.clone() })
 }
 
-/// Keeps both from now on, bringing the other one back if it was merged.
+/// Keeps both notes from now on, and brings the other note back if it was merged.
 pub fn separate(engine: &Engine, actor: Actor, pair: &Pair) -> Result<()> {
     if pair.state == PairState::Merged {
         record::restore(engine, actor, &members(engine, pair)?.1)?;

@@ -15,11 +15,11 @@ use crate::sys::files;
 const DEPTH: usize = 10;
 const MAX_CASES: usize = 100_000;
 
-/// The memories are ULIDs.
+/// A labelled query, which names memories by their ULIDs.
 pub struct Case {
     pub query: String,
     pub scope: Scope,
-    /// Empty where the right answer is silence.
+    /// The list is empty where the right answer is silence.
     pub wanted: Vec<String>,
     pub allowed: Vec<String>,
 }
@@ -29,7 +29,7 @@ pub struct Outcome {
     pub injected: Vec<String>,
 }
 
-/// In percent; null where no case bears on it.
+/// Each score is in percent, and is null if no case bears on it.
 #[derive(Serialize)]
 pub struct Scores {
     pub queries: usize,
@@ -48,11 +48,12 @@ pub fn read_cases(engine: &Engine, file: &Path, here: &Place) -> Result<Vec<Case
         let mut memories = |key: &str| -> Result<Vec<String>> {
             fields.list(key)?.iter().map(|name| Ok(engine.store()?.memory_named(name.trim())?.ulid)).collect()
         };
-        let (wanted, allowed) = (memories("want")?, memories("allow")?);
-        let project =
-            fields.text(&["project"])?.map(|project| engine.project_named(&project, here)).transpose()?;
-        let scope =
-            project.map_or_else(|| here.scope(), |project| Scope::Project(project.map(|project| project.id)));
+        let wanted = memories("want")?;
+        let allowed = memories("allow")?;
+        let scope = match fields.text(&["project"])? {
+            Some(name) => Scope::Project(engine.project_named(&name, here)?.map(|project| project.id)),
+            None => here.scope(),
+        };
         Ok(Case {
             query: fields.text(&["query", "prompt"])?.context("it has no query")?,
             scope,

@@ -48,33 +48,31 @@ pub struct Trial {
     pub key: String,
     pub from: Value,
     pub to: Value,
-    /// Before and after.
+    /// The scores before and after the change.
     pub training: (f64, f64),
     pub holdout: (f64, f64),
     pub adopted: bool,
-    /// Whether the file had a value of its own before.
+    /// This is true if the settings file had a value of its own before.
     was_set: bool,
 }
 
-/// The user's feedback, then lessons that were followed or reported as beside the point.
+/// Lists the user's feedback, and then the lessons that were followed or reported as beside the point.
 fn examples(engine: &Engine) -> Result<Vec<Feedback>> {
     let store = engine.store()?;
     let mut examples = store.feedback()?;
     for row in store.recent_prompts(5000)?.iter().rev() {
-        for (ulid, surface) in
-            row.event.weighed().iter().filter_map(|weighed| Some((&weighed.ulid, weighed.surface?)))
-        {
+        for weighed in row.event.weighed().iter() {
+            let Some(surface) = weighed.surface else { continue };
+            let ulid = &weighed.ulid;
             let query = row.event.prompt().unwrap_or_default();
-            let verdict = store
-                .verdict(surface)?
-                .filter(|_| !examples.iter().any(|known| known.query == query && known.ulid == *ulid));
-            // A lesson that was ignored did apply.
-            if let Some(verdict) = verdict {
+            let is_known = examples.iter().any(|known| known.query == query && known.ulid == *ulid);
+            if !is_known && let Some(verdict) = store.verdict(surface)? {
                 let project = engine.place(&row.event.folder)?.project_id();
                 examples.push(Feedback {
                     query: query.to_owned(),
                     ulid: ulid.clone(),
                     project,
+                    // A lesson that the agent ignored was still the right one to show.
                     is_right: verdict != Verdict::NotApplicable,
                 });
             }
@@ -106,9 +104,11 @@ pub fn evolve(engine: &mut Engine, dry_run: bool) -> Result<Vec<Trial>> {
         "{} judged results are too few: tuning needs {MIN_EXAMPLES}, on different queries; add some with `pmb feedback`",
         examples.len()
     );
-    let (file, mut trials) = (engine.paths.settings_file(false), Vec::new());
+    let file = engine.paths.settings_file(false);
+    let mut trials = Vec::new();
     for (spec, candidates, measure) in PARAMETERS {
-        let (from, was_set) = (engine.config.value(spec), engine.config.source(spec) == Some(&file));
+        let from = engine.config.value(spec);
+        let was_set = engine.config.source(spec) == Some(&file);
         let mut mean = |value: &Value, examples: &[&Feedback]| -> Result<f64> {
             engine.config.try_out(spec, value.clone());
             let sum = examples.iter().map(|example| measure(engine, example)).sum::<Result<f64>>()?;

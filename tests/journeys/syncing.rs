@@ -8,6 +8,7 @@ use std::process::Output;
 use serde_json::{Value, json};
 
 use crate::support::bucket::{BUCKET_KEYS, Bucket};
+use crate::support::client::Client;
 use crate::support::hosts::drive;
 use crate::support::{Home, assert_has, assert_lacks, eventually, files_below, succeed};
 
@@ -256,4 +257,50 @@ fn cues_paths_and_replacements_reach_other_devices_and_teammates() {
         settle(homes);
         assert!(b.json(&["show", &new])["paths"].is_null());
     }
+}
+
+#[test]
+fn a_teammates_agent_cannot_lift_a_rule_that_the_user_enforces() {
+    let homes @ [ann, bob] = &devices();
+    let folder = ann.folder("remote");
+    let rule = ann.add(&["learn", "Never force-push to main"]);
+    ann.run(&["lessons", "enforce", &rule]);
+    join(ann, name(&folder), &["--team", "--author", "Ann"]);
+    join(bob, name(&folder), &["--team", "--author", "Bob"]);
+    let is_denied = |session: &str| {
+        let call = json!({"tool_name": "Bash", "tool_input": {"command": "git push -f origin main"}});
+        ann.session(session).reply("guard", call)["hookSpecificOutput"]["permissionDecision"] == "deny"
+    };
+
+    Client::start(bob.command(&["mcp"]).env("PMB_TOOL_PROFILE", "full"))
+        .call("forget", json!({"ulid": rule}));
+    settle(homes);
+    assert!(bob.texts("lesson").is_empty());
+    assert!(is_denied("after forgetting"));
+
+    bob.run(&["forget", &rule, "--hard", "--yes"]);
+    settle(homes);
+    assert!(is_denied("after erasing"));
+}
+
+#[test]
+fn background_syncs_leave_a_request_and_do_not_wait_for_the_lock() {
+    let [home] = devices();
+    let folder = home.folder("remote");
+    join(&home, name(&folder), &[]);
+    home.run(&["fact", "Written during a slow sync."]);
+    let lock = fs::File::open(home.root.join(".pmb/default/sync.lock")).unwrap();
+    lock.lock().unwrap();
+    home.run(&["config", "set", "sync.auto", "true"]);
+    for _ in 0..3 {
+        let mut child = home.command(&["catch-up"]).spawn().unwrap();
+        eventually("the background process ends", || child.try_wait().unwrap().is_some());
+        assert!(child.wait().unwrap().success());
+    }
+    let request = home.root.join(".pmb/default/sync.again");
+    assert!(request.exists());
+
+    lock.unlock().unwrap();
+    assert_eq!(sync(&home)["sent"], 1);
+    eventually("the request is served", || !request.exists());
 }

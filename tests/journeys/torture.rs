@@ -231,4 +231,26 @@ fn a_cut_spool_file_costs_only_itself_and_old_drafts_go() {
     assert_eq!(home.json(&["stats"])["journal_events"], 1);
     assert_eq!(drafts.map(|file| file.exists()), [false, false, true]);
     assert!(!spooled.exists());
+    assert_eq!(home.read(".pmb/default/faults.log").matches("was cut short").count(), 1);
+}
+
+#[test]
+fn a_spool_file_that_cannot_be_applied_is_set_aside_and_logged_once() {
+    let home = Home::new();
+    home.run(&["learn", LESSON]);
+    let lock = home.lock_store();
+    home.session("a").shell("make first", "");
+    let unknown = r#"[{"from_a_newer_pmb": "quokka"}]"#;
+    let newer = home.write(".pmb/default/spool/00NEWER.json", unknown);
+    // A link to a folder cannot be read as a file, even by root.
+    let unreadable = newer.with_file_name("00UNREADABLE.json");
+    std::os::unix::fs::symlink(home.folder("elsewhere"), &unreadable).unwrap();
+    drop(lock);
+    home.run(&["catch-up"]);
+    home.run(&["catch-up"]);
+    assert_eq!(home.json(&["stats"])["journal_events"], 1);
+    assert_eq!(home.read(".pmb/default/spool/00NEWER.unread"), unknown);
+    assert!(unreadable.with_extension("unread").is_symlink());
+    let log = home.read(".pmb/default/faults.log");
+    assert_eq!(["00NEWER", "00UNREADABLE", "quokka"].map(|word| log.matches(word).count()), [1, 1, 0]);
 }

@@ -1,4 +1,4 @@
-//! Which of the agent's proposals the user accepted or rejected.
+//! Notes which of the agent's proposals the user accepted or rejected.
 
 use std::collections::HashMap;
 
@@ -15,8 +15,8 @@ use crate::text::{rule_section, safe, shorten};
 const MAX_EVENTS: u32 = 50_000;
 
 pub fn evidence(proposal: &str, is_accepted: bool, reason: &str) -> Memory {
-    let (verdict, reason) =
-        (if is_accepted { "accepted" } else { "rejected" }, shorten(&safe::one_line(reason), 300));
+    let verdict = if is_accepted { "accepted" } else { "rejected" };
+    let reason = shorten(&safe::one_line(reason), 300);
     let because = if reason.is_empty() { String::new() } else { format!(", saying \"{reason}\"") };
     let text = format!("The user {verdict} \"{}\"{because}", shorten(&safe::one_line(proposal), 300));
     Memory { tags: vec![verdict.to_owned()], ..Memory::new(Kind::Evidence, text, Origin::Agent) }
@@ -36,7 +36,7 @@ fn proposal(answer: &str) -> Option<&str> {
         .then_some(question.trim())
 }
 
-/// "Yes" is too slight to be journaled, so work that follows with no prompt means it.
+/// A bare "yes" is too slight to be journaled, so work that follows without a prompt counts as acceptance.
 fn verdict(next: &Event) -> Option<bool> {
     let Some(prompt) = next.prompt() else { return (!next.actions().is_empty()).then_some(true) };
     let starts = |section| {
@@ -47,19 +47,27 @@ fn verdict(next: &Event) -> Option<bool> {
 }
 
 pub fn from_journal(engine: &Engine, since: Time) -> Result<Vec<Memory>> {
-    let (store, mut open, mut found) = (engine.store()?, HashMap::<String, String>::new(), Vec::new());
+    let store = engine.store()?;
+    // Each session has at most one proposal that waits for an answer.
+    let mut open = HashMap::<String, String>::new();
+    let mut found = Vec::new();
     for event in store.events_since(since.minus(7 * DAY), MAX_EVENTS)?.into_iter().map(|row| row.event) {
         let answered = open.remove(&event.session).zip(verdict(&event));
         if let Happening::Stop { answer, .. } = &event.what {
-            open.extend(proposal(answer).map(|proposal| (event.session.clone(), proposal.to_owned())));
+            if let Some(proposal) = proposal(answer) {
+                open.insert(event.session.clone(), proposal.to_owned());
+            }
         } else if let Some((proposal, is_accepted)) = answered {
             let mut memory = evidence(&proposal, is_accepted, event.prompt().unwrap_or_default());
             memory.reference = Some(format!("evidence:{}:{}", event.session, event.at.0));
-            (memory.project, memory.created_at) = (engine.place(&event.folder)?.project_id(), event.at);
+            memory.project = engine.place(&event.folder)?.project_id();
+            memory.created_at = event.at;
             memory.provenance = event.provenance(None);
             let is_known = store.has_ref(memory.reference.as_deref().unwrap_or_default())?
                 || store.was_erased_after(&memory, event.at)?;
-            found.extend((!is_known).then_some(memory));
+            if !is_known {
+                found.push(memory);
+            }
         }
     }
     Ok(found)

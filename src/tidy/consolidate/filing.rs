@@ -1,4 +1,4 @@
-//! A note's category and tags, where it has none.
+//! Gives a note a category and tags, where it has none.
 
 use crate::config::keys;
 use crate::engine::Engine;
@@ -13,7 +13,8 @@ pub const RULES: &str = include_str!("../../../rules/filing.txt");
 const MAX_TAGS: usize = 4;
 
 fn category(engine: &Engine, memory: &Memory) -> String {
-    let (padded, own) = (padded_words(&memory.text), engine.config.get(keys::CATEGORIES));
+    let padded = padded_words(&memory.text);
+    let own = engine.config.get(keys::CATEGORIES);
     let fits = |(name, cues): (&str, &str)| {
         cues.split([' ', ','])
             .any(|cue| !cue.is_empty() && has_phrase(&padded, &fold(cue)))

@@ -21,10 +21,10 @@ pub const KEPT_APART: &str = "kept_apart";
 const MAX_SOURCES: usize = 4;
 /// An injection shows this much of a memory.
 const MAX_CHARS: usize = 600;
-/// Without a model, the share of terms that two notes must have in common.
+/// Without a model, two notes must have this share of their terms in common.
 const MIN_SHARED: f32 = 0.5;
 
-fn is_free(memory: &Memory) -> bool {
+fn may_be_merged(memory: &Memory) -> bool {
     matches!(memory.kind, Kind::Fact | Kind::Decision)
         && !(memory.pinned
             || memory.enforced
@@ -32,13 +32,11 @@ fn is_free(memory: &Memory) -> bool {
             || (memory.is_captured() && !memory.annotations.vetted)
             || memory.metadata.contains_key(KEPT_APART)
             || memory.metadata.contains_key(freshness::KEY))
-        && [
-            memory.keyed.is_none(),
-            memory.reference.is_none(),
-            memory.parent.is_none(),
-            memory.expires_at.is_none(),
-            memory.archived_at.is_none(),
-        ] == [true; 5]
+        && memory.keyed.is_none()
+        && memory.reference.is_none()
+        && memory.parent.is_none()
+        && memory.expires_at.is_none()
+        && memory.archived_at.is_none()
 }
 
 fn may_join(a: &Memory, b: &Memory) -> bool {
@@ -73,7 +71,9 @@ fn merged(llm: Option<&Llm>, sources: &[&Memory]) -> Memory {
     let provenance = Provenance { source: Some(CONSOLIDATE.to_owned()), ..Provenance::default() };
     let mut memory =
         Memory { id: 0, ulid: new_ulid(), text, provenance, ..sources[sources.len() - 1].clone() };
-    sources.iter().for_each(|source| record::absorb(&mut memory, source));
+    for source in sources {
+        record::absorb(&mut memory, source);
+    }
     memory.tags.truncate(20);
     memory.ledger.sources = Some(sources.iter().map(|source| source.ulid.clone()).collect());
     set_phase(&mut memory, Phase::Organized);
@@ -87,8 +87,8 @@ pub fn merge(
     notes: &mut [Entry],
     is_settled: impl Fn(&Memory) -> bool,
 ) -> Result<Vec<Memory>> {
-    let places: HashMap<_, _> = notes.iter().enumerate().map(|(at, note)| (note.new.id, at)).collect();
-    let is_open = |memory: &Memory| is_free(memory) && is_settled(memory);
+    let positions: HashMap<_, _> = notes.iter().enumerate().map(|(at, note)| (note.new.id, at)).collect();
+    let is_open = |memory: &Memory| may_be_merged(memory) && is_settled(memory);
     let mut projects: Vec<_> = notes
         .iter()
         .filter(|note| note.new.phase() == Phase::Processed)
@@ -113,10 +113,10 @@ pub fn merge(
                     || shared() >= MIN_SHARED,
                     |cosine| cosine >= engine.config.get(keys::CONSOLIDATE_COSINE),
                 );
-                let Some(&at) = places.get(&other.id).filter(|at| is_near && is_open(&notes[**at].new))
-                else {
+                let Some(&at) = positions.get(&other.id) else { continue };
+                if !is_near || !is_open(&notes[at].new) {
                     continue;
-                };
+                }
                 let length: usize =
                     group.iter().chain([&at]).map(|at| notes[*at].new.text.chars().count() + 2).sum();
                 if group.len() < MAX_SOURCES
@@ -130,8 +130,8 @@ pub fn merge(
                 group.sort_unstable();
                 let memory = merged(llm, &group.iter().map(|at| &notes[*at].new).collect::<Vec<_>>());
                 for at in group {
-                    (notes[at].new.archived_at, notes[at].new.superseded_by) =
-                        (Some(Time::now()), Some(memory.ulid.clone()));
+                    notes[at].new.archived_at = Some(Time::now());
+                    notes[at].new.superseded_by = Some(memory.ulid.clone());
                 }
                 results.push(memory);
             }

@@ -28,7 +28,7 @@ const RUNS_TO_UNDO: u32 = 20;
 const NOTES: [Kind; 6] =
     [Kind::Fact, Kind::Lesson, Kind::Failure, Kind::Decision, Kind::Goal, Kind::Exploration];
 
-/// A memory as it is stored, if it is, and as the run leaves it.
+/// A memory before and after the run. A memory that the run creates has no `old`.
 struct Entry {
     old: Option<Memory>,
     new: Memory,
@@ -86,7 +86,7 @@ pub fn is_due(engine: &Engine) -> Result<bool> {
     }))
 }
 
-/// Drafts that nobody has approved, unless the user has brought them back.
+/// Archives the old drafts that nobody has approved, unless the user has brought them back.
 fn expired(engine: &Engine) -> Result<Vec<Entry>> {
     let to = Some(Time::now().minus(engine.config.get(keys::INBOX_DAYS) * DAY));
     let drafts = engine
@@ -106,7 +106,8 @@ fn expired(engine: &Engine) -> Result<Vec<Entry>> {
 }
 
 fn plan(engine: &Engine, llm: Option<&Llm>, report: &mut Report) -> Result<Vec<Entry>> {
-    let (store, since) = (engine.store()?, engine.store()?.meta(LAST_RUN)?.unwrap_or(Time(0)));
+    let store = engine.store()?;
+    let since = store.meta(LAST_RUN)?.unwrap_or(Time(0));
     let mut notes: Vec<Entry> = store
         .list(&Filter::new(&Scope::All, &NOTES), usize::MAX)?
         .into_iter()
@@ -119,7 +120,7 @@ fn plan(engine: &Engine, llm: Option<&Llm>, report: &mut Report) -> Result<Vec<E
         set_phase(&mut note.new, Phase::Processed);
         report.processed += 1;
     }
-    // What waits for the user in `pmb dedupe` is not organized yet.
+    // A note that waits for the user in `pmb dedupe` is not organized yet.
     let pairs = store.pairs()?;
     let is_paired = |memory: &Memory, state| {
         pairs.iter().any(|pair| pair.state == state && [&pair.kept, &pair.other].contains(&&memory.ulid))
@@ -132,20 +133,25 @@ fn plan(engine: &Engine, llm: Option<&Llm>, report: &mut Report) -> Result<Vec<E
         set_phase(&mut note.new, Phase::Organized);
         report.organized += 1;
     }
-    let told = |merged: &Memory| Merge {
+    let reported = |merged: &Memory| Merge {
         ulid: merged.ulid.clone(),
         text: merged.text.clone(),
         sources: merged.ledger.sources().to_vec(),
     };
-    report.merged = merged.iter().map(told).collect();
+    report.merged = merged.iter().map(reported).collect();
     notes.extend(merged.into_iter().map(Entry::created));
 
-    let (evidence, expired) = (evidence::from_journal(engine, since)?, expired(engine)?);
-    let reflections =
-        llm.map(|llm| profile::reflections(engine, llm, since)).transpose()?.unwrap_or_default();
+    let evidence = evidence::from_journal(engine, since)?;
+    let expired = expired(engine)?;
+    let reflections = match llm {
+        Some(llm) => profile::reflections(engine, llm, since)?,
+        None => Vec::new(),
+    };
     let profile = profile::update(engine, llm, &notes, &evidence)?;
-    (report.evidence, report.expired) = (evidence.len(), expired.len());
-    (report.reflections, report.profile_changed) = (reflections.len(), !profile.is_empty());
+    report.evidence = evidence.len();
+    report.expired = expired.len();
+    report.reflections = reflections.len();
+    report.profile_changed = !profile.is_empty();
     notes.extend(evidence.into_iter().chain(reflections).map(Entry::created).chain(expired).chain(profile));
     notes.retain(|entry| entry.old.as_ref() != Some(&entry.new));
     Ok(notes)
@@ -158,7 +164,7 @@ fn apply(engine: &Engine, run: Time, entries: &[&Entry]) -> Result<()> {
             ensure!(store.memory(old.id)?.as_ref() == Some(old), "a memory changed meanwhile; run it again");
         }
         for entry in entries {
-            // Only notes of equal trust are merged, so each entry acts with its own.
+            // Only notes of equal trust are merged, so each entry is written with its own trust.
             let actor = record::Actor::Upkeep(entry.new.trust());
             Checked::unruled(engine, entry.new.clone())?.replace(engine, actor, entry.old.as_ref())?;
             store.note_done(run, &entry.new.ulid, &entry.done())?;
@@ -168,26 +174,29 @@ fn apply(engine: &Engine, run: Time, entries: &[&Entry]) -> Result<()> {
 }
 
 pub fn run(engine: &Engine, dry_run: bool) -> Result<Report> {
-    let (store, started) = (engine.store()?, Time::now());
+    let store = engine.store()?;
+    let started = Time::now();
     let mut report = Report { dry_run, ..Report::default() };
-    let llm = Llm::chosen(engine, keys::CONSOLIDATE_BACKEND).filter(|_| !dry_run);
-    let _lock = (!dry_run)
-        .then(|| lock::acquire(&engine.paths.workspace.join("consolidate.lock"), Deadline::NONE))
-        .transpose()?;
-    let entries = plan(engine, llm.as_ref(), &mut report)?;
-    if !dry_run {
-        // A merge and its sources go in together; the rest in batches that hold the lock briefly.
-        let is_merging = |entry: &&Entry| {
-            entry.new.superseded_by.is_some() || entry.new.provenance.source.as_deref() == Some(CONSOLIDATE)
-        };
-        let (merging, others): (Vec<_>, Vec<_>) = entries.iter().partition(is_merging);
-        [&merging[..]]
-            .into_iter()
-            .chain(others.chunks(200))
-            .try_for_each(|batch| apply(engine, started, batch))?;
-        store
-            .write(|| store.set_meta(LAST_RUN, started).and_then(|()| store.keep_last_runs(RUNS_TO_UNDO)))?;
+    if dry_run {
+        plan(engine, None, &mut report)?;
+        return Ok(report);
     }
+    let llm = Llm::chosen(engine, keys::CONSOLIDATE_BACKEND);
+    let _lock = lock::acquire(&engine.paths.workspace.join("consolidate.lock"), Deadline::NONE)?;
+    let entries = plan(engine, llm.as_ref(), &mut report)?;
+    // A merge and its sources are written together. The rest go in batches that hold the store's lock briefly.
+    let is_merging = |entry: &&Entry| {
+        entry.new.superseded_by.is_some() || entry.new.provenance.source.as_deref() == Some(CONSOLIDATE)
+    };
+    let (merging, others): (Vec<_>, Vec<_>) = entries.iter().partition(is_merging);
+    apply(engine, started, &merging)?;
+    for batch in others.chunks(200) {
+        apply(engine, started, batch)?;
+    }
+    store.write(|| {
+        store.set_meta(LAST_RUN, started)?;
+        store.keep_last_runs(RUNS_TO_UNDO)
+    })?;
     Ok(Report { llm_problem: llm.and_then(|llm| llm.problem.take()), ..report })
 }
 
@@ -205,9 +214,9 @@ pub fn undo(engine: &Engine) -> Result<usize> {
                 if done.created {
                     memory.archived_at = memory.archived_at.or(Some(Time::now()));
                 } else if done.archived {
-                    memory.metadata.extend(
-                        memory.superseded_by.take().map(|_| (merging::KEPT_APART.to_owned(), true.into())),
-                    );
+                    if memory.superseded_by.take().is_some() {
+                        memory.metadata.insert(merging::KEPT_APART.to_owned(), true.into());
+                    }
                     memory.archived_at = None;
                 }
             })?;

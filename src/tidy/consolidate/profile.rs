@@ -22,14 +22,16 @@ fn derived(kind: Kind, text: String, source: &str, sources: &[&Memory]) -> Memor
     memory
 }
 
-/// The new profile and the end of the old one, if it has changed. It is global, so no project's note goes in.
+/// If the profile has changed, returns the entries that archive the old one and create the new one.
+/// The profile is global, so no project's note goes into it.
 pub fn update(
     engine: &Engine,
     llm: Option<&Llm>,
     notes: &[Entry],
     new_evidence: &[Memory],
 ) -> Result<Vec<Entry>> {
-    let (store, all) = (engine.store()?, |kind| Filter::new(&Scope::All, &[kind]));
+    let store = engine.store()?;
+    let all = |kind| Filter::new(&Scope::All, &[kind]);
     let is_personal = |note: &&Memory| {
         note.project.is_none()
             && note.archived_at.is_none()
@@ -39,35 +41,43 @@ pub fn update(
     let sources: Vec<&Memory> =
         notes.iter().rev().map(|note| &note.new).filter(is_personal).take(MAX_PREFERENCES).collect();
     let mut lines: Vec<String> = sources.iter().map(|note| shorten(&note.search_text(), 200)).collect();
-    let (sessions, mut uses) = (store.list(&all(Kind::Session), 200)?, BTreeMap::<&str, usize>::new());
-    sessions
-        .iter()
-        .flat_map(|session| session.metadata_list("technologies"))
-        .for_each(|name| *uses.entry(name).or_default() += 1);
+    let sessions = store.list(&all(Kind::Session), 200)?;
+    let mut uses = BTreeMap::<&str, usize>::new();
+    for name in sessions.iter().flat_map(|session| session.metadata_list("technologies")) {
+        *uses.entry(name).or_default() += 1;
+    }
     let mut used: Vec<&str> = uses.keys().copied().collect();
     used.sort_by_key(|name| std::cmp::Reverse(uses[name]));
-    lines.extend((!used.is_empty()).then(|| format!("Works with {}", used[..used.len().min(8)].join(", "))));
+    used.truncate(8);
+    if !used.is_empty() {
+        lines.push(format!("Works with {}", used.join(", ")));
+    }
     let count = |verdict: &str| -> Result<usize> {
         let new = new_evidence.iter().filter(|memory| memory.tags[0] == verdict).count();
         Ok(new + store.count(&Filter { tag: Some(verdict.to_owned()), ..all(Kind::Evidence) })?)
     };
     let (accepted, rejected) = (count("accepted")?, count("rejected")?);
-    lines.extend(
-        (accepted + rejected > 0).then(|| format!("Proposals: {accepted} accepted, {rejected} rejected")),
-    );
+    if accepted + rejected > 0 {
+        lines.push(format!("Proposals: {accepted} accepted, {rejected} rejected"));
+    }
 
-    let (facts, old) = (
-        lines.join("\n"),
-        store.list(&Filter { source: Some(SOURCE.to_owned()), ..all(Kind::Document) }, 1)?.pop(),
-    );
+    let facts = lines.join("\n");
+    let old = store.list(&Filter { source: Some(SOURCE.to_owned()), ..all(Kind::Document) }, 1)?.pop();
     let version = format!("{:016x}", stable_hash(&facts));
     if old.as_ref().map_or(facts.is_empty(), |old| old.metadata_text("version") == Some(&version)) {
         return Ok(Vec::new());
     }
+    let mut entries = Vec::new();
+    if let Some(old) = old {
+        let mut ended = Entry::of(old);
+        ended.new.archived_at = Some(Time::now());
+        entries.push(ended);
+    }
+    if facts.is_empty() {
+        return Ok(entries);
+    }
     let task = "Describe this developer in at most five short sentences, using only these facts.";
-    let worded = llm
-        .filter(|_| !facts.is_empty())
-        .and_then(|llm| llm.ask(task, &facts, |reply| llm::grounded(reply, &facts, 1000)));
+    let worded = llm.and_then(|llm| llm.ask(task, &facts, |reply| llm::grounded(reply, &facts, 1000)));
     let mut profile = derived(
         Kind::Document,
         format!("The user's profile\n{}", worded.as_ref().unwrap_or(&facts)),
@@ -77,19 +87,21 @@ pub fn update(
     profile
         .metadata
         .extend([("version".to_owned(), version.into()), ("category".to_owned(), "preferences".into())]);
-    let ended = old
-        .map(|old| Entry { new: Memory { archived_at: Some(Time::now()), ..old.clone() }, old: Some(old) });
-    Ok(ended.into_iter().chain((!facts.is_empty()).then(|| Entry::created(profile))).collect())
+    entries.push(Entry::created(profile));
+    Ok(entries)
 }
 
-/// At most one for each project, as a draft for `pmb lessons review`.
+/// Draws at most one lesson from each project's recent work, as a draft for `pmb lessons review`.
 pub fn reflections(engine: &Engine, llm: &Llm, since: Time) -> Result<Vec<Memory>> {
     let recent = Filter {
         from: Some(since),
         ..Filter::new(&Scope::All, &[Kind::Activity, Kind::Fix, Kind::Evidence])
     };
-    let (work, mut by_project) = (engine.store()?.list(&recent, 500)?, BTreeMap::<_, Vec<&Memory>>::new());
-    work.iter().for_each(|memory| by_project.entry(&memory.project).or_default().push(memory));
+    let work = engine.store()?.list(&recent, 500)?;
+    let mut by_project = BTreeMap::<_, Vec<&Memory>>::new();
+    for memory in &work {
+        by_project.entry(&memory.project).or_default().push(memory);
+    }
     let reflect = |(project, mut sources): (&Option<String>, Vec<&Memory>)| {
         sources.truncate(15);
         let material =
