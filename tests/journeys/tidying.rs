@@ -85,8 +85,9 @@ fn answers_to_proposals_become_evidence_by_themselves() {
     agent.prompt("No, one database is enough for this shop");
     propose("Do you want me to add an index?");
     agent.prompt("yes");
-    home.run(&["config", "set", "consolidate.auto_trigger", "true"]);
     agent.commit("Add an index");
+    // A background process from an earlier hook may start late, and must not consolidate before the commit.
+    home.run(&["config", "set", "consolidate.auto_trigger", "true"]);
     agent.stop();
     eventually("it consolidates", || home.texts("evidence").len() == 2);
     let evidence = home.run(&["list", "--category", "evidence"]);
