@@ -95,7 +95,8 @@ fn upload(remote: &Remote, file: &Path, name: &str) -> Result<()> {
 /// The names of this device's snapshots on a remote end with this mark, so that it deletes only its own.
 fn device_mark(paths: &Paths) -> String {
     let created = std::fs::metadata(&paths.workspace).and_then(|meta| meta.created()).ok();
-    format!("-{:08x}", stable_hash(&format!("{} {created:?}", paths.workspace.display())) >> 32)
+    let created = crate::sys::stamp::of_time(created);
+    format!("-{:08x}", stable_hash(&format!("{} {created}", paths.workspace.display())) >> 32)
 }
 
 /// Takes a snapshot, and deletes the oldest beyond `backup.keep`. One that goes to a remote is kept here too.

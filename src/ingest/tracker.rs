@@ -41,8 +41,11 @@ pub fn cited(kind: Kind, text: impl Into<String>, cite: impl Into<String>) -> Me
 
 /// A file's stamp changes whenever the file does.
 pub fn file_stamp(file: &Path) -> String {
-    let meta = std::fs::metadata(file).ok();
-    format!("{:?}", meta.map(|meta| (meta.len(), meta.modified().ok())))
+    // Stamps are stored, so their spelling must never change.
+    match std::fs::metadata(file) {
+        Ok(meta) => format!("Some(({}, {}))", meta.len(), crate::sys::stamp::of_time(meta.modified().ok())),
+        Err(_) => "None".to_owned(),
+    }
 }
 
 impl<'a> Tracker<'a> {
@@ -64,7 +67,8 @@ impl<'a> Tracker<'a> {
         read: impl FnOnce() -> Result<Vec<Memory>>,
     ) -> Result<()> {
         (self.options.progress)(name);
-        let stamp = format!("{:016x}", stable_hash(&format!("{stamp} {:?}", self.options.project)));
+        let project = crate::sys::stamp::of_text(self.options.project.as_deref());
+        let stamp = format!("{:016x}", stable_hash(&format!("{stamp} {project}")));
         if self.unmet.remove(name).is_some_and(|known| known == stamp) && !self.options.force {
             self.done.parts_unchanged += 1;
             return Ok(());

@@ -125,11 +125,8 @@ pub fn take_in(engine: &Engine, place: &Place, document: &Document, origin: Orig
 }
 
 fn stamp(place: &Place) -> String {
-    format!(
-        "{:?} {}",
-        std::fs::metadata(file(place)).and_then(|meta| meta.modified()).ok(),
-        files::size(&file(place))
-    )
+    let modified = std::fs::metadata(file(place)).and_then(|meta| meta.modified()).ok();
+    format!("{} {}", crate::sys::stamp::of_time(modified), files::size(&file(place)))
 }
 
 /// Takes in the edits that were made by hand. The file may have come with a clone, so they count as imported.

@@ -45,7 +45,9 @@ fn run(job: &Job, path: &Path) -> Result<Outcome> {
     let (report, settings_left) = if path.is_file() {
         (import_export(job.engine, path, &job.here()?, &job.options)?, Vec::new())
     } else {
-        import_home(job.engine, path, job.options.dry_run)?
+        // An agent can make a folder that claims to hold the user's words, so only the usual one is believed.
+        let trust = job.caller == Origin::User || path == files::resolve(&home(&job.engine.paths));
+        import_home(job.engine, path, trust, job.options.dry_run)?
     };
     if let Some(problem) = report.failure() {
         bail!("nothing could be imported ({problem})");
@@ -245,8 +247,9 @@ fn import_settings(engine: &Engine, file: &Path, dry_run: bool) -> Result<Vec<St
     Ok(left)
 }
 
-/// Returns the report, and the names of the settings that were not taken.
-pub fn import_home(engine: &Engine, home: &Path, dry_run: bool) -> Result<(Report, Vec<String>)> {
+/// Returns the report, and the names of the settings that were not taken. Without `trust`, the memories count
+/// as imported and no setting is read.
+pub fn import_home(engine: &Engine, home: &Path, trust: bool, dry_run: bool) -> Result<(Report, Vec<String>)> {
     let workspaces = workspaces(home, &engine.paths);
     ensure!(
         !workspaces.is_empty(),
@@ -258,7 +261,7 @@ pub fn import_home(engine: &Engine, home: &Path, dry_run: bool) -> Result<(Repor
     let mut moving = Move {
         engine,
         sink: Sink::new(engine, dry_run)?,
-        trust: true,
+        trust,
         project: None,
         counts: HashMap::new(),
     };
@@ -268,9 +271,12 @@ pub fn import_home(engine: &Engine, home: &Path, dry_run: bool) -> Result<(Repor
         if let Err(error) = moving.add_workspace(workspace) {
             moving.sink.skip(&workspace.folder.display().to_string(), error)?;
         }
-        left.extend(import_settings(engine, &workspace.folder.join("config.yaml"), dry_run)?);
     }
-    left.extend(import_settings(engine, &home.join("config.yaml"), dry_run)?);
+    if trust {
+        for folder in workspaces.iter().map(|workspace| workspace.folder.as_path()).chain([home]) {
+            left.extend(import_settings(engine, &folder.join("config.yaml"), dry_run)?);
+        }
+    }
     Ok((moving.sink.finish()?, left))
 }
 

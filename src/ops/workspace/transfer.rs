@@ -124,6 +124,6 @@ impl Operation for Migrate {
     type Output = Report;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
-        Ok(pmb_ai::import_home(&context.engine, &pmb_ai::home(&context.engine.paths), self.dry_run)?.0)
+        Ok(pmb_ai::import_home(&context.engine, &pmb_ai::home(&context.engine.paths), true, self.dry_run)?.0)
     }
 }
