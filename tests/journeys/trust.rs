@@ -120,7 +120,10 @@ fn a_pmb_ai_folder_that_an_agent_brings_does_not_speak_for_the_user() {
     let rows = include_str!("../../fixtures/pmb-ai/home/dot-pmb/workspaces/80fe62eed71a/events.sqlite.sql");
     for (mark, speaks_for_user) in [("UNRELATED", true), ("CLAUDECODE", false)] {
         let home = Home::new();
-        rusqlite::Connection::open(home.write("brought/events.sqlite", "")).unwrap().execute_batch(rows).unwrap();
+        rusqlite::Connection::open(home.write("brought/events.sqlite", ""))
+            .unwrap()
+            .execute_batch(rows)
+            .unwrap();
         crate::support::succeed(home.command(&["import", "pmb-ai", "../brought"]).env(mark, "1"));
         let listed = home.json(&["list", "--all-projects"]).to_string();
         assert_eq!(listed.contains(r#""origin":"user""#), speaks_for_user, "{listed}");

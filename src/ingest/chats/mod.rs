@@ -170,7 +170,9 @@ impl Import<'_> {
         );
         let engine = self.tracker.engine;
         let roles = self.roles;
-        self.tracker.part(&id, &format!("{} {roles:?}", stable_hash(raw)), || {
+        // The stamp is stored, so its spelling must never change.
+        let quoted: Vec<String> = roles.iter().map(|role| format!("\"{role}\"")).collect();
+        self.tracker.part(&id, &format!("{} [{}]", stable_hash(raw), quoted.join(", ")), || {
             memories(engine, &id, read(&item), roles)
         })
     }

@@ -249,7 +249,12 @@ fn import_settings(engine: &Engine, file: &Path, dry_run: bool) -> Result<Vec<St
 
 /// Returns the report, and the names of the settings that were not taken. Without `trust`, the memories count
 /// as imported and no setting is read.
-pub fn import_home(engine: &Engine, home: &Path, trust: bool, dry_run: bool) -> Result<(Report, Vec<String>)> {
+pub fn import_home(
+    engine: &Engine,
+    home: &Path,
+    trust: bool,
+    dry_run: bool,
+) -> Result<(Report, Vec<String>)> {
     let workspaces = workspaces(home, &engine.paths);
     ensure!(
         !workspaces.is_empty(),
@@ -258,13 +263,8 @@ pub fn import_home(engine: &Engine, home: &Path, trust: bool, dry_run: bool) -> 
     );
     let projects =
         workspaces.iter().map(|workspace| project_of(engine, workspace)).collect::<Result<Vec<_>>>()?;
-    let mut moving = Move {
-        engine,
-        sink: Sink::new(engine, dry_run)?,
-        trust,
-        project: None,
-        counts: HashMap::new(),
-    };
+    let mut moving =
+        Move { engine, sink: Sink::new(engine, dry_run)?, trust, project: None, counts: HashMap::new() };
     let mut left = Vec::new();
     for (workspace, project) in workspaces.iter().zip(projects) {
         moving.project = project;
