@@ -176,15 +176,16 @@ fn has_enforced_rule(paths: &Paths) -> Result<bool> {
     Ok(live_rules.iter().any(|rule| rule.is_enforced()))
 }
 
-/// A restore replaces every memory without passing through `record`, so it could lift an enforced rule.
-fn check_may_restore(paths: &Paths) -> Result<()> {
+/// Restoring a snapshot or leaving a workspace sets every memory aside without passing through `record`, so it
+/// could lift an enforced rule.
+pub fn check_may_set_store_aside(paths: &Paths) -> Result<()> {
     if hosts::shell::origin() == Origin::User {
         return Ok(());
     }
     match has_enforced_rule(paths) {
         Ok(false) => Ok(()),
         Ok(true) => {
-            let message = "a snapshot could lift a rule that the user enforces, so only the user can restore one, in their own terminal";
+            let message = "that could lift a rule that the user enforces, so only the user can do it, in their own terminal";
             Err(Refusal::Forbidden(message.to_owned()).into())
         }
         // Rules that cannot be read are not being enforced, and a restore is the way to get them back.
@@ -217,7 +218,7 @@ pub fn restore(paths: &Paths, name: &str, remote: Option<&Remote>) -> Result<Pat
         }
     };
     let snapshot = Restorable::open(&file, &paths.workspace)?;
-    check_may_restore(paths)?;
+    check_may_set_store_aside(paths)?;
     let damaged_file = if is_damaged(paths)? { Some(put_aside(paths)?) } else { None };
     let engine = Engine::new(paths.clone(), Access::Write)?;
     let store = engine.store()?;

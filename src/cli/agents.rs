@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 
 use super::{App, print};
 use crate::config::Config;
@@ -36,6 +37,14 @@ fn lacks_trust(app: &App, host: Host) -> bool {
     hosts::agent(host).has_codex_trust && !hosts::status(host, &app.paths, None).is_ok_and(is_trusted)
 }
 
+#[derive(Serialize)]
+struct ChangedFile {
+    agent: Host,
+    path: PathBuf,
+    /// Only a dry run shows the change.
+    diff: Option<String>,
+}
+
 /// Makes the edits, and keeps what was done as lines for a person and as data.
 pub struct Editor<'a> {
     app: &'a App,
@@ -47,7 +56,7 @@ pub struct Editor<'a> {
     pub spares_shared_files: bool,
     pub lines: Vec<String>,
     pub errors: Vec<String>,
-    files: Vec<Value>,
+    files: Vec<ChangedFile>,
 }
 
 impl<'a> Editor<'a> {
@@ -137,8 +146,7 @@ impl<'a> Editor<'a> {
     }
 
     fn make(&mut self, host: Host, edit: &Edit) -> Result<()> {
-        if !edit.changes_anything()
-            || (self.dry_run && self.files.iter().any(|file| file["path"] == json!(edit.path)))
+        if !edit.changes_anything() || (self.dry_run && self.files.iter().any(|file| file.path == edit.path))
         {
             return Ok(());
         } else if self.dry_run {
@@ -154,7 +162,11 @@ impl<'a> Editor<'a> {
                     .push(format!("{title}'s hooks serve every project, and now use the workspace {name}."));
             }
         }
-        self.files.push(json!({"agent": host, "path": edit.path, "diff": self.dry_run.then(|| edit.diff())}));
+        self.files.push(ChangedFile {
+            agent: host,
+            path: edit.path.clone(),
+            diff: self.dry_run.then(|| edit.diff()),
+        });
         Ok(())
     }
 

@@ -50,7 +50,7 @@ pub enum Config {
 
 fn show(app: &App, spec: &Spec, label: &str) -> Result<()> {
     app.print(&config::Config::load(&app.paths)?.describe(spec), |setting| {
-        format!("{label}{}", print::plain(&setting["value"]))
+        format!("{label}{}", print::plain(&setting.value))
     })
 }
 
@@ -75,7 +75,11 @@ impl Config {
                 });
                 app.print(&listed.map(|spec| config.describe(spec)).collect::<Vec<_>>(), |settings| {
                     print::table(settings.iter().map(|setting| {
-                        ["key", "value", "help"].map(|name| print::plain(&setting[name])).to_vec()
+                        vec![
+                            setting.key.to_owned(),
+                            print::plain(&setting.value),
+                            print::plain(&setting.help),
+                        ]
                     }))
                 })
             }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::agents::{Editor, chosen, project_folder};
 use super::{App, print};
@@ -77,6 +77,13 @@ pub fn connected_projects(app: &App) -> Vec<PathBuf> {
     std::fs::read_to_string(projects_file(app)).unwrap_or_default().lines().map(PathBuf::from).collect()
 }
 
+#[derive(Serialize)]
+struct AgentRow {
+    agent: Host,
+    state: &'static str,
+    file: PathBuf,
+}
+
 fn list(app: &App) -> Result<()> {
     let project = project_folder(app);
     let row = |&host: &Host| {
@@ -90,9 +97,11 @@ fn list(app: &App) -> Result<()> {
             Ok(_) => "not found",
         };
         let project = if agent.is_per_project { project.as_deref() } else { None };
-        json!({"agent": host, "state": state, "file": agent.servers_file(&app.paths, project)})
+        AgentRow { agent: host, state, file: agent.servers_file(&app.paths, project) }
     };
-    print::rows(app.json, &Host::ALL.iter().map(row).collect::<Vec<Value>>(), &["agent", "state", "file"])
+    print::rows(app.json, &Host::ALL.iter().map(row).collect::<Vec<_>>(), |row| {
+        vec![print::plain(&row.agent), print::plain(&row.state), print::plain(&row.file)]
+    })
 }
 
 impl Targets {

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use clap::Subcommand;
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 
 use super::agents::{Editor, chosen};
 use super::{App, print};
@@ -51,10 +52,24 @@ impl Hooks {
                 (agents, Wanted { hooks: Some(false), mcp: rest, instructions: rest, trust: false }, dry_run)
             }
             Self::List => {
-                return print::rows(app.json, &installed(app)?, &["agent", "event", "state", "last_seen"]);
+                return print::rows(app.json, &installed(app)?, |row| {
+                    vec![
+                        print::plain(&row.agent),
+                        print::plain(&row.event),
+                        print::plain(&row.state),
+                        print::plain(&row.last_seen),
+                    ]
+                });
             }
             Self::Capabilities => {
-                return print::rows(app.json, &capabilities(), &["agent", "run_for_real", "event", "does"]);
+                return print::rows(app.json, &capabilities(), |row| {
+                    vec![
+                        print::plain(&row.agent),
+                        print::plain(&row.run_for_real),
+                        print::plain(&row.event),
+                        print::plain(&row.does),
+                    ]
+                });
             }
         };
         let mut editor = Editor::new(app, dry_run)?;
@@ -63,7 +78,27 @@ impl Hooks {
     }
 }
 
-fn installed(app: &App) -> Result<Vec<Value>> {
+#[derive(Serialize)]
+struct InstalledHook {
+    agent: Host,
+    event: String,
+    hook: Hook,
+    state: &'static str,
+    /// The command as it stands in the host's settings.
+    command: Option<Value>,
+    last_seen: String,
+}
+
+#[derive(Serialize)]
+struct Capability {
+    agent: Host,
+    run_for_real: String,
+    event: String,
+    hook: Option<String>,
+    does: String,
+}
+
+fn installed(app: &App) -> Result<Vec<InstalledHook>> {
     let mut rows = Vec::new();
     for host in chosen(app, &[]) {
         let status = hosts::status(host, &app.paths, None)?;
@@ -74,15 +109,15 @@ fn installed(app: &App) -> Result<Vec<Value>> {
                 Some(Some(false)) => "installed, not trusted",
                 Some(_) => "installed",
             };
-            let (command, last_seen) =
-                (ours.map(|ours| &ours.handler["command"]), health::last_seen(&app.paths, host, hook.name()));
-            rows.push(json!({"agent": host, "event": event, "hook": hook, "state": state, "command": command, "last_seen": last_seen}));
+            let command = ours.map(|ours| ours.handler["command"].clone());
+            let last_seen = health::last_seen(&app.paths, host, hook.name());
+            rows.push(InstalledHook { agent: host, event, hook, state, command, last_seen });
         }
     }
     Ok(rows)
 }
 
-fn capabilities() -> Vec<Value> {
+fn capabilities() -> Vec<Capability> {
     let does = |hook| match hook {
         Hook::SessionRestore => {
             "injects rules, goals and last work; after a compaction, where the session left off"
@@ -101,9 +136,13 @@ fn capabilities() -> Vec<Value> {
         let agent = hosts::agent(host);
         let tested = agent.tested_with.map_or("not run".to_owned(), |version| format!("run with {version}"));
         let mut add = |event: &str, hook: Option<&str>, does: &str| {
-            rows.push(
-                json!({"agent": host, "run_for_real": tested, "event": event, "hook": hook, "does": does}),
-            )
+            rows.push(Capability {
+                agent: host,
+                run_for_real: tested.clone(),
+                event: event.to_owned(),
+                hook: hook.map(str::to_owned),
+                does: does.to_owned(),
+            })
         };
         for (event, hook) in agent.events() {
             let is_late = hook == Hook::Guard && !agent.dialect.hears_before_tools;

@@ -60,9 +60,12 @@ impl SessionRestore {
         let context = app.context(Access::Read)?;
         let budget = self.max_chars.unwrap_or(context.engine.config.get(keys::RESTORE_BUDGET));
         let past = self.minutes.map_or(Past::Nothing, |minutes| Past::Since(Time::minutes_ago(minutes)));
-        let restore =
-            || restore::restore(&context.engine, &context.place("")?, &past, &Audience::default(), budget);
-        let text = is_on(&context, keys::RESTORE).then(restore).transpose()?.unwrap_or_default().text;
+        let mut text = String::new();
+        if is_on(&context, keys::RESTORE) {
+            text =
+                restore::restore(&context.engine, &context.place("")?, &past, &Audience::default(), budget)?
+                    .text;
+        }
         app.print(&json!({"context": text}), |_| text.clone())
     }
 }

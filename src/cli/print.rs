@@ -111,16 +111,19 @@ pub fn usual_columns(view: &MemoryView) -> Vec<String> {
     vec![view.date.clone(), view.memory.kind.to_string(), project(view)]
 }
 
-/// A JSON value without the quotes.
-pub fn plain(value: &serde_json::Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), safe::one_line)
+/// A value as JSON writes it, but a string without its quotes.
+pub fn plain(value: &impl serde::Serialize) -> String {
+    match serde_json::json!(value) {
+        serde_json::Value::String(text) => safe::one_line(&text),
+        other => other.to_string(),
+    }
 }
 
-/// Objects as JSON, or some of their keys as a table.
-pub fn rows(as_json: bool, rows: &[serde_json::Value], columns: &[&str]) -> Result<()> {
-    if as_json {
-        json(&rows)
-    } else {
-        text(&table(rows.iter().map(|row| columns.iter().map(|name| plain(&row[name])).collect())))
-    }
+/// Prints whole rows as JSON, or some of their fields as a table.
+pub fn rows<T: serde::Serialize>(
+    as_json: bool,
+    rows: &[T],
+    columns: impl Fn(&T) -> Vec<String>,
+) -> Result<()> {
+    if as_json { json(&rows) } else { text(&table(rows.iter().map(columns))) }
 }

@@ -39,11 +39,8 @@ impl Snapshot {
                 app.print(&made, |made| format!("Made {} ({}).", made.name, made.place))
             }
             Action::List => {
-                let rows: Vec<_> = backup::list(&app.paths, remote.as_ref())?
-                    .iter()
-                    .map(|snapshot| json!(snapshot))
-                    .collect();
-                print::rows(app.json, &rows, &["name", "place"])
+                let rows = backup::list(&app.paths, remote.as_ref())?;
+                print::rows(app.json, &rows, |row| vec![print::plain(&row.name), print::plain(&row.place)])
             }
             Action::Restore { name } => {
                 let before = backup::restore(&app.paths, &name, remote.as_ref())?;

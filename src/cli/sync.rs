@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
+use serde::Serialize;
 use serde_json::json;
 
 use super::{App, index_after_write, print};
@@ -157,6 +158,16 @@ fn exchange(app: &App, context: &ops::Context, remotes: &[Remote], compacts: boo
     Ok(())
 }
 
+#[derive(Serialize)]
+struct RemoteRow {
+    name: String,
+    address: String,
+    shares: String,
+    synced_at: Option<crate::model::Time>,
+    synced: String,
+    problem: Option<String>,
+}
+
 fn status(app: &App, context: &ops::Context) -> Result<()> {
     let name = |id: &String| {
         context.engine.store().and_then(|store| store.project(id)).ok().flatten().map(|project| project.name)
@@ -166,20 +177,28 @@ fn status(app: &App, context: &ops::Context) -> Result<()> {
             team.projects.iter().filter_map(name).collect::<Vec<_>>().join(", ")
         });
         let at = sync::last_run(&context.engine, remote)?;
-        Ok(json!({
-            "name": remote.name,
-            "address": remote.objects.to_string(),
-            "shares": shares,
-            "synced_at": at,
-            "synced": at.map_or("never".to_owned(), health::ago),
-            "problem": sync::last_problem(&context.engine, remote)?,
-        }))
+        Ok(RemoteRow {
+            name: remote.name.clone(),
+            address: remote.objects.to_string(),
+            shares,
+            synced_at: at,
+            synced: at.map_or("never".to_owned(), health::ago),
+            problem: sync::last_problem(&context.engine, remote)?,
+        })
     };
     let rows = Remote::all(&app.paths)?.iter().map(row).collect::<Result<Vec<_>>>()?;
     if rows.is_empty() && !app.json {
         return print::text("Nothing is synced; `pmb sync init URL` adds a remote.");
     }
-    print::rows(app.json, &rows, &["name", "address", "shares", "synced", "problem"])
+    print::rows(app.json, &rows, |row| {
+        vec![
+            print::plain(&row.name),
+            print::plain(&row.address),
+            print::plain(&row.shares),
+            print::plain(&row.synced),
+            print::plain(&row.problem),
+        ]
+    })
 }
 
 pub fn run(app: &App, action: Option<Sync>) -> Result<()> {

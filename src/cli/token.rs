@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use clap::Subcommand;
+use serde::Serialize;
 use serde_json::json;
 
 use super::{App, print};
@@ -25,6 +26,14 @@ pub enum Token {
     List,
     /// End one, also on a server that is running
     Revoke { name: String },
+}
+
+#[derive(Serialize)]
+struct TokenRow {
+    name: String,
+    state: &'static str,
+    read: String,
+    write: String,
 }
 
 impl Token {
@@ -70,13 +79,17 @@ impl Token {
                 let row = |grant: &Grant| {
                     let [reads, writes] = [&grant.reads, &grant.writes]
                         .map(|ids| ids.iter().map(name).collect::<Vec<_>>().join(","));
-                    json!({"name": grant.name, "state": if grant.revoked_at.is_some() { "revoked" } else { "live" }, "read": reads, "write": writes})
+                    let state = if grant.revoked_at.is_some() { "revoked" } else { "live" };
+                    TokenRow { name: grant.name.clone(), state, read: reads, write: writes }
                 };
-                print::rows(
-                    app.json,
-                    &store.grants()?.iter().map(row).collect::<Vec<_>>(),
-                    &["name", "state", "read", "write"],
-                )
+                print::rows(app.json, &store.grants()?.iter().map(row).collect::<Vec<_>>(), |row| {
+                    vec![
+                        print::plain(&row.name),
+                        print::plain(&row.state),
+                        print::plain(&row.read),
+                        print::plain(&row.write),
+                    ]
+                })
             }
             Self::Revoke { name } => {
                 ensure!(

@@ -94,7 +94,9 @@ impl AmbientWatch {
             .iter()
             .filter_map(|top| open(app, top).and_then(|tree| observer::look(&engine, &tree)).transpose())
             .collect::<Result<Vec<_>>>()?;
-        (!entries.is_empty()).then(|| index_after_write(&engine));
+        if !entries.is_empty() {
+            index_after_write(&engine);
+        }
         if self.quiet || (entries.is_empty() && !self.once) {
             return Ok(());
         }
@@ -128,8 +130,9 @@ impl AmbientWatch {
         })
         .ok();
         let mut watched = HashSet::new();
-        tops.iter()
-            .try_for_each(|top| observer::begin(&app.context(Access::Write)?.engine, &open(app, top)?))?;
+        for top in tops.iter() {
+            observer::begin(&app.context(Access::Write)?.engine, &open(app, top)?)?;
+        }
         for round in 0u64.. {
             // One by one, so that ignored folders such as node_modules cost nothing.
             let logs = tops.iter().filter_map(|top| {
@@ -153,7 +156,9 @@ impl AmbientWatch {
                     watcher.watch(&folder, RecursiveMode::NonRecursive).is_ok() || !folder.exists()
                 })
             });
-            watcher = watcher.filter(|_| is_told);
+            if !is_told {
+                watcher = None;
+            }
             if round == 0 && !self.quiet {
                 print::warn(&format!(
                     "watching {}",

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
+use serde::Serialize;
 use serde_json::json;
 
 use super::{App, print};
@@ -34,9 +35,15 @@ fn names(folder: &Path) -> Vec<String> {
     names
 }
 
-/// Its folder when in use, and when archived.
+/// The paths of a workspace, or without a name those of the one that hooks use.
+fn paths_of(app: &App, name: Option<&str>) -> Result<Paths> {
+    let fallback_home = Some(app.paths.home.clone());
+    Paths::new(&Places { workspace: name.map(str::to_owned), fallback_home, ..Places::default() })
+}
+
+/// A workspace's folder when in use, and when archived.
 fn folders(app: &App, name: &str) -> Result<(PathBuf, PathBuf)> {
-    Paths::new(&Places { workspace: Some(name.to_owned()), ..Places::default() })?;
+    paths_of(app, Some(name))?;
     Ok((app.paths.home.join(name), app.paths.archived_workspaces().join(name)))
 }
 
@@ -51,7 +58,9 @@ fn clear_hooks_traces(folder: &Path, heir: &Path) -> Result<()> {
         let is_trace = ["seen", "spool", "faults", "told", "timings", "lexicon", "bilingual"]
             .iter()
             .any(|start| name.starts_with(start));
-        (is_trace || name.ends_with(".lock")).then(|| files::remove_if_present(&entry.path())).transpose()?;
+        if is_trace || name.ends_with(".lock") {
+            files::remove_if_present(&entry.path())?;
+        }
     }
     let _ = std::fs::remove_dir(folder);
     Ok(())
@@ -59,29 +68,47 @@ fn clear_hooks_traces(folder: &Path, heir: &Path) -> Result<()> {
 
 fn shift(from: &Path, to: &Path) -> Result<()> {
     ensure!(from.join("memory.db").exists(), "there is no such workspace; `pmb workspace list` shows them");
-    (!to.join("memory.db").exists()).then(|| clear_hooks_traces(to, from)).transpose()?;
+    if !to.join("memory.db").exists() {
+        clear_hooks_traces(to, from)?;
+    }
     ensure!(!to.exists(), "{} is in the way; move it aside first", to.display());
     let indexers = ["vectors.lock", "words.lock"].map(|name| lock::acquire(&from.join(name), Deadline::NONE));
-    to.parent().map(files::create_private_dir).transpose()?;
+    if let Some(parent) = to.parent() {
+        files::create_private_dir(parent)?;
+    }
     // Windows moves no folder in which a file is open.
-    cfg!(windows).then(|| drop(indexers));
+    if cfg!(windows) {
+        drop(indexers);
+    }
     std::fs::rename(from, to).with_context(|| format!("cannot move {}", from.display()))
+}
+
+#[derive(Serialize)]
+struct WorkspaceRow {
+    name: String,
+    state: &'static str,
+    bytes: u64,
+    size: String,
 }
 
 fn list(app: &App) -> Result<()> {
     let (paths, archive) = (&app.paths, app.paths.archived_workspaces());
     let mut live = names(&paths.home);
-    live.extend((!live.contains(&paths.workspace_name)).then(|| paths.workspace_name.clone()));
-    let row = |name: &String, folder: &Path, state: &str| {
+    if !live.contains(&paths.workspace_name) {
+        live.push(paths.workspace_name.clone());
+    }
+    let row = |name: &String, folder: &Path, state: &'static str| {
         let bytes = files::size(&folder.join(name));
-        json!({"name": name, "state": state, "bytes": bytes, "size": indicatif::HumanBytes(bytes).to_string()})
+        WorkspaceRow { name: name.clone(), state, bytes, size: indicatif::HumanBytes(bytes).to_string() }
     };
     let mut rows: Vec<_> = live
         .iter()
         .map(|name| row(name, &paths.home, if *name == paths.workspace_name { "current" } else { "" }))
         .collect();
     rows.extend(names(&archive).iter().map(|name| row(name, &archive, "archived")));
-    print::rows(app.json, &rows, &["name", "size", "state"])
+    print::rows(app.json, &rows, |row| {
+        vec![print::plain(&row.name), print::plain(&row.size), print::plain(&row.state)]
+    })
 }
 
 impl Workspace {
@@ -90,6 +117,7 @@ impl Workspace {
             Self::List => return list(app),
             Self::Current => (app.paths.workspace_name.clone(), app.paths.workspace_name.clone()),
             Self::Use { name } => {
+                crate::backup::check_may_set_store_aside(&paths_of(app, None)?)?;
                 let (live, archived) = folders(app, &name)?;
                 ensure!(
                     live.exists() || !archived.exists(),
@@ -105,6 +133,7 @@ impl Workspace {
                 )
             }
             Self::Archive { name } => {
+                crate::backup::check_may_set_store_aside(&paths_of(app, Some(&name))?)?;
                 ensure!(
                     name != app.paths.workspace_name,
                     "{name} is in use; choose another with `pmb workspace use` first"

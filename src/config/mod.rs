@@ -6,4 +6,4 @@ mod paths;
 mod settings;
 
 pub use paths::{Paths, Places};
-pub use settings::{Change, Config, write_setting};
+pub use settings::{Change, Config, Setting, write_setting};

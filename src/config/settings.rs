@@ -19,6 +19,17 @@ pub struct Config {
     pub unknown: Vec<String>,
 }
 
+/// A setting as `pmb config` and the dashboard show it.
+#[derive(serde::Serialize)]
+pub struct Setting {
+    pub key: &'static str,
+    pub value: Value,
+    pub default: Value,
+    pub set_in: Option<PathBuf>,
+    pub help: &'static str,
+    pub pro: bool,
+}
+
 impl Config {
     /// The workspace's file wins over the home's. Their lists add up, since lists guard privacy.
     pub fn load(paths: &Paths) -> Result<Self> {
@@ -74,9 +85,15 @@ impl Config {
         folders.iter().any(|folder| files::resolve(path).starts_with(paths.expand(folder)))
     }
 
-    pub fn describe(&self, spec: &Spec) -> Value {
-        let pro = spec.tier == super::keys::Tier::Pro;
-        serde_json::json!({"key": spec.name, "value": self.value(spec), "default": spec.default_value(), "set_in": self.source(spec), "help": spec.help, "pro": pro})
+    pub fn describe(&self, spec: &Spec) -> Setting {
+        Setting {
+            key: spec.name,
+            value: self.value(spec),
+            default: spec.default_value(),
+            set_in: self.source(spec).map(Path::to_owned),
+            help: spec.help,
+            pro: spec.tier == super::keys::Tier::Pro,
+        }
     }
 
     /// The file that sets a key, if any does.

@@ -38,15 +38,18 @@ pub enum ClaudeFallback {
 }
 
 pub struct Agent {
+    /// Its name as the user reads it.
     pub title: &'static str,
     /// The name of its program on the PATH.
     pub(super) program: &'static str,
+    /// The folder of its settings for the user.
     pub(super) folder: (Base, &'static str),
     /// The environment variable that moves that folder.
     pub(super) variable: Option<&'static str>,
     /// The environment variables that it sets in the shell that it gives its model.
     pub(super) shell_marks: &'static [&'static str],
 
+    /// What `connect` installs so that it runs pmb's hooks.
     pub(super) hooks: Hooks,
     /// The JSON that its hooks receive and print.
     pub dialect: &'static Dialect,

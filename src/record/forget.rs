@@ -68,20 +68,24 @@ pub fn erase_one(store: &Store, actor: Actor, memory: &Memory) -> Result<()> {
     Ok(())
 }
 
+/// The memories that were archived in favour of a merged one.
+fn merged_into(store: &Store, merged: &Memory) -> Result<Vec<Memory>> {
+    let mut sources = Vec::new();
+    for ulid in merged.ledger.sources() {
+        sources.extend(
+            store.memory_by_ulid(ulid)?.filter(|source| source.superseded_by.as_ref() == Some(&merged.ulid)),
+        );
+    }
+    Ok(sources)
+}
+
 /// Adds to `memories` what pmb itself wrote from them, and returns the ULIDs of others that quote them.
 pub fn add_derived(store: &Store, actor: Actor, memories: &mut Vec<Memory>) -> Result<Vec<String>> {
     let (mut quoting, named) = (Vec::new(), memories.len());
     // A merged memory's sources say what it says.
     let mut next = 0;
     while let Some(merged) = memories.get(next).cloned() {
-        let sources =
-            merged.ledger.sources().iter().filter_map(|ulid| store.memory_by_ulid(ulid).transpose());
-        memories.extend(
-            sources
-                .collect::<Result<Vec<_>>>()?
-                .into_iter()
-                .filter(|source| source.superseded_by.as_ref() == Some(&merged.ulid)),
-        );
+        memories.extend(merged_into(store, &merged)?);
         memories.extend(store.versions_of(&merged.ulid)?);
         next += 1;
     }
@@ -117,13 +121,8 @@ pub fn erase(engine: &Engine, actor: Actor, memories: &mut Vec<Memory>) -> Resul
         for memory in memories.iter() {
             erase_one(store, actor, memory)?;
             // The other sources of a merge that goes stand by themselves again.
-            for source in
-                memory.ledger.sources().iter().filter_map(|ulid| store.memory_by_ulid(ulid).transpose())
-            {
-                let source = source?;
-                if source.superseded_by.as_ref() == Some(&memory.ulid)
-                    && memories.iter().all(|gone| gone.id != source.id)
-                {
+            for source in merged_into(store, memory)? {
+                if memories.iter().all(|gone| gone.id != source.id) {
                     restore(engine, actor, &source)?;
                 }
             }

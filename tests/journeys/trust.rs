@@ -53,6 +53,8 @@ fn no_agents_shell_lifts_a_rule_or_switches_off_redaction() {
         &["config", "reset", "privacy.redact_patterns"],
         &["config", "reset"],
         &["config", "edit"],
+        &["workspace", "use", "other"],
+        &["workspace", "archive", "default"],
     ] {
         assert_refused(&home, "GEMINI_CLI", args);
     }
@@ -116,9 +118,9 @@ fn pruning_leaves_no_text_of_a_session_behind() {
 }
 
 #[test]
-fn a_pmb_ai_folder_that_an_agent_brings_does_not_speak_for_the_user() {
+fn a_pmb_ai_folder_that_an_agent_brings_counts_as_imported() {
     let rows = include_str!("../../fixtures/pmb-ai/home/dot-pmb/workspaces/80fe62eed71a/events.sqlite.sql");
-    for (mark, speaks_for_user) in [("UNRELATED", true), ("CLAUDECODE", false)] {
+    for (mark, is_believed) in [("UNRELATED", true), ("CLAUDECODE", false)] {
         let home = Home::new();
         rusqlite::Connection::open(home.write("brought/events.sqlite", ""))
             .unwrap()
@@ -126,6 +128,6 @@ fn a_pmb_ai_folder_that_an_agent_brings_does_not_speak_for_the_user() {
             .unwrap();
         crate::support::succeed(home.command(&["import", "pmb-ai", "../brought"]).env(mark, "1"));
         let listed = home.json(&["list", "--all-projects"]).to_string();
-        assert_eq!(listed.contains(r#""origin":"user""#), speaks_for_user, "{listed}");
+        assert_eq!(listed.contains(r#""origin":"agent""#), is_believed, "{listed}");
     }
 }

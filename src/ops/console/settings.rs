@@ -3,10 +3,9 @@
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
 
 use crate::config;
-use crate::config::{Change, keys};
+use crate::config::{Change, Setting, keys};
 use crate::ops::{Context, Effect, Operation};
 
 #[derive(Deserialize, JsonSchema)]
@@ -15,7 +14,7 @@ pub struct ListSettings {}
 
 impl Operation for ListSettings {
     const EFFECT: Effect = Effect::Read;
-    type Output = Vec<Value>;
+    type Output = Vec<Setting>;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
         Ok(keys::ALL.iter().map(|spec| context.engine.config.describe(spec)).collect())
@@ -32,7 +31,7 @@ pub struct ChangeSetting {
 
 impl Operation for ChangeSetting {
     const EFFECT: Effect = Effect::Write;
-    type Output = Value;
+    type Output = Setting;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
         let Self { key, value } = self;
