@@ -58,7 +58,7 @@ fn an_agent_cannot_lift_an_enforced_rule_by_restoring_a_snapshot() {
     let is_enforced = || home.export().iter().any(|line| line["enforced"] == true);
     let refused = restore_as_agent();
     assert!(!refused.status.success());
-    assert_has(&String::from_utf8_lossy(&refused.stderr), &["only the user can restore"]);
+    assert_has(&String::from_utf8_lossy(&refused.stderr), &["only the user can do it"]);
     assert!(is_enforced());
 
     home.run(&["snapshot", "restore", "latest"]);
