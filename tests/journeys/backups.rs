@@ -181,7 +181,13 @@ fn litestream_replicates_the_store_beside_pmb() {
     let _replicating = Running::start(litestream("replicate").arg(home.store()).arg(&replica));
     (0..20).for_each(|n| drop(home.run(&["fact", &format!("Streamed {n}.")])));
     home.run(&["compact"]);
-    home.run(&["forget", "--hard", &home.add(&["fact", "Erased beside the replica."])]);
+    let id = home.add(&["fact", "Erased beside the replica."]);
+    let erasing = home.command(&["forget", "--hard", &id]).output().unwrap();
+    // Once Litestream holds its read lock, the WAL cannot be emptied, and pmb must say so.
+    if !erasing.status.success() {
+        assert_has(&String::from_utf8_lossy(&erasing.stderr), &["another program is reading the store"]);
+    }
+    assert!(home.export().iter().all(|line| line["ulid"] != *id));
     home.run(&["fact", "The okapi came last."]);
     eventually("the replica has the last write", || {
         let _ = fs::remove_file(&copy);
