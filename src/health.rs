@@ -156,6 +156,10 @@ pub fn examine_hooks(paths: &Paths, project: Option<&std::path::Path>) -> Vec<Fi
 fn check_store(engine: &Engine, findings: &mut Findings) -> Result<()> {
     let paths = &engine.paths;
     let store = engine.store()?;
+    if let Some(loss) = crate::backup::find_loss(engine)? {
+        findings.add("store", Level::Broken, loss.to_string());
+        return Ok(());
+    }
     if !paths.store().exists() {
         let folder = paths.workspace.ancestors().find(|folder| folder.exists()).unwrap_or(&paths.workspace);
         let failed = |error| {

@@ -110,6 +110,14 @@ pub fn start_child(paths: &Paths, arguments: &[&str]) -> Result<()> {
     Ok(process::spawn_detached(&mut command)?)
 }
 
+/// Has the indexes rebuilt if a search met those of a store that has been replaced. The search was answered
+/// from the store, so a failure here is no reason to fail it.
+pub fn after_search(engine: &Engine) {
+    if engine.indexes().and_then(|indexes| indexes.are_of_another_store()).unwrap_or(false) {
+        let _ = start(&engine.paths);
+    }
+}
+
 /// Updates the indexes after a command has written, and leaves anything slow to a background process.
 pub fn after_write(engine: &Engine) -> Result<()> {
     let (words, vectors) = engine.indexes()?.backlog()?;

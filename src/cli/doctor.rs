@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{App, print, warmup};
-use crate::backup;
+use crate::backup::{self, Repair};
 use crate::health::{self, Connection, Finding, Level};
 use crate::serve::relay::Relay;
 use crate::store::Access;
@@ -23,22 +23,31 @@ pub struct Doctor {
 }
 
 fn repair(app: &App) -> Result<Finding> {
-    let salvage = backup::salvage(&app.paths)?;
+    let repair = backup::repair(&app.paths)?;
     if app.paths.store().exists() {
         let engine = app.context(Access::Write)?.engine;
         engine.indexes()?.drop_words()?;
         engine.indexes()?.drop_vectors(true)?;
         warmup::index(&engine)?;
     }
-    let told = |done: backup::Salvage| {
-        format!(
-            "salvaged {} memories, {} of them from the newest snapshot; the damaged store is kept as {}",
-            done.memories,
-            done.from_snapshot,
-            done.damaged_file.display()
-        )
+    let (level, message) = match repair {
+        None => (Level::Ok, "rebuilt the indexes".to_owned()),
+        Some(Repair::Salvaged { damaged_file, memories, from_snapshot }) => (
+            Level::Ok,
+            format!(
+                "salvaged {memories} memories, {from_snapshot} of them from the newest snapshot; the damaged store is kept as {}",
+                damaged_file.display()
+            ),
+        ),
+        Some(Repair::Restored { snapshot }) => {
+            (Level::Ok, format!("restored the snapshot {snapshot}, and kept what was written after the loss"))
+        }
+        Some(Repair::GaveUp { memories }) => {
+            let lost = count(memories as usize, "lost memory", "lost memories");
+            (Level::Warning, format!("no snapshot has the {lost}; the store goes on as it is"))
+        }
     };
-    Ok(Finding::new("repair", Level::Ok, salvage.map_or("rebuilt the indexes".to_owned(), told)))
+    Ok(Finding::new("repair", level, message))
 }
 
 fn examine_server(app: &App, url: &str) -> Result<Finding> {

@@ -25,7 +25,7 @@ enum Action {
     List,
     /// Put a copy in the store's place. The store as it is now is kept
     Restore {
-        /// Its name, its file, or latest
+        /// Its name, latest, a file, or a copy of a workspace or home
         name: String,
     },
 }

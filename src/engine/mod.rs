@@ -60,6 +60,16 @@ impl Engine {
         once(&self.store, || Store::open(&self.paths, self.access, hook_deadline()))
     }
 
+    /// A server calls this between requests. The next use opens whatever is then in the store's place.
+    pub fn close_store_if_replaced(&mut self) {
+        if self.store.get().is_some_and(Store::may_have_been_replaced) {
+            self.store.take();
+        }
+        if let Some(impatient) = self.impatient.get_mut() {
+            impatient.close_store_if_replaced();
+        }
+    }
+
     pub fn store_if_open(&self) -> Option<&Store> {
         self.store.get()
     }

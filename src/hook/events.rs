@@ -58,7 +58,13 @@ pub fn handle(engine: &Engine, hook: Hook, host: Host, mut event: HookEvent) -> 
         Hook::SessionEnd if !event.is_from_subagent => session_end(engine, &source, &event),
         Hook::Stop if !event.is_from_subagent => stop(engine, &source, &event),
         _ => Ok(()),
+    }?;
+    let is_user_listening =
+        hosts::agent(host).dialect.shows_messages_of.contains(&hook) && !event.is_from_subagent;
+    if is_user_listening && matches!(hook, Hook::SessionRestore | Hook::AutoRecall) {
+        notices::tell_of_loss_once(engine)?;
     }
+    Ok(())
 }
 
 /// Makes the text ready for the host, and returns the writes that note what it shows.

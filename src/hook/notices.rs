@@ -76,6 +76,22 @@ pub fn tell_of_junk_once(engine: &Engine) -> Result<()> {
     Ok(())
 }
 
+/// A store that was emptied works like a new one, so nothing else would tell the user.
+pub fn tell_of_loss_once(engine: &Engine) -> Result<()> {
+    let Some(store) = engine.store_if_open() else { return Ok(()) };
+    if !store.may_have_lost_memories()? || store.is_loss_told()? {
+        return Ok(());
+    }
+    if crate::backup::find_loss(engine)?.is_some() {
+        store.write(|| store.set_loss_told())?;
+        tell("pmb's store was emptied or deleted, so your memories are missing. Run `pmb doctor`.");
+    } else if store.last_seq()? > 0 {
+        // Later hooks need not read the snapshots again.
+        store.write(|| store.settle_loss())?;
+    }
+    Ok(())
+}
+
 /// A session that a variable switches off, such as pmb's own call of an LLM, may have no user to tell.
 pub fn is_pause_by_agent_untold(paths: &Paths) -> bool {
     std::fs::read_to_string(paths.pause_mark()).is_ok_and(|origin| origin == Origin::Agent.name())

@@ -5,7 +5,8 @@ mod vectors;
 mod word_writer;
 mod words;
 
-use std::path::PathBuf;
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -60,6 +61,15 @@ pub enum Part {
 /// A callback that is told how many changes have been indexed, and how many there were.
 pub type Progress<'a> = &'a dyn Fn(u64, u64);
 
+fn words_name() -> String {
+    format!("words.{}", crate::text::analyze::VERSION)
+}
+
+/// The store knows an index by the name of its folder, or by the stem of its files.
+fn name_of(index: &Path) -> Cow<'_, str> {
+    index.file_name().unwrap_or_default().to_string_lossy()
+}
+
 pub struct Indexes<'a> {
     store: &'a Store,
     encoders: &'a Encoders,
@@ -74,7 +84,7 @@ impl<'a> Indexes<'a> {
     }
 
     fn words_folder(&self) -> PathBuf {
-        self.folder.join(format!("words.{}", crate::text::analyze::VERSION))
+        self.folder.join(words_name())
     }
 
     fn vectors_stem(&self, model: Model) -> PathBuf {
@@ -94,10 +104,47 @@ impl<'a> Indexes<'a> {
 
     /// Returns how many changes the word index lacks, and how many the vector index lacks.
     pub fn backlog(&self) -> Result<(i64, i64)> {
+        let words = words::mark(&self.words_folder(), self.store)?;
+        let vectors = match self.encoders.in_use() {
+            Some((model, _)) => Some(vectors::mark(&self.vectors_stem(model), self.store)?),
+            None => None,
+        };
         let last = self.store.last_seq()?;
-        let embedded =
-            self.encoders.in_use().map(|(model, _)| vectors::mark(&self.vectors_stem(model), last));
-        Ok((last - words::mark(&self.words_folder(), last), last - embedded.unwrap_or(last)))
+        Ok((last - words.seq, vectors.map_or(0, |vectors| last - vectors.seq)))
+    }
+
+    fn folders_of_all_stores(&self) -> impl Iterator<Item = PathBuf> {
+        std::fs::read_dir(&self.root).into_iter().flatten().flatten().map(|entry| entry.path())
+    }
+
+    /// Tells whether the only word index there is has followed another store than the one in place.
+    pub fn are_of_another_store(&self) -> Result<bool> {
+        Ok(words::mark(&self.words_folder(), self.store)?.seq == 0
+            && self.store.last_seq()? > 0
+            && self.folders_of_all_stores().any(|folder| words::count(&folder.join(words_name())) > 0))
+    }
+
+    /// Counts the memories in the largest word index that the store in place cannot have filled.
+    pub fn orphaned_memories(&self) -> Result<u32> {
+        let mut most = 0;
+        for folder in self.folders_of_all_stores() {
+            let memories = words::count(&folder.join(words_name()));
+            if folder != self.folder || self.store.last_seq()? == 0 {
+                most = most.max(memories);
+            }
+        }
+        Ok(most)
+    }
+
+    /// A former store's index may be the only sign that its memories are lost, so that is noted before it goes.
+    fn note_orphans(&self) -> Result<()> {
+        if self.store.may_have_lost_memories()? {
+            let memories = self.orphaned_memories()?;
+            if memories > 0 {
+                self.store.write(|| self.store.set_formerly_indexed(memories))?;
+            }
+        }
+        Ok(())
     }
 
     fn catch_up_vectors(&self, progress: Progress) -> Result<()> {
@@ -140,6 +187,7 @@ impl<'a> Indexes<'a> {
     }
 
     fn remove_all_but(&self, keep: impl Fn(&PathBuf) -> bool) -> Result<()> {
+        self.note_orphans()?;
         let entries = [&self.root, &self.folder].into_iter().flat_map(std::fs::read_dir).flatten().flatten();
         for path in entries.map(|entry| entry.path()) {
             if path != self.folder && !keep(&path) {

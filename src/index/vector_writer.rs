@@ -10,9 +10,9 @@ use anyhow::{Context, Result};
 use bytemuck::Zeroable;
 
 use super::vectors::{self, Header, MAGIC, Slot};
-use super::{Progress, Section};
+use super::{Progress, Section, name_of};
 use crate::embed::{Embedding, Encoded, Encoder, Signs};
-use crate::store::{Change, Store};
+use crate::store::{Change, Mark, Store};
 use crate::sys::files;
 
 /// An interrupted run resumes after the last whole batch.
@@ -31,15 +31,16 @@ fn write_at(mut file: &File, offset: u64, bytes: &[u8]) -> std::io::Result<()> {
 
 pub fn catch_up(stem: &Path, store: &Store, encoder: &Encoder, progress: Progress) -> Result<()> {
     let run = || -> Result<()> {
-        let last = store.last_seq()?;
-        let mut writer = Writer::open(stem, last)?;
-        let first = writer.header.mark;
-        while writer.header.mark < last {
+        let mut writer = Writer::open(stem, vectors::map(stem, store)?.map(|(header, ..)| header))?;
+        let first = writer.header.seq;
+        let goal = store.next_mark(&name_of(stem), writer.header.mark())?;
+        while writer.header.seq < goal.seq {
             anyhow::ensure!(store.is_in_place(), "the store has been moved or deleted");
-            let changes = store.changes_after(writer.header.mark, BATCH)?;
+            let mut changes = store.changes_after(writer.header.seq, BATCH)?;
+            changes.retain(|change| change.seq <= goal.seq);
             writer.add(&changes, encoder)?;
-            writer.commit(changes.last().map_or(last, |change| change.seq))?;
-            progress((writer.header.mark.min(last) - first) as u64, (last - first) as u64);
+            writer.commit(changes.last().map_or(goal, |change| Mark { seq: change.seq, ..goal }))?;
+            progress((writer.header.seq - first) as u64, (goal.seq - first) as u64);
         }
         Ok(())
     };
@@ -47,10 +48,11 @@ pub fn catch_up(stem: &Path, store: &Store, encoder: &Encoder, progress: Progres
 }
 
 impl Writer {
-    fn open(stem: &Path, last_seq: i64) -> Result<Self> {
+    /// Without the header of usable files, the writer starts over.
+    fn open(stem: &Path, usable: Option<Header>) -> Result<Self> {
         let paths = ["slots", "data"].map(|ending| stem.with_added_extension(ending));
-        let header = match vectors::map(stem, last_seq) {
-            Some((header, ..)) => header,
+        let header = match usable {
+            Some(header) => header,
             None => {
                 // The files are removed rather than emptied, because a reader may have them mapped.
                 for path in &paths {
@@ -115,10 +117,10 @@ impl Writer {
         if is_stored { slot } else { Slot::zeroed() }
     }
 
-    fn commit(&mut self, mark: i64) -> Result<()> {
+    fn commit(&mut self, mark: Mark) -> Result<()> {
         self.data.sync_data()?;
         self.slots.sync_data()?;
-        self.header.mark = mark;
+        (self.header.seq, self.header.seal) = (mark.seq, mark.seal);
         Ok(write_at(&self.slots, 0, bytemuck::bytes_of(&self.header))?)
     }
 }
@@ -134,7 +136,7 @@ mod tests {
         let slots = stem.with_added_extension("slots");
         std::fs::write(&slots, [7; 10_000]).unwrap();
         let mapped = files::map(&slots).unwrap();
-        Writer::open(&stem, 0).unwrap().commit(0).unwrap();
+        Writer::open(&stem, None).unwrap().commit(Mark::default()).unwrap();
         assert_eq!(files::size(&slots), size_of::<Header>() as u64);
         assert!(mapped.iter().all(|byte| *byte == 7));
     }

@@ -11,11 +11,11 @@ use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
 use memmap2::Mmap;
 
-use super::Section;
+use super::{Section, name_of};
 use crate::embed::{Embedding, Encoded, Encoder, Kernel, Signs};
 use crate::model::Memory;
 use crate::model::memory::MemoryId;
-use crate::store::Store;
+use crate::store::{Mark, Store};
 use crate::sys::{deadline::Deadline, files};
 
 pub(super) const MAGIC: [u8; 8] = *b"pmbvec01";
@@ -29,9 +29,17 @@ const SCANNED_AT_ONCE: usize = 1024;
 pub(super) struct Header {
     pub magic: [u8; 8],
     /// The sequence number of the last change that the files hold.
-    pub mark: i64,
+    pub seq: i64,
     pub data_bytes: u64,
     pub slots: u64,
+    /// This is the seal of the mark. It comes last, where the first release's files have zeros.
+    pub seal: u64,
+}
+
+impl Header {
+    pub fn mark(&self) -> Mark {
+        Mark { seq: self.seq, seal: self.seal }
+    }
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -49,19 +57,26 @@ pub(super) fn texts(memory: &Memory) -> Vec<String> {
     [memory.search_text()].into_iter().chain(memory.annotations.cues.iter().cloned()).collect()
 }
 
-/// Maps the slots and the data, unless they are damaged or ahead of the store. The writer may overwrite
+/// Maps the slots and the data, unless they are damaged or another store's. The writer may overwrite
 /// parts of them meanwhile, so a reader must check a slot's offset and size whenever it uses them.
-pub(super) fn map(stem: &Path, last_seq: i64) -> Option<(Header, Mmap, Mmap)> {
+pub(super) fn map(stem: &Path, store: &Store) -> Result<Option<(Header, Mmap, Mmap)>> {
+    match map_if_whole(stem) {
+        Some(mapped) if store.has_reached(&name_of(stem), mapped.0.mark())? => Ok(Some(mapped)),
+        _ => Ok(None),
+    }
+}
+
+fn map_if_whole(stem: &Path) -> Option<(Header, Mmap, Mmap)> {
     let slots = files::map(&stem.with_added_extension("slots")).ok()?;
     let header: Header = bytemuck::pod_read_unaligned(slots.get(..size_of::<Header>())?);
     let data = files::map(&stem.with_added_extension("data")).ok()?;
     let is_whole =
         data.len() as u64 >= header.data_bytes && (slots.len() / size_of::<Slot>()) as u64 >= header.slots;
-    (header.magic == MAGIC && header.mark <= last_seq && is_whole).then_some((header, slots, data))
+    (header.magic == MAGIC && is_whole).then_some((header, slots, data))
 }
 
-pub(super) fn mark(stem: &Path, last_seq: i64) -> i64 {
-    map(stem, last_seq).map_or(0, |(header, ..)| header.mark)
+pub(super) fn mark(stem: &Path, store: &Store) -> Result<Mark> {
+    Ok(map(stem, store)?.map(|(header, ..)| header.mark()).unwrap_or_default())
 }
 
 pub struct Vectors {
@@ -76,8 +91,8 @@ pub struct Vectors {
 
 impl Vectors {
     pub(super) fn open(stem: &Path, store: &Store, encoder: &Encoder) -> Result<Self> {
-        let mapped = map(stem, store.last_seq()?);
-        let mark = mapped.as_ref().map_or(0, |(header, ..)| header.mark);
+        let mapped = map(stem, store)?;
+        let mark = mapped.as_ref().map_or(0, |(header, ..)| header.seq);
         let lag = store.last_seq()? - mark;
         let changes = if lag < MAX_BACKLOG_TO_EMBED as i64 {
             store.changes_after(mark, MAX_BACKLOG_TO_EMBED)?

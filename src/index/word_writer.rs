@@ -8,8 +8,9 @@ use tantivy::schema::{FAST, INDEXED, IndexRecordOption, Schema, TextFieldIndexin
 use tantivy::store::Compressor;
 use tantivy::{Index, IndexSettings, IndexWriter, Term, doc};
 
+use super::name_of;
 use super::words::{self, ID, TERMS};
-use crate::store::Store;
+use crate::store::{Mark, Store};
 use crate::sys::files;
 
 const WRITER_BYTES: usize = 48 << 20;
@@ -37,29 +38,29 @@ pub fn is_sound(folder: &Path) -> bool {
 
 /// `purge` also rewrites the segments, which otherwise keep the terms of deleted memories.
 pub fn catch_up(folder: &Path, store: &Store, purge: bool) -> Result<()> {
-    let last = store.last_seq()?;
-    let mark = words::mark(folder, last);
-    if mark == last && !purge {
+    let mark = words::mark(folder, store)?;
+    if mark.seq == store.last_seq()? && !purge {
         return Ok(());
     }
-    let rebuild = || write(&create(folder)?, store, 0);
+    let goal = store.next_mark(&name_of(folder), mark)?;
+    let rebuild = || write(&create(folder)?, store, 0, goal);
     let written = match Index::open_in_dir(folder) {
-        Ok(index) if mark > 0 && !purge => write(&index, store, mark).or_else(|_| rebuild()),
+        Ok(index) if mark.seq > 0 && !purge => write(&index, store, mark.seq, goal).or_else(|_| rebuild()),
         _ => rebuild(),
     };
     written.with_context(|| format!("cannot write the index {}", folder.display()))
 }
 
-fn write(index: &Index, store: &Store, mut seq: i64) -> Result<()> {
+fn write(index: &Index, store: &Store, mut seq: i64, goal: Mark) -> Result<()> {
     let mut writer: IndexWriter = index.writer_with_num_threads(1, WRITER_BYTES)?;
     writer.set_merge_policy(Box::new(NoMergePolicy));
     let is_new = seq == 0;
     let mut uncommitted = 0;
-    let start = store.last_seq()?;
     loop {
-        let changes = store.changes_after(seq, 1000)?;
+        let mut changes = store.changes_after(seq, 1000)?;
+        changes.retain(|change| change.seq <= goal.seq);
         for change in &changes {
-            if !is_new || change.seq > start {
+            if !is_new {
                 writer.delete_term(Term::from_field_u64(ID, change.id.into()));
             }
             if let Some(memory) = &change.memory {
@@ -71,7 +72,7 @@ fn write(index: &Index, store: &Store, mut seq: i64) -> Result<()> {
         uncommitted += changes.len();
         if changes.is_empty() || uncommitted >= COMMIT_EVERY {
             let mut commit = writer.prepare_commit()?;
-            commit.set_payload(&seq.to_string());
+            commit.set_payload(&words::payload(Mark { seq, ..goal }));
             commit.commit()?;
             uncommitted = 0;
         }

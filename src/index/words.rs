@@ -14,11 +14,11 @@ use tantivy::postings::Postings;
 use tantivy::schema::{Field, IndexRecordOption};
 use tantivy::{DocSet, Index, InvertedIndexReader, SegmentReader, TERMINATED, Term};
 
-use super::Section;
+use super::{Section, name_of};
 use crate::graph::entities;
 use crate::model::memory::MemoryId;
 use crate::model::{Memory, Scope};
-use crate::store::{Change, Store};
+use crate::store::{Change, Mark, Store};
 use crate::sys::deadline::Deadline;
 use crate::text::analyze;
 
@@ -75,7 +75,7 @@ pub struct Words {
 }
 
 /// Opens the segments directly, because the lock of an `IndexReader` would block and needs a writable folder.
-fn read(folder: &Path) -> Result<(Vec<Segment>, i64)> {
+fn read(folder: &Path) -> Result<(Vec<Segment>, Mark)> {
     let index = Index::open_in_dir(folder)?;
     let meta = index.load_metas()?;
     let segments = meta.segments.into_iter().map(|segment| -> Result<Segment> {
@@ -84,24 +84,43 @@ fn read(folder: &Path) -> Result<(Vec<Segment>, i64)> {
         let lengths = reader.get_fieldnorms_reader(TERMS)?;
         Ok(Segment { ids: reader.fast_fields().u64("id")?, terms, lengths, reader })
     });
-    Ok((segments.collect::<Result<_>>()?, meta.payload.unwrap_or_default().parse()?))
+    let payload = meta.payload.unwrap_or_default();
+    let (seq, seal) = payload.split_once(' ').unwrap_or((&payload, "0"));
+    Ok((segments.collect::<Result<_>>()?, Mark { seq: seq.parse()?, seal: seal.parse()? }))
 }
 
-/// An index reads as empty if it does not open, or if it is ahead of the store, as it is after a restore.
-fn read_usable(folder: &Path, last_seq: i64) -> (Vec<Segment>, i64) {
+/// The form in which a commit records its mark.
+pub(super) fn payload(mark: Mark) -> String {
+    format!("{} {}", mark.seq, mark.seal)
+}
+
+fn read_if_sound(folder: &Path) -> Option<(Vec<Segment>, Mark)> {
     // A merge may remove a segment between the reading of the list and its opening.
-    let opened = (0..2).find_map(|_| std::panic::catch_unwind(|| read(folder)).ok()?.ok());
-    opened.filter(|(_, mark)| *mark <= last_seq).unwrap_or_default()
+    (0..2).find_map(|_| std::panic::catch_unwind(|| read(folder)).ok()?.ok())
 }
 
-pub(super) fn mark(folder: &Path, last_seq: i64) -> i64 {
-    read_usable(folder, last_seq).1
+/// An index reads as empty if it does not open, or if it has followed another store than this one.
+fn read_usable(folder: &Path, store: &Store) -> Result<(Vec<Segment>, Mark)> {
+    match read_if_sound(folder) {
+        Some((segments, mark)) if store.has_reached(&name_of(folder), mark)? => Ok((segments, mark)),
+        _ => Ok(Default::default()),
+    }
+}
+
+pub(super) fn mark(folder: &Path, store: &Store) -> Result<Mark> {
+    Ok(read_usable(folder, store)?.1)
+}
+
+/// Counts the memories in an index, whichever store they are from.
+pub(super) fn count(folder: &Path) -> u32 {
+    let (segments, _) = read_if_sound(folder).unwrap_or_default();
+    segments.iter().map(|segment| segment.reader.num_docs()).sum()
 }
 
 impl Words {
     pub(super) fn open(folder: &Path, store: &Store, scope: &Scope, deadline: Deadline) -> Result<Self> {
+        let (segments, Mark { mut seq, .. }) = read_usable(folder, store)?;
         let last_seq = store.last_seq()?;
-        let (segments, mut seq) = read_usable(folder, last_seq);
         let stop = deadline.halved();
         let mut recent = HashMap::new();
         let mut take = |changes: Vec<Change>| {

@@ -14,7 +14,7 @@ use crate::chores::catch_up;
 use crate::config::Paths;
 use crate::engine::Engine;
 use crate::model::{Origin, Provenance, Scope};
-use crate::store::{EVERY_PROJECT, Grant};
+use crate::store::{EVERY_PROJECT, FileStamp, Grant};
 use crate::sys::timings;
 
 /// Chores wait until the writes have paused for this long, so that they do not slow a run of writes.
@@ -91,16 +91,11 @@ struct KeptEngine {
     stamp: String,
 }
 
-/// The stamp changes when a settings file does, or when the store or a model is put in place or replaced.
+/// The stamp changes when a settings file does, when a model is put in place, or when the store is created.
 fn files_stamp(paths: &Paths) -> String {
     let changed = [paths.settings_file(true), paths.settings_file(false), paths.models.clone()]
         .map(|file| std::fs::metadata(file).ok().map(|meta| (meta.modified().ok(), meta.len())));
-    let store = std::fs::metadata(paths.store()).ok();
-    #[cfg(unix)]
-    let inode = store.as_ref().map(std::os::unix::fs::MetadataExt::ino);
-    #[cfg(not(unix))]
-    let inode = store.is_some();
-    format!("{changed:?} {inode:?} {:?}", store.and_then(|store| store.created().ok()))
+    format!("{changed:?} {}", paths.store().exists())
 }
 
 /// What a long-running front end keeps between calls: the open store, and a thread for the chores.
@@ -108,7 +103,7 @@ pub struct Handles {
     paths: Paths,
     reader: Option<KeptEngine>,
     writer: Option<KeptEngine>,
-    chores: Option<mpsc::Sender<()>>,
+    chores: Option<mpsc::Sender<FileStamp>>,
 }
 
 impl Handles {
@@ -134,6 +129,13 @@ impl Handles {
         })
     }
 
+    /// A process's connections to one file share their view of its WAL, so all must close before any reopens.
+    fn close_replaced_stores(&mut self) {
+        for kept in [&mut self.reader, &mut self.writer].into_iter().flatten() {
+            kept.engine.close_store_if_replaced();
+        }
+    }
+
     /// Runs `work` on the present settings and store. After a failure the next call gets a new engine.
     pub fn run<T>(
         &mut self,
@@ -141,6 +143,7 @@ impl Handles {
         caller: impl FnOnce(&Engine) -> Result<Caller>,
         work: impl FnOnce(&Context) -> Result<T>,
     ) -> Result<T> {
+        self.close_replaced_stores();
         let slot = if effect == Effect::Read { &mut self.reader } else { &mut self.writer };
         let stamp = files_stamp(&self.paths);
         let engine = match slot.take() {
@@ -152,21 +155,30 @@ impl Handles {
         *slot = Some(KeptEngine { engine: context.engine, stamp });
         if effect != Effect::Read {
             let chores = self.chores.get_or_insert_with(|| start_chores(self.paths.clone()));
-            let _ = chores.send(());
+            let _ = chores.send(FileStamp::of(&self.paths.store()));
         }
         Ok(result)
     }
 }
 
-/// Starts a thread that catches up after writes. Each write is announced on the returned channel.
-fn start_chores(paths: Paths) -> mpsc::Sender<()> {
+/// Starts a thread that catches up after writes. Each write is announced on the returned channel, with the
+/// stamp that the store's files had after it.
+fn start_chores(paths: Paths) -> mpsc::Sender<FileStamp> {
     let (sender, writes) = mpsc::channel();
     std::thread::spawn(move || {
-        while writes.recv().is_ok() {
+        while let Ok(mut stamp) = writes.recv() {
             let first = Instant::now();
-            while first.elapsed() < MAX_WAIT && writes.recv_timeout(PAUSE).is_ok() {}
-            while writes.try_recv().is_ok() {}
-            let _ = catch_up::run_as_child(&paths);
+            while first.elapsed() < MAX_WAIT
+                && let Ok(next) = writes.recv_timeout(PAUSE)
+            {
+                stamp = next;
+            }
+            // This process must not open a replaced store while it still has the former one open.
+            if writes.try_iter().last().unwrap_or(stamp) == FileStamp::of(&paths.store()) {
+                let _ = catch_up::run_as_child(&paths);
+            } else if paths.store().exists() {
+                let _ = catch_up::start(&paths);
+            }
         }
     });
     sender
@@ -190,6 +202,7 @@ impl Pool {
         caller: impl FnOnce(&Engine) -> Result<Caller>,
     ) -> Result<Value> {
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        idle().iter_mut().for_each(Handles::close_replaced_stores);
         let mut handles = idle().pop().unwrap_or_else(|| Handles::new(self.paths.clone()));
         let result = handles.call(tool, arguments, caller);
         idle().push(handles);

@@ -50,7 +50,8 @@ impl Gate {
 
     /// On loopback, a store that has never had a token is open to the programs of this machine.
     pub fn admit(&self, token: Option<&str>, is_local_request: bool) -> Result<Option<Grant>> {
-        let engine = locked(&self.engine);
+        let mut engine = locked(&self.engine);
+        engine.close_store_if_replaced();
         if let Some(token) = token {
             return engine.store()?.live_grant(&secret::digest(token));
         }

@@ -1,18 +1,23 @@
 //! The SQLite store. All SQL is here, a file a record type.
 
 mod checkpoints;
-mod copies;
 mod duplicates;
 mod feedback;
 mod foreign;
 mod journal;
+mod loss;
 mod maintenance;
+mod marks;
 mod memories;
 mod open;
 mod projects;
 mod query;
+mod replaced;
+mod restore;
 mod rules;
+mod salvage;
 mod session_marks;
+mod snapshots;
 mod sources;
 mod spool;
 mod surfaces;
@@ -27,16 +32,19 @@ use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, Value
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row, Transaction, TransactionBehavior};
 
 pub use checkpoints::Checkpoint;
-pub use copies::Restorable;
 pub use duplicates::{Pair, PairState};
 pub use feedback::Feedback;
 pub use foreign::Foreign;
 pub use journal::JournalRow;
 pub use maintenance::last_write;
+pub use marks::Mark;
 pub use memories::{Change, erasure_digest};
 pub use open::Access;
 pub use projects::Project;
 pub use query::{Filter, Order, Shelf};
+pub use replaced::{FileStamp, put_aside};
+pub use restore::{Newer, Restorable};
+pub use snapshots::{Occasion, SnapshotContents, Taken};
 pub use spool::{Pending, Spool};
 pub use synced::{Changed, Synced};
 pub use tokens::{EVERY_PROJECT, Grant};
@@ -52,6 +60,8 @@ pub const VERSION_REF: &str = "version:";
 pub struct Store {
     db: Connection,
     path: PathBuf,
+    /// The store's files as they were when they were opened.
+    opened: FileStamp,
     spool: Spool,
     grant: std::cell::RefCell<Option<Grant>>,
 }
@@ -101,10 +111,6 @@ impl Store {
 
     fn value<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<Option<T>> {
         Ok(self.one(sql, params, |row| row.get(0))?.flatten())
-    }
-
-    pub fn is_in_place(&self) -> bool {
-        self.path.exists()
     }
 
     pub fn id(&self) -> Result<String> {

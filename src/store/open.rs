@@ -1,18 +1,18 @@
 //! Opening, creating and migrating the store.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
 
-use super::{Spool, Store, error_code, explain, is_busy};
+use super::{FileStamp, Occasion, Spool, Store, error_code, explain, is_busy, loss, replaced, snapshots};
 use crate::config::Paths;
 use crate::sys::{deadline::Deadline, files, lock};
 
 /// Only ever append to this list, because a store's `user_version` counts the migrations that it has had.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/001_store.sql")];
+pub(super) const MIGRATIONS: &[&str] = &[include_str!("migrations/001_store.sql")];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
@@ -23,7 +23,7 @@ pub enum Access {
     Read,
 }
 
-const COMMAND_PATIENCE: Duration = Duration::from_secs(10);
+pub(super) const COMMAND_PATIENCE: Duration = Duration::from_secs(10);
 /// A hook waits for a lock for this fraction of its deadline: 40 ms by default.
 const HOOK_PATIENCE_SHARE: f32 = 0.08;
 
@@ -35,12 +35,13 @@ impl Store {
             COMMAND_PATIENCE
         };
         let path = paths.store();
+        replaced::remove_if_emptied(&path, patience)?;
         let db = if path.exists() {
             connect(&path, access, patience)
         } else if access == Access::Read {
             let db = Connection::open_in_memory()?;
             db.execute_batch(&MIGRATIONS.concat())?;
-            return Ok(Self { db, path, spool: Spool::default(), grant: None.into() });
+            return Ok(Self::new(db, path, Spool::default()));
         } else {
             let name = &paths.workspace_name;
             ensure!(
@@ -49,16 +50,16 @@ impl Store {
             );
             create(&path, patience).and_then(|()| connect(&path, access, patience))
         };
-        Ok(Self {
-            db: db.map_err(|error| explain(error, &path))?,
-            path,
-            spool: Spool::new(paths),
-            grant: None.into(),
-        })
+        let db = db.map_err(|error| explain(error, &path))?;
+        Ok(Self::new(db, path, Spool::new(paths)))
+    }
+
+    pub(super) fn new(db: Connection, path: PathBuf, spool: Spool) -> Self {
+        Self { db, opened: FileStamp::of(&path), path, spool, grant: None.into() }
     }
 }
 
-fn migration_lock(path: &Path, patience: Duration) -> Result<lock::Lock> {
+pub(super) fn migration_lock(path: &Path, patience: Duration) -> Result<lock::Lock> {
     let busy = || rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_BUSY), None).into();
     lock::acquire(&path.with_extension("lock"), Deadline::after(patience))?.ok_or_else(busy)
 }
@@ -70,6 +71,7 @@ fn create(path: &Path, patience: Duration) -> Result<()> {
     let _lock = migration_lock(path, patience)
         .map_err(|error| if is_busy(&error) { error } else { error.context(failed()) })?;
     if !path.exists() {
+        replaced::clear_former_wal(path)?;
         files::open_private(path).with_context(failed)?;
     }
     Ok(())
@@ -82,6 +84,7 @@ pub(super) fn connect(path: &Path, access: Access, patience: Duration) -> Result
     // A checkpoint on closing would double a hook's time. Without one, the WAL's files also stay, and a
     // read-only home needs them.
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    replaced::adopt_if_snapshot(&db, path, patience)?;
     let version = match version(&db) {
         Err(error) if matches!(error_code(&error), Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)) => {
             db = connect_immutable(path)?;
@@ -105,8 +108,8 @@ pub(super) fn connect(path: &Path, access: Access, patience: Duration) -> Result
     Ok(db)
 }
 
-/// Opens a store in a read-only folder that lacks the WAL's files, which SQLite could not create there.
-fn connect_immutable(path: &Path) -> Result<Connection> {
+/// Opens a database without the WAL's files, which SQLite cannot create in a read-only folder.
+pub(super) fn connect_immutable(path: &Path) -> Result<Connection> {
     let escaped = path.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
     Ok(Connection::open_with_flags(format!("file:{escaped}?immutable=1"), flags)?)
@@ -132,10 +135,13 @@ fn migrate(db: &Connection, path: &Path, patience: Duration, migrations: &[&str]
         }
     }
     if (1..migrations.len()).contains(&done) {
-        super::copies::snapshot(db, &path.with_file_name("snapshots"), &format!("-format-{done}"))?;
+        snapshots::take(db, &path.with_file_name("snapshots"), Occasion::BeforeMigration(done))?;
     }
     for (index, sql) in migrations.iter().enumerate().skip(done) {
         db.execute_batch(&format!("BEGIN IMMEDIATE; {sql}; PRAGMA user_version = {}; COMMIT", index + 1))?;
+    }
+    if done == 0 {
+        loss::note_if_successor(db, path)?;
     }
     Ok(())
 }

@@ -38,6 +38,7 @@ mod ranking;
 mod real_hosts;
 mod releases;
 mod reminders;
+mod restoring;
 mod scribe;
 mod sessions;
 mod staleness;

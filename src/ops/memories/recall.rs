@@ -142,6 +142,7 @@ pub fn search(context: &Context, query: &str, filter: &Filter, limit: usize) -> 
     ensure!(!query.trim().is_empty(), "the query is empty; say what to look for");
     ensure!(query.len() <= MAX_QUERY_BYTES, "the query is over the limit of 1 MB");
     let mut hits = recall::search(&context.engine, query, filter, limit + SPARE_HITS)?;
+    crate::chores::catch_up::after_search(&context.engine);
     let place = context.place("")?;
     for hit in hits.iter_mut().filter(|hit| freshness::staleness(&hit.memory, &place).is_some()) {
         hit.add("stale", (freshness::STALE_SHARE - 1.0) * hit.score.abs());

@@ -1,0 +1,68 @@
+//! Copying what can still be read of a damaged store.
+
+use std::path::Path;
+
+use anyhow::Result;
+use rusqlite::types::Value;
+use rusqlite::{Connection, OpenFlags, params_from_iter};
+
+use super::Store;
+
+/// A salvage takes a table to have ended after this many row ids in a row that are unreadable or unused.
+const MAX_GAP: i64 = 200_000;
+
+impl Store {
+    /// Adds all that can be read of another store and is missing here.
+    pub fn salvage(&self, file: &Path) -> Result<()> {
+        let Ok(source) = Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_ONLY) else {
+            return Ok(());
+        };
+        // This pragma lets SQLite read a file that was cut short.
+        let _ = source.execute_batch("PRAGMA writable_schema = ON");
+        let tables = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('meta', 'sqlite_sequence', 'synced', 'sources')";
+        self.write(|| {
+            for table in self.all(tables, [], |row| row.get::<_, String>(0))? {
+                let has_rowids = || source.prepare(&format!("SELECT rowid FROM {table}")).is_ok();
+                if copy_rows(&source, &self.db, &table, "1").is_err() && has_rowids() {
+                    copy_row_by_row(&source, &self.db, &table);
+                }
+            }
+            self.run("DELETE FROM memories WHERE ulid IN (SELECT ulid FROM tombstones WHERE digest = '')", [])?;
+            // A project whose row is lost still has its id.
+            self.run("INSERT OR IGNORE INTO projects SELECT DISTINCT project, project FROM memories WHERE project <> ''", []).map(drop)
+        })
+    }
+}
+
+/// Copies what can be read of a damaged table, skipping the rows that fail.
+fn copy_row_by_row(from: &Connection, to: &Connection, table: &str) {
+    let mut id = 0;
+    let mut last_found = 0;
+    while id - last_found < MAX_GAP {
+        id += 1;
+        if copy_rows(from, to, table, &format!("rowid = {id}")).unwrap_or(0) > 0 {
+            last_found = id;
+        }
+    }
+}
+
+/// Copies the rows that meet `condition`, and returns how many it read.
+pub(super) fn copy_rows(
+    from: &Connection,
+    to: &Connection,
+    table: &str,
+    condition: &str,
+) -> rusqlite::Result<usize> {
+    let mut query = from.prepare(&format!("SELECT * FROM {table} WHERE {condition}"))?;
+    let width = query.column_count();
+    let mut count = 0;
+    let mut insert =
+        to.prepare_cached(&format!("INSERT OR IGNORE INTO {table} VALUES (?{})", ", ?".repeat(width - 1)))?;
+    for row in
+        query.query_map([], |row| (0..width).map(|n| row.get(n)).collect::<rusqlite::Result<Vec<Value>>>())?
+    {
+        insert.execute(params_from_iter(row?))?;
+        count += 1;
+    }
+    Ok(count)
+}
