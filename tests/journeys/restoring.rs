@@ -143,11 +143,14 @@ fn an_open_server_follows_a_store_that_is_replaced_or_emptied() {
     let home = with_fact("Apples are first.");
     let (file, older) = (snapshot(&home), home.root.join("older"));
     copy_folder(&home, &home.root.join(".pmb/default"), &older);
-    let replacements: [&dyn Fn(); 3] =
-        [&|| copy_store_back(&home, &older), &|| drop(fs::copy(&file, home.store()).unwrap()), &|| {
+    let replacements: [&dyn Fn(); 3] = [
+        &|| copy_store_back(&home, &older),
+        &|| assert!(fs::copy(&file, home.store()).unwrap() > 0),
+        &|| {
             fs::write(home.store(), "").unwrap();
             home.run(&["doctor", "--repair"]);
-        }];
+        },
+    ];
     for replace in replacements {
         let mut client = home.mcp();
         import_animals(&home, "okapi", 5);
