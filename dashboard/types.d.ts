@@ -112,6 +112,7 @@ interface Replies {
     calls: ({ name: string; type: string } & Record<"calls" | "p50" | "p95" | "p99" | "max", number>)[];
     since: number | null;
     deadline_ms: number;
+    faults: { kind: string; count: number; level: string; message: string }[];
   };
   explain: {
     ranking: (Judged & { score: number; shares: Record<string, number> })[];

@@ -12,7 +12,7 @@ use crate::model::journal::Host;
 use crate::model::time::{DAY, HOUR, MINUTE};
 use crate::store::{self, Access, Spool};
 use crate::sys::{
-    faults::{Fault, FaultLog},
+    faults::{Fault, FaultKind, FaultLog},
     files, lock,
 };
 use crate::text::count;
@@ -87,6 +87,37 @@ pub fn recent_faults(paths: &Paths) -> Vec<Fault> {
     FaultLog::new(&paths.workspace).since(Time::now().minus(7 * DAY))
 }
 
+/// This week's faults of one kind.
+#[derive(Serialize)]
+pub struct Trouble {
+    pub kind: FaultKind,
+    pub count: usize,
+    pub level: Level,
+    pub message: String,
+}
+
+pub fn troubles(paths: &Paths) -> Vec<Trouble> {
+    let faults = recent_faults(paths);
+    let mut troubles = Vec::new();
+    for &kind in FaultKind::ALL {
+        let of_kind: Vec<&Fault> = faults.iter().filter(|fault| fault.kind == kind).collect();
+        let Some(last) = of_kind.last() else { continue };
+        let number = count(of_kind.len(), "hook fault", "hook faults");
+        troubles.push(Trouble {
+            kind,
+            count: of_kind.len(),
+            level: if last.is_pressing() { Level::Broken } else { Level::Warning },
+            message: format!(
+                "{number} this week; the last, {} in {}: {}",
+                ago(last.at),
+                last.place,
+                last.message
+            ),
+        });
+    }
+    troubles
+}
+
 #[derive(Default)]
 struct Findings(Vec<Finding>);
 
@@ -109,6 +140,16 @@ pub fn examine(paths: &Paths, project: Option<&std::path::Path>) -> Vec<Finding>
     let mut findings = Findings::default();
     if let Some(reason) = paths.switched_off() {
         findings.add("capture", Level::Warning, format!("off, because {reason}"));
+    }
+    let set_aside = Spool::new(paths).sift();
+    if let Some(first) = set_aside.first() {
+        let files = count(set_aside.len(), "unreadable file", "unreadable files");
+        let advice = "rename one to .json to have it tried again, or delete it";
+        findings.add(
+            "spool",
+            Level::Warning,
+            format!("{files} set aside, such as {}; {advice}", first.display()),
+        );
     }
     match Engine::new(paths.clone(), Access::Read) {
         Ok(engine) => {
@@ -141,14 +182,9 @@ pub fn examine_hooks(paths: &Paths, project: Option<&std::path::Path>) -> Vec<Fi
             findings.add(host.name(), Level::Broken, format!("{error:#}"));
         }
     }
-    let faults = recent_faults(paths);
-    if let Some(last) = faults.last() {
-        let number = count(faults.len(), "hook fault", "hook faults");
-        findings.add(
-            "faults",
-            Level::Warning,
-            format!("{number} this week; the last, {} in {}: {}", ago(last.at), last.place, last.message),
-        );
+    for Trouble { kind, level, message, .. } in troubles(paths) {
+        let advice = if level == Level::Broken { "; `pmb doctor --clear-faults` clears this" } else { "" };
+        findings.add("faults", level, format!("{kind}: {message}{advice}"));
     }
     findings.0
 }

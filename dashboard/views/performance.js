@@ -1,9 +1,9 @@
-// How long hooks and tools really took.
+// How long hooks and tools really took, and what went wrong in them.
 
 import { read } from "../api.js";
 import { h } from "../dom.js";
-import { moment, number } from "../format.js";
-import { bar, card, empty, label, note, toolbar } from "../parts.js";
+import { capital, moment, number } from "../format.js";
+import { bar, card, dot, empty, label, note, toolbar } from "../parts.js";
 
 const RANKS = /** @type {const} */ (["p50", "p95", "p99", "max"]);
 
@@ -36,19 +36,37 @@ function table(calls, deadline = Infinity) {
   return h("table", h("thead", head), h("tbody", calls.map(row)));
 }
 
+/** @param {Replies["performance"]["faults"]} faults */
+function faultsCard(faults) {
+  const rows = faults.map(({ kind, level, message }) =>
+    h("p.finding", { title: level }, dot(level), h("span", h("b", capital(kind)), `: ${message}`)),
+  );
+  return card(
+    "Faults",
+    "This week",
+    h("div.padded", rows),
+    note("`pmb doctor --clear-faults` clears these."),
+  );
+}
+
 export async function performance() {
-  const { calls, since, deadline_ms } = await read("performance");
+  const { calls, since, deadline_ms, faults } = await read("performance");
+  const trouble = faults.length > 0 && faultsCard(faults);
   if (!calls.length) {
-    return empty(
-      "Nothing is timed yet",
-      "Each hook and tool call is timed as your agent makes it. Run `pmb setup`, then send a prompt.",
-    );
+    return [
+      trouble,
+      empty(
+        "Nothing is timed yet",
+        "Each hook and tool call is timed as your agent makes it. Run `pmb setup`, then send a prompt.",
+      ),
+    ];
   }
   const [hooks, tools] = ["hook", "tool"].map((type) => calls.filter((call) => call.type === type));
   return [
     toolbar(
       `Milliseconds, for the whole workspace, since ${moment(since ?? 0)}. Hook times are measured inside the process, without process start.`,
     ),
+    trouble,
     card(
       "Hooks",
       `Deadline ${number(deadline_ms)} ms`,

@@ -12,8 +12,9 @@ use crate::model::time::DAY;
 use crate::record::{self, Actor};
 use crate::session::turns;
 use crate::store::{self, Access};
-use crate::sys::{deadline::Deadline, faults::FaultLog, files, process};
-use crate::teach::repeats;
+use crate::sys::faults::{FaultKind, FaultLog};
+use crate::sys::{deadline::Deadline, files, process};
+use crate::teach::{repeats, unread};
 use crate::tidy::dedupe;
 
 /// A command indexes this many changes itself, and leaves more to a child.
@@ -38,6 +39,8 @@ fn tend_journal(engine: &Engine) -> Result<()> {
     let store = engine.store()?;
     store.drain_spool()?;
     store.index_notes_with_paths()?;
+    // A request that cannot be learned from must not keep turns from being written up.
+    let learned = unread::learn_from_all(engine);
     turns::settle_overdue(engine)?;
     repeats::propose_from_journal(engine)?;
     for memory in store.expired()? {
@@ -47,7 +50,10 @@ fn tend_journal(engine: &Engine) -> Result<()> {
     remove_old_drafts(&engine.paths);
     let oldest = Time::now().minus(engine.config.get(keys::JOURNAL_DAYS) * DAY);
     while store.write(|| store.expire_journal(oldest))? {}
-    if store.has_long_wal() { store.checkpoint() } else { Ok(()) }
+    if store.has_long_wal() {
+        store.checkpoint()?;
+    }
+    learned
 }
 
 /// Removes the files that killed processes have left half written.
@@ -81,8 +87,12 @@ pub fn run_as_child(paths: &Paths) -> Result<()> {
         && !store::is_busy(&error)
         && paths.workspace.exists()
     {
-        FaultLog::new(&paths.workspace)
-            .add("catch-up", &engine.redactor()?.clean_and_shorten(&format!("{error:#}"), 400));
+        let kind = if store::is_fault(&error) { FaultKind::Failure } else { FaultKind::Setback };
+        FaultLog::new(&paths.workspace).add_as(
+            kind,
+            "catch-up",
+            &engine.redactor()?.clean_and_shorten(&format!("{error:#}"), 400),
+        );
     }
     Ok(())
 }

@@ -81,7 +81,8 @@ impl Guard {
         if self.signs {
             let context = app.context(crate::store::Access::Read)?;
             let found =
-                crate::guard::candidates(&context.engine, &context.place("")?, &context.folder, &act)?;
+                crate::guard::Check::new(&context.engine, &context.place("")?, &context.folder, &act)?
+                    .candidates();
             return print::json(
                 &found
                     .iter()

@@ -10,6 +10,7 @@ use crate::backup;
 use crate::health::{self, Connection, Finding, Level};
 use crate::serve::relay::Relay;
 use crate::store::Access;
+use crate::sys::faults::FaultLog;
 use crate::text::count;
 
 #[derive(Args)]
@@ -20,6 +21,9 @@ pub struct Doctor {
     /// Check a team server, and your token for it, in place of this machine
     #[arg(long, value_name = "URL", conflicts_with = "repair")]
     remote: Option<String>,
+    /// First clear the faults that have been logged so far, such as timeouts of hooks
+    #[arg(long, conflicts_with = "remote")]
+    clear_faults: bool,
 }
 
 fn repair(app: &App) -> Result<Finding> {
@@ -39,6 +43,15 @@ fn repair(app: &App) -> Result<Finding> {
         )
     };
     Ok(Finding::new("repair", Level::Ok, salvage.map_or("rebuilt the indexes".to_owned(), told)))
+}
+
+fn clear_faults(app: &App) -> Result<Vec<Finding>> {
+    let cleared = |trouble: health::Trouble| {
+        Finding::new("faults", Level::Ok, format!("cleared {}: {}", trouble.kind, trouble.message))
+    };
+    let findings = health::troubles(&app.paths).into_iter().map(cleared).collect();
+    FaultLog::new(&app.paths.workspace).clear()?;
+    Ok(findings)
 }
 
 fn examine_server(app: &App, url: &str) -> Result<Finding> {
@@ -90,6 +103,10 @@ impl Doctor {
         let mut awaits_restart = false;
         if self.repair {
             findings.push(repair(app)?);
+        }
+        // The faults that led to a repair must not make the repaired store look broken.
+        if self.clear_faults || self.repair {
+            findings.extend(clear_faults(app)?);
         }
         if let Some(url) = &self.remote {
             findings.push(examine_server(app, url)?);

@@ -109,65 +109,88 @@ fn beside_file(rule: &Reading, file: &str) -> Option<Pair> {
     })
 }
 
-/// Finds the rules that share words with an act in `folder`, and compares each with the commands and files
-/// that it names.
-pub fn candidates(
-    engine: &Engine,
-    place: &Place,
-    folder: &Path,
-    act: &Act,
-) -> Result<Vec<(Memory, Vec<Pair>)>> {
-    let inside = |file: &std::path::PathBuf| {
-        let file = crate::sys::files::resolve(&folder.join(file));
-        fold(&file.strip_prefix(&place.top).unwrap_or(&file).to_string_lossy())
-    };
-    let files: Vec<String> = act.files.iter().map(inside).collect();
-    let mut needles: Vec<String> = act.calls.iter().flat_map(Call::needles).collect();
-    needles.extend(
-        files
-            .iter()
-            .flat_map(|file| file.split(['/', '\\', '.']))
-            .map(|part| part.strip_suffix('s').filter(|rest| rest.len() > 2).unwrap_or(part).to_owned()),
-    );
-    let mut candidates = Vec::new();
-    for rule in engine.store()?.rules_with(&place.scope(), &needles, MAX_READ)? {
-        let reading = Reading::new(&rule.text);
-        let of_calls = act.calls.iter().filter_map(|call| beside_call(&reading, call));
-        let of_files = files.iter().filter_map(|file| beside_file(&reading, file));
-        candidates.push((rule, of_calls.chain(of_files).collect()));
-    }
-    Ok(candidates)
+/// An act in a folder, with the rules that share words with it.
+pub struct Check<'a> {
+    place: &'a Place,
+    folder: &'a Path,
+    act: &'a Act,
+    /// The act's files from the project's root, in lower case.
+    files: Vec<String>,
+    rules: Vec<Memory>,
 }
 
-/// Finds the rules that concern an act. Enforced rules come first, and broken rules come before touched ones.
-pub fn check(engine: &Engine, place: &Place, folder: &Path, act: &Act) -> Result<Vec<(Memory, Concern)>> {
-    let concern = |pair: &Pair| {
-        if pair.is_forbidden {
-            Some(Concern::Broken)
-        } else if pair.may_be_forbidden || model::chance(&pair.signs) >= LIKELY {
-            Some(Concern::Touched)
-        } else {
-            None
-        }
-    };
-    let judged = candidates(engine, place, folder, act)?
-        .into_iter()
-        .filter_map(|(rule, pairs)| Some((rule, pairs.iter().filter_map(concern).min()?)));
-    let mut found: Vec<_> = judged.collect();
-    // A note with paths applies only to its own files, unless it is an enforced rule that the act breaks.
-    let files: Vec<String> = act.files.iter().filter_map(|file| place.inside(&folder.join(file))).collect();
-    let on_files = engine.store()?.notes_on_files(&place.scope(), &files)?;
-    found.retain(|(rule, concern)| {
-        rule.annotations.paths.is_empty() || on_files.contains(rule) || denies(rule, *concern)
-    });
-    for note in on_files {
-        if found.iter().all(|(rule, _)| rule.id != note.id) {
-            found.push((note, Concern::Touched));
-        }
+impl<'a> Check<'a> {
+    pub fn new(engine: &Engine, place: &'a Place, folder: &'a Path, act: &'a Act) -> Result<Self> {
+        let inside = |file: &std::path::PathBuf| {
+            let file = crate::sys::files::resolve(&folder.join(file));
+            fold(&file.strip_prefix(&place.top).unwrap_or(&file).to_string_lossy())
+        };
+        let files: Vec<String> = act.files.iter().map(inside).collect();
+        let mut needles: Vec<String> = act.calls.iter().flat_map(Call::needles).collect();
+        needles.extend(
+            files
+                .iter()
+                .flat_map(|file| file.split(['/', '\\', '.']))
+                .map(|part| part.strip_suffix('s').filter(|rest| rest.len() > 2).unwrap_or(part).to_owned()),
+        );
+        let rules = engine.store()?.rules_with(&place.scope(), &needles, MAX_READ)?;
+        Ok(Self { place, folder, act, files, rules })
     }
-    found.retain(|(rule, _)| !junk::is_junk(engine, rule));
-    found.sort_by_key(|(rule, concern)| (!rule.is_enforced(), *concern, rule.trust()));
-    Ok(found)
+
+    /// Compares a rule with the commands and files that it names.
+    fn pairs(&self, rule: &Memory) -> Vec<Pair> {
+        let reading = Reading::new(&rule.text);
+        let of_calls = self.act.calls.iter().filter_map(|call| beside_call(&reading, call));
+        let of_files = self.files.iter().filter_map(|file| beside_file(&reading, file));
+        of_calls.chain(of_files).collect()
+    }
+
+    /// Finds the enforced rules that the act breaks. It reads no other rule, so a hook does this first.
+    pub fn denying_rules(&self) -> Vec<Memory> {
+        let is_broken = |rule: &Memory| self.pairs(rule).iter().any(|pair| pair.is_forbidden);
+        self.rules.iter().filter(|rule| rule.is_enforced() && is_broken(rule)).cloned().collect()
+    }
+
+    /// Finds the rules that concern the act. Enforced rules come first, and broken rules come before touched
+    /// ones.
+    pub fn concerns(&self, engine: &Engine) -> Result<Vec<(Memory, Concern)>> {
+        let Self { place, folder, act, .. } = self;
+        let concern = |pair: &Pair| {
+            if pair.is_forbidden {
+                Some(Concern::Broken)
+            } else if pair.may_be_forbidden || model::chance(&pair.signs) >= LIKELY {
+                Some(Concern::Touched)
+            } else {
+                None
+            }
+        };
+        let mut found = Vec::new();
+        for rule in &self.rules {
+            if let Some(concern) = self.pairs(rule).iter().filter_map(concern).min() {
+                found.push((rule.clone(), concern));
+            }
+        }
+        // A note with paths applies only to its own files, unless it is an enforced rule that the act breaks.
+        let files: Vec<String> =
+            act.files.iter().filter_map(|file| place.inside(&folder.join(file))).collect();
+        let on_files = engine.store()?.notes_on_files(&place.scope(), &files)?;
+        found.retain(|(rule, concern)| {
+            rule.annotations.paths.is_empty() || on_files.contains(rule) || denies(rule, *concern)
+        });
+        for note in on_files {
+            if found.iter().all(|(rule, _)| rule.id != note.id) {
+                found.push((note, Concern::Touched));
+            }
+        }
+        found.retain(|(rule, _)| !junk::is_junk(engine, rule));
+        found.sort_by_key(|(rule, concern)| (!rule.is_enforced(), *concern, rule.trust()));
+        Ok(found)
+    }
+
+    /// Lists every rule that shares words with the act, with its comparisons.
+    pub fn candidates(&self) -> Vec<(Memory, Vec<Pair>)> {
+        self.rules.iter().map(|rule| (rule.clone(), self.pairs(rule))).collect()
+    }
 }
 
 /// Whether the act must be refused, because it breaks a rule that the user enforces.

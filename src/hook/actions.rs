@@ -2,27 +2,43 @@
 
 use anyhow::Result;
 
-use super::events::{audience, inject, write};
+use super::events::{audience, inject, save, write};
+use super::reply;
 use crate::config::keys;
-use crate::engine::Engine;
-use crate::guard::{self, Act, Concern};
+use crate::engine::{Engine, Place};
+use crate::guard::{Act, Check, Concern};
 use crate::hosts::payload::ToolCall;
 use crate::hosts::{self, HookEvent, Moment};
+use crate::model::Memory;
 use crate::model::journal::{ActionClass, Outcome};
 use crate::recall::audience::Audience;
-use crate::recall::block::Block;
+use crate::recall::block::{Block, Injection};
 use crate::session::capture::Source;
 use crate::session::fixes;
-use crate::store::Pending;
-use crate::sys::{git::Checkout, heap};
+use crate::store::{self, Pending};
+use crate::sys::{git::Checkout, heap, timer};
 use crate::text::signature::signatures;
 
 const BUDGET_CHARS: usize = 3000;
 const MAX_RULES: usize = 5;
 const MAX_FIXES: usize = 2;
+/// A store can be locked even to readers, while another process recovers or migrates it. The check of
+/// enforced rules is tried this often.
+const TRIES: usize = 10;
+
+/// The hook before a tool call.
+pub fn before_call(engine: &Engine, source: &Source, event: &HookEvent) -> Result<()> {
+    for _ in 1..TRIES {
+        match guard(engine, source, event, false) {
+            Err(error) if store::is_busy(&error) && timer::has_vital_work() => {}
+            outcome => return outcome,
+        }
+    }
+    guard(engine, source, event, false)
+}
 
 /// `is_afterwards` is set when the call has already run, for a host that passes advice on only with the call's result.
-pub fn guard(engine: &Engine, source: &Source, event: &HookEvent, is_afterwards: bool) -> Result<()> {
+fn guard(engine: &Engine, source: &Source, event: &HookEvent, is_afterwards: bool) -> Result<()> {
     if !engine.config.get(keys::GUARD) {
         return Ok(());
     }
@@ -36,8 +52,12 @@ pub fn guard(engine: &Engine, source: &Source, event: &HookEvent, is_afterwards:
     }
     heap::expect_growth(heap::FOR_READING);
     let place = engine.place(&source.folder)?;
-    let mut found = guard::check(engine, &place, source.working_folder(), &act)?;
+    let own = Check::new(engine, &place, source.working_folder(), &act)?;
+    if !is_afterwards && deny(engine, source, &place, &own.denying_rules())? {
+        return Ok(());
+    }
     // In another repository that the agent has entered, that one's rules hold as well.
+    let mut found_there = Vec::new();
     if let Some(entered) = source
         .shell_folder
         .as_ref()
@@ -45,10 +65,23 @@ pub fn guard(engine: &Engine, source: &Source, event: &HookEvent, is_afterwards:
     {
         let there = engine.place(entered)?;
         if there.project != place.project {
-            let its_own = guard::check(engine, &there, entered, &act)?;
-            found.extend(its_own.into_iter().filter(|(rule, _)| rule.project.is_some()));
+            let other = Check::new(engine, &there, entered, &act)?;
+            let mut denying = other.denying_rules();
+            denying.retain(|rule| rule.project.is_some());
+            if !is_afterwards && deny(engine, source, &place, &denying)? {
+                return Ok(());
+            }
+            timer::end_vital_work();
+            found_there = other.concerns(engine)?;
+            found_there.retain(|(rule, _)| rule.project.is_some());
         }
     }
+    timer::end_vital_work();
+    if !is_afterwards && !hosts::agent(source.host).dialect.hears_before_tools {
+        return Ok(());
+    }
+    let mut found = own.concerns(engine)?;
+    found.extend(found_there);
     // A rule that is being broken is shown every time. A mere reminder is shown once, and not at all if the
     // host has loaded it.
     if found.iter().any(|(_, concern)| *concern == Concern::Touched) {
@@ -56,29 +89,40 @@ pub fn guard(engine: &Engine, source: &Source, event: &HookEvent, is_afterwards:
         reminded.remembers_since = None;
         found.retain(|(rule, concern)| *concern == Concern::Broken || !reminded.knows(engine, rule));
     }
-    let denies = !is_afterwards && found.iter().any(|(rule, concern)| guard::denies(rule, *concern));
-    let is_heard = is_afterwards || hosts::agent(source.host).dialect.hears_before_tools;
-    found.retain(|(rule, concern)| if denies { guard::denies(rule, *concern) } else { is_heard });
     let audience = Audience::new(&source.session);
     let mut block = Block::new(engine, &place, BUDGET_CHARS, &audience);
-    let title = if denies {
-        block.drop_caveat();
-        "The user enforces this rule, so the call was denied:"
-    } else {
-        "These concern the call that you are making:"
-    };
     for (rule, _) in found.iter().take(MAX_RULES) {
-        block.add(title, rule);
+        block.add("These concern the call that you are making:", rule);
     }
+    let writes = inject(Moment::BeforeTool, beside_call(block));
+    if writes.is_empty() { Ok(()) } else { write(engine, &writes, false) }
+}
+
+/// Denies the call if it breaks any rules, and returns whether it does.
+fn deny(engine: &Engine, source: &Source, place: &Place, broken: &[Memory]) -> Result<bool> {
+    if broken.is_empty() {
+        return Ok(false);
+    }
+    let audience = Audience::new(&source.session);
+    let mut block = Block::new(engine, place, BUDGET_CHARS, &audience);
+    block.drop_caveat();
+    for rule in broken.iter().take(MAX_RULES) {
+        block.add("The user enforces this rule, so the call was denied:", rule);
+    }
+    let Injection { text, surfaces } = beside_call(block);
+    reply::deny(text);
+    let writes: Vec<_> = surfaces.into_iter().map(Pending::Shown).collect();
+    write(engine, &writes, false)?;
+    Ok(true)
+}
+
+/// Finishes a block that is shown beside a tool call.
+fn beside_call(block: Block) -> Injection {
     let mut injection = block.finish();
     for surface in &mut injection.surfaces {
         surface.by_guard = true;
     }
-    if denies {
-        super::reply::deny(std::mem::take(&mut injection.text));
-    }
-    let writes = inject(Moment::BeforeTool, injection);
-    if writes.is_empty() { Ok(()) } else { write(engine, &writes, false) }
+    injection
 }
 
 /// What the session was told at a prompt bears repeating when it acts.
@@ -102,39 +146,39 @@ fn recall_fixes(engine: &Engine, source: &Source, event: &HookEvent, output: &st
     for fix in fixes.iter().take(MAX_FIXES) {
         block.add("This error has been fixed before:", fix);
     }
-    let mut injection = block.finish();
-    for surface in &mut injection.surfaces {
-        surface.by_guard = true;
-    }
     let moment = if event.call_failed { Moment::AfterFailedTool } else { Moment::AfterTool };
-    Ok(inject(moment, injection))
+    Ok(inject(moment, beside_call(block)))
 }
 
+/// The hook after a tool call. It journals the call before it looks anything up.
 pub fn track(engine: &Engine, source: &Source, event: &HookEvent) -> Result<()> {
+    let Some(call) = &event.call else { return Ok(()) };
+    let entry = source.tool_call(engine, event.call_id.clone(), call)?;
+    let has = |outcome| {
+        let mut actions = entry.iter().flat_map(|entry| entry.actions());
+        actions.any(|action| action.outcome == outcome && action.class != ActionClass::Edit)
+    };
+    let (has_failed, has_passed) = (has(Outcome::Failed), has(Outcome::Passed));
+    // The agent is advised even if the call cannot be journaled, so the error waits until then.
+    let mut is_journaled = Ok(false);
+    if let Some(entry) = entry {
+        heap::expect_growth(heap::FOR_WRITING);
+        is_journaled = save(engine, Pending::Event(entry));
+    }
+    timer::end_vital_work();
     if !hosts::agent(source.host).dialect.hears_before_tools {
         guard(engine, source, event, true)?;
     }
-    let Some(call) = &event.call else { return Ok(()) };
-    let Some(entry) = source.tool_call(engine, event.call_id.clone(), call)? else { return Ok(()) };
-    heap::expect_growth(heap::FOR_WRITING);
-    let has = |outcome| {
-        entry.actions().iter().any(|action| action.outcome == outcome && action.class != ActionClass::Edit)
-    };
-    let (has_failed, has_passed) = (has(Outcome::Failed), has(Outcome::Passed));
     let shown = match call {
         ToolCall::Shell { output, .. } if has_failed && engine.config.get(keys::FIXES) => {
-            recall_fixes(engine, source, event, output)
+            recall_fixes(engine, source, event, output)?
         }
-        _ => Ok(Vec::new()),
+        _ => Vec::new(),
     };
-    // The call is journaled even if the look-up fails.
-    let (mut writes, outcome) = match shown {
-        Ok(writes) => (writes, Ok(())),
-        Err(error) => (Vec::new(), Err(error)),
-    };
-    writes.push(Pending::Event(entry));
-    engine.write_or_spool(&writes, || {
-        if has_passed { fixes::learn(engine, &source.session, 1) } else { Ok(()) }
-    })?;
-    outcome.and(write(engine, &[], false))
+    let is_journaled = is_journaled?;
+    // A fix that is missed here is learned when the turn is settled.
+    if is_journaled && has_passed && fixes::may_be_proven(engine, &source.session, 1)? {
+        engine.store()?.write(|| fixes::learn(engine, &source.session, 1))?;
+    }
+    if is_journaled || !shown.is_empty() { write(engine, &shown, false) } else { Ok(()) }
 }

@@ -23,7 +23,7 @@ use crate::session::restore::{self, Past};
 use crate::session::summary::{self, Summary};
 use crate::session::{checkpoint, turns};
 use crate::store::{self, Pending};
-use crate::sys::{files, heap};
+use crate::sys::{files, heap, timer};
 
 pub fn handle(engine: &Engine, hook: Hook, host: Host, mut event: HookEvent) -> Result<()> {
     let Some(folder) = event.folder.clone().or_else(|| std::env::current_dir().ok()) else {
@@ -41,15 +41,30 @@ pub fn handle(engine: &Engine, hook: Hook, host: Host, mut event: HookEvent) -> 
     let session = event.session.clone().unwrap_or_else(crate::model::new_ulid);
     let source = Source::new(host, session, event.turn.clone(), folder).started_in(engine, started_in);
     let may_inject = !event.is_from_subagent || engine.config.get(keys::AUTO_RECALL_SUBAGENTS);
+    // What must not be lost is saved before MEMD.md is read, or anything is looked up.
+    let mut prompt = None;
+    let mut saved = Ok(());
+    if hook == Hook::AutoRecall && may_inject {
+        prompt = prompts::save(engine, &source, &event)?;
+    } else if hook == Hook::SessionRestore && may_inject && event.start != Start::Opened {
+        // The loss of context is dated just before now, so that what this hook shows counts as still known.
+        let compacted = Pending::Compacted { session: source.session.clone(), at: Time::now().minus(1) };
+        saved = save(engine, compacted).map(drop);
+    }
+    if matches!(hook, Hook::SessionRestore | Hook::AutoRecall) {
+        timer::end_vital_work();
+    }
     // A MEMD.md that cannot be read or stored now is tried again next time.
     let has_memd = || source.folder.ancestors().any(|folder| folder.join(memd::NAME).is_file());
     if matches!(hook, Hook::SessionRestore | Hook::AutoRecall) && has_memd() {
         let _ = engine.place(&source.folder).and_then(|place| memd::sync(engine, &place));
     }
     match hook {
-        Hook::AutoRecall if may_inject => prompts::auto_recall(engine, &source, &event),
-        Hook::SessionRestore if may_inject => session_restore(engine, &source, &event),
-        Hook::Guard => actions::guard(engine, &source, &event, false),
+        Hook::AutoRecall => {
+            prompt.map_or(Ok(()), |prompt| prompts::auto_recall(engine, &source, &event, prompt))
+        }
+        Hook::SessionRestore if may_inject => session_restore(engine, &source, &event).and(saved),
+        Hook::Guard => actions::before_call(engine, &source, &event),
         Hook::TrackAction => {
             event.look_up_outcome();
             actions::track(engine, &source, &event)
@@ -65,6 +80,17 @@ pub fn handle(engine: &Engine, hook: Hook, host: Host, mut event: HookEvent) -> 
 pub(super) fn inject(moment: Moment, injection: Injection) -> Vec<Pending> {
     reply::add_context(moment, &injection.text);
     injection.surfaces.into_iter().map(Pending::Shown).collect()
+}
+
+/// Makes one write durable, in a transaction of its own. Returns false if the store was locked, so that the
+/// write went to the spool.
+pub(super) fn save(engine: &Engine, write: Pending) -> Result<bool> {
+    let is_applied = Cell::new(false);
+    engine.write_or_spool(&[write], || {
+        is_applied.set(true);
+        Ok(())
+    })?;
+    Ok(is_applied.get())
 }
 
 pub(super) fn write(engine: &Engine, writes: &[Pending], needs_catch_up: bool) -> Result<()> {
@@ -87,19 +113,10 @@ pub(super) fn audience(engine: &Engine, source: &Source, event: &HookEvent) -> R
 fn session_restore(engine: &Engine, source: &Source, event: &HookEvent) -> Result<()> {
     heap::expect_growth(heap::FOR_READING);
     let mut writes = Vec::new();
-    if event.start != Start::Opened {
-        // The loss of context is dated just before now, so that what this hook shows counts as still known.
-        writes.push(Pending::Compacted { session: source.session.clone(), at: Time::now().minus(1) });
-    }
-    // The loss of context is noted even if the look-up fails, so the error waits until then.
-    let mut outcome = Ok(());
     if engine.config.get(keys::RESTORE) {
-        match start_block(engine, source, event) {
-            Ok(injection) => writes.extend(inject(Moment::SessionStart, injection)),
-            Err(error) => outcome = Err(error),
-        }
+        writes = inject(Moment::SessionStart, start_block(engine, source, event)?);
     }
-    outcome.and(write(engine, &writes, slow::syncs(engine)))?;
+    write(engine, &writes, slow::syncs(engine) || engine.store()?.has_unread_requests()?)?;
     let transcripts = hosts::agent(source.host).transcripts;
     if event.start == Start::Compacted
         && transcripts.is_some_and(|transcripts| transcripts.lags_at_compaction)
@@ -122,16 +139,33 @@ fn start_block(engine: &Engine, source: &Source, event: &HookEvent) -> Result<In
     restore::restore(engine, &place, &past, &audience, engine.config.get(keys::RESTORE_BUDGET))
 }
 
+/// Saves the end of a turn or of the session, and then settles the turns that are over. A background process
+/// takes over if the store is locked or the time runs out. Returns how many entries were written, or `None`
+/// if that process is needed.
+fn end_turns(engine: &Engine, source: &Source, event: &HookEvent, end: Pending) -> Result<Option<usize>> {
+    let is_in_store = save(engine, end)?;
+    reply::finish_in_background_if_late(&engine.paths, None);
+    // Only this hook reads the interjections, so the deadline waits for them.
+    let interjections = prompts::interjections(source, event);
+    if interjections.is_empty() {
+        timer::end_vital_work();
+    }
+    let settled = is_in_store.then(|| turns::settle(engine, &source.session, false)).transpose();
+    prompts::learn_from_interjections(engine, source, interjections)?;
+    timer::end_vital_work();
+    match settled {
+        Err(error) if store::is_busy(&error) => Ok(None),
+        settled => settled,
+    }
+}
+
 fn stop(engine: &Engine, source: &Source, event: &HookEvent) -> Result<()> {
     heap::expect_growth(heap::FOR_READING);
     let end_of_turn = source.stop(engine, &event.answer, event.is_continued)?;
-    let entries = Cell::new(None);
-    let settle = || turns::settle(engine, &source.session, false).map(|written| entries.set(Some(written)));
-    engine.write_or_spool(&[Pending::Event(end_of_turn)], settle)?;
-    // With the store locked, the child settles the turn once it is free.
-    write(engine, &[], entries.get() != Some(0) || slow::syncs(engine) || backup::is_due(engine))?;
+    let entries = end_turns(engine, source, event, Pending::Event(end_of_turn))?;
+    let has_leftovers = entries != Some(0) || engine.store()?.has_unread_requests()?;
+    write(engine, &[], has_leftovers || slow::syncs(engine) || backup::is_due(engine))?;
     notices::ask_about_broken_rule(engine, || Ok(engine.place(&source.folder)?.scope()))?;
-    prompts::learn_from_interjections(engine, source, event)?;
     // A session that began before the hooks were there has its request in the transcript only.
     let Some(file) = &event.transcript else { return Ok(()) };
     let summary = engine.store()?.memory_by_ref(&summary::reference(&source.session))?;
@@ -142,12 +176,18 @@ fn stop(engine: &Engine, source: &Source, event: &HookEvent) -> Result<()> {
 }
 
 fn session_end(engine: &Engine, source: &Source, event: &HookEvent) -> Result<()> {
-    turns::settle(engine, &source.session, true)?;
-    prompts::learn_from_interjections(engine, source, event)?;
-    if let Some(file) = &event.transcript {
-        summary::add_transcript(engine, &source.stop(engine, "", false)?, file)?;
-    }
-    catch_up::start(&engine.paths)
+    let finish = || -> Result<()> {
+        end_turns(
+            engine,
+            source,
+            event,
+            Pending::Ended { session: source.session.clone(), at: Time::now() },
+        )?;
+        let Some(file) = &event.transcript else { return Ok(()) };
+        summary::add_transcript(engine, &source.stop(engine, "", false)?, file)
+    };
+    // The background process starts whatever happened, since no later hook of this session will.
+    finish().and(catch_up::start(&engine.paths))
 }
 
 fn save_checkpoint(engine: &Engine, source: &Source, event: &HookEvent) -> Result<()> {

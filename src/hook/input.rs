@@ -2,6 +2,7 @@
 
 use std::io::{ErrorKind, Read};
 
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 use crate::hosts::payload::parse_object;
@@ -10,23 +11,28 @@ const MAX_BYTES: usize = 64 << 20;
 /// Each try parses all that has come so far, and huge input can end many reads with a brace.
 const MAX_EARLY_TRIES: usize = 8;
 
-/// `None` for input that is empty, broken or over the limit.
-pub fn read() -> Option<Value> {
+/// An error never quotes the input, so it can be logged as it is.
+pub fn read() -> Result<Value> {
     let (mut bytes, mut chunk) = (Vec::new(), vec![0; 64 << 10]);
     let (mut stdin, mut tries) = (std::io::stdin().lock(), 0);
     while bytes.len() <= MAX_BYTES {
         match stdin.read(&mut chunk) {
-            Ok(0) => return parse_object(&bytes),
+            Ok(0) => return parse(&bytes),
             Ok(length) => bytes.extend_from_slice(&chunk[..length]),
             Err(error) if error.kind() == ErrorKind::Interrupted => continue,
-            Err(_) => return None,
+            Err(error) => bail!("the payload cannot be read from stdin: {error}"),
         }
         if bytes.trim_ascii_end().ends_with(b"}") && tries < MAX_EARLY_TRIES {
             tries += 1;
             if let Some(payload) = parse_object(&bytes) {
-                return Some(payload);
+                return Ok(payload);
             }
         }
     }
-    None
+    bail!("the payload is larger than {} MB", MAX_BYTES >> 20)
+}
+
+pub fn parse(bytes: &[u8]) -> Result<Value> {
+    ensure!(!bytes.trim_ascii().is_empty(), "the host sent an empty payload");
+    parse_object(bytes).with_context(|| format!("the payload of {} bytes is not a JSON object", bytes.len()))
 }

@@ -15,6 +15,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
+use serde_json::Value;
 
 use reply::finish;
 
@@ -23,7 +24,8 @@ use crate::engine::Engine;
 use crate::hosts::{self, Hook, OLDER_HOOKS, dialect};
 use crate::model::journal::Host;
 use crate::store::{self, Access};
-use crate::sys::{deadline::Deadline, faults::FaultLog, heap, process};
+use crate::sys::faults::{FaultKind, FaultLog};
+use crate::sys::{deadline::Deadline, heap, process, timer};
 use crate::text::redact::Redactor;
 use crate::text::{safe, shorten};
 
@@ -102,7 +104,7 @@ pub fn run_if_named() {
         return;
     }
     heap::keep_whole();
-    process::exit_quietly_on_crash();
+    timer::handle_signals();
     std::panic::set_hook(Box::new(|panic| {
         if let Ok(mut message) = PANIC.lock() {
             *message = panic.to_string();
@@ -129,9 +131,11 @@ pub fn run_if_named() {
 fn run(name: &str, arguments: &Arguments, paths: &Paths, started: Instant) -> Result<()> {
     let engine = Engine::new(paths.clone(), Access::Hook);
     if name == "codex-notify" {
-        reply::log_run(&paths.workspace, "codex-notify", started, notify::TIME_ALLOWED);
+        reply::log_run(&paths.workspace, "codex-notify", started, notify::TIME_ALLOWED, None);
         reply::end_at(started + notify::TIME_ALLOWED);
-        return notify::run(&engine?, arguments.words.last().map_or("", String::as_str));
+        let payload = input::parse(arguments.words.last().map_or("", String::as_str).as_bytes());
+        let Some(payload) = logged_if_bad(payload, paths, name) else { return Ok(()) };
+        return notify::run(&engine?, &payload);
     }
     let allowed = match &engine {
         Ok(engine) => Duration::from_millis(engine.config.get(keys::DEADLINE_MS)),
@@ -139,15 +143,22 @@ fn run(name: &str, arguments: &Arguments, paths: &Paths, started: Instant) -> Re
     };
     let hook = name.parse::<Hook>();
     if let Ok(hook) = hook {
-        reply::log_run(&paths.workspace, hook.name(), started, allowed);
+        let is_check =
+            hook == Hook::Guard && engine.as_ref().is_ok_and(|engine| engine.config.get(keys::GUARD));
+        let checks_for = is_check.then(|| arguments.host.unwrap_or(Host::ClaudeCode));
+        reply::log_run(&paths.workspace, hook.name(), started, allowed, checks_for);
     }
+    timer::await_payload();
     reply::end_at(started + allowed);
     // The payload is read before any error is returned, or the host would write into a closed pipe.
     let payload = input::read();
+    timer::begin_vital_work(allowed);
     // The process is about to end, and closing the store and the mappings would only take time.
     let mut engine = ManuallyDrop::new(engine?);
     let hook = hook?;
-    let Some(payload) = payload.map(ManuallyDrop::new) else { return Ok(()) };
+    let Some(payload) = logged_if_bad(payload, paths, hook.name()).map(ManuallyDrop::new) else {
+        return Ok(());
+    };
     engine.deadline = Deadline::at(started + allowed.mul_f32(RECALL_SHARE));
     let host = dialect::sender(&payload, arguments.host);
     reply::address(host);
@@ -157,10 +168,18 @@ fn run(name: &str, arguments: &Arguments, paths: &Paths, started: Instant) -> Re
     events::handle(&engine, hook, host, dialect::read(host, &payload))
 }
 
+/// Without a payload the host is unknown, so the user hears of this at their next prompt.
+fn logged_if_bad(payload: Result<Value>, paths: &Paths, hook: &str) -> Option<Value> {
+    let log = |error: &anyhow::Error| {
+        FaultLog::new(&paths.workspace).add_as(FaultKind::Payload, hook, &error.to_string())
+    };
+    payload.inspect_err(log).ok()
+}
+
 /// A hook that is switched off does one thing: it tells the user of a pause that an agent made.
 fn run_switched_off(name: &str, arguments: &Arguments, started: Instant) {
     reply::end_at(started + UNCONFIGURED_TIME);
-    let Some(payload) = input::read() else { return };
+    let Ok(payload) = input::read() else { return };
     let Ok(paths) = Paths::new(&arguments.places) else { return };
     let Ok(hook) = name.parse::<Hook>() else { return };
     let host = dialect::sender(&payload, arguments.host);
@@ -175,17 +194,26 @@ fn run_switched_off(name: &str, arguments: &Arguments, started: Instant) {
     }
 }
 
-/// Logs a fault, and tells the user of it once.
+/// Logs a fault, and tells the user of it once. A check that a lock prevented is told of each time, because
+/// the next one may work.
 fn report(paths: &Paths, hook: &str, error: &anyhow::Error) {
-    if store::is_busy(error) {
+    let is_missed_check = hook == Hook::Guard.name() && timer::has_vital_work();
+    // What a locked store could not take is in the spool.
+    if store::is_busy(error) && !is_missed_check {
         return;
     }
     let own_patterns = crate::config::Config::load(paths).map(|config| config.get(keys::REDACT_PATTERNS));
     let redactor = own_patterns.and_then(|patterns| Redactor::new(&patterns)).unwrap_or_default();
     let clean = |text: String| shorten(&safe::one_line(&redactor.clean(&text)), 400);
     let log = FaultLog::new(&paths.workspace);
-    log.add(&clean(hook.to_owned()), &clean(format!("{error:#}")));
-    if hook != "codex-notify" && log.claim_notice() {
-        reply::tell(&format!("pmb is not remembering: {}. Run `pmb doctor`.", clean(error.to_string())));
+    let kind = if is_missed_check { FaultKind::MissedCheck } else { FaultKind::Failure };
+    log.add_as(kind, &clean(hook.to_owned()), &clean(format!("{error:#}")));
+    // The user is told below, so the timer has nothing to add.
+    timer::end_vital_work();
+    if store::is_busy(error) {
+        reply::tell(reply::MISSED_CHECK);
+    } else if hook != "codex-notify" && !reply::is_sent() && log.claim_notice() {
+        let loss = if is_missed_check { "checking your enforced rules" } else { "remembering" };
+        reply::tell(&format!("pmb is not {loss}: {}. Run `pmb doctor`.", clean(error.to_string())));
     }
 }

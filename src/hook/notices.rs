@@ -1,4 +1,4 @@
-//! What the user is told about their lessons, and about a pause.
+//! What the user is told about their lessons, about faults and about a pause.
 
 use anyhow::Result;
 
@@ -8,6 +8,7 @@ use crate::engine::Engine;
 use crate::model::{Memory, Origin, Scope};
 use crate::recall::junk;
 use crate::store::Shelf;
+use crate::sys::faults::FaultLog;
 use crate::teach::Kept;
 use crate::text::{shorten, tail};
 
@@ -74,6 +75,13 @@ pub fn tell_of_junk_once(engine: &Engine) -> Result<()> {
         ));
     }
     Ok(())
+}
+
+/// Tells of a fault that its own hook could not tell of, such as a timeout.
+pub fn of_faults(paths: &Paths) {
+    if let Some(fault) = FaultLog::new(&paths.workspace).claim_notice_of_last() {
+        tell(&format!("pmb had a {} in {}: {}. Run `pmb doctor`.", fault.kind, fault.place, fault.message));
+    }
 }
 
 /// A session that a variable switches off, such as pmb's own call of an LLM, may have no user to tell.

@@ -4,12 +4,12 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::Result;
+use serde_json::Value;
 
 use super::Arguments;
 use crate::chores::catch_up;
 use crate::engine::Engine;
 use crate::hosts::dialect::codex::{FinishedTurn, finished_turn};
-use crate::hosts::payload::parse_object;
 use crate::hosts::transcript::{Said, Transcript, codex};
 use crate::model::journal::Host;
 use crate::session::capture::{Source, stop_call};
@@ -29,9 +29,8 @@ pub fn start_chained(arguments: &mut Arguments) {
     }
 }
 
-pub fn run(engine: &Engine, payload: &str) -> Result<()> {
-    let Some(payload) = parse_object(payload.as_bytes()) else { return Ok(()) };
-    let Some(FinishedTurn { session, turn, folder, answer }) = finished_turn(&payload) else { return Ok(()) };
+pub fn run(engine: &Engine, payload: &Value) -> Result<()> {
+    let Some(FinishedTurn { session, turn, folder, answer }) = finished_turn(payload) else { return Ok(()) };
     if engine.config.excludes(&engine.paths, &folder) {
         return Ok(());
     }

@@ -7,9 +7,9 @@ use super::{notices, reply};
 use crate::chores::catch_up;
 use crate::config::keys;
 use crate::engine::Engine;
-use crate::hosts::{self, HookEvent, Moment};
+use crate::hosts::{self, Hook, HookEvent, Moment};
 use crate::model::Time;
-use crate::model::journal::{Event, Surface};
+use crate::model::journal::{Event, Happening, Surface};
 use crate::recall::audience::Audience;
 use crate::recall::lexicon;
 use crate::recall::prompt::{self, Recalled};
@@ -23,15 +23,40 @@ use crate::text::unwrap;
 /// Reading an interjection may run the encoder, and the end of a turn must stay quick.
 const MAX_INTERJECTIONS: usize = 5;
 
-pub fn auto_recall(engine: &Engine, source: &Source, event: &HookEvent) -> Result<()> {
-    let request = &unwrap::request(&event.prompt);
-    let intent = lexicon::classify(&engine.paths, request);
+/// A prompt that deserves a recall.
+pub struct Prompt {
+    request: String,
+    intent: Intent,
+    /// The journal's event. A subagent's task has none, because it is not what the user asked.
+    event: Option<Event>,
+    /// Recall goes on even if the prompt could not be spooled, so the error waits until then.
+    spooled: Result<()>,
+}
+
+/// Spools the prompt, so that a later process journals it and learns from it if this one does not get that
+/// far. Returns `None` for a prompt such as "ok".
+pub fn save(engine: &Engine, source: &Source, event: &HookEvent) -> Result<Option<Prompt>> {
+    let request = unwrap::request(&event.prompt);
+    let intent = lexicon::classify(&engine.paths, &request);
     if matches!(intent, Intent::Trivial | Intent::Machine) {
-        return Ok(());
+        return Ok(None);
     }
     heap::expect_growth(heap::FOR_READING);
-    reply::start_watchdog();
-    // A subagent has a context of its own, and its task is not what the user asked.
+    let mut prompt = Prompt { request, intent, event: None, spooled: Ok(()) };
+    if !event.is_from_subagent {
+        let entry = source.prompt(engine, &prompt.request, Vec::new())?;
+        let unread = Source::unread(engine, entry.clone(), &prompt.request)?;
+        let held = Spool::new(&engine.paths).hold(&[unread]);
+        prompt.spooled = held.map(|held| reply::finish_in_background_if_late(&engine.paths, Some(held)));
+        prompt.event = Some(entry);
+    }
+    Ok(Some(prompt))
+}
+
+pub fn auto_recall(engine: &Engine, source: &Source, event: &HookEvent, prompt: Prompt) -> Result<()> {
+    let Prompt { request, intent, event: entry, spooled } = prompt;
+    let request = &request;
+    // A subagent has a context of its own.
     let is_users = !event.is_from_subagent;
     let audience = || if is_users { audience(engine, source, event) } else { Ok(Audience::default()) };
     let budget = engine.config.get(keys::AUTO_RECALL_BUDGET);
@@ -49,27 +74,59 @@ pub fn auto_recall(engine: &Engine, source: &Source, event: &HookEvent) -> Resul
     if let Some(intent) = recalled.intent_by_model {
         lexicon::note(&engine.paths, request, intent);
     }
-    let is_request = is_users && recalled.intent != Intent::Trivial;
-    if is_request {
-        writes.push(Pending::Event(source.prompt(engine, request, weighed)?));
+    let mut entry = entry.filter(|_| recalled.intent != Intent::Trivial || outcome.is_err());
+    if let Some(Event { what: Happening::Prompt { weighed: candidates, .. }, .. }) = &mut entry {
+        *candidates = weighed;
     }
+    let asked_at = entry.as_ref().map(|entry| entry.at);
+    writes.extend(entry.map(Pending::Event));
     outcome.and(write(engine, &writes, recalled.index_lags))?;
-    if is_request { learn_from(engine, source, request) } else { Ok(()) }
+    match asked_at {
+        Some(at) => learn_from(engine, source, request, at)?,
+        None => discard_spooled(),
+    }
+    if is_users && hosts::agent(source.host).dialect.shows_messages_of.contains(&Hook::AutoRecall) {
+        notices::of_faults(&engine.paths);
+    }
+    spooled
 }
 
-fn learn_from(engine: &Engine, source: &Source, request: &str) -> Result<()> {
+fn discard_spooled() {
+    if let Some(held) = reply::take_held() {
+        held.discard();
+    }
+}
+
+fn learn_from(engine: &Engine, source: &Source, request: &str, at: Time) -> Result<()> {
     let (teaching, is_worth_asking) = source.read(engine, request)?;
+    // A later process knows by the prompt's time what has been stored already.
+    let teaching = teaching.map(|teaching| Event { at, ..teaching });
+    // This late, the request was read without the model. Unless that sufficed, it is read again with it.
+    let is_sure = |event: &Event| matches!(&event.what, Happening::Teaching(all) if all.iter().all(|taught| taught.is_sure));
+    if engine.deadline.has_passed()
+        && !teaching.as_ref().is_some_and(is_sure)
+        && let Some(held) = reply::take_held()
+    {
+        drop(held);
+        catch_up::start(&engine.paths)?;
+        return ask_agent(engine, source, is_worth_asking, &[]);
+    }
     let kept = match teaching {
         Some(teaching) => keep(engine, teaching)?,
         None => Vec::new(),
     };
-    let Some(line) = scribe::request(engine, &source.session, is_worth_asking, &kept)? else { return Ok(()) };
+    discard_spooled();
+    ask_agent(engine, source, is_worth_asking, &kept)
+}
+
+fn ask_agent(engine: &Engine, source: &Source, is_worth_asking: bool, kept: &[Kept]) -> Result<()> {
+    let Some(line) = scribe::request(engine, &source.session, is_worth_asking, kept)? else { return Ok(()) };
     reply::add_context(Moment::Prompt, &line);
     let store = engine.store()?;
     store.write(|| store.mark_asked(&source.session, Time::now()))
 }
 
-/// Stores what was taught and tells the user. With the store locked, it is spooled for the end of the turn.
+/// Stores what was taught and tells the user. With the store locked, it is spooled for the next catch-up.
 fn keep(engine: &Engine, event: Event) -> Result<Vec<Kept>> {
     let store = engine.store()?;
     let keep = || {
@@ -99,14 +156,21 @@ fn keep(engine: &Engine, event: Event) -> Result<Vec<Kept>> {
     Ok(kept)
 }
 
-/// Learns from what the user queued, or said when refusing a call, since their last prompt.
-pub fn learn_from_interjections(engine: &Engine, source: &Source, event: &HookEvent) -> Result<()> {
-    let Some(file) = &event.transcript else { return Ok(()) };
-    let transcripts = hosts::agent(source.host).transcripts;
-    let Some(find) = transcripts.and_then(|transcripts| transcripts.recent_interjections) else {
-        return Ok(());
-    };
-    let interjections = find(file);
+/// Finds what the user recently queued, or said when refusing a call.
+pub fn interjections(source: &Source, event: &HookEvent) -> Vec<(Time, String)> {
+    let find = hosts::agent(source.host).transcripts.and_then(|transcripts| transcripts.recent_interjections);
+    match (find, &event.transcript) {
+        (Some(find), Some(file)) => find(file),
+        _ => Vec::new(),
+    }
+}
+
+/// Learns from those interjections that came since the user's last prompt.
+pub fn learn_from_interjections(
+    engine: &Engine,
+    source: &Source,
+    interjections: Vec<(Time, String)>,
+) -> Result<()> {
     if interjections.is_empty() {
         return Ok(());
     }

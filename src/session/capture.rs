@@ -9,12 +9,15 @@ use crate::engine::Engine;
 use crate::hosts::payload::ToolCall;
 use crate::model::journal::{Action, ActionClass, Event, Happening, Host, Outcome, Weighed};
 use crate::model::{Time, new_ulid};
+use crate::store::Pending;
 use crate::sys::git::Checkout;
 use crate::teach::{self, Reading};
 use crate::text::redact::{Redactor, is_secrets_file, strip_private};
 use crate::text::{output, shell, signature};
 
 const PROMPT_CHARS: usize = 1000;
+/// This covers every line of a request from which a live note can come.
+const UNREAD_CHARS: usize = 10_000;
 const ANSWER_CHARS: usize = 500;
 const SUBJECT_CHARS: usize = 300;
 const ERROR_CHARS: usize = 200;
@@ -73,6 +76,14 @@ impl Source {
         let call = self.turn.as_ref().map(|turn| format!("prompt:{turn}"));
         let text = engine.redactor()?.clean_and_shorten(prompt, PROMPT_CHARS);
         Ok(self.event(call, Happening::Prompt { text, weighed }))
+    }
+
+    /// Makes the write that saves a prompt for a later process, which then learns from its request.
+    pub fn unread(engine: &Engine, prompt: Event, request: &str) -> Result<Pending> {
+        if !engine.config.get(keys::CAPTURE) {
+            return Ok(Pending::Event(prompt));
+        }
+        Ok(Pending::Unread { prompt, request: engine.redactor()?.clean_and_shorten(request, UNREAD_CHARS) })
     }
 
     /// Returns an event with the rules and facts that a request states, if it states any, and whether the

@@ -148,15 +148,19 @@ pub fn keep(engine: &Engine, fix: Memory) -> Result<bool> {
 
 /// Keeps the fixes that the last `new` events of a session's journal prove.
 pub fn learn(engine: &Engine, session: &str, new: usize) -> Result<()> {
-    let store = engine.store()?;
-    if !store.has_recent_failure(session, LOOK_BACK + new as u32)? {
+    if !may_be_proven(engine, session, new)? {
         return Ok(());
     }
-    let rows = store.session_events(session, LOOK_BACK + new as u32)?;
+    let rows = engine.store()?.session_events(session, LOOK_BACK + new as u32)?;
     for fix in find(engine, rows.iter().map(|row| &row.event), new)? {
         keep(engine, fix)?;
     }
     Ok(())
+}
+
+/// Whether a failure came shortly before the session's last `new` events, so that they may prove a fix.
+pub fn may_be_proven(engine: &Engine, session: &str, new: usize) -> Result<bool> {
+    engine.store()?.has_recent_failure(session, LOOK_BACK + new as u32)
 }
 
 /// Finds the stored fixes of the errors that have these signatures.

@@ -140,14 +140,16 @@ fn complete(store: &Store, session: &str, turn: &mut Turn) -> Result<()> {
 /// written.
 pub fn settle(engine: &Engine, session: &str, all: bool) -> Result<usize> {
     let store = engine.store()?;
-    let is_over = |turn: &Turn| all || turn.has_ended || turn.last().at < Time::now().minus(ABANDONED_AFTER);
     store.write(|| {
         let mut written = 0;
-        let turns: Vec<Turn> = unsettled(store, session)?.into_iter().filter(is_over).collect();
+        let over_until = store.ended_at(session)?.max(Some(Time::now().minus(ABANDONED_AFTER)));
+        let mut turns = unsettled(store, session)?;
+        // What the user taught does not wait for the end of its turn.
+        for event in turns.iter().flat_map(Turn::events) {
+            teach::keep_all(engine, event)?;
+        }
+        turns.retain(|turn| all || turn.has_ended || Some(turn.last().at) <= over_until);
         for turn in &turns {
-            for event in turn.events() {
-                teach::keep_all(engine, event)?;
-            }
             followcheck::apply(store, &followcheck::judge(store, turn)?)?;
             if let autowrite::Decision::Write(entry) = autowrite::decide(engine, turn)? {
                 autowrite::write(engine, *entry)?;
@@ -165,7 +167,7 @@ pub fn settle(engine: &Engine, session: &str, all: bool) -> Result<usize> {
     })
 }
 
-/// Settles what Stop hooks could not: spooled and abandoned turns.
+/// Settles what Stop hooks could not: spooled and abandoned turns, and those of sessions that have ended.
 pub fn settle_overdue(engine: &Engine) -> Result<()> {
     for session in engine.store()?.unsettled_sessions()? {
         settle(engine, &session, false)?;

@@ -27,7 +27,7 @@ impl Store {
         Ok(())
     }
 
-    fn events(&self, condition: &str, params: impl rusqlite::Params) -> Result<Vec<JournalRow>> {
+    pub(super) fn events(&self, condition: &str, params: impl rusqlite::Params) -> Result<Vec<JournalRow>> {
         let sql =
             format!("SELECT id, entry, host, session, turn, call, at, folder, what FROM journal {condition}");
         let mut rows = self.all(&sql, params, |row| {

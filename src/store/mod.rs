@@ -19,6 +19,7 @@ mod surfaces;
 mod synced;
 mod tokens;
 mod undo;
+mod unread;
 
 use std::path::PathBuf;
 
@@ -37,7 +38,7 @@ pub use memories::{Change, erasure_digest};
 pub use open::Access;
 pub use projects::Project;
 pub use query::{Filter, Order, Shelf};
-pub use spool::{Pending, Spool};
+pub use spool::{Held, Pending, Spool};
 pub use synced::{Changed, Synced};
 pub use tokens::{EVERY_PROJECT, Grant};
 pub use undo::Done;

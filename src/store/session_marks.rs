@@ -14,6 +14,15 @@ impl Store {
         self.meta(&format!("session:{session}:compacted"))
     }
 
+    pub(super) fn mark_ended(&self, session: &str, at: Time) -> Result<()> {
+        self.set_meta(&format!("session:{session}:ended"), at)
+    }
+
+    /// When the session last ended. It may have been resumed since.
+    pub fn ended_at(&self, session: &str) -> Result<Option<Time>> {
+        self.meta(&format!("session:{session}:ended"))
+    }
+
     /// Notes that the agent was asked to store something.
     pub fn mark_asked(&self, session: &str, at: Time) -> Result<()> {
         self.set_meta(&format!("session:{session}:asked:{}", at.0), at)

@@ -1,6 +1,7 @@
-//! Writes that a hook could not make, kept as files for the next writer.
+//! Writes that a hook could not make, or may not live to make, kept as files for the next writer.
 
-use std::io::{ErrorKind, Write};
+use std::fs::File;
+use std::io::{ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -10,7 +11,8 @@ use super::Store;
 use crate::config::Paths;
 use crate::model::journal::{Event, Surface};
 use crate::model::{Time, new_ulid};
-use crate::sys::{faults::FaultLog, files};
+use crate::sys::faults::{FaultKind, FaultLog};
+use crate::sys::files;
 
 /// A store that stays broken must not fill the disk.
 const MAX_FILES: usize = 20_000;
@@ -25,7 +27,43 @@ const SET_ASIDE: &str = "unread";
 pub enum Pending {
     Event(Event),
     Shown(Surface),
-    Compacted { session: String, at: Time },
+    Compacted {
+        session: String,
+        at: Time,
+    },
+    Ended {
+        session: String,
+        at: Time,
+    },
+    /// A prompt's event, with the redacted request that has yet to be read for rules and facts.
+    Unread {
+        prompt: Event,
+        request: String,
+    },
+}
+
+/// A spool file that writers pass over until this is dropped, or its process ends in whatever way.
+pub struct Held {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Held {
+    /// Removes the file, since its writes have been made. If it stays, they are made again to no effect.
+    pub fn discard(self) {
+        let _ = std::fs::remove_file(&self.path);
+    }
+}
+
+/// Returns `None` for a file that a running hook holds.
+fn read_unless_held(path: &Path) -> std::io::Result<Option<Vec<u8>>> {
+    let mut file = File::open(path)?;
+    if matches!(file.try_lock_shared(), Err(std::fs::TryLockError::WouldBlock)) {
+        return Ok(None);
+    }
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    Ok(Some(bytes))
 }
 
 /// The default spool is always empty.
@@ -40,11 +78,21 @@ impl Spool {
     }
 
     pub fn add(&self, writes: &[Pending]) -> Result<()> {
+        self.hold(writes).map(drop)
+    }
+
+    /// Spools writes that the caller means to make itself.
+    pub fn hold(&self, writes: &[Pending]) -> Result<Held> {
         ensure!(self.files().len() < MAX_FILES, "{} is full", self.folder.display());
         let name = self.folder.join(new_ulid());
-        let write = || -> Result<()> {
-            files::open_private(&name)?.write_all(&serde_json::to_vec(writes)?)?;
-            Ok(std::fs::rename(&name, name.with_extension("json"))?)
+        let write = || -> Result<Held> {
+            let mut file = files::open_private(&name)?;
+            // Where files cannot be locked, the writes are merely applied early.
+            let _ = file.try_lock();
+            file.write_all(&serde_json::to_vec(writes)?)?;
+            let path = name.with_extension("json");
+            std::fs::rename(&name, &path)?;
+            Ok(Held { path, _lock: file })
         };
         let written = write();
         if written.is_err() {
@@ -55,16 +103,28 @@ impl Spool {
 
     /// Lists the files that wait, oldest first.
     pub fn files(&self) -> Vec<PathBuf> {
+        self.files_ending_in("json")
+    }
+
+    fn files_ending_in(&self, ending: &str) -> Vec<PathBuf> {
         let mut files = files::walk(&self.folder);
-        files.retain(|file| file.extension().is_some_and(|extension| extension == "json"));
+        files.retain(|file| file.extension().is_some_and(|extension| extension == ending));
         files.sort();
         files
     }
 
+    /// Takes the files that cannot be applied out of the queue, and lists all that have been set aside.
+    pub fn sift(&self) -> Vec<PathBuf> {
+        for file in self.files() {
+            self.read(&file);
+        }
+        self.files_ending_in(SET_ASIDE)
+    }
+
     /// Reads the writes in a file. A file that yields none leaves the queue, so its fault is logged once.
     fn read(&self, file: &Path) -> Option<Vec<Pending>> {
-        let bytes = match std::fs::read(file) {
-            Ok(bytes) => bytes,
+        let bytes = match read_unless_held(file) {
+            Ok(bytes) => bytes?,
             // The previous writer removes the files that it has applied after it releases the store.
             Err(error) if error.kind() == ErrorKind::NotFound => return None,
             Err(error) => {
@@ -98,7 +158,11 @@ impl Spool {
 
     fn log(&self, file: &Path, what_happened: &str) {
         if let (Some(workspace), Some(name)) = (self.folder.parent(), file.file_name()) {
-            FaultLog::new(workspace).add("spool", &format!("spool/{} {what_happened}", name.display()));
+            FaultLog::new(workspace).add_as(
+                FaultKind::Spool,
+                "spool",
+                &format!("spool/{} {what_happened}", name.display()),
+            );
         }
     }
 }
@@ -110,6 +174,8 @@ impl Store {
                 Pending::Event(event) => self.add_event(event)?,
                 Pending::Shown(surface) => self.add_surface(surface)?,
                 Pending::Compacted { session, at } => self.clear_context(session, *at)?,
+                Pending::Ended { session, at } => self.mark_ended(session, *at)?,
+                Pending::Unread { prompt, request } => self.add_unread_request(prompt, request)?,
             }
         }
         Ok(())

@@ -11,6 +11,7 @@ pub mod pages;
 pub mod process;
 pub mod secret;
 pub mod stamp;
+pub mod timer;
 pub mod timings;
 pub mod tree;
 pub mod zone;

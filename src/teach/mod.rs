@@ -6,6 +6,7 @@ mod keyed;
 mod reading;
 pub mod repeats;
 pub mod scribe;
+pub mod unread;
 
 pub use keep::{Kept, keep_all};
 pub use reading::{Reading, read, vector};

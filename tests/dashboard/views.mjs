@@ -1,6 +1,7 @@
 // Every view, empty and full, and the ways between them.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { button, DESKTOP, sees } from "./harness.mjs";
 
 /** Each place, with what it says in an empty workspace and in the demo. */
@@ -117,6 +118,17 @@ async function aSessionHasSnippetsAndACheckpoint(demo) {
   await sees(demo.main.getByRole("region", { name: "Checkpoint" }), "Refunds now create a credit note");
 }
 
+async function performanceShowsFaultsUntilTheyAreCleared(demo) {
+  execFileSync(demo.binary, ["hook", "stop", "-w", demo.name], { input: "" });
+  await demo.visit("performance");
+  const faults = demo.main.getByRole("region", { name: "Faults" });
+  await sees(faults, /1 hook fault .* in stop: the host sent an empty payload/);
+  await demo.run("doctor", "--clear-faults");
+  await demo.visit("overview");
+  await demo.visit("performance");
+  assert.equal(await faults.count(), 0);
+}
+
 export const checks = [
   everyViewEmptyAndFull,
   everyViewOnAPhoneInTheDark,
@@ -124,4 +136,5 @@ export const checks = [
   theAddressHoldsProjectFilterAndMemory,
   theMapLeadsToMemories,
   aSessionHasSnippetsAndACheckpoint,
+  performanceShowsFaultsUntilTheyAreCleared,
 ];

@@ -181,6 +181,7 @@ pub struct Latencies {
     pub calls: Vec<Latency>,
     pub since: Option<f64>,
     pub deadline_ms: u64,
+    pub faults: Vec<health::Trouble>,
 }
 
 /// The percentiles of one hook or tool, in milliseconds.
@@ -228,6 +229,7 @@ impl Operation for Performance {
             calls: by_name.into_iter().map(row).collect(),
             since: all.first().map(|call| call.at.epoch_seconds()),
             deadline_ms: context.engine.config.get(keys::DEADLINE_MS),
+            faults: health::troubles(&context.engine.paths),
         })
     }
 }

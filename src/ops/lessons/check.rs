@@ -24,7 +24,9 @@ impl Operation for Check {
     type Output = Vec<ConcernedRule>;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
-        let found = guard::check(&context.engine, &context.place("")?, &context.folder, &self.0)?;
+        let place = context.place("")?;
+        let found = guard::Check::new(&context.engine, &place, &context.folder, &self.0)?
+            .concerns(&context.engine)?;
         Ok(found
             .iter()
             .map(|(rule, concern)| ConcernedRule {
