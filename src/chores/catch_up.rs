@@ -39,8 +39,7 @@ fn tend_journal(engine: &Engine) -> Result<()> {
     let store = engine.store()?;
     store.drain_spool()?;
     store.index_notes_with_paths()?;
-    // A request that cannot be learned from must not keep turns from being written up.
-    let learned = unread::learn_from_all(engine);
+    unread::learn_from_all(engine)?;
     turns::settle_overdue(engine)?;
     repeats::propose_from_journal(engine)?;
     for memory in store.expired()? {
@@ -50,10 +49,7 @@ fn tend_journal(engine: &Engine) -> Result<()> {
     remove_old_drafts(&engine.paths);
     let oldest = Time::now().minus(engine.config.get(keys::JOURNAL_DAYS) * DAY);
     while store.write(|| store.expire_journal(oldest))? {}
-    if store.has_long_wal() {
-        store.checkpoint()?;
-    }
-    learned
+    if store.has_long_wal() { store.checkpoint() } else { Ok(()) }
 }
 
 /// Removes the files that killed processes have left half written.

@@ -28,7 +28,7 @@ const MAX_READ: usize = 30;
 /// A rule is shown from this chance on. The value was chosen by cross-validation on
 /// fixtures/guard/training.jsonl.
 const LIKELY: f32 = 0.55;
-const MAX_COMMANDS: usize = 50;
+const MAX_COMMANDS: usize = 200;
 
 crate::model::named_enum! {
     Concern "concern" {
@@ -44,17 +44,23 @@ crate::model::named_enum! {
 pub struct Act {
     calls: Vec<Call>,
     files: Vec<std::path::PathBuf>,
+    /// The act is larger than what was read of it.
+    is_cut: bool,
 }
 
 impl Act {
     pub fn edit(files: impl IntoIterator<Item = std::path::PathBuf>) -> Self {
-        Self { files: files.into_iter().take(MAX_COMMANDS).collect(), calls: Vec::new() }
+        let mut all = files.into_iter();
+        let files = all.by_ref().take(MAX_COMMANDS).collect();
+        Self { files, calls: Vec::new(), is_cut: all.next().is_some() }
     }
 
     pub fn shell(line: &str) -> Self {
-        let mut act = Self::default();
+        let commands = shell::parse(line);
+        let is_cut = commands.len() > MAX_COMMANDS || line.len() > shell::MAX_LINE_BYTES;
+        let mut act = Self { is_cut, ..Self::default() };
         let mut folder = std::path::PathBuf::new();
-        for command in shell::parse(line).iter().take(MAX_COMMANDS) {
+        for command in commands.iter().take(MAX_COMMANDS) {
             folder.extend(command.new_folder());
             act.files.extend(command.changed_files().iter().map(|file| folder.join(file)));
             let words = command.words();
@@ -71,7 +77,7 @@ impl Act {
 
     /// Whether the act only reads, in which case the store need not be opened.
     pub fn is_harmless(&self) -> bool {
-        self.calls.is_empty() && self.files.is_empty()
+        self.calls.is_empty() && self.files.is_empty() && !self.is_cut
     }
 }
 
@@ -149,6 +155,11 @@ impl<'a> Check<'a> {
     pub fn denying_rules(&self) -> Vec<Memory> {
         let is_broken = |rule: &Memory| self.pairs(rule).iter().any(|pair| pair.is_forbidden);
         self.rules.iter().filter(|rule| rule.is_enforced() && is_broken(rule)).cloned().collect()
+    }
+
+    /// Whether the part of the act that was too large to read could break an enforced rule.
+    pub fn is_incomplete(&self, engine: &Engine) -> Result<bool> {
+        Ok(self.act.is_cut && engine.store()?.has_enforced_rule(&self.place.scope())?)
     }
 
     /// Finds the rules that concern the act. Enforced rules come first, and broken rules come before touched

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::events::{audience, inject, save, write};
-use super::reply;
+use super::{notices, reply};
 use crate::config::keys;
 use crate::engine::{Engine, Place};
 use crate::guard::{Act, Check, Concern};
@@ -56,6 +56,7 @@ fn guard(engine: &Engine, source: &Source, event: &HookEvent, is_afterwards: boo
     if !is_afterwards && deny(engine, source, &place, &own.denying_rules())? {
         return Ok(());
     }
+    let mut is_incomplete = own.is_incomplete(engine)?;
     // In another repository that the agent has entered, that one's rules hold as well.
     let mut found_there = Vec::new();
     if let Some(entered) = source
@@ -71,10 +72,14 @@ fn guard(engine: &Engine, source: &Source, event: &HookEvent, is_afterwards: boo
             if !is_afterwards && deny(engine, source, &place, &denying)? {
                 return Ok(());
             }
+            is_incomplete |= other.is_incomplete(engine)?;
             timer::end_vital_work();
             found_there = other.concerns(engine)?;
             found_there.retain(|(rule, _)| rule.project.is_some());
         }
+    }
+    if is_incomplete && !is_afterwards {
+        notices::of_call_too_large(&engine.paths);
     }
     timer::end_vital_work();
     if !is_afterwards && !hosts::agent(source.host).dialect.hears_before_tools {

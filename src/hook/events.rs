@@ -150,7 +150,7 @@ fn end_turns(engine: &Engine, source: &Source, event: &HookEvent, end: Pending) 
     if interjections.is_empty() {
         timer::end_vital_work();
     }
-    let settled = is_in_store.then(|| turns::settle(engine, &source.session, false)).transpose();
+    let settled = is_in_store.then(|| turns::settle(engine, &source.session)).transpose();
     prompts::learn_from_interjections(engine, source, interjections)?;
     timer::end_vital_work();
     match settled {

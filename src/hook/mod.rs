@@ -208,8 +208,6 @@ fn report(paths: &Paths, hook: &str, error: &anyhow::Error) {
     let log = FaultLog::new(&paths.workspace);
     let kind = if is_missed_check { FaultKind::MissedCheck } else { FaultKind::Failure };
     log.add_as(kind, &clean(hook.to_owned()), &clean(format!("{error:#}")));
-    // The user is told below, so the timer has nothing to add.
-    timer::end_vital_work();
     if store::is_busy(error) {
         reply::tell(reply::MISSED_CHECK);
     } else if hook != "codex-notify" && !reply::is_sent() && log.claim_notice() {

@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 
-use super::reply::tell;
+use super::reply::{MISSED_CHECK, tell};
 use crate::config::Paths;
 use crate::engine::Engine;
+use crate::hosts::Hook;
 use crate::model::{Memory, Origin, Scope};
 use crate::recall::junk;
 use crate::store::Shelf;
-use crate::sys::faults::FaultLog;
+use crate::sys::faults::{FaultKind, FaultLog};
 use crate::teach::Kept;
 use crate::text::{shorten, tail};
 
@@ -82,6 +83,12 @@ pub fn of_faults(paths: &Paths) {
     if let Some(fault) = FaultLog::new(&paths.workspace).claim_notice_of_last() {
         tell(&format!("pmb had a {} in {}: {}. Run `pmb doctor`.", fault.kind, fault.place, fault.message));
     }
+}
+
+pub fn of_call_too_large(paths: &Paths) {
+    let message = "a call was too large to be checked whole against the enforced rules";
+    FaultLog::new(&paths.workspace).add_as(FaultKind::MissedCheck, Hook::Guard.name(), message);
+    tell(MISSED_CHECK);
 }
 
 /// A session that a variable switches off, such as pmb's own call of an LLM, may have no user to tell.

@@ -64,6 +64,6 @@ pub fn run(engine: &Engine, payload: &Value) -> Result<()> {
     }
     events.push(source.stop(engine, &answer, false)?);
     let writes: Vec<_> = events.into_iter().map(Pending::Event).collect();
-    engine.write_or_spool(&writes, || turns::settle(engine, &source.session, false).map(drop))?;
+    engine.write_or_spool(&writes, || turns::settle(engine, &source.session).map(drop))?;
     catch_up::start(&engine.paths)
 }

@@ -136,9 +136,9 @@ fn complete(store: &Store, session: &str, turn: &mut Turn) -> Result<()> {
     Ok(())
 }
 
-/// Settles each turn that has ended or, with `all`, every turn. Returns how many activity entries were
-/// written.
-pub fn settle(engine: &Engine, session: &str, all: bool) -> Result<usize> {
+/// Settles each turn that has ended, was abandoned, or whose session has ended. Returns how many activity
+/// entries were written.
+pub fn settle(engine: &Engine, session: &str) -> Result<usize> {
     let store = engine.store()?;
     store.write(|| {
         let mut written = 0;
@@ -148,7 +148,7 @@ pub fn settle(engine: &Engine, session: &str, all: bool) -> Result<usize> {
         for event in turns.iter().flat_map(Turn::events) {
             teach::keep_all(engine, event)?;
         }
-        turns.retain(|turn| all || turn.has_ended || Some(turn.last().at) <= over_until);
+        turns.retain(|turn| turn.has_ended || Some(turn.last().at) <= over_until);
         for turn in &turns {
             followcheck::apply(store, &followcheck::judge(store, turn)?)?;
             if let autowrite::Decision::Write(entry) = autowrite::decide(engine, turn)? {
@@ -170,7 +170,7 @@ pub fn settle(engine: &Engine, session: &str, all: bool) -> Result<usize> {
 /// Settles what Stop hooks could not: spooled and abandoned turns, and those of sessions that have ended.
 pub fn settle_overdue(engine: &Engine) -> Result<()> {
     for session in engine.store()?.unsettled_sessions()? {
-        settle(engine, &session, false)?;
+        settle(engine, &session)?;
     }
     Ok(())
 }

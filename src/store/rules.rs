@@ -34,6 +34,11 @@ impl Store {
         Ok(notes)
     }
 
+    pub fn has_enforced_rule(&self, scope: &Scope) -> Result<bool> {
+        let sql = "SELECT 1 FROM memories WHERE project IN (?, '') AND enforced AND archived_at IS NULL";
+        Ok(self.value::<bool>(sql, [scope.project().unwrap_or_default()])?.is_some())
+    }
+
     /// Finds the rules that have a needle at the start of a word. Returns every enforced one, and then the
     /// `most` others that have the most needles.
     pub fn rules_with(&self, scope: &Scope, needles: &[String], most: usize) -> Result<Vec<Memory>> {
@@ -41,6 +46,8 @@ impl Store {
             needles.iter().filter(|needle| (2..100).contains(&needle.len())).collect();
         needles.sort();
         needles.dedup();
+        // An enforced rule must not be missed because its needle was among those left out.
+        let has_all_needles = needles.len() <= MAX_NEEDLES;
         needles.truncate(MAX_NEEDLES);
         let finder = AhoCorasick::builder()
             .ascii_case_insensitive(true)
@@ -60,7 +67,7 @@ impl Store {
                 let distinct = matches.fold(0u128, |seen, found| seen | 1 << found.pattern().as_usize());
                 Ok((row.get(1)?, distinct.count_ones(), row.get(0)?))
             })?;
-        found.retain(|(_, matches, _)| *matches > 0);
+        found.retain(|(is_enforced, matches, _)| *matches > 0 || (*is_enforced && !has_all_needles));
         found.sort_unstable_by(|a, b| b.cmp(a));
         found.truncate(most + found.iter().filter(|(is_enforced, ..)| *is_enforced).count());
         let mut rules = Vec::new();

@@ -6,7 +6,7 @@ use brush_parser::{Token, TokenizerOptions, uncached_tokenize_str};
 
 use crate::model::journal::ActionClass;
 
-const MAX_LINE_BYTES: usize = 32 << 10;
+pub const MAX_LINE_BYTES: usize = 32 << 10;
 /// The tokenizer recurses into each `$(` and `${`.
 const MAX_SUBSTITUTIONS: usize = 100;
 

@@ -37,6 +37,7 @@ fn bad_input_and_bad_flags_are_harmless() {
         }
         assert!(home.hook("codex", hook, &wrong_types)["systemMessage"].is_null());
     }
+    assert_has(&home.fail(&["doctor"]), &["bad payload: 35 hook faults"]);
     for args in [
         &["hook"][..],
         &["hook", "gone"],
@@ -97,16 +98,16 @@ fn waiting_hook(home: &Home) -> (Child, ChildStdin) {
 }
 
 #[test]
-fn a_missed_deadline_is_shown_by_doctor_without_alarm() {
+fn a_payload_that_never_ends_is_a_missed_check() {
     let home = Home::new();
     home.run(&["learn", LESSON]);
     home.run(&["config", "set", "hooks.deadline_ms", "50"]);
     let (hook, _stdin) = waiting_hook(&home);
-    assert_eq!(reply_of(&hook.wait_with_output().unwrap()), Value::Null);
+    assert_has(&reply_of(&hook.wait_with_output().unwrap()).to_string(), &["missed its check"]);
 
     home.run(&["config", "set", "hooks.deadline_ms", "4000"]);
-    assert_eq!(notices(&home, 1, |args| home.command(args)), [""; 0]);
-    assert_has(&home.run(&["doctor"]), &["1 hook fault", "in guard", "deadline of 50 ms"]);
+    assert_eq!(notices(&home, 2, |args| home.command(args)).len(), 1);
+    assert_has(&home.fail(&["doctor"]), &["1 hook fault", "in guard", "deadline of 50 ms"]);
 }
 
 #[test]
@@ -116,8 +117,8 @@ fn a_crashed_hook_exits_quietly_and_is_shown_by_doctor() {
         home.run(&["learn", LESSON]);
         let (hook, _stdin) = waiting_hook(&home);
         succeed(home.program("sh").args(["-c", &format!("kill -{signal} {}", hook.id())]));
-        assert_eq!(reply_of(&hook.wait_with_output().unwrap()), Value::Null);
-        assert_has(&home.run(&["doctor"]), &["1 hook fault", "in guard", "it crashed"]);
+        assert_has(&reply_of(&hook.wait_with_output().unwrap()).to_string(), &["missed its check"]);
+        assert_has(&home.fail(&["doctor"]), &["1 hook fault", "in guard", "it crashed"]);
     }
 }
 
@@ -233,7 +234,8 @@ fn a_full_disk_harms_nothing() {
         &["is the disk full?"],
     );
     assert_eq!(home.recall("lodash"), [LESSON]);
-    home.run(&["doctor"]);
+    assert_has(&home.fail(&["doctor"]), &["could not be logged", "disk is full"]);
+    home.run(&["doctor", "--clear-faults"]);
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod backups;
 mod commands;
 mod connect;
 mod dashboard;
+mod deadlines;
 mod dispatch;
 mod duplicates;
 mod faults;
