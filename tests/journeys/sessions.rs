@@ -150,7 +150,9 @@ fn any_captured_payload_is_harmless_to_any_hook() {
     let home = Home::new();
     for (folder, host) in [("claude", "claude-code"), ("codex", "codex"), ("gemini", "gemini")] {
         for file in files_below(&in_repository("fixtures/hosts").join(folder)) {
-            if file.extension().is_some_and(|ending| ending == "json") {
+            // The arguments that Codex gives to its notifier are no hook's payload.
+            let is_payload = !file.to_string_lossy().contains("notify-argv");
+            if is_payload && file.extension().is_some_and(|ending| ending == "json") {
                 let payload = captured(&home, file.to_str().unwrap());
                 HOOKS.iter().for_each(|hook| drop(home.hook(host, hook, &payload)));
             }
