@@ -44,7 +44,8 @@ fn requests(event: &Event) -> Vec<Request<'_>> {
     if lines.len() > 2 {
         return found;
     }
-    for line in lines.iter().filter(|line| !line.is_doubtful) {
+    // What follows "remember:" has been stored as it was said.
+    for line in lines.iter().filter(|line| !line.is_doubtful && marks::after_request(line.text).is_none()) {
         for text in typed::pieces(line.text) {
             let roles = marks::roles(text);
             let own_words: Vec<&str> = words(text)

@@ -144,6 +144,18 @@ fn a_prompt_in_time_leaves_no_spool_file_and_no_fault() {
 }
 
 #[test]
+fn alike_requests_to_remember_are_each_stored_and_leave_no_draft() {
+    let home = stocked_home();
+    let lock = home.lock_store();
+    for name in ["billing", "search", "mail"] {
+        home.session(name).prompt(&format!("remember: the {name} service lives in rack r7"));
+    }
+    drop(lock);
+    home.run(&["catch-up"]);
+    assert_eq!(notes_with(&home, "lives in rack").len(), 3);
+}
+
+#[test]
 fn a_session_that_ends_while_the_store_is_locked_is_written_up() {
     let home = stocked_home();
     let lock = home.lock_store();
