@@ -12,8 +12,9 @@ use crate::model::time::DAY;
 use crate::record::{self, Actor};
 use crate::session::turns;
 use crate::store::{self, Access};
-use crate::sys::{deadline::Deadline, faults::FaultLog, files, process};
-use crate::teach::repeats;
+use crate::sys::faults::{FaultKind, FaultLog};
+use crate::sys::{deadline::Deadline, files, process};
+use crate::teach::{repeats, unread};
 use crate::tidy::dedupe;
 
 /// A command indexes this many changes itself, and leaves more to a child.
@@ -38,6 +39,7 @@ fn tend_journal(engine: &Engine) -> Result<()> {
     let store = engine.store()?;
     store.drain_spool()?;
     store.index_notes_with_paths()?;
+    unread::learn_from_all(engine)?;
     turns::settle_overdue(engine)?;
     repeats::propose_from_journal(engine)?;
     for memory in store.expired()? {
@@ -81,8 +83,12 @@ pub fn run_as_child(paths: &Paths) -> Result<()> {
         && !store::is_busy(&error)
         && paths.workspace.exists()
     {
-        FaultLog::new(&paths.workspace)
-            .add("catch-up", &engine.redactor()?.clean_and_shorten(&format!("{error:#}"), 400));
+        let kind = if store::is_fault(&error) { FaultKind::Failure } else { FaultKind::Setback };
+        FaultLog::new(&paths.workspace).add_as(
+            kind,
+            "catch-up",
+            &engine.redactor()?.clean_and_shorten(&format!("{error:#}"), 400),
+        );
     }
     Ok(())
 }

@@ -1,13 +1,15 @@
-//! What the user is told about their lessons, and about a pause.
+//! What the user is told about their lessons, about faults and about a pause.
 
 use anyhow::Result;
 
-use super::reply::tell;
+use super::reply::{MISSED_CHECK, tell};
 use crate::config::Paths;
 use crate::engine::Engine;
+use crate::hosts::Hook;
 use crate::model::{Memory, Origin, Scope};
 use crate::recall::junk;
 use crate::store::Shelf;
+use crate::sys::faults::{FaultKind, FaultLog};
 use crate::teach::Kept;
 use crate::text::{shorten, tail};
 
@@ -90,6 +92,19 @@ pub fn tell_of_loss_once(engine: &Engine) -> Result<()> {
         store.write(|| store.settle_loss())?;
     }
     Ok(())
+}
+
+/// Tells of a fault that its own hook could not tell of, such as a timeout.
+pub fn of_faults(paths: &Paths) {
+    if let Some(fault) = FaultLog::new(&paths.workspace).claim_notice_of_last() {
+        tell(&format!("pmb had a {} in {}: {}. Run `pmb doctor`.", fault.kind, fault.place, fault.message));
+    }
+}
+
+pub fn of_call_too_large(paths: &Paths) {
+    let message = "a call was too large to be checked whole against the enforced rules";
+    FaultLog::new(&paths.workspace).add_as(FaultKind::MissedCheck, Hook::Guard.name(), message);
+    tell(MISSED_CHECK);
 }
 
 /// A session that a variable switches off, such as pmb's own call of an LLM, may have no user to tell.

@@ -24,6 +24,7 @@ mod surfaces;
 mod synced;
 mod tokens;
 mod undo;
+mod unread;
 
 use std::path::PathBuf;
 
@@ -45,7 +46,7 @@ pub use query::{Filter, Order, Shelf};
 pub use replaced::{FileStamp, put_aside};
 pub use restore::{Newer, Restorable};
 pub use snapshots::{Occasion, SnapshotContents, Taken};
-pub use spool::{Pending, Spool};
+pub use spool::{Held, Pending, Spool};
 pub use synced::{Changed, Synced};
 pub use tokens::{EVERY_PROJECT, Grant};
 pub use undo::Done;
