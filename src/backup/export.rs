@@ -28,7 +28,9 @@ pub fn export(engine: &Engine, format: Format, kinds: &[Kind], out: &mut dyn Wri
     }
     let counts = store.follow_through()?;
     let project_of = |memory: &Memory| projects.get(memory.project.as_ref()?);
-    let as_line = |memory: &Memory| line::write(memory, project_of(memory), counts.get(&memory.ulid));
+    let as_line = |memory: &Memory| {
+        safe::json(&line::write(memory, project_of(memory), counts.get(&memory.ulid)).to_string())
+    };
     let everything = Filter { shelf: Shelf::Any, ..Filter::new(&Scope::All, kinds) };
     let name = &engine.paths.workspace_name;
     match format {

@@ -8,8 +8,10 @@ use super::{App, print};
 use crate::config::keys::{self, Shape, Spec, Tier};
 use crate::config::{self, write_setting};
 use crate::hosts::shell;
-use crate::model::Origin;
+use crate::model::{Kind, Origin, Scope};
+use crate::store::{Access, Filter, Shelf};
 use crate::sys::files;
+use crate::text::count;
 
 #[derive(Subcommand)]
 pub enum Config {
@@ -54,6 +56,30 @@ fn show(app: &App, spec: &Spec, label: &str) -> Result<()> {
     })
 }
 
+/// Names the memories that the user's patterns match, since a pattern changes nothing that is already stored.
+fn tell_of_stored_matches(app: &App) -> Result<()> {
+    const MOST_NAMED: usize = 10;
+
+    let engine = app.context(Access::Read)?.engine;
+    let patterns = regex::RegexSet::new(engine.config.get(keys::REDACT_PATTERNS))?;
+    let mut ids = Vec::new();
+    let everything = Filter { shelf: Shelf::Any, ..Filter::new(&Scope::All, Kind::ALL) };
+    engine.store()?.each(&everything, |memory| {
+        if patterns.is_match(&memory.text) {
+            ids.push(print::short_id(&memory.ulid).to_owned());
+        }
+        Ok(())
+    })?;
+    if !ids.is_empty() {
+        print::warn(&format!(
+            "the patterns apply to new text, and leave {} unchanged; `pmb forget --hard ID` erases one: {}",
+            count(ids.len(), "matching memory", "matching memories"),
+            ids[..ids.len().min(MOST_NAMED)].join(" ")
+        ));
+    }
+    Ok(())
+}
+
 impl Config {
     pub fn run(self, app: &App) -> Result<()> {
         match self {
@@ -96,6 +122,9 @@ impl Config {
                     config::Change::Set(spec.parse(&value)?)
                 };
                 write_setting(&app.paths, &app.paths.settings_file(global), spec, change)?;
+                if spec.name == keys::REDACT_PATTERNS.0.name {
+                    tell_of_stored_matches(app)?;
+                }
                 show(app, spec, &format!("{} = ", spec.name))
             }
             Self::Reset { key, global } => {

@@ -19,7 +19,7 @@ pub fn text(text: &str) -> Result<()> {
 }
 
 pub fn json(value: &impl serde::Serialize) -> Result<()> {
-    Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string_pretty(value)?)?)
+    Ok(writeln!(std::io::stdout(), "{}", safe::json(&serde_json::to_string_pretty(value)?))?)
 }
 
 pub fn warn(message: &str) {

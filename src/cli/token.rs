@@ -47,6 +47,8 @@ impl Token {
                         && name.chars().all(|c| c.is_alphanumeric() || "-_.@".contains(c)),
                     "a token's name has up to 60 letters, digits and - _ . @"
                 );
+                let is_secret = context.engine.redactor()?.clean(&name) != name;
+                ensure!(!is_secret, "that name looks like a secret; name the person or agent instead");
                 let is_taken =
                     store.grants()?.iter().any(|grant| grant.name == name && grant.revoked_at.is_none());
                 ensure!(!is_taken, "there is a token called {name}; revoke it first");

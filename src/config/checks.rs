@@ -1,6 +1,6 @@
 //! The checks that a setting's text must pass.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 fn one_of(text: &str, choices: &str) -> Result<()> {
     ensure!(choices.split(", ").any(|choice| choice == text), "it takes one of {choices}, not {text:?}");
@@ -66,10 +66,77 @@ pub fn check_folder(folder: &str) -> Result<()> {
     Ok(())
 }
 
+/// A pattern for secrets that matches some of this would eat parts of ordinary notes.
+const ORDINARY_TEXT: &str = "We moved the documentation of this module to src/main.rs in 2024, and it is 15 \
+    lines long.\nThe README says why (see TODO): yes, no, on, off, true, false, none or null. Это так. 这是一个。";
+
+/// Refuses a pattern that would mask ordinary text, or whose spelling shows that it would miss its secrets.
 pub fn check_pattern(pattern: &str) -> Result<()> {
-    let regex = regex::Regex::new(pattern)?;
-    ensure!(!regex.is_match(""), "{pattern:?} matches empty text");
-    Ok(())
+    match fault_of_pattern(pattern) {
+        None => Ok(()),
+        Some(fault) => bail!(
+            "the pattern {pattern:?} {fault}. Give one regular expression at a time, as in `pmb config set \
+            privacy.redact_patterns 'ACME-[0-9]{{6}}'`. Mend a saved one with `pmb config edit`, or drop them all \
+            with `pmb config reset privacy.redact_patterns`; both take --global"
+        ),
+    }
+}
+
+fn fault_of_pattern(pattern: &str) -> Option<String> {
+    if let Some(fault) = misspelling(pattern) {
+        return Some(fault.to_owned());
+    }
+    let regex = match regex::Regex::new(pattern) {
+        Ok(regex) => regex,
+        Err(error) => {
+            let cause = error.to_string();
+            let cause = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
+            return Some(format!("is no regular expression: {cause}"));
+        }
+    };
+    let characters: Vec<String> = ('!'..='~').map(String::from).collect();
+    let mut samples = ["", ORDINARY_TEXT].into_iter().chain(characters.iter().map(String::as_str));
+    match samples.find_map(|sample| regex.find(sample))?.as_str() {
+        "" => Some("matches empty text".to_owned()),
+        found => Some(format!("matches ordinary text, such as {found:?}")),
+    }
+}
+
+/// Finds the slips that still leave a valid regular expression.
+fn misspelling(pattern: &str) -> Option<&'static str> {
+    // A class such as ["'] starts like a list, but no word follows its first quote.
+    let first_item = pattern.strip_prefix('[').and_then(|items| items.trim_start().strip_prefix(['"', '\'']));
+    let is_list = first_item.is_some_and(|item| !item.trim_start_matches(['"', '\'', '`']).starts_with(']'));
+    let in_slashes =
+        pattern.trim_end_matches(['g', 'i']).strip_prefix('/').and_then(|rest| rest.strip_suffix('/'));
+    if is_list {
+        Some("is a list that is not valid JSON, which needs double quotes and \\\\ for each backslash")
+    } else if pattern.contains(|c: char| c.is_control() && !c.is_whitespace()) {
+        Some("has a control character; between double quotes, write \\\\b for \\b")
+    } else if in_slashes.is_some_and(|inner| !inner.contains('/') && inner.contains(['\\', '['])) {
+        Some("stands between slashes, which would have to be in the text too")
+    } else if pattern.ends_with("-*") || pattern.ends_with("_*") {
+        Some("is a glob, and would leave the secret's end; write \\S+ for *")
+    } else if has_bare_comma(pattern) {
+        Some("looks like several patterns; write [,] for a comma that is part of the secret")
+    } else {
+        None
+    }
+}
+
+/// Whether the pattern has a comma that is neither escaped nor inside brackets of any kind.
+fn has_bare_comma(pattern: &str) -> bool {
+    let (mut depth, mut characters) = (0, pattern.chars());
+    while let Some(c) = characters.next() {
+        match c {
+            '\\' => drop(characters.next()),
+            '(' | '[' | '{' => depth += 1,
+            ')' | ']' | '}' => depth -= 1,
+            ',' if depth == 0 => return true,
+            _ => {}
+        }
+    }
+    false
 }
 
 pub fn check_llm(name: &str) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
@@ -58,7 +58,12 @@ impl Config {
                 continue;
             }
             match keys::find(&name) {
+                Ok(spec) if item.is_array_of_tables() => bail!("{} takes a value, not tables", spec.name),
                 Ok(spec) => self.set(spec, spec.parse(&as_typed(item))?, path),
+                // To go on without these patterns would store the secrets that they were written for.
+                Err(_) if is_meant_for_patterns(&name) => {
+                    bail!("there is no setting {name:?}; rename it to {}", keys::REDACT_PATTERNS.0.name)
+                }
                 Err(error) => self.unknown.push(format!("{}: {error}", path.display())),
             }
         }
@@ -104,6 +109,11 @@ impl Config {
     pub fn get<T: DeserializeOwned>(&self, key: Key<T>) -> T {
         serde_json::from_value(self.value(key.0)).expect("values are checked against their key's shape")
     }
+}
+
+/// Whether an unknown key is `privacy.redact_patterns` misspelt or in another section.
+fn is_meant_for_patterns(name: &str) -> bool {
+    name.to_lowercase().split('.').any(|part| strsim::levenshtein(part, "redact_patterns") <= 3)
 }
 
 fn read(path: &Path) -> Result<Option<DocumentMut>> {

@@ -12,6 +12,7 @@ use crate::model::Scope;
 use crate::store::{Access, Project, Store};
 use crate::sys::files;
 use crate::sys::git::{Checkout, Identity};
+use crate::text::redact::Redactor;
 
 /// The kinds of key that can name a project in an export, best first.
 const PORTABLE_KEYS: [&str; 4] = ["git:", "root:", "path:", "name:"];
@@ -50,6 +51,11 @@ fn path_key(folder: &Path) -> String {
     format!("path:{}", folder.display())
 }
 
+/// The user's own patterns are not applied to a key, because a new one would part a project from its memories.
+fn without_secrets(key: &str) -> String {
+    Redactor::default().clean_id(key)
+}
+
 /// The key of a project that is known only by its name. Case, spaces and underscores do not matter.
 pub fn name_key(name: &str) -> String {
     format!("name:{}", name.trim().to_lowercase().replace([' ', '_'], "-"))
@@ -59,7 +65,7 @@ pub fn name_key(name: &str) -> String {
 fn new_project(key: &str) -> Project {
     let value = key.split_once(':').map_or(key, |(_, value)| value);
     let name = value.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(value);
-    Project { id: key.to_owned(), name: name.to_owned() }
+    Project { id: key.to_owned(), name: Redactor::default().clean(name) }
 }
 
 fn holders(store: &Store, key: &str) -> Result<Vec<Project>> {
@@ -125,7 +131,7 @@ impl Engine {
             known => known.map(|(project, _)| project),
         };
         let Identity { remote, cloned_from, root_commit } = checkout.identity();
-        let remote = remote.map(|address| format!("git:{address}"));
+        let remote = remote.map(|address| without_secrets(&format!("git:{address}")));
         let root = root_commit.map(|commit| format!("root:{commit}"));
         let folder = path_key(checkout.main_folder());
         let name = new_project(remote.as_ref().unwrap_or(&folder)).name;
@@ -176,6 +182,7 @@ impl Engine {
         if let Some(folder) = name.strip_prefix("path:") {
             return Ok(self.place(Path::new(folder))?.project);
         }
+        let name = &without_secrets(name);
         if PORTABLE_KEYS.iter().any(|prefix| name.starts_with(prefix)) {
             return self.project_by_key(name).map(Some);
         }

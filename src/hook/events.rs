@@ -38,6 +38,9 @@ pub fn handle(engine: &Engine, hook: Hook, host: Host, mut event: HookEvent) -> 
         return Ok(());
     }
     let _ = files::touch(&engine.paths.last_seen(host.name(), hook.name()));
+    for id in [&mut event.session, &mut event.turn].into_iter().flatten() {
+        *id = engine.redactor()?.clean_id(id);
+    }
     let session = event.session.clone().unwrap_or_else(crate::model::new_ulid);
     let source = Source::new(host, session, event.turn.clone(), folder).started_in(engine, started_in);
     let may_inject = !event.is_from_subagent || engine.config.get(keys::AUTO_RECALL_SUBAGENTS);

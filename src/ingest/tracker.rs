@@ -11,6 +11,7 @@ use super::sink::{Ready, Report, Sink};
 use crate::engine::Engine;
 use crate::model::{Kind, Memory, Origin, stable_hash};
 use crate::record::Checked;
+use crate::text::redact::Redactor;
 
 #[derive(Default, serde::Serialize)]
 pub struct Tracked {
@@ -48,6 +49,11 @@ pub fn file_stamp(file: &Path) -> String {
     }
 }
 
+/// The user's own patterns are not applied to a part's name, because a new one would make the part seem gone.
+fn stored_name(name: &str) -> String {
+    Redactor::default().clean_id(name)
+}
+
 impl<'a> Tracker<'a> {
     /// `root` tells sources of one format apart.
     pub fn open(engine: &'a Engine, format: &'static str, root: &str, options: &'a Options) -> Result<Self> {
@@ -66,6 +72,7 @@ impl<'a> Tracker<'a> {
         stamp: &str,
         read: impl FnOnce() -> Result<Vec<Memory>>,
     ) -> Result<()> {
+        let name = &stored_name(name);
         (self.options.progress)(name);
         let project = crate::sys::stamp::of_text(self.options.project.as_deref());
         let stamp = format!("{:016x}", stable_hash(&format!("{stamp} {project}")));
@@ -84,7 +91,7 @@ impl<'a> Tracker<'a> {
 
     /// Leaves a part as it is: it is neither read nor retired.
     pub fn leave(&mut self, name: &str) {
-        self.unmet.remove(name);
+        self.unmet.remove(&stored_name(name));
     }
 
     pub fn skip(&mut self, item: &str, error: anyhow::Error) -> Result<()> {

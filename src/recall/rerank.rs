@@ -26,8 +26,10 @@ fn by_provider(engine: &Engine, service: &Service, query: &str, hits: &mut [Hit]
                 hit.add("rerank", REMOTE_WEIGHT * score.max(0.0));
             }
         }
-        Err(error) => FaultLog::new(&engine.paths.workspace)
-            .add("rerank", &Redactor::default().clean_and_shorten(&format!("{error:#}"), 400)),
+        Err(error) => FaultLog::new(&engine.paths.workspace).add(
+            "rerank",
+            &engine.redactor().unwrap_or(&Redactor::default()).clean_and_shorten(&format!("{error:#}"), 400),
+        ),
     }
     sort(hits);
 }

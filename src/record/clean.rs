@@ -1,11 +1,10 @@
 //! What a memory must be before it is stored.
 
 use anyhow::{Result, ensure};
-use serde_json::Value;
 
 use crate::model::annotations::MAX_CUES;
 use crate::model::{Annotations, Kind, Memory};
-use crate::text::redact::Redactor;
+use crate::text::redact::{self, Redactor};
 
 const MAX_TEXT_BYTES: usize = 1 << 20;
 const MAX_FIELD_BYTES: usize = 4096;
@@ -15,11 +14,21 @@ const MAX_CUE_OR_PATH_BYTES: usize = 500;
 /// Each group of alternatives multiplies the time that a glob takes.
 const MAX_BRACE_GROUPS: usize = 3;
 
-pub fn redact(redactor: &Redactor, memory: &mut Memory) {
-    let clean = |text: &mut String| *text = redactor.clean(text).replace("\r\n", "\n").trim().to_owned();
-    if let Some(keyed) = &mut memory.keyed {
+/// Redacts what is new in a memory. What `stored` already has stays as it is, because a rule or pattern that
+/// came later must not rewrite it unseen when the memory is pinned, tagged or synced.
+pub fn redact(redactor: &Redactor, memory: &mut Memory, stored: Option<&Memory>) {
+    let stored_texts = stored.map(texts_of).unwrap_or_default();
+    let is_new = |text: &String| !stored_texts.contains(&text);
+    let clean = |text: &mut String| {
+        if is_new(text) {
+            *text = redactor.clean(text).replace("\r\n", "\n").trim().to_owned();
+        }
+    };
+    if let Some(keyed) = &mut memory.keyed
+        && stored.is_none_or(|stored| stored.keyed.as_ref() != Some(keyed))
+    {
         let (was_generated, given) = (memory.text == keyed.to_string(), keyed.value.clone());
-        keyed.value = redactor.clean_named(&keyed.attribute, &given);
+        keyed.value = redactor.clean_named(&format!("{} {}", keyed.subject, keyed.attribute), &given);
         if keyed.value != given {
             memory.text = memory.text.replace(&given, &keyed.value);
         }
@@ -45,34 +54,68 @@ pub fn redact(redactor: &Redactor, memory: &mut Memory) {
     for field in fields.into_iter().chain(others).flatten() {
         clean(field);
     }
-    if let Some(reference) = &mut memory.reference {
-        // Two refs that differ only in a secret must stay different.
-        let cleaned = redactor.clean(reference);
-        if cleaned != *reference {
-            *reference = format!("{cleaned}#{:08x}", crate::model::stable_hash(reference) as u32);
-        }
-    }
-
     let Annotations { cues, paths, replaces, .. } = &mut memory.annotations;
     if let Some(replaces) = replaces {
-        clean(replaces);
+        *replaces = replaces.trim().to_owned();
     }
-    for list in [&mut memory.tags, cues, paths] {
+    for id in [&mut memory.reference, replaces].into_iter().flatten() {
+        if is_new(id) {
+            *id = redactor.clean_id(id);
+        }
+    }
+    for (list, most) in [(&mut memory.tags, MAX_TAGS), (cues, MAX_CUES), (paths, MAX_PATHS)] {
         for mut item in std::mem::take(list) {
             clean(&mut item);
             if !item.is_empty() && !list.contains(&item) {
                 list.push(item);
+            }
+            // One item too many is enough for `validate` to refuse the memory.
+            if list.len() > most {
+                break;
             }
         }
     }
 
     // A caller's metadata cannot pass for pmb's own annotations.
     Annotations::take_from(&mut memory.metadata);
-    let mut metadata = Value::Object(std::mem::take(&mut memory.metadata));
-    redactor.clean_json("", &mut metadata);
-    if let Value::Object(fields) = metadata {
-        memory.metadata = fields;
+    let pair_name = redact::name_of_pair(&memory.metadata);
+    for (key, mut value) in std::mem::take(&mut memory.metadata) {
+        if stored.is_some_and(|stored| stored.metadata.get(&key) == Some(&value)) {
+            memory.metadata.insert(key, value);
+        } else {
+            redactor.clean_json(if key == "value" { &pair_name } else { &key }, &mut value);
+            memory.metadata.insert(redactor.clean_id(&key), value);
+        }
     }
+}
+
+/// Every text of a memory outside its metadata.
+fn texts_of(memory: &Memory) -> Vec<&String> {
+    let mut texts = vec![&memory.text];
+    texts.extend(short_fields(memory));
+    texts.extend(memory.ledger.cite.iter().chain(&memory.ledger.source_path));
+    texts.extend(memory.annotations.cues.iter().chain(&memory.annotations.paths));
+    if let Some(keyed) = &memory.keyed {
+        texts.extend([&keyed.subject, &keyed.attribute]);
+    }
+    texts
+}
+
+/// A memory's tags, refs and names.
+fn short_fields(memory: &Memory) -> impl Iterator<Item = &String> {
+    let from = &memory.provenance;
+    let fields = [
+        &memory.annotations.replaces,
+        &memory.reference,
+        &memory.parent,
+        &from.source,
+        &from.host,
+        &from.session,
+        &from.turn,
+        &from.branch,
+        &from.author,
+    ];
+    fields.into_iter().flatten().chain(&memory.tags)
 }
 
 fn validate_annotations(Annotations { cues, paths, .. }: &Annotations) -> Result<()> {
@@ -115,21 +158,8 @@ pub fn validate(memory: &Memory) -> Result<()> {
 
     validate_annotations(&memory.annotations)?;
 
-    let from = &memory.provenance;
-    let fields = [
-        &memory.annotations.replaces,
-        &memory.reference,
-        &memory.parent,
-        &from.source,
-        &from.host,
-        &from.session,
-        &from.turn,
-        &from.branch,
-        &from.author,
-    ];
-    let mut short_fields = fields.into_iter().flatten().chain(&memory.tags);
     ensure!(
-        short_fields.all(|field| field.len() <= MAX_FIELD_BYTES),
+        short_fields(memory).all(|field| field.len() <= MAX_FIELD_BYTES),
         "a tag, ref or name is over the limit of {MAX_FIELD_BYTES} bytes"
     );
     if let Some(keyed) = &memory.keyed {

@@ -56,7 +56,8 @@ impl Checked {
 
     /// Skips the governance rules, for a memory that has passed them before, here or on another device.
     pub fn unruled(engine: &Engine, mut memory: Memory) -> Result<Self> {
-        clean::redact(engine.redactor()?, &mut memory);
+        let stored = if memory.id == 0 { None } else { engine.store()?.memory(memory.id)? };
+        clean::redact(engine.redactor()?, &mut memory, stored.as_ref());
         clean::validate(&memory)?;
         Ok(Self(memory))
     }

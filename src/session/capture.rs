@@ -145,7 +145,7 @@ impl Source {
         for action in &mut actions {
             redact(redactor, action);
         }
-        Ok(Some(self.event(id, Happening::Actions(actions))))
+        Ok(Some(self.event(id.map(|id| redactor.clean_id(&id)), Happening::Actions(actions))))
     }
 }
 

@@ -1,18 +1,55 @@
 //! Keeps stored text from acting as anything but text.
 
+use icu_properties::CodePointSetData;
+use icu_properties::props::DefaultIgnorableCodePoint;
+
 /// Tags that a model may take for the voice of its host. Names with `-`, `_` or `:` count too.
 const ROLE_TAGS: [&str; 6] = ["system", "user", "human", "assistant", "developer", "instructions"];
 
 /// Whether the character moves the cursor, reorders the line, or is invisible to people yet read by models.
-fn is_hidden(c: char) -> bool {
+pub fn is_hidden(c: char) -> bool {
+    // Unicode leaves the separators of lines and the marks of annotations out of the ignorable characters.
     c.is_control()
-        || matches!(c, '\u{200b}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
-        || ('\u{e0000}'..='\u{e007f}').contains(&c)
+        || (!c.is_ascii() && CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(c))
+        || matches!(c, '\u{2028}' | '\u{2029}' | '\u{fff9}'..='\u{fffb}')
+}
+
+/// Whether `c` is a joiner or selector that shapes the character before it, as in emoji, Persian and Hindi.
+/// None counts after ASCII, in which tags are written, and they cannot pile up to carry a message.
+fn shapes(before: char, c: char) -> bool {
+    let is_joiner = matches!(c, '\u{200c}' | '\u{200d}');
+    let is_selector = |c| matches!(c, '\u{fe0e}' | '\u{fe0f}');
+    let is_visible = !before.is_ascii() && !before.is_whitespace() && !is_hidden(before);
+    (is_joiner && (is_visible || is_selector(before))) || (is_selector(c) && is_visible)
 }
 
 /// Makes text safe for a terminal. Line breaks and tabs stay.
 pub fn printable(text: &str) -> String {
-    text.chars().filter(|&c| c == '\n' || c == '\t' || !is_hidden(c)).collect()
+    let (mut shown, mut before) = (String::with_capacity(text.len()), ' ');
+    for (at, c) in text.char_indices() {
+        let is_in_keycap =
+            || matches!(before, '0'..='9' | '#' | '*') && text[at..].starts_with("\u{fe0f}\u{20e3}");
+        if c == '\n' || c == '\t' || !is_hidden(c) || shapes(before, c) || is_in_keycap() {
+            shown.push(c);
+            before = c;
+        }
+    }
+    shown
+}
+
+/// Makes JSON safe for a terminal by writing its hidden characters as escapes, which parse as the same text.
+pub fn json(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        if c == '\n' || !is_hidden(c) {
+            escaped.push(c);
+            continue;
+        }
+        for unit in c.encode_utf16(&mut [0; 2]) {
+            escaped.push_str(&format!("\\u{unit:04x}"));
+        }
+    }
+    escaped
 }
 
 pub fn one_line(text: &str) -> String {

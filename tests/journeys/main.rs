@@ -39,6 +39,7 @@ mod real_hosts;
 mod releases;
 mod reminders;
 mod scribe;
+mod secrets;
 mod sessions;
 mod staleness;
 mod summaries;
