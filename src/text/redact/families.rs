@@ -51,9 +51,11 @@ impl Family {
         let is_telling = self.prefix.len() > 3 && !self.prefix.bytes().all(|byte| byte.is_ascii_alphabetic());
         let is_token = body.len() >= shortest
             && if is_telling {
-                values::longest_run(body) >= 16 || values::is_generated(body)
+                values::longest_run(body) >= shortest.min(16) || values::is_generated(body)
             } else {
-                ends_a_word(tail(&text[..at], 16)) && values::is_generated(body)
+                ends_a_word(tail(&text[..at], 16))
+                    && values::longest_run(body) >= 12
+                    && values::is_generated(body)
             };
         if !is_token {
             return None;

@@ -135,11 +135,14 @@ impl Redactor {
     }
 }
 
-/// Whether the range lies in a mask from an earlier cleaning, which must stay as it is.
+/// Whether the range starts in a mask from an earlier cleaning, which must stay as it is.
 fn is_in_mask(text: &str, range: &Range<usize>) -> bool {
     let before = super::head(text, range.start + MASK_START.len());
     let near = super::tail(before, LONGEST_MASK + MASK_START.len());
     let Some(offset) = near.rfind(MASK_START) else { return false };
     let start = before.len() - near.len() + offset;
-    super::head(&text[start..], LONGEST_MASK).find(']').is_some_and(|length| range.end <= start + length + 1)
+    let Some(length) = super::head(&text[start..], LONGEST_MASK).find(']') else { return false };
+    // A range that has a whole mask at its start goes on into text that may still be secret.
+    let end = start + length + 1;
+    range.end <= end || (start < range.start && range.start < end)
 }

@@ -115,7 +115,7 @@ impl<'a> Name<'a> {
         {
             return Some(self.plain(rest));
         }
-        let signs = ["===", "==", "!=", ":=", "=>", "?=", "<-", "=", ":", "："];
+        let signs = ["===", "==", "!=", ":=", "=>", "?=", "||=", "??=", "<-", "=", ":", "："];
         let sign = signs.into_iter().find(|sign| start.starts_with(sign) && !start.starts_with("::"))?;
         let after_sign = &start[sign.len()..];
         let rest = skip_blanks(after_sign.strip_prefix("**").unwrap_or(after_sign));
@@ -206,14 +206,16 @@ impl<'a> Name<'a> {
     /// Reads a value after a space: that of a flag, of a directive, or in a sentence.
     fn next_word(&self) -> Option<Lead<'a>> {
         let rest = skip_blanks(self.after_closers().strip_prefix(BLANKS)?);
-        if rest.starts_with('-') {
+        // In a sentence, "pass" is a verb.
+        if rest.starts_with('-') || is_any(self.text, &["pass"]) {
             return None;
         }
         let is_bare = self.after.starts_with(BLANKS);
         if self.text.starts_with('-') && is_bare {
             return Some(self.plain(rest));
         }
-        if let Some(rest) = after_copula(rest) {
+        let is_passed_on = self.kind != Kind::Password && rest.starts_with("to ");
+        if !is_passed_on && let Some(rest) = after_copula(rest) {
             return Some(self.wary(rest));
         }
         let is_sql = self.is_variable() || is_any(tail(self.before, 5), &["with "]);
@@ -272,8 +274,14 @@ impl<'a> Name<'a> {
     }
 }
 
-/// Finds what follows "is" in "is VALUE" or "for the staging box is VALUE".
+/// Finds the value in "is VALUE", "to VALUE" or "for the staging box is VALUE".
 fn after_copula(mut rest: &str) -> Option<&str> {
+    if let Some(value) = rest.strip_prefix("to ")
+        && head(value, REACH).split_whitespace().next().is_some_and(|word| word.contains(char::is_numeric))
+        && !head(value, REACH).contains(" is ")
+    {
+        return Some(value);
+    }
     let has_owner = is_any(split_word(rest).0, &["for", "of", "to", "on"]);
     for _ in 0..if has_owner { 5 } else { 1 } {
         let (word, _) = head(rest, REACH).split_once(' ')?;

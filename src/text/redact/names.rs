@@ -17,6 +17,8 @@ pub struct Words {
     harmless: Vec<&'static str>,
     variants: Vec<&'static str>,
     properties: Vec<&'static str>,
+    actions: Vec<&'static str>,
+    pub terms: Vec<&'static str>,
     pub not_values: Vec<&'static str>,
 }
 
@@ -29,6 +31,8 @@ pub static WORDS: LazyLock<Words> = LazyLock::new(|| {
         harmless: section("harmless"),
         variants: section("variants"),
         properties: section("properties"),
+        actions: section("actions"),
+        terms: section("terms"),
         not_values: section("not-values"),
     }
 });
@@ -106,7 +110,8 @@ pub fn kind_of(name: &str) -> Option<Kind> {
     let last = words.pop()?;
     let before = words.last().copied();
     if ends_with_any(last, &WORDS.passwords) {
-        return Some(Kind::Password);
+        let is_label = before.is_some_and(|word| WORDS.actions.contains(&word));
+        return Some(if is_label { Kind::Secret } else { Kind::Password });
     }
     if before.is_some_and(|word| WORDS.harmless.contains(&word)) {
         return None;

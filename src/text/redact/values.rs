@@ -66,7 +66,8 @@ fn reads_as_words(value: &str) -> bool {
         }
     }
     let length = value.bytes().filter(u8::is_ascii_alphanumeric).count();
-    numbers <= 2 && in_words * 4 >= length * 3 && vowels(&value) * 4 >= length
+    let is_all_words = numbers == 0 && in_words * 10 >= length * 9;
+    is_all_words || (numbers <= 2 && in_words * 4 >= length * 3 && vowels(&value) * 4 >= length)
 }
 
 pub fn is_generated(value: &str) -> bool {
@@ -84,8 +85,12 @@ fn is_encoded_login(value: &str) -> bool {
 
 fn looks_made_up(value: &str) -> bool {
     let is_phrase = value.rsplit_once('-').is_some_and(|(_, last)| {
-        last.len() > 3 && last.bytes().all(|byte| byte.is_ascii_lowercase()) && value.len() < 16
+        last.len() > 3
+            && last.bytes().all(|byte| byte.is_ascii_lowercase())
+            && (value.len() < 16 || reads_as_words(value))
     });
+    let lower = value.to_ascii_lowercase();
+    let is_term = value.len() < 16 && WORDS.terms.iter().any(|term| lower.starts_with(term));
     let letters = value.bytes().filter(u8::is_ascii_alphabetic).count();
     let is_version_or_date = letters <= 3 && value.matches(['.', '-', ':']).count() >= 2;
     let has_sign = value.trim_matches(|c: char| !c.is_alphanumeric()).contains(['!', '#', '$', '%', '^']);
@@ -94,6 +99,7 @@ fn looks_made_up(value: &str) -> bool {
         && value.len() >= 7
         && value.is_ascii()
         && !is_phrase
+        && !is_term
         && !is_version_or_date
         && !value.contains(' ')
 }
@@ -119,7 +125,7 @@ fn is_variable(value: &str) -> bool {
         let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || "_:.->".contains(c));
         return name.starts_with(['{', '('])
             || is_constant(name)
-            || (is_name && (name.len() < 5 || reads_as_words(name)));
+            || (is_name && (!has(name, u8::is_ascii_digit) || reads_as_words(name)));
     }
     let is_format =
         value.starts_with('%') && (value.len() <= 3 || value.ends_with('%') || value.starts_with("%("));
