@@ -41,6 +41,7 @@ mod releases;
 mod reminders;
 mod restoring;
 mod scribe;
+mod secrets;
 mod sessions;
 mod staleness;
 mod summaries;
