@@ -7,13 +7,13 @@ import { percent } from "../format.js";
 import { badge, byline, card, empty, memoryLink, memoryText, toolbar } from "../parts.js";
 
 /** @param {number} id */
-const undo = (id) => write("settle", { id, action: "undo" }, "Both are live again");
+const undo = (id) => write("settle", { id, action: "undo" }, "The pair waits for review again");
 
 /** Marks the words that the other lacks. @param {Memory} memory @param {Memory} other */
 function difference(memory, other) {
   const words = (/** @type {Memory} */ { content }) => content.split(/([\p{L}\p{N}]+)/u);
-  const theirs = new Set(words(other).map((word) => word.toLowerCase()));
-  return words(memory).map((word, n) => (n % 2 && !theirs.has(word.toLowerCase()) ? h("mark", word) : word));
+  const theirs = new Set(words(other));
+  return words(memory).map((word, n) => (n % 2 && !theirs.has(word) ? h("mark", word) : word));
 }
 
 /** @param {Pair} pair */
@@ -34,10 +34,10 @@ function pendingCard({ id, relation, cosine, kept, other }) {
       "header",
       h(
         "div.meta",
-        badge(relation, relation === "conflict" ? "red" : "amber"),
+        badge(relation, relation.startsWith("conflict") ? "red" : "amber"),
         cosine !== null && `${percent(cosine)} alike`,
       ),
-      button("Keep both", () => write("settle", { id, action: "keep" }, "Both are kept")),
+      button("Keep both", () => write("settle", { id, action: "keep" }, "Both are kept", () => undo(id))),
     ),
     h("div.sides", side(kept, other, "merge"), side(other, kept, "merge_reversed")),
   );
@@ -52,7 +52,7 @@ const decidedRow = ({ id, state, kept, other }) =>
     h(
       "div.actions",
       badge(state === "merged" ? "merged" : "both kept"),
-      state === "merged" && button("Undo merge", () => undo(id)),
+      button(state === "merged" ? "Undo merge" : "Reopen", () => undo(id)),
     ),
   );
 

@@ -15,7 +15,7 @@ use crate::sync;
 use crate::sys::{faults::FaultLog, lock};
 use crate::text::analyze::{fold, words};
 use crate::text::claim::Relation;
-use crate::tidy::{consolidate, dedupe};
+use crate::tidy::{consolidate, pairs};
 
 /// The sequence number up to which memories have been offered for enrichment.
 const SEEN_TO: &str = "enriched_to";
@@ -122,32 +122,36 @@ fn say_the_same(llm: &Llm, a: &Memory, b: &Memory) -> Option<bool> {
     })
 }
 
-/// Lets the model settle possible duplicates, but only those that differ in no number, name or negation.
+/// Has the model propose what should become of each waiting pair that shows no conflict or new value.
 fn verify(engine: &Engine, llm: &Llm) -> Result<()> {
     let store = engine.store()?;
-    let mut pairs = store.pairs()?;
+    let mut waiting = store.pairs()?;
     let checked_to = store.meta(CHECKED_TO)?.unwrap_or(0);
     let is_borderline =
         |relation: &str| matches!(relation.parse(), Ok(Relation::Unclear | Relation::AlmostSame));
-    pairs.retain(|pair| {
+    waiting.retain(|pair| {
         pair.id > checked_to && pair.state == PairState::Pending && is_borderline(&pair.relation)
     });
-    pairs.sort_by_key(|pair| pair.id);
-    for pair in pairs {
-        let (kept, other) = dedupe::members(engine, &pair)?;
-        let may_merge = kept.is_searchable()
-            && other.is_searchable()
-            && !other.pinned
-            && !other.enforced
-            && kept.trust() <= other.trust();
-        let is_same = if may_merge { say_the_same(llm, &kept, &other) } else { None };
+    waiting.sort_by_key(|pair| pair.id);
+    for mut pair in waiting {
+        let (kept, other) = pairs::members(engine, &pair)?;
+        let is_same = if kept.is_searchable() && other.is_searchable() {
+            say_the_same(llm, &kept, &other)
+        } else {
+            None
+        };
+        if llm.is_down() {
+            break;
+        }
         store.write(|| {
-            match is_same {
-                Some(true) => dedupe::merge(engine, Actor::Upkeep(kept.trust()), &pair)?,
-                Some(false) => dedupe::separate(engine, Actor::CHORE, &pair)?,
-                None => {}
+            // The user may have settled the pair while the model was at work.
+            if let Some(is_same) = is_same
+                && store.pair_of(&pair.kept, &pair.other)?.is_some_and(|now| now.at == pair.at)
+            {
+                pair.propose(if is_same { pairs::KEEP_FIRST } else { pairs::KEEP_BOTH });
+                store.put_pair(&mut pair)?;
             }
-            if llm.is_down() { Ok(()) } else { store.set_meta(CHECKED_TO, pair.id) }
+            store.set_meta(CHECKED_TO, pair.id)
         })?;
     }
     Ok(())

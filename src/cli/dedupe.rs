@@ -30,7 +30,7 @@ enum Action {
     },
     /// Keep both notes of a pair
     Keep { pair: i64 },
-    /// Bring back what a merge archived [default: the last merge]
+    /// Take back the decision on a pair, which then waits again [default: the last merge]
     Undo { pair: Option<i64> },
     /// List the pairs that were merged or kept apart
     History,
@@ -79,8 +79,8 @@ impl Dedupe {
 
 /// Nothing is archived in silence while the user is at the terminal.
 pub fn tell_of_changes(engine: &Engine, since: Time) -> Result<()> {
-    for pair in engine.store()?.pairs()?.iter().take_while(|pair| pair.at > since).take(5) {
-        let (kept, other) = crate::tidy::dedupe::members(engine, pair)?;
+    for pair in engine.store()?.pairs_changed_after(since)?.iter().take(5) {
+        let (kept, other) = crate::tidy::pairs::members(engine, pair)?;
         let [kept, other] = [kept, other].map(|note| print::excerpt(&note.text));
         print::warn(&match pair.state {
             PairState::Merged => format!(

@@ -18,7 +18,7 @@ use crate::tidy::consolidate;
 
 #[derive(Subcommand)]
 pub enum Tidy {
-    /// File new notes, merge related ones, expire old drafts, and update the profile and the evidence
+    /// File new notes, propose to join related ones, expire old drafts, and update the profile and the evidence
     Consolidate(Consolidate),
     /// Show the profile of you that `consolidate` keeps
     Profile,
@@ -84,7 +84,12 @@ fn describe(outcome: &Consolidation) -> String {
         print::warn(&format!("the rules stood in for {problem}"));
     }
     let mut lines: Vec<String> =
-        done.merged.iter().map(|merge| format!("Merged: {}", print::excerpt(&merge.text))).collect();
+        done.merged.iter().map(|merge| format!("Proposed: {}", print::excerpt(&merge.text))).collect();
+    if !done.merged.is_empty() && !done.dry_run {
+        lines.push(
+            "Each is a draft in `pmb lessons review`; its sources stay until you approve it.".to_owned(),
+        );
+    }
     lines.push(format!(
         "{}Processed {}, organized {}, merges {}, expired {}, evidence {}, reflections {}.{}",
         if done.dry_run { "Dry run. " } else { "" },

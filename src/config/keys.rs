@@ -108,11 +108,11 @@ keys! {
     TIME_ZONE: String = "time.zone", Everyday, Text("", check_zone),
         "Time zone of dates in queries and results, such as Europe/Warsaw; empty for the system's";
     DEDUP: bool = "dedup.enable", Everyday, Switch(true),
-        "Look for duplicates and new values after each write";
+        "Look for near twins after each write";
     DEDUP_MERGE: f32 = "dedup.threshold", Pro, Number { default: 0.92, min: 0.5, max: 1.0 },
-        "Least cosine at which notes that agree are merged";
+        "Least cosine at which the review calls a pair almost the same";
     DEDUP_REVIEW: f32 = "dedup.review_threshold", Pro, Number { default: 0.8, min: 0.5, max: 1.0 },
-        "Least cosine at which two notes are checked";
+        "Least cosine at which two notes in different words go to review";
     EMBEDDING_BACKEND: String = "embedding.backend", Everyday, Text("builtin", check_backend),
         "builtin, fastembed for an ONNX model, or a provider: openai, azure, jina or gemini";
     EMBEDDING_MODEL: String = "embedding.model", Everyday,
@@ -195,7 +195,7 @@ keys! {
     EXTRACTOR: String = "graph.extractor", Everyday, Text("regex", check_llm),
         "regex, or an LLM that finds more entities in new notes";
     VERIFIER: String = "dedup.verifier", Pro, Text("none", check_llm),
-        "none, or an LLM that decides borderline duplicates";
+        "none, or an LLM that proposes what to do with near twins";
     SCRIBE: String = "scribe.backend", Everyday, Text("none", check_llm),
         "none, or an LLM that settles drafts and gives notes their cues";
     CHAT_BACKEND: String = "chat.backend", Everyday, Text("none", check_llm),

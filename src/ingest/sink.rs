@@ -235,7 +235,12 @@ impl<'a> Sink<'a> {
             };
             is_same_time && (&a.session, &a.author) == (&b.session, &b.author)
         };
-        Ok(store.same_text(memory)?.into_iter().find(|old| !is_an_event || is_same_event(old)))
+        let has_its_paths =
+            |old: &Memory| memory.annotations.paths.iter().all(|glob| old.annotations.paths.contains(glob));
+        Ok(store
+            .same_text(memory)?
+            .into_iter()
+            .find(|old| has_its_paths(old) && (!is_an_event || is_same_event(old))))
     }
 
     fn store_one(&mut self, mut ready: Ready) -> Result<()> {

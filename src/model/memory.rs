@@ -260,6 +260,11 @@ impl Memory {
         self.provenance.source.as_deref() == Some(PROMPT)
     }
 
+    /// Whether `consolidate` joined the memory from others.
+    pub fn is_joined(&self) -> bool {
+        self.provenance.source.as_deref() == Some(CONSOLIDATE)
+    }
+
     /// Whether pmb wrote the memory from a session's journal.
     pub fn is_journaled(&self) -> bool {
         self.provenance.source.as_deref() == Some(AUTOWRITE) || matches!(self.kind, Kind::Session | Kind::Fix)
@@ -282,6 +287,21 @@ impl Memory {
 
     pub fn was_reworded_after(&self, other: &Self) -> bool {
         self.ledger.edited_at > other.ledger.edited_at
+    }
+
+    /// When the memory got its present text.
+    pub fn worded_at(&self) -> Time {
+        self.ledger.edited_at.map_or(self.created_at, Time).max(self.created_at)
+    }
+
+    /// The latest edit counts as the newest.
+    pub fn is_newer_than(&self, other: &Self) -> bool {
+        (self.worded_at(), self.id) > (other.worded_at(), other.id)
+    }
+
+    /// Whether `other` expires before this memory does.
+    pub fn outlives(&self, other: &Self) -> bool {
+        other.expires_at.is_some_and(|theirs| self.expires_at.is_none_or(|own| own > theirs))
     }
 
     pub fn is_searchable(&self) -> bool {

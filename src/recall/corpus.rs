@@ -52,22 +52,25 @@ pub struct Corpus<'e> {
 impl<'e> Corpus<'e> {
     /// Opens the indexes. `bulk` names the parts of the index that count as [`Class::Bulk`].
     pub fn open(engine: &'e Engine, scope: &'e Scope, bulk: &[Part]) -> Result<Self> {
-        let in_scope = |parts| Section::in_scope(engine.store()?, scope, parts);
-        let sections = [in_scope(&[Part::Notes])?, in_scope(bulk)?];
-        let indexes = engine.indexes()?;
-        let words = indexes.words(scope, engine.deadline)?;
-        let mut lens = None;
-        if let (Some((model, encoder)), Some(mut vectors)) = (engine.encoders().in_use(), indexes.vectors()?)
+        let mut corpus = Self::without_vectors(engine, scope, bulk)?;
+        if let (Some((model, encoder)), Some(mut vectors)) =
+            (engine.encoders().in_use(), engine.indexes()?.vectors()?)
         {
-            vectors.embed_backlog(encoder, &sections[Class::Notes as usize], engine.deadline.halved())?;
-            lens = Some(Lens { model, encoder, known: vectors.members(&sections), vectors });
+            vectors.embed_backlog(encoder, corpus.sections(Class::Notes), engine.deadline.halved())?;
+            corpus.lens = Some(Lens { model, encoder, known: vectors.members(&corpus.sections), vectors });
         }
+        Ok(corpus)
+    }
+
+    /// Opens only the word index, which needs no model.
+    pub fn without_vectors(engine: &'e Engine, scope: &'e Scope, bulk: &[Part]) -> Result<Self> {
+        let in_scope = |parts| Section::in_scope(engine.store()?, scope, parts);
         Ok(Self {
             engine,
             scope,
-            words,
-            lens,
-            sections,
+            sections: [in_scope(&[Part::Notes])?, in_scope(bulk)?],
+            words: engine.indexes()?.words(scope, engine.deadline)?,
+            lens: None,
             signals_off: engine.config.get(crate::config::keys::SIGNALS_OFF),
             loaded: RefCell::default(),
         })

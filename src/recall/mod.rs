@@ -5,7 +5,7 @@ pub mod block;
 mod centred;
 pub mod concepts;
 mod corpus;
-mod distinct;
+mod crowding;
 mod embedder;
 pub mod freshness;
 mod gate;
@@ -25,6 +25,7 @@ mod signals;
 pub mod similar;
 pub mod standing;
 mod threads;
+mod twins;
 mod view;
 
 pub use search::{Hit, search};

@@ -8,7 +8,7 @@ use super::audience::Audience;
 use super::block::{Block, Injection};
 use super::gate::{Gate, Verdicts};
 use super::signals::Judged;
-use super::{distinct, freshness, lexicon, mentions, standing};
+use super::{freshness, lexicon, mentions, standing, twins};
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::model::Scope;
@@ -54,7 +54,7 @@ impl Recalled {
 }
 
 /// Picks the candidates that pass the gate. `judged` must have the likeliest first.
-pub fn chosen<'a>(engine: &Engine, judged: &'a [Judged]) -> Vec<&'a Judged> {
+pub fn chosen<'a>(engine: &Engine, prompt: &str, judged: &'a [Judged]) -> Vec<&'a Judged> {
     let chance = |best: Option<&Judged>| best.map_or(0.0, |best| best.chance);
     let best = chance(judged.first());
     let best_note = chance(judged.iter().find(|judged| !judged.memory.kind.is_bulk()));
@@ -63,7 +63,7 @@ pub fn chosen<'a>(engine: &Engine, judged: &'a [Judged]) -> Vec<&'a Judged> {
         judged.chance
             >= threshold.max(SHARE_OF_BEST * if judged.memory.kind.is_bulk() { best } else { best_note })
     };
-    let mut passing = distinct::thin(engine, judged.iter().filter(passes).collect());
+    let mut passing = twins::thin(engine, prompt, judged.iter().filter(passes).collect(), judged);
     let mut bulk = 0;
     passing.retain(|judged| {
         bulk += usize::from(judged.memory.kind.is_bulk());
@@ -141,7 +141,7 @@ pub fn recall(
     for note in on_files.iter().take(engine.config.get(keys::AUTO_RECALL_MAX)) {
         block.add("", note);
     }
-    let mut passing = chosen(engine, &judged);
+    let mut passing = chosen(engine, &in_context, &judged);
     passing.sort_by_cached_key(|judged| freshness::staleness(&judged.memory, &place).is_some());
     for judged in passing {
         block.add("", &judged.memory);

@@ -13,7 +13,7 @@ use super::embedder::Embedder;
 use super::query::Query;
 use super::relevance::Relevance;
 use super::threads::Threads;
-use super::{distinct, hops, rerank};
+use super::{crowding, hops, rerank, twins};
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::index::Part;
@@ -134,10 +134,10 @@ pub fn search(engine: &Engine, text: &str, filter: &Filter, limit: usize) -> Res
         && !query.has_date()
         && (filter.kinds.is_empty() || filter.kinds.iter().any(|kind| !kind.is_bulk()))
     {
-        distinct::space_out_work(&mut hits);
+        crowding::space_out_work(&mut hits);
     }
     if corpus.uses("distinct") {
-        distinct::order(&mut hits);
+        twins::order(engine, text, &mut hits)?;
     }
     hits.truncate(limit);
     Ok(hits)

@@ -10,6 +10,11 @@ use crate::engine::Engine;
 use crate::model::{Memory, Scope};
 
 const COUNT: usize = 6;
+/// The search by words reads at most this many postings, those of the note's rarest terms.
+const MAX_POSTINGS: usize = 500;
+/// The search by meaning reads this many vectors, those of the notes written around the same time. The two
+/// limits keep the check of a whole project linear in its notes.
+const MAX_VECTORS: usize = 4000;
 
 pub struct Similar<'e>(Corpus<'e>);
 
@@ -18,16 +23,28 @@ impl<'e> Similar<'e> {
         Ok(Self(Corpus::open(engine, scope, &[])?))
     }
 
+    pub fn by_words(engine: &'e Engine, scope: &'e Scope) -> Result<Self> {
+        Ok(Self(Corpus::without_vectors(engine, scope, &[])?))
+    }
+
     /// Finds the notes that resemble `memory`. With a model, each comes with its cosine, on the scale that
     /// the thresholds in the settings use.
     pub fn to(&self, memory: &Memory) -> Result<Vec<(Rc<Memory>, Option<f32>)>> {
         let corpus = &self.0;
         let lexical =
             Lexical::new(corpus, corpus.sections(Class::Notes), crate::text::head(&memory.text, 1000))?;
-        let mut ids = lexical::best(lexical.scores()?, COUNT);
+        let mut ids = lexical::best(lexical.scores_within(MAX_POSTINGS)?, COUNT);
         let seen = corpus.lens.as_ref().and_then(|lens| Some((lens, lens.vectors.get(memory.id)?)));
         if let Some((lens, own)) = &seen {
-            ids.extend(lens.vectors.nearest(&lens.known[Class::Notes as usize], own, COUNT, 8 * COUNT));
+            let known = &lens.known[Class::Notes as usize];
+            let place = known.partition_point(|id| *id < memory.id);
+            let end = (place + MAX_VECTORS / 2).max(MAX_VECTORS).min(known.len());
+            ids.extend(lens.vectors.nearest(
+                &known[end.saturating_sub(MAX_VECTORS)..end],
+                own,
+                COUNT,
+                8 * COUNT,
+            ));
         }
         let others = corpus.memories(ids.into_iter().filter(|id| *id != memory.id))?;
         let cosine = |other: &Memory| {

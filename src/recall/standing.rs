@@ -42,6 +42,7 @@ pub fn add(engine: &Engine, place: &Place, block: &mut Block) -> Result<()> {
     }
     // A rule with paths is shown only when one of its files comes up.
     rules.retain(|rule| rule.annotations.paths.is_empty() && block.wants(rule));
+    let mut rules = super::twins::newer_first(engine, rules)?;
     let shown_first = rules.len().min(MAX_RULES / 2);
     rules[..shown_first].sort_by_cached_key(|rule| super::freshness::staleness(rule, place).is_some());
     let add_rules = |block: &mut Block, count: usize| {

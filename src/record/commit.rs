@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::trust::{self, Actor};
-use crate::model::{Memory, Origin, Refusal, Time, new_ulid, stable_hash};
-use crate::store::{Store, VERSION_REF};
+use crate::model::{Memory, Origin, Refusal, Time, new_ulid};
+use crate::store::{Store, version_ref};
 
 pub(super) enum Change<'a> {
     /// Stores a memory, in place of `old` if there is one.
@@ -50,7 +50,7 @@ pub(super) fn commit(store: &Store, actor: Actor, change: Change) -> Result<bool
 
 /// Archives a copy of the user's words before an agent edits them, so that `pmb restore` can bring them back.
 fn keep_earlier_text(store: &Store, old: &Memory) -> Result<()> {
-    let reference = format!("{VERSION_REF}{}:{:016x}", old.ulid, stable_hash(&old.text));
+    let reference = version_ref(&old.ulid, &old.text);
     if store.has_ref(&reference)? {
         return Ok(());
     }

@@ -22,6 +22,7 @@ use commit::{Change, commit};
 pub use keyed::{history, merge_projects, settle_key};
 
 use crate::engine::Engine;
+use crate::model::annotations::MAX_CUES;
 use crate::model::{Kind, Memory};
 use crate::store::Store;
 
@@ -95,7 +96,7 @@ impl Checked {
         }
     }
 
-    /// Stores the memory. If a stored one has the same text, that one gains its tags, weight and trust instead.
+    /// Stores the memory. If a stored one has the same wording, that one gains its tags, weight and trust instead.
     /// A memory with a ref replaces the one that has that ref.
     pub fn save(self, engine: &Engine) -> Result<Saved> {
         let actor = Actor::Writing(self.0.trust());
@@ -184,10 +185,13 @@ fn twin(engine: &Engine, memory: &Memory) -> Result<Option<Memory>> {
         return Ok(None);
     }
     let is_twin = |other: &Memory| {
-        // A less trusted writer cannot make a draft or an expired note live, so its words are stored apart.
-        let could_hide_it = memory.trust() > other.trust() && !other.is_searchable();
+        // A less trusted writer cannot make a note live or keep it so, so its words are stored apart.
+        let could_hide_it =
+            memory.trust() > other.trust() && (!other.is_searchable() || memory.outlives(other));
         other.archived_at.is_none()
             && !could_hide_it
+            && other.annotations.paths == memory.annotations.paths
+            && (memory.parent.is_none() || other.parent == memory.parent)
             && other.keyed.as_ref().map(|keyed| keyed.key()) == memory.keyed.as_ref().map(|keyed| keyed.key())
             && other.goal.as_ref().is_none_or(|goal| goal.status.is_open())
             && ["chain_name", "state", "due_at"]
@@ -198,13 +202,22 @@ fn twin(engine: &Engine, memory: &Memory) -> Result<Option<Memory>> {
     Ok(engine.store()?.same_text(memory)?.into_iter().find(is_twin))
 }
 
-/// Gives a memory the tags, cues and weight of one that says the same.
+/// Whether [`absorb`] would find room in `kept` for every tag and cue of `other`.
+pub fn has_room_for(kept: &Memory, other: &Memory) -> bool {
+    let together =
+        |own: &[String], more: &[String]| own.len() + more.iter().filter(|item| !own.contains(item)).count();
+    together(&kept.tags, &other.tags) <= clean::MAX_TAGS
+        && together(&kept.annotations.cues, &other.annotations.cues) <= MAX_CUES
+}
+
+/// Gives a memory the weight of one that says the same, and its tags and cues as far as there is room.
 pub fn absorb(kept: &mut Memory, other: &Memory) {
     kept.importance = kept.importance.max(other.importance);
     kept.pinned |= other.pinned;
     kept.enforced |= other.is_enforced();
     let new_tags: Vec<_> = other.tags.iter().filter(|tag| !kept.tags.contains(tag)).cloned().collect();
     kept.tags.extend(new_tags);
+    kept.tags.truncate(clean::MAX_TAGS);
     kept.annotations.add_cues(&other.annotations.cues);
 }
 
@@ -217,12 +230,12 @@ fn merged(mut kept: Memory, again: Memory) -> Memory {
             (kept.origin, kept.unvouched) = (again.origin, again.unvouched);
         }
         kept.annotations.vetted |= kept.is_captured();
-        if !again.annotations.paths.is_empty() {
-            kept.annotations.paths = again.annotations.paths;
-        }
-        let replaces = again.annotations.replaces.filter(|old| *old != kept.ulid);
+        let replaces = again.annotations.replaces.clone().filter(|old| *old != kept.ulid);
         kept.annotations.replaces = replaces.or(kept.annotations.replaces);
-        (kept.draft, kept.expires_at) = (false, again.expires_at);
+        if kept.draft || again.outlives(&kept) {
+            kept.expires_at = again.expires_at;
+        }
+        kept.draft = false;
         kept.metadata.extend(again.metadata);
     }
     if let (Some(goal), Some(again)) = (&mut kept.goal, again.goal) {

@@ -1,6 +1,6 @@
 //! One note taking the place of another, which stays as history.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::{Actor, update};
 use crate::engine::Engine;
@@ -66,7 +66,12 @@ impl Succession {
     /// The same, and for the user's own rule or decision also retires those that it plainly reverses.
     pub fn after(engine: &Engine, note: &Memory) -> Result<Self> {
         let mut succession = Self::as_named(engine, note)?;
-        if note.trust() != Origin::User || !matches!(note.kind, Kind::Lesson | Kind::Decision) || note.draft {
+        // A rule for a while must not end one that lasts.
+        if note.trust() != Origin::User
+            || note.expires_at.is_some()
+            || !matches!(note.kind, Kind::Lesson | Kind::Decision)
+            || note.draft
+        {
             return Ok(succession);
         }
         let scope = Scope::Project(note.project.clone());
@@ -78,9 +83,12 @@ impl Succession {
                 continue;
             }
             // Past sessions are imported in any order, so the stored rule may be the later one.
-            if other.created_at <= note.created_at && rule::reverses(&note.text, &other.text) {
+            if other.worded_at() <= note.worded_at() && rule::reverses(&note.text, &other.text) {
                 succession.settle(engine, other, note)?;
-            } else if other.created_at > note.created_at && rule::reverses(&other.text, &note.text) {
+            } else if other.worded_at() > note.worded_at()
+                && other.expires_at.is_none()
+                && rule::reverses(&other.text, &note.text)
+            {
                 Self::default().settle(engine, note.clone(), &other)?;
             }
         }
@@ -88,8 +96,31 @@ impl Succession {
     }
 }
 
+/// Archives the sources of a joined draft that the user has just approved. It is refused if one has changed
+/// since, because the draft would then bring an old value back.
+pub fn retire_sources(engine: &Engine, actor: Actor, joined: &Memory) -> Result<()> {
+    for ulid in joined.ledger.sources() {
+        let source = engine.store()?.memory_by_ulid(ulid)?;
+        let is_as_it_was = |source: &Memory| {
+            source.is_searchable()
+                && source.worded_at() <= joined.created_at
+                && source.project == joined.project
+                && !(source.pinned || source.enforced || source.expires_at.is_some())
+                && source.annotations.paths.is_empty()
+        };
+        let Some(source) = source.filter(is_as_it_was) else {
+            bail!(
+                "a note that this draft joins has changed since; `pmb lessons retire {}` drops the draft",
+                joined.short_id()
+            );
+        };
+        supersede(engine, actor, &source, joined)?;
+    }
+    Ok(())
+}
+
 /// The live rules and decisions that have most of a rule's words.
-pub fn rules_sharing_words(store: &Store, scope: &Scope, rule: &Rule) -> Result<Vec<Memory>> {
+fn rules_sharing_words(store: &Store, scope: &Scope, rule: &Rule) -> Result<Vec<Memory>> {
     // A stem may end in another letter than its word.
     let start = |token: &String| crate::text::head(token, token.len().max(4) - 1).to_owned();
     let starts: Vec<String> = rule.asked.iter().chain(rule.forbidden.iter().flatten()).map(start).collect();

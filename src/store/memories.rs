@@ -7,6 +7,7 @@ use sha2::{Digest, Sha256};
 use super::{Json, Store};
 use crate::model::memory::MemoryId;
 use crate::model::{Annotations, Goal, Keyed, Memory, Provenance, Scope, Time, stable_hash};
+use crate::text::claim::wording;
 
 pub(super) const COLUMNS: &str = "id, ulid, ref, kind, text, project, created_at, archived_at, superseded_by, \
     importance, pinned, draft, origin, unvouched, source, host, session, turn, branch, author, \
@@ -71,7 +72,7 @@ pub struct Change {
     pub memory: Option<Memory>,
 }
 
-/// Texts that differ only in case, spacing or a final full stop are the same.
+/// The loose form of a text from which its stored hashes are made, so it must never change.
 fn plain_text(text: &str) -> String {
     let words = text.trim_end().trim_end_matches('.').split_whitespace();
     // A flag keeps its case, because `-d` and `-D` mean different things.
@@ -241,13 +242,12 @@ impl Store {
         }
     }
 
-    /// Lists the memories of the same project and kind that have the same text, archived ones included.
+    /// Lists the memories of the same project and kind that have the same wording, archived ones included.
     pub fn same_text(&self, memory: &Memory) -> Result<Vec<Memory>> {
-        let mut same = self.memories("text_hash = ?", [text_hash(&memory.text)])?;
-        same.retain(|other| {
-            (other.kind, &other.project) == (memory.kind, &memory.project)
-                && plain_text(&other.text) == plain_text(&memory.text)
-        });
+        let project = memory.project.as_deref().unwrap_or_default();
+        let condition = "text_hash = ? AND +kind = ? AND +project = ?";
+        let mut same = self.memories(condition, params![text_hash(&memory.text), memory.kind, project])?;
+        same.retain(|other| wording(&other.text) == wording(&memory.text));
         Ok(same)
     }
 

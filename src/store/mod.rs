@@ -40,7 +40,7 @@ pub use query::{Filter, Order, Shelf};
 pub use spool::{Pending, Spool};
 pub use synced::{Changed, Synced};
 pub use tokens::{EVERY_PROJECT, Grant};
-pub use undo::Done;
+pub use undo::{Absorbed, Done, Traits};
 
 use crate::model::journal::Host;
 use crate::model::memory::Verdict;
@@ -48,6 +48,11 @@ use crate::model::{GoalStatus, Kind, Origin, Refusal, Time};
 
 /// Starts the ref of a text that lost a conflict in sync. The ULID of its memory follows.
 pub const VERSION_REF: &str = "version:";
+
+/// The ref under which an earlier text of the memory with this ULID is kept.
+pub fn version_ref(ulid: &str, text: &str) -> String {
+    format!("{VERSION_REF}{ulid}:{:016x}", crate::model::stable_hash(text))
+}
 
 pub struct Store {
     db: Connection,

@@ -23,7 +23,9 @@ pub struct Backlog {
 pub fn of(engine: &Engine, scope: &Scope) -> Result<Backlog> {
     let store = engine.store()?;
     let notes = Filter::new(scope, &KINDS);
-    let drafts = store.list(&Filter { shelf: Shelf::Drafts, ..notes.clone() }, usize::MAX)?;
+    let mut drafts = store.list(&Filter { shelf: Shelf::Drafts, ..notes.clone() }, usize::MAX)?;
+    // Only the user decides whether notes are joined.
+    drafts.retain(|draft| !draft.is_joined());
     let mut without_cues = store.list(&Filter { order: Order::Standing, ..notes }, usize::MAX)?;
     // A note with paths is shown when its files come up, so cues would do nothing for it.
     without_cues.retain(|note| {

@@ -1,4 +1,4 @@
-//! Stores what a prompt taught, or strengthens the lesson that it repeats.
+//! Stores what a prompt taught, or strengthens the lesson that it repeats word for word.
 
 use anyhow::Result;
 
@@ -6,11 +6,9 @@ use crate::engine::Engine;
 use crate::model::journal::{Event, Happening, Taught};
 use crate::model::memory::PROMPT;
 use crate::model::time::MINUTE;
-use crate::model::{Annotations, Kind, Memory, Origin, Provenance, Scope, Time};
-use crate::recall::junk;
+use crate::model::{Annotations, Kind, Memory, Origin, Provenance, Time};
 use crate::record;
-use crate::record::succession::{Succession, rules_sharing_words};
-use crate::text::rule::{self, Rule};
+use crate::record::succession::Succession;
 
 const STRENGTHENING: f64 = 0.05;
 /// A hook and a transcript may date the same words this far apart, as when the user queued them.
@@ -31,24 +29,6 @@ impl Kept {
         let (Self::New(memory, _) | Self::Changed(memory, _) | Self::Strengthened(memory)) = self;
         memory
     }
-}
-
-/// Finds a stored lesson that already asks and forbids everything that `text` does.
-fn repeated(engine: &Engine, text: &str, scope: &Scope) -> Result<Option<Memory>> {
-    let said = rule::gist(text);
-    let tokens = said.asked.len() + said.forbidden.iter().flatten().count();
-    let covers = |lesson: &Memory| {
-        let known = Rule::read(&lesson.text);
-        let size = known.asked.len() + known.forbidden.iter().flatten().count();
-        lesson.kind.is_rule()
-            && !junk::is_junk(engine, lesson)
-            && 3 * tokens >= size.min(9)
-            && said.asked.is_subset(&known.asked)
-            && said.forbidden.iter().all(|ban| {
-                known.forbidden.iter().any(|other| other.is_subset(ban) && ban.len() <= other.len() + 1)
-            })
-    };
-    Ok(rules_sharing_words(engine.store()?, scope, &said)?.into_iter().find(covers))
 }
 
 /// Stores each statement of a teaching event. Any other event stores nothing.
@@ -92,10 +72,13 @@ fn keep(engine: &Engine, event: &Event, taught: &Taught) -> Result<Option<Kept>>
     if same.iter().any(is_known) || store.was_erased_after(&memory, event.at)? {
         return Ok(None);
     }
-    let twin = same.into_iter().find(|old| old.archived_at.is_none());
-    let is_twin = twin.is_some();
-    let old = match twin {
-        None if taught.is_rule => repeated(engine, &taught.text, &place.scope())?,
+    // A note with paths holds for fewer files than the statement does.
+    let is_twin = |old: &Memory| old.archived_at.is_none() && old.annotations.paths.is_empty();
+    let old = match same.into_iter().find(is_twin) {
+        None if taught.is_rule => {
+            let global = store.same_text(&Memory { project: None, ..memory.clone() })?;
+            global.into_iter().find(|old| is_twin(old) && old.is_searchable())
+        }
         twin => twin,
     };
     match old {
@@ -105,9 +88,10 @@ fn keep(engine: &Engine, event: &Event, taught: &Taught) -> Result<Option<Kept>>
                 lesson.ledger.repeated = Some(lesson.ledger.repeated.unwrap_or(0) + 1);
                 lesson.ledger.last_said = Some(event.at);
                 lesson.importance = ((lesson.importance + STRENGTHENING).min(1.0) * 100.0).round() / 100.0;
-                // The user vouches for a stored lesson only by repeating its very words.
-                if is_twin && taught.is_sure {
+                // Words typed in one project do not vouch for a global lesson.
+                if taught.is_sure && lesson.project == memory.project {
                     lesson.vouch();
+                    lesson.expires_at = None;
                 }
             })?;
             Ok(Some(Kept::Strengthened(saved.memory)))

@@ -1,198 +1,174 @@
-//! Decides whether two notes that look alike say the same. Vectors cannot tell, because they barely see a
-//! number, a negation or who does what.
+//! Compares two notes by their words. Only [`wording`] may decide that they are the same, because no rule or
+//! vector can tell which small difference matters. The rest orders and labels notes that stay live.
 
-use std::collections::{BTreeSet, HashMap};
-use std::sync::LazyLock;
+use std::collections::BTreeSet;
 
-use super::analyze::{fold, stem};
+use super::analyze::{fold, is_stop_word, is_unspaced, stem, terms};
 
 const RULES: &str = include_str!("../../rules/claims.txt");
-/// Longer texts are not single claims.
-const MAX_WORDS: usize = 80;
-
-static LISTS: LazyLock<HashMap<&str, Vec<&str>>> = LazyLock::new(|| {
-    let names = ["ignored", "weak", "negations", "modifiers", "changes", "links", "measures", "indefinite"];
-    names.into_iter().map(|name| (name, super::rule_section(RULES, name).collect())).collect()
-});
+/// Two long texts are compared by their starts.
+const MAX_BYTES: usize = 1000;
+/// Near twins have this share of their words in common.
+const MIN_SHARED: f32 = 0.6;
+/// A shorter note is no twin of another merely because they differ in only one word.
+const MIN_WORDS: usize = 4;
 
 crate::model::named_enum! {
     Relation "relation" {
-        /// The same words in the same roles.
+        /// The notes have the same words in the same order.
         Same = "same",
-        /// One note adds a harmless word.
+        /// The vectors are very close, and the words show no conflict or new value.
         AlmostSame = "almost the same",
-        NewValue = "new value",
-        /// The value differs, but the thing may have both values.
-        MaybeNewValue = "maybe a new value",
+        /// Each note has a number or name of its own, or the newer one says that something changed.
+        NewValue = "maybe a new value",
         /// The notes differ in a negation or in who does what.
         Conflict = "conflict",
-        /// The notes differ in a number or a name.
-        Different = "different",
         Unclear = "similar",
     }
 }
 
-#[derive(Clone)]
+/// The text without what cannot change its meaning: the spacing of prose, the capital that starts it, and the
+/// full stop that ends it. Every other capital and sign may be code.
+pub fn wording(text: &str) -> String {
+    let mut text = text.trim();
+    if let Some(rest) = text.strip_suffix(['.', '。'])
+        && rest.ends_with(|last: char| last.is_alphanumeric() || ")`\"'%»”".contains(last))
+    {
+        text = rest;
+    }
+    let has_quoted_or_indented_code = ["`", "\"", " '", "\n ", "\n\t"].iter().any(|mark| text.contains(mark));
+    let text = if has_quoted_or_indented_code {
+        text.to_owned()
+    } else {
+        text.split_whitespace().collect::<Vec<_>>().join(" ")
+    };
+    let first = text.split(char::is_whitespace).next().unwrap_or_default();
+    let after_capital: String = first.trim_end_matches([',', ':']).chars().skip(1).collect();
+    let is_plain_word = after_capital.starts_with(|c: char| c.is_lowercase() || c == '\'')
+        && after_capital.chars().all(|c| c.is_lowercase() || "'’".contains(c));
+    if is_plain_word { first.to_lowercase() + &text[first.len()..] } else { text }
+}
+
+fn is_listed(list: &'static str, folded: &str) -> bool {
+    super::rule_section(RULES, list)
+        .any(|word| word == folded || (word.starts_with(is_unspaced) && folded.contains(word)))
+}
+
+/// Whether a folded word says nothing about what a note claims.
+pub fn is_ignored(folded: &str) -> bool {
+    is_listed("ignored", folded)
+}
+
 struct Word {
-    text: String,
     stem: String,
     /// The word is a number, a name, a path or an identifier.
     is_exact: bool,
-    is_negated: bool,
 }
 
-impl Word {
-    fn is(&self, list: &str) -> bool {
-        LISTS[list].contains(&self.text.as_str())
-    }
-
-    fn is_number(&self) -> bool {
-        self.text.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit())
-    }
-}
-
+#[derive(Default)]
 pub struct Claim {
+    wording: String,
     words: Vec<Word>,
-    says_changed: bool,
-    is_indefinite: bool,
+    is_negated: bool,
+    pub says_changed: bool,
+}
+
+pub struct Likeness {
+    pub relation: Relation,
+    /// The notes share most of their words.
+    pub is_twin: bool,
 }
 
 impl Claim {
     pub fn read(text: &str) -> Self {
-        let mut words = Vec::new();
-        let mut says_changed = false;
-        let mut is_negated = false;
+        let mut claim = Self { wording: wording(text), ..Self::default() };
         let mut starts_sentence = true;
-        for piece in text.split_whitespace().take(2 * MAX_WORDS) {
-            let bare = piece.trim_matches(|c: char| ".,;:?()[]\"'`*".contains(c)).trim_end_matches('!');
-            // `-d` is not `-D`.
-            let text = if bare.starts_with('-') { bare.to_owned() } else { fold(bare).replace('’', "'") };
-            let text = text.trim_end_matches("'s").to_owned();
-            let has_capital =
+        for piece in super::head(text, MAX_BYTES).split_whitespace() {
+            let bare = piece.trim_matches(|c: char| ".,;:!?¿¡()[]\"'`*«»".contains(c));
+            let folded = fold(bare).replace('’', "'");
+            let is_negation = is_listed("negations", &folded);
+            claim.is_negated ^= is_negation;
+            claim.says_changed |= is_listed("changes", &folded);
+            let is_name =
                 bare.chars().skip(usize::from(starts_sentence)).any(char::is_uppercase) && bare != "I";
-            let is_code = text.contains(|c: char| !c.is_alphabetic() && c != '\'');
-            // In other languages an ending can say who does what.
-            let stem = if is_code || !text.is_ascii() { text.clone() } else { stem(&text).into_owned() };
-            let word = Word { stem, is_exact: is_code || has_capital, is_negated, text };
-            says_changed |= word.is("changes");
-            if word.is("negations") {
-                is_negated = !is_negated;
-            } else if !word.text.is_empty()
-                && (has_capital || !word.is("ignored"))
-                && (word.is("links") || !word.is("changes"))
+            if bare.contains(is_unspaced) {
+                claim
+                    .words
+                    .extend(terms(bare).into_iter().map(|stem| Word { is_exact: stem.is_ascii(), stem }));
+            } else if folded.contains(|c: char| !c.is_alphabetic() && c != '\'') {
+                claim.words.push(Word { stem: bare.to_owned(), is_exact: true });
+            } else if is_name
+                || is_negation
+                || !(bare.is_empty() || is_stop_word(&folded) || is_ignored(&folded))
             {
-                words.push(word);
+                claim.words.push(Word { stem: stem(&folded).into_owned(), is_exact: is_name });
             }
             starts_sentence = piece.ends_with(['.', '!', '?']);
-            is_negated &= !piece.ends_with([',', ';', ':']) && !starts_sentence;
         }
-        let first = fold(text.split_whitespace().next().unwrap_or_default());
-        Self { words, says_changed, is_indefinite: LISTS["indefinite"].contains(&first.as_str()) }
+        claim
     }
 
-    fn stems(&self, keep: impl Fn(&Word) -> bool) -> BTreeSet<&str> {
-        self.words
-            .iter()
-            .filter(|word| !word.is("weak") && keep(word))
-            .map(|word| word.stem.as_str())
-            .collect()
+    fn stems(&self) -> BTreeSet<&str> {
+        self.words.iter().map(|word| word.stem.as_str()).collect()
+    }
+
+    fn words_not_in(&self, other: &Self) -> Vec<&Word> {
+        let theirs = other.stems();
+        self.words.iter().filter(|word| !theirs.contains(word.stem.as_str())).collect()
     }
 
     /// How `self` stands to an `older` claim.
-    pub fn compare(&self, older: &Self) -> Relation {
-        if self.words.len().max(older.words.len()) > MAX_WORDS || self.words.is_empty() {
-            return Relation::Unclear;
+    pub fn compare(&self, older: &Self) -> Likeness {
+        if self.wording == older.wording {
+            return Likeness { relation: Relation::Same, is_twin: true };
         }
-        let (mine, theirs) = (self.stems(|_| true), older.stems(|_| true));
-        let shared: BTreeSet<_> = mine.intersection(&theirs).copied().collect();
-        let negated = |claim: &'_ Self| -> Vec<String> {
-            claim.stems(|word| word.is_negated).intersection(&shared).map(|stem| (*stem).to_owned()).collect()
+        let (mine, theirs) = (self.stems(), older.stems());
+        let shared = mine.intersection(&theirs).count();
+        if shared == 0 {
+            return Likeness { relation: Relation::Unclear, is_twin: false };
+        }
+        let longest = mine.len().max(theirs.len());
+        let announces_change = self.says_changed && !older.says_changed && 3 * shared >= longest;
+        let is_twin = 2.0 * shared as f32 >= MIN_SHARED * (mine.len() + theirs.len()) as f32
+            || self.differs_in_one_word(older)
+            || announces_change;
+        let has_own_value = |claim: &Self, other| claim.words_not_in(other).iter().any(|word| word.is_exact);
+        let relation = if is_twin && (self.is_negated != older.is_negated || self.swaps_roles(older)) {
+            Relation::Conflict
+        } else if announces_change || (has_own_value(self, older) && has_own_value(older, self)) {
+            Relation::NewValue
+        } else {
+            Relation::Unclear
         };
-        if negated(self) != negated(older) || self.swaps_roles(older) {
-            return if 2 * shared.len() > mine.len().max(theirs.len()) {
-                Relation::Conflict
-            } else {
-                Relation::Unclear
-            };
-        }
-        let is_extra = |word: &&Word| !word.is("weak") && !shared.contains(word.stem.as_str());
-        let extra: Vec<&Word> = self.words.iter().chain(&older.words).filter(is_extra).collect();
-        let announces_change =
-            self.says_changed && !older.says_changed && 3 * shared.len() >= mine.len().max(theirs.len());
-        match extra.as_slice() {
-            [] => Relation::Same,
-            [word] if shared.len() >= 3 && (self.can_spare(word) || older.can_spare(word)) => {
-                Relation::AlmostSame
-            }
-            _ => match self.changed_value(older) {
-                Some(relation) => relation,
-                None if announces_change => Relation::MaybeNewValue,
-                None if extra.iter().any(|word| word.is_exact) => Relation::Different,
-                None => Relation::Unclear,
-            },
-        }
+        Likeness { relation, is_twin }
     }
 
-    /// Whether `word` only rounds off a noun, as "job" does in "the backup job runs". A word in front of a
-    /// noun would narrow its meaning.
-    fn can_spare(&self, word: &Word) -> bool {
-        let Some(at @ 1..) = self.words.iter().position(|own| std::ptr::eq(own, word)) else { return false };
-        let is_joint = |word: &Word| word.is("weak") || word.is("links") || word.is("modifiers");
-        let is_plain = !word.is_exact && !word.is_negated && !is_joint(word) && !word.text.ends_with("ly");
-        is_plain && !is_joint(&self.words[at - 1]) && self.words.get(at + 1).is_none_or(is_joint)
+    fn differs_in_one_word(&self, other: &Self) -> bool {
+        let [mine, theirs] = [self, other].map(|claim| super::head(&claim.wording, MAX_BYTES).split(' '));
+        let count = mine.clone().count();
+        count >= MIN_WORDS
+            && count == theirs.clone().count()
+            && mine.zip(theirs).filter(|(a, b)| a != b).count() == 1
     }
 
-    /// Whether two words have changed sides around a third, or changed places. Moving a whole clause does
-    /// neither.
+    /// Whether two words have changed sides around a third. Moving a whole clause does not do that.
     fn swaps_roles(&self, other: &Self) -> bool {
-        let place = |claim: &Self, word: &Word| {
-            let mut places = claim.words.iter().enumerate().filter(|(_, other)| other.stem == word.stem);
-            let (at, _) = places.next()?;
-            let is_unique = places.next().is_none();
-            is_unique.then_some(at)
-        };
-        let places: Vec<usize> =
-            self.words.iter().filter_map(|word| place(self, word).and(place(other, word))).collect();
-        let is_pivot = |at: usize| {
+        let place = |word: &Word| other.words.iter().position(|theirs| theirs.stem == word.stem);
+        let mut seen = BTreeSet::new();
+        let places: Vec<usize> = self.words.iter().filter_map(place).filter(|at| seen.insert(*at)).collect();
+        (0..places.len()).any(|at| {
             places[..at].iter().any(|before| *before > places[at])
                 && places[at..].iter().any(|after| *after < places[at])
-        };
-        let moved = self.words.iter().zip(&other.words).filter(|(a, b)| a.stem != b.stem).count();
-        let is_permutation =
-            self.words.len() == other.words.len() && self.stems(|_| true) == other.stems(|_| true);
-        // Positions say little when words repeat, so any change in the order of the numbers counts too.
-        let numbers = |claim: &Self| {
-            claim
-                .words
-                .iter()
-                .filter(|word| word.is_number())
-                .map(|word| word.text.clone())
-                .collect::<Vec<_>>()
-        };
-        (0..places.len()).any(is_pivot) || (is_permutation && (moved == 2 || numbers(self) != numbers(other)))
+        })
     }
 
-    /// Recognises two claims that differ in one word, which stands after the verb that ties a thing to its
-    /// value.
-    fn changed_value(&self, older: &Self) -> Option<Relation> {
-        if self.words.len() != older.words.len() {
-            return None;
-        }
-        let differing: Vec<usize> =
-            (0..self.words.len()).filter(|at| self.words[*at].stem != older.words[*at].stem).collect();
-        let [at] = differing[..] else { return None };
-        let link = self.words[..at]
+    /// Whether a query has a word of this claim that `twin` lacks. With `only_exact`, that word must be a
+    /// number, a name or code.
+    pub fn is_singled_out(&self, query: &Self, twin: &Self, only_exact: bool) -> bool {
+        let asked = query.stems();
+        self.words_not_in(twin)
             .iter()
-            .rposition(|word| word.is("links"))
-            .filter(|link| *link > 0 && at - link <= 3)?;
-        let (new, old, before) = (&self.words[at], &older.words[at], &self.words[at - 1]);
-        let is_single = before.is("measures") || ["is", "="].contains(&before.text.as_str());
-        let is_number = new.is_number() && old.is_number();
-        let is_measured = is_number && self.words[..link].iter().any(|word| word.is("measures"));
-        let is_announced = self.says_changed && !older.says_changed;
-        let is_sure = !self.is_indefinite
-            && (is_announced || is_measured || (new.is_exact && old.is_exact && is_single));
-        Some(if is_sure && !new.is_negated { Relation::NewValue } else { Relation::MaybeNewValue })
+            .any(|word| (word.is_exact || !only_exact) && asked.contains(word.stem.as_str()))
     }
 }
 
@@ -202,63 +178,42 @@ mod tests {
     use super::*;
 
     #[test]
-    fn pairs_are_told_apart() {
-        for (older, newer, expected) in [
-            ("Always run the tests before committing.", "Before you commit, run tests", Same),
-            ("Use pnpm in this repo, never npm.", "Don't use npm; use pnpm here", Same),
-            ("Orders are stored in Postgres.", "Orders are in Postgres", Same),
-            ("The nightly backup runs on Linux.", "The nightly backup job runs on Linux.", AlmostSame),
-            ("The request timeout is 30 seconds.", "The staging request timeout is 30 seconds.", Unclear),
-            ("Never deploy without a backup.", "Never deploy with a backup.", Conflict),
-            ("Never stop the main database.", "Stop the main database.", Conflict),
-            ("Retry if status != 500", "Retry if status = 500", Different),
-            ("The gateway calls billing.", "The gateway is called by billing.", Unclear),
-            ("Increase the pool size to 10.", "Increase the pool size by 10.", Unclear),
-            ("Клиент вызывает сервер.", "Клиента вызывает сервер.", Unclear),
-            ("Delete with git branch -d", "Delete with git branch -D", Different),
-            ("One flaky test is test_login.", "One flaky test is test_checkout.", MaybeNewValue),
-            ("We use Postgres 15.", "We now use Postgres 16.", MaybeNewValue),
-            ("The staging port is 8443.", "Staging moved to port 9443.", MaybeNewValue),
-            ("Use pnpm, never npm.", "Use npm, never pnpm.", Conflict),
-            ("Deploy on Fridays.", "Do not deploy on Fridays.", Conflict),
-            ("The gateway calls billing.", "Billing calls the gateway.", Conflict),
-            ("Copy from staging to production", "Copy from production to staging", Conflict),
-            (
-                "Retry 3 times after 5 seconds, 3 at once",
-                "Retry 5 times after 3 seconds, 5 at once",
-                Conflict,
-            ),
-            ("staging is on port 8443", "Staging is on port 9443.", NewValue),
-            ("The request timeout is 30 seconds.", "The request timeout is 45 seconds.", NewValue),
-            ("The office is in Oslo.", "The office is now in Bergen.", NewValue),
-            ("The app is on Android.", "The app is on iOS.", MaybeNewValue),
-            ("shard 1 is in Oslo", "shard 2 is in Oslo", Different),
-            ("shard 1 is on port 80", "shard 2 is on port 81", Different),
-            ("We support Node 18.", "We support Node 20.", Different),
-            ("Enable caching for the search page.", "Disable caching for the search page.", Unclear),
-            ("The nightly tests pass on CI.", "The nightly tests rarely pass on CI.", Unclear),
+    fn only_spacing_the_first_capital_and_the_full_stop_may_differ() {
+        for (a, b, is_same) in [
+            ("Run the  tests\nfirst.", "run the tests first", true),
+            ("Всегда запускай тесты.", "всегда запускай тесты", true),
+            ("提交前运行测试。", "提交前运行测试", true),
+            ("Don't call `exit`.", "don't call `exit`", true),
+            ("Limit it to 512m", "Limit it to 512M", false),
+            ("PATH is set", "path is set", false),
+            ("User.find is slow", "user.find is slow", false),
+            ("X is the width", "x is the width", false),
+            ("Call save!", "Call save", false),
+            ("Stage with git add .", "Stage with git add", false),
+            ("Then cd ..", "Then cd .", false),
+            ("Split on \"  \"", "Split on \" \"", false),
+            ("if a:\n  b()\n  c()", "if a:\n  b()\nc()", false),
         ] {
-            let found = Claim::read(newer).compare(&Claim::read(older));
-            assert_eq!(found, expected, "{older} / {newer}");
+            assert_eq!(wording(a) == wording(b), is_same, "{a} / {b}");
         }
     }
 
     #[test]
-    fn a_changed_number_or_an_added_negation_is_never_the_same() {
-        let words = ["the", "cache", "is", "on", "port", "Redis", "uses", "before", "deploy", "now"];
-        let mut random = fastrand::Rng::with_seed(8);
-        for _ in 0..3000 {
-            let mut text: Vec<&str> =
-                (0..random.usize(1..8)).map(|_| words[random.usize(..words.len())]).collect();
-            text.insert(random.usize(..=text.len()), "17");
-            let (older, text) = (Claim::read(&text.join(" ")), text.join(" "));
-            assert_eq!(Claim::read(&text).compare(&older), Same, "{text}");
-            for changed in [text.replace("17", "18"), text.replace("17", "not 17")] {
-                assert!(
-                    !matches!(Claim::read(&changed).compare(&older), Same | AlmostSame),
-                    "{text} / {changed}"
-                );
-            }
+    fn twins_are_found_and_labelled() {
+        for (older, newer, expected) in [
+            ("Always run the tests before committing.", "Before you commit, run tests", Some(Unclear)),
+            ("Turn the flag off for beta users.", "Turn the flag on for beta users.", Some(Unclear)),
+            ("Use pnpm, never npm.", "Use npm, never pnpm.", Some(Conflict)),
+            ("Deploy on Fridays.", "Do not deploy on Fridays.", Some(Conflict)),
+            ("The gateway calls billing.", "Billing calls the gateway.", Some(Conflict)),
+            ("The office is in Oslo.", "The office is in Bergen.", Some(NewValue)),
+            ("The staging port is 8443.", "Staging moved to port 9443.", Some(NewValue)),
+            ("请求超时时间是30秒", "请求超时时间是45秒", Some(NewValue)),
+            ("Prefer tabs", "Prefer pnpm", None),
+            ("The logo is green.", "Refunds need a receipt.", None),
+        ] {
+            let found = Claim::read(newer).compare(&Claim::read(older));
+            assert_eq!(found.is_twin.then_some(found.relation), expected, "{older} / {newer}");
         }
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 use super::analyze::{fold, is_stop_word, stem, words};
+use super::claim;
 use super::marks::{EMPHASIS, has_mark};
 use super::rule_section;
 
@@ -117,6 +118,25 @@ pub fn gist(text: &str) -> Rule {
     rule
 }
 
+/// The words of a rule as they were typed, without those that only ban, stress or carry the rest. Unlike
+/// [`tokens`], these keep their case, signs, digits and order.
+fn typed_words(text: &str) -> Vec<String> {
+    let only_carries = |word: &str| {
+        claim::is_ignored(word)
+            || has_mark(word, EMPHASIS)
+            || LEXICON.bans.iter().flatten().any(|ban| *ban == word)
+    };
+    let mut typed = Vec::new();
+    for piece in claim::wording(text).split_whitespace() {
+        let bare = piece.trim_end_matches([',', ';', ':']).trim_matches('`');
+        let is_code = bare.contains(|c: char| !c.is_alphabetic() && !"'’".contains(c));
+        if is_code || !words(&fold(bare)).all(only_carries) {
+            typed.push(bare.to_owned());
+        }
+    }
+    typed
+}
+
 /// Whether `newer` plainly says the opposite of all of `older`: it bans just what `older` asks for, or asks
 /// for just what `older` bans. Any further word makes the answer false, because that word may be a condition
 /// under which both rules hold.
@@ -139,7 +159,14 @@ pub fn reverses(newer: &str, older: &str) -> bool {
         && added.len() <= dropped.len()
         && old.forbidden.iter().all(|ban| *ban == added || new.forbidden.contains(ban));
     let asks_for_it = old.asked.is_empty() && old.forbidden == [new.asked.clone()];
-    (bans_it || asks_for_it) && says_no_more(newer, &new) && says_no_more(older, &old)
+    let (new_words, old_words) = (typed_words(newer), typed_words(older));
+    let has_the_same_words = if bans_it && !added.is_empty() {
+        old_words.iter().all(|word| new_words.contains(word))
+            && new_words.iter().filter(|word| !old_words.contains(word)).count() <= added.len()
+    } else {
+        new_words == old_words
+    };
+    (bans_it || asks_for_it) && has_the_same_words && says_no_more(newer, &new) && says_no_more(older, &old)
 }
 
 #[cfg(test)]
@@ -160,6 +187,11 @@ mod tests {
             ("Always use yarn", "Never use yarn unless CI is down", false),
             ("Use yarn, never npm", "Never use npm", false),
             ("Never use npm", "Use yarn, never npm", false),
+            ("Always use Python 3", "Never use Python 2", false),
+            ("Always use string", "Never use String", false),
+            ("Always turn caching on", "Never turn caching off", false),
+            ("Always copy staging to production", "Never copy production to staging", false),
+            ("Always run the installer", "Never edit the installer", false),
         ] {
             assert_eq!(reverses(newer, older), expected, "{newer} after {older}");
         }

@@ -1,9 +1,11 @@
-//! Finds and merges notes that say nearly the same. The write path has already dropped exact duplicates.
+//! Finds near twins and leaves them for review. Only notes with the same wording are merged unasked.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 
+use super::pairs;
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::model::{Kind, Memory, Origin, Scope, Time};
@@ -16,6 +18,16 @@ use crate::text::claim::{Claim, Relation};
 /// The sequence number up to which new notes have been checked.
 const MARK: &str = "deduplicated_to";
 const KINDS: [Kind; 4] = [Kind::Fact, Kind::Lesson, Kind::Failure, Kind::Decision];
+/// A note is paired only with its closest twins, so that a family of alike notes does not flood the review.
+const MAX_TWINS: usize = 2;
+/// The pairs of this many notes are written in one transaction.
+const BATCH: usize = 100;
+
+pub struct Twin {
+    pub note: Rc<Memory>,
+    pub relation: Relation,
+    cosine: Option<f32>,
+}
 
 fn is_claim(memory: &Memory) -> bool {
     KINDS.contains(&memory.kind) && memory.keyed.is_none() && memory.is_searchable()
@@ -55,101 +67,111 @@ fn check(engine: &Engine, notes: Vec<Memory>) -> Result<usize> {
     for (project, notes) in by_project {
         let scope = Scope::Project(project);
         let similar = Similar::open(engine, &scope)?;
-        for note in &notes {
-            for (other, cosine) in similar.to(note)? {
-                let is_alike = (other.kind, &other.project) == (note.kind, &note.project);
-                // Junk is not injected, so a note must not be merged into it.
-                if is_claim(&other) && is_alike && !junk::is_junk(engine, &other) {
-                    found += usize::from(settle(engine, note, &other, cosine)?);
-                }
+        for batch in notes.chunks(BATCH) {
+            let mut candidates = Vec::new();
+            for note in batch {
+                candidates.extend(twins_among(engine, &similar, note)?.into_iter().map(|twin| (note, twin)));
             }
+            if candidates.is_empty() {
+                continue;
+            }
+            engine.store()?.write(|| {
+                for (note, twin) in &candidates {
+                    found += usize::from(settle(engine, note, twin)?);
+                }
+                Ok(())
+            })?;
         }
     }
     Ok(found)
 }
 
-/// Merges two notes, leaves them for review, or finds that they have nothing to do with each other.
-fn settle(engine: &Engine, a: &Memory, b: &Memory, cosine: Option<f32>) -> Result<bool> {
-    let (older, newer) = if (a.created_at, a.id) < (b.created_at, b.id) { (a, b) } else { (b, a) };
-    let relation = Claim::read(&newer.text).compare(&Claim::read(&older.text));
-    let reaches = |key| cosine.map(|cosine| cosine >= engine.config.get(key));
-    let (is_close, is_very_close) = (reaches(keys::DEDUP_REVIEW), reaches(keys::DEDUP_MERGE));
-    let merges = match relation {
-        Relation::Different => return Ok(false),
-        // A value is often half of a short note, so its cosine says little.
-        Relation::NewValue => newer.trust() <= older.trust(),
-        Relation::MaybeNewValue if is_close != Some(false) => false,
-        Relation::Same if is_close != Some(false) => true,
-        Relation::AlmostSame if is_very_close == Some(true) => true,
-        _ if is_close == Some(true) => false,
-        _ => return Ok(false),
-    };
-    // Of two notes that agree, the more trusted one stays, or else the longer one, or else the older one.
-    let rank = |memory: &Memory| {
-        (
-            std::cmp::Reverse(memory.trust()),
-            relation == Relation::AlmostSame && memory.text.len() == a.text.len().max(b.text.len()),
-        )
-    };
-    let keeps_older = matches!(relation, Relation::Same | Relation::AlmostSame) && rank(older) >= rank(newer);
-    let (kept, other) = if keeps_older { (older, newer) } else { (newer, older) };
-    let has_own_ids = a.reference.is_some() && b.reference.is_some();
+/// The twins of a note by words alone, which is quick enough for a tool's reply.
+pub fn twins_by_words(engine: &Engine, note: &Memory) -> Result<Vec<Twin>> {
+    if !is_claim(note) || !engine.config.get(keys::DEDUP) {
+        return Ok(Vec::new());
+    }
+    let scope = Scope::Project(note.project.clone());
+    twins_among(engine, &Similar::by_words(engine, &scope)?, note)
+}
 
+/// The closest twins of a note, the closest first.
+fn twins_among(engine: &Engine, similar: &Similar, note: &Memory) -> Result<Vec<Twin>> {
+    let mut twins = Vec::new();
+    for (other, cosine) in similar.to(note)? {
+        let is_comparable = (other.kind, &other.project) == (note.kind, &note.project) && is_claim(&other);
+        // Junk is not injected, so a note must not be merged into it.
+        if is_comparable
+            && let Some(relation) = relation(engine, note, &other, cosine)
+            && !junk::is_junk(engine, &other)
+        {
+            twins.push(Twin { note: other, relation, cosine });
+        }
+    }
+    twins.sort_by(|a, b| b.cosine.unwrap_or(0.0).total_cmp(&a.cosine.unwrap_or(0.0)));
+    twins.sort_by_key(|twin| twin.relation != Relation::Same);
+    twins.truncate(MAX_TWINS);
+    Ok(twins)
+}
+
+fn newer_and_older<'a>(a: &'a Memory, b: &'a Memory) -> (&'a Memory, &'a Memory) {
+    if a.is_newer_than(b) { (a, b) } else { (b, a) }
+}
+
+/// How two notes relate, if they are near twins by their words or by their vectors.
+pub(super) fn relation(engine: &Engine, a: &Memory, b: &Memory, cosine: Option<f32>) -> Option<Relation> {
+    let (newer, older) = newer_and_older(a, b);
+    let likeness = Claim::read(&newer.text).compare(&Claim::read(&older.text));
+    let reaches = |key| cosine.is_some_and(|cosine| cosine >= engine.config.get(key));
+    if !likeness.is_twin && !reaches(keys::DEDUP_REVIEW) {
+        None
+    } else if likeness.relation == Relation::Unclear && reaches(keys::DEDUP_MERGE) {
+        Some(Relation::AlmostSame)
+    } else {
+        Some(likeness.relation)
+    }
+}
+
+/// Whether `kept` can stand for a note with the same wording, with nothing lost.
+fn can_stand_for(kept: &Memory, other: &Memory) -> bool {
+    // A note with a ref leaves when its source drops it.
+    kept.reference.is_none()
+        && ![kept, other].iter().any(|note| note.origin == Origin::Teammate)
+        && (&kept.annotations.paths, &kept.parent) == (&other.annotations.paths, &other.parent)
+        && !other.pinned
+        && !other.enforced
+        && (other.trust() == kept.trust() || !other.outlives(kept))
+        && record::has_room_for(kept, other)
+}
+
+/// Merges two twins or leaves them for review. Returns false if they are dealt with already.
+fn settle(engine: &Engine, note: &Memory, twin: &Twin) -> Result<bool> {
     let store = engine.store()?;
-    store.write(|| {
-        let is_unchanged = |memory: &Memory| {
-            Ok::<_, anyhow::Error>(
-                store.memory(memory.id)?.is_some_and(|now| now.is_searchable() && now.text == memory.text),
-            )
-        };
-        if store.has_pair(&a.ulid, &b.ulid)? || !is_unchanged(a)? || !is_unchanged(b)? {
-            return Ok(false);
-        }
-        let is_protected = has_own_ids
-            || [a, b].iter().any(|memory| memory.origin == Origin::Teammate)
-            || a.annotations.paths != b.annotations.paths
-            || other.pinned
-            || other.enforced
-            || store.is_kept_apart(&other.ulid)?;
-        let actor = Actor::Upkeep(kept.trust());
-        let pair = Pair {
-            id: 0,
-            kept: kept.ulid.clone(),
-            other: other.ulid.clone(),
-            relation: relation.to_string(),
-            cosine,
-            state: PairState::Pending,
-            at: Time::now(),
-        };
-        if merges && !is_protected {
-            merge(engine, actor, &pair)?;
-        } else {
-            store.put_pair(&pair)?;
-        }
-        Ok(true)
-    })
-}
-
-pub fn members(engine: &Engine, pair: &Pair) -> Result<(Memory, Memory)> {
-    let find = |ulid: &str| engine.store()?.memory_by_ulid(ulid)?.context("one of the pair has been erased");
-    Ok((find(&pair.kept)?, find(&pair.other)?))
-}
-
-/// Archives the pair's other note. The kept note takes on its tags and weight.
-pub fn merge(engine: &Engine, actor: Actor, pair: &Pair) -> Result<()> {
-    let (kept, other) = members(engine, pair)?;
-    ensure!(kept.is_searchable() && other.is_searchable(), "one of the pair is archived already");
-    if record::succession::supersede(engine, actor, &other, &kept)?.archived_at.is_none() {
-        return engine.store()?.put_pair(pair);
+    let as_it_is_now = |seen: &Memory| -> Result<Option<Memory>> {
+        Ok(store.memory(seen.id)?.filter(|now| now.is_searchable() && now.text == seen.text))
+    };
+    let (Some(a), Some(b)) = (as_it_is_now(note)?, as_it_is_now(&twin.note)?) else { return Ok(false) };
+    let (newer, older) = newer_and_older(&a, &b);
+    let known = store.pair_of(&a.ulid, &b.ulid)?;
+    // A pair is opened again if a note has been reworded since, or if its archived note has been restored.
+    if known.as_ref().is_some_and(|pair| pair.state != PairState::Merged && pair.is_about(&a, &b)) {
+        return Ok(false);
     }
-    record::update(engine, actor, &kept, |kept| record::absorb(kept, &other))?;
-    engine.store()?.put_pair(&Pair { state: PairState::Merged, at: Time::now(), ..pair.clone() })
-}
-
-/// Keeps both notes from now on, and brings the other note back if it was merged.
-pub fn separate(engine: &Engine, actor: Actor, pair: &Pair) -> Result<()> {
-    if pair.state == PairState::Merged {
-        record::restore(engine, actor, &members(engine, pair)?.1)?;
+    let mut pair = Pair {
+        id: known.as_ref().map_or(0, |pair| pair.id),
+        kept: newer.ulid.clone(),
+        other: older.ulid.clone(),
+        relation: twin.relation.to_string(),
+        cosine: twin.cosine,
+        state: PairState::Pending,
+        at: Time::now(),
+    };
+    let (kept, other) = if newer.trust() < older.trust() { (newer, older) } else { (older, newer) };
+    if twin.relation == Relation::Same && known.is_none() && can_stand_for(kept, other) {
+        (pair.kept, pair.other) = (kept.ulid.clone(), other.ulid.clone());
+        pairs::merge(engine, Actor::Upkeep(kept.trust()), pair)?;
+    } else {
+        store.put_pair(&mut pair)?;
     }
-    engine.store()?.put_pair(&Pair { state: PairState::Apart, at: Time::now(), ..pair.clone() })
+    Ok(true)
 }

@@ -90,8 +90,10 @@ fn percent(flags: impl Iterator<Item = bool>) -> Option<f64> {
 pub fn score(engine: &Engine, cases: &[Case]) -> Result<Scores> {
     let run = |case: &Case| -> Result<Outcome> {
         let judged = prompt::judge(engine, &case.query, &case.scope)?;
-        let injected =
-            prompt::chosen(engine, &judged).iter().map(|judged| judged.memory.ulid.clone()).collect();
+        let injected = prompt::chosen(engine, &case.query, &judged)
+            .iter()
+            .map(|judged| judged.memory.ulid.clone())
+            .collect();
         Ok(Outcome {
             ranked: if case.wanted.is_empty() {
                 Vec::new()

@@ -32,7 +32,9 @@ const PARAMETERS: [(&Spec, &[f64], Measure); 3] = [
 
 fn is_gated_rightly(engine: &Engine, example: &Feedback) -> Result<f64> {
     let judged = prompt::judge(engine, &example.query, &Scope::Project(example.project.clone()))?;
-    let is_injected = prompt::chosen(engine, &judged).iter().any(|judged| judged.memory.ulid == example.ulid);
+    let is_injected = prompt::chosen(engine, &example.query, &judged)
+        .iter()
+        .any(|judged| judged.memory.ulid == example.ulid);
     Ok(f64::from(is_injected == example.is_right))
 }
 

@@ -92,7 +92,9 @@ async function duplicatesAreSettled(demo) {
   assert((await demo.json("show", other.ulid)).archived_at);
   await demo.press(main, "Undo merge", "settle");
   assert(!(await demo.json("show", other.ulid)).archived_at);
-  await demo.press(main.locator(".pair", { hasText: "checkout" }), "Keep both", "settle");
+  for (const hasText of ["cache is cleared", "checkout"]) {
+    await demo.press(main.locator(".pair", { hasText }), "Keep both", "settle");
+  }
   await sees(main, "No duplicates to review");
   const history = await demo.json("dedupe", "--all-projects", "history");
   assert.deepEqual(

@@ -117,7 +117,7 @@ fn ollama() -> Api {
 }
 
 #[test]
-fn a_model_rewords_entries_finds_entities_and_decides_duplicates_after_the_turn() {
+fn a_model_rewords_entries_finds_entities_and_proposes_merges_after_the_turn() {
     let api = ollama();
     let settings =
         ["autowrite.synthesizer", "graph.extractor", "dedup.verifier"].map(|key| (key, "llm:ollama"));
@@ -144,10 +144,11 @@ fn a_model_rewords_entries_finds_entities_and_decides_duplicates_after_the_turn(
     ["Customers can pay by card at the checkout.", "At the checkout, customers may pay with a card."]
         .iter()
         .for_each(|text| drop(home.run(&["fact", text])));
-    eventually("the pair is merged", || {
+    eventually("the merge is proposed", || {
         home.run(&["catch-up"]);
-        home.texts("fact").len() == 2
+        home.run(&["dedupe"]).contains("proposed: keep the first")
     });
+    assert_eq!(home.texts("fact").len(), 3);
 }
 
 #[test]

@@ -70,8 +70,8 @@ fn questions_pastes_requests_and_other_voices_are_no_rules() {
 #[test]
 fn a_repeated_correction_strengthens_the_lesson_and_its_opposite_does_not() {
     let home = Home::with_models();
-    let id = home.add(&["learn", "Use pnpm, never npm"]);
-    assert_has(&home.session("a").notice("I told you already, we use pnpm here"), &["already has"]);
+    let id = home.add(&["learn", "Always use pnpm, never npm"]);
+    assert_has(&home.session("a").notice("always use pnpm, never npm."), &["already has"]);
     assert_eq!((home.texts("lesson").len(), &home.json(&["show", &id])["importance"]), (1, &json!(0.9)));
     assert_has(&home.session("a").notice("From now on use npm, never pnpm"), &["saved"]);
     assert_eq!(home.texts("lesson"), ["From now on use npm, never pnpm"]);
@@ -130,7 +130,7 @@ fn the_user_is_asked_once_about_a_rule_that_keeps_being_broken() {
 fn a_lesson_of_several_projects_is_offered_as_global() {
     let home = Home::new();
     home.run(&["learn", "Never force push"]);
-    home.run_in(&home.repository("blog"), &["learn", "never force-push."]);
+    home.run_in(&home.repository("blog"), &["learn", "never force push."]);
     let offer = &home.json(&["lessons", "review"])[0];
     assert_eq!(offer["reason"], "in several projects");
     home.run(&["lessons", "promote", offer["ulid"].as_str().unwrap()]);

@@ -15,7 +15,7 @@ pub const RELATED: [&str; 2] = [
 ];
 
 #[test]
-fn notes_are_filed_and_merged_and_that_can_be_undone() {
+fn notes_are_filed_and_a_join_is_proposed_and_that_can_be_undone() {
     let home = Home::with_models();
     let ids = RELATED.map(|text| home.add(&["fact", text]));
     home.run(&["fact", "The logo is green."]);
@@ -34,9 +34,10 @@ fn notes_are_filed_and_merged_and_that_can_be_undone() {
         [&done["merged"][0]["text"], &done["merged"][0]["sources"]],
         [&json!(RELATED.join(" ")), &json!(ids)]
     );
-    assert_eq!(home.recall("staging backups")[0], RELATED.join(" "));
+    assert_eq!(home.texts("fact")[..2], RELATED);
+    assert_has(&home.run(&["lessons", "review"]), &["backed up every night"]);
     assert_eq!(home.json(&["list", "--phase", "inbox"]), json!([]));
-    assert_eq!(home.json(&["list", "--phase", "organized"]).as_array().unwrap().len(), 4);
+    assert_eq!(home.json(&["list", "--phase", "organized"]).as_array().unwrap().len(), 5);
     assert_has(&home.run(&["list", "--category", "billing"]), &["Refunds"]);
     assert_has(&home.run(&["list", "--tag", "colours"]), &["logo"]);
     assert_has(&home.run(&["profile"]), &["small commits"]);
@@ -64,7 +65,9 @@ fn what_conflicts_or_is_a_rule_is_never_merged_and_an_erased_source_leaves_no_tr
     assert_eq!(home.json(&["list", "--phase", "processed", "--kind", "fact"]).as_array().unwrap().len(), 2);
 
     let ids = RELATED.map(|text| home.add(&["fact", text]));
-    home.run(&["consolidate"]);
+    let done = home.json(&["consolidate"]);
+    home.run(&["lessons", "approve", done["merged"][0]["ulid"].as_str().unwrap()]);
+    assert_eq!(home.texts("fact")[2..], [RELATED.join(" ")]);
     home.run(&["forget", "--hard", &ids[1]]);
     assert!(home.files_with("cold storage").is_empty());
     assert_eq!(home.recall("staging backups")[0], RELATED[0]);

@@ -56,7 +56,7 @@ impl Operation for Explain {
         let scope = context.scope(false)?;
         let hits = search(context, &query, &Filter::new(&scope, &[]), 10)?;
         let judged = prompt::judge(engine, &query, &scope)?;
-        let chosen = prompt::chosen(engine, &judged);
+        let chosen = prompt::chosen(engine, &query, &judged);
         let with_verdict = |memory: &Memory| {
             let verdict = judged.iter().find(|judged| judged.memory.id == memory.id);
             Gated {

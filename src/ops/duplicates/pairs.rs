@@ -8,7 +8,7 @@ use crate::ops::view::{MemoryView, rounded};
 use crate::ops::{Context, Effect, Operation};
 use crate::store::{Pair, PairState};
 use crate::sys::deadline::Deadline;
-use crate::tidy::dedupe;
+use crate::tidy::{dedupe, pairs};
 
 #[derive(Serialize)]
 pub struct PairView {
@@ -33,7 +33,7 @@ pub fn pair_views(
             break;
         }
         // A member may lie outside a token's projects.
-        let Ok((kept, other)) = dedupe::members(&context.engine, &pair) else { continue };
+        let Ok((kept, other)) = pairs::members(&context.engine, &pair) else { continue };
         if scope.sees(&kept)
             && (pair.state != PairState::Pending || (kept.is_searchable() && other.is_searchable()))
         {
@@ -66,7 +66,7 @@ pub enum Dedupe {
         reverse: bool,
     },
     Keep(i64),
-    /// Takes back a pair's merge, or the last merge if no id is given.
+    /// Takes back the decision on a pair, or the last merge if no id is given.
     Undo(Option<i64>),
 }
 
@@ -97,24 +97,26 @@ impl Operation for Dedupe {
             Self::Merge { id, .. } | Self::Keep(id) => (Some(id), PairState::Pending),
             Self::Undo(id) => (id, PairState::Merged),
         };
+        let is_meant = |pair: &Pair| match self {
+            Self::Undo(Some(id)) => pair.id == id && pair.state != PairState::Pending,
+            _ => pair.state == state && id.is_none_or(|id| id == pair.id),
+        };
         let id = store.write(|| {
-            let pair = store
-                .pairs()?
-                .into_iter()
-                .find(|pair| pair.state == state && id.is_none_or(|id| id == pair.id));
-            let pair = pair.with_context(|| {
+            let mut pair = store.pairs()?.into_iter().find(is_meant).with_context(|| {
                 format!("there is no such {state} pair; see `pmb dedupe` and `pmb dedupe history`")
             })?;
+            let id = pair.id;
             match self {
-                Self::Merge { reverse: true, .. } => dedupe::merge(
-                    engine,
-                    context.actor(),
-                    &Pair { kept: pair.other.clone(), other: pair.kept.clone(), ..pair.clone() },
-                ),
-                Self::Merge { .. } => dedupe::merge(engine, context.actor(), &pair),
-                _ => dedupe::separate(engine, context.actor(), &pair),
-            }?;
-            Ok(pair.id)
+                Self::Merge { reverse, .. } => {
+                    if reverse {
+                        pair.swap_notes();
+                    }
+                    pairs::merge(engine, context.actor(), pair)?
+                }
+                Self::Keep(_) => pairs::keep_both(engine, pair)?,
+                _ => pairs::reopen(engine, context.actor(), pair)?,
+            }
+            Ok(id)
         })?;
         pair_views(context, &Scope::All, usize::MAX, |pair| pair.id == id)
     }

@@ -1,17 +1,22 @@
-//! The agent's batch of drafts to settle, and of notes to give cues.
+//! The agent's batch of drafts to settle, of notes to give cues, and of twins to judge.
 
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Kind, Memory};
+use crate::ops::duplicates::pairs::pair_views;
 use crate::ops::{Context, Effect, Operation, check_limit, defaults};
+use crate::store::PairState;
 use crate::teach::backlog;
 use crate::text::shorten;
 
 const HOW: &str = "Settle these with one record_batch call. A draft is from the user's prompt: if it lasts, restate it \
     as {type, content, cues, replaces: its id}; if not, send {id, dismiss: true}; if you cannot tell, leave it. Give a \
     note {id, cues}: about four short requests or symptoms that should bring it back, in other words than its own.";
+
+pub const ON_TWINS: &str = "Twins both stay live. If one repeats or outdates the other, propose that to the user with \
+    the record_batch item {id: the note to keep, instead_of: the other}. If both hold, do nothing.";
 
 const MAX_TEXT_CHARS: usize = 600;
 
@@ -27,19 +32,22 @@ impl Operation for Backlog {
     type Output = Batch;
 
     fn run(self, context: &Context) -> Result<Batch> {
-        let all = backlog::of(&context.engine, &context.scope(false)?)?;
+        let scope = context.scope(false)?;
+        let all = backlog::of(&context.engine, &scope)?;
         let limit = check_limit("limit", self.limit)?;
-        let item = |memory: &Memory| Item {
-            id: memory.short_id().to_owned(),
-            kind: memory.kind,
-            content: shorten(&memory.text, MAX_TEXT_CHARS),
-        };
         // Drafts that the agent leaves must not keep the notes out of every batch.
         let room_for_drafts = limit.saturating_sub(all.without_cues.len()).max(limit.div_ceil(2));
-        let drafts: Vec<Item> = all.drafts.iter().take(room_for_drafts).map(item).collect();
-        let without_cues: Vec<Item> = all.without_cues.iter().take(limit - drafts.len()).map(item).collect();
+        let drafts: Vec<Item> = all.drafts.iter().take(room_for_drafts).map(Item::of).collect();
+        let without_cues: Vec<Item> =
+            all.without_cues.iter().take(limit - drafts.len()).map(Item::of).collect();
         let remaining = all.drafts.len() + all.without_cues.len() - drafts.len() - without_cues.len();
-        Ok(Batch { how: HOW, drafts, without_cues, remaining })
+        let waiting = pair_views(context, &scope, limit, |pair| {
+            pair.state == PairState::Pending && !pair.has_proposal()
+        })?;
+        let twins: Vec<_> =
+            waiting.iter().map(|pair| [&pair.kept, &pair.other].map(|view| Item::of(&view.memory))).collect();
+        let on_twins = (!twins.is_empty()).then_some(ON_TWINS);
+        Ok(Batch { how: HOW, drafts, without_cues, remaining, twins, on_twins })
     }
 }
 
@@ -50,6 +58,16 @@ pub struct Item {
     pub content: String,
 }
 
+impl Item {
+    pub fn of(memory: &Memory) -> Self {
+        Self {
+            id: memory.short_id().to_owned(),
+            kind: memory.kind,
+            content: shorten(&memory.text, MAX_TEXT_CHARS),
+        }
+    }
+}
+
 #[derive(Serialize)]
 pub struct Batch {
     pub how: &'static str,
@@ -57,4 +75,9 @@ pub struct Batch {
     pub without_cues: Vec<Item>,
     /// How many more wait after this batch.
     pub remaining: usize,
+    /// The pairs that wait for review and have no proposal yet.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub twins: Vec<[Item; 2]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_twins: Option<&'static str>,
 }

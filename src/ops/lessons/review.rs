@@ -16,6 +16,7 @@ use crate::record;
 use crate::record::succession;
 use crate::record::succession::Succession;
 use crate::store::{Filter, Shelf};
+use crate::text::claim::wording;
 use crate::text::rule::Rule;
 
 /// A note that waits for the user's decision.
@@ -49,10 +50,9 @@ fn shared(context: &Context) -> Result<Vec<Vec<Memory>>> {
     for lesson in
         context.engine.store()?.list(&Filter::new(&Scope::All, &[Kind::Lesson, Kind::Failure]), usize::MAX)?
     {
-        let Rule { asked, forbidden, .. } = Rule::read(&lesson.text);
         let holds = counts.get(&lesson.ulid).is_none_or(|counts| counts.state() != LessonState::Dead);
-        if holds && (!asked.is_empty() || !forbidden.is_empty()) {
-            groups.entry((asked, forbidden)).or_default().push(lesson);
+        if holds {
+            groups.entry((wording(&lesson.text), lesson.annotations.paths.clone())).or_default().push(lesson);
         }
     }
     let is_shared = |group: &Vec<Memory>| {
@@ -71,7 +71,7 @@ fn reversed(lessons: &[Memory]) -> Vec<Memory> {
     };
     let is_reversed = |(lesson, rule): &&(&Memory, Rule)| {
         rules.iter().any(|(newer, its)| {
-            newer.created_at > lesson.created_at && newer.project == lesson.project && reverses(its, rule)
+            newer.worded_at() > lesson.worded_at() && newer.project == lesson.project && reverses(its, rule)
         })
     };
     rules.iter().filter(is_reversed).map(|(lesson, _)| (*lesson).clone()).collect()
@@ -278,6 +278,9 @@ impl Operation for Decide {
                 }
                 lesson.vouch();
             })?;
+            if old.is_joined() && old.draft && !saved.memory.draft {
+                succession::retire_sources(engine, context.actor(), &saved.memory)?;
+            }
             if approves {
                 Succession::after(engine, &saved.memory)?;
             }

@@ -163,12 +163,7 @@ impl Memd {
             for at in (0..section.pieces.len()).rev() {
                 let reason = match section.pieces[at].dated() {
                     (_, "") => continue,
-                    (_, text)
-                        if !seen
-                            .insert(text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")) =>
-                    {
-                        "duplicate"
-                    }
+                    (_, text) if !seen.insert(crate::text::claim::wording(text)) => "duplicate",
                     (Some(date), _) if date < oldest => "old",
                     _ => continue,
                 };

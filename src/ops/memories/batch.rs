@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use crate::engine::Place;
 use crate::model::line::Fields;
 use crate::model::{Keyed, Kind, Memory, Time};
+use crate::ops::lessons::backlog::{Item, ON_TWINS};
 use crate::ops::memories::keyed::keyed_fact;
 use crate::ops::memories::record::{ulids, with_whole_id};
 use crate::ops::sessions::summaries::agents_summary;
@@ -17,8 +18,11 @@ use crate::record;
 use crate::record::Checked;
 use crate::record::succession::Succession;
 use crate::teach::backlog;
+use crate::tidy::{dedupe, pairs};
 
 const MAX_ITEMS: usize = 1000;
+/// Only this many items of a call are searched for twins at once. The background check finds the rest.
+const MAX_SEARCHED: usize = 20;
 
 #[derive(Serialize)]
 pub struct BatchReport {
@@ -30,6 +34,8 @@ pub struct BatchReport {
     pub project: String,
     pub results: Vec<SavedItem>,
     pub errors: Vec<RejectedItem>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_twins: Option<&'static str>,
 }
 
 #[derive(Serialize)]
@@ -43,6 +49,9 @@ pub struct SavedItem {
     pub replaced: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub waits_for_user: Vec<String>,
+    /// The live notes that are much like this new one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub twins: Vec<Item>,
 }
 
 #[derive(Serialize)]
@@ -81,7 +90,7 @@ impl Operation for RecordBatch {
             }
         }
         let store = engine.store()?;
-        let results = store.write(|| {
+        let mut results = store.write(|| {
             let mut done = Vec::new();
             for (index, memories) in accepted {
                 let saved = save_item(engine, memories)?.swap_remove(0);
@@ -89,7 +98,7 @@ impl Operation for RecordBatch {
             }
             for (index, item) in settling {
                 match settle_item(context, item) {
-                    Ok(saved) => done.push((index, Succession::default(), saved)),
+                    Ok((saved, succession)) => done.push((index, succession, saved)),
                     Err(error) if crate::store::is_fault(&error) => return Err(error),
                     Err(error) => errors.push(RejectedItem { index, error: format!("{error:#}") }),
                 }
@@ -108,13 +117,21 @@ impl Operation for RecordBatch {
                     kind,
                     project,
                     effect: saved.effect,
-                    replaced: ulids(&succession.replaced),
+                    replaced: [saved.superseded, ulids(&succession.replaced)].concat(),
                     waits_for_user: ulids(&succession.waiting),
+                    twins: Vec::new(),
                 });
             }
             Ok(results)
         })?;
+        let is_new_note =
+            |item: &&mut SavedItem| item.effect == record::Effect::Created && !item.kind.is_bulk();
+        for item in results.iter_mut().filter(is_new_note).take(MAX_SEARCHED) {
+            // The note is stored, so a failed search must not make the call look failed.
+            item.twins = twins_of(engine, &item.ulid).unwrap_or_default();
+        }
         Ok(BatchReport {
+            on_twins: results.iter().any(|item| !item.twins.is_empty()).then_some(ON_TWINS),
             ok: errors.is_empty(),
             n: results.len(),
             outbox_id: store.last_seq()?,
@@ -125,6 +142,11 @@ impl Operation for RecordBatch {
             errors,
         })
     }
+}
+
+fn twins_of(engine: &crate::engine::Engine, ulid: &str) -> Result<Vec<Item>> {
+    let note = engine.store()?.memory_named(ulid)?;
+    Ok(dedupe::twins_by_words(engine, &note)?.iter().map(|twin| Item::of(&twin.note)).collect())
 }
 
 /// The memory of an item, followed by its subfacts.
@@ -211,18 +233,27 @@ fn save_item(engine: &crate::engine::Engine, memories: Vec<Checked>) -> Result<V
     Ok(saved)
 }
 
-/// An item with an id and no type gives a stored note its cues, or dismisses a draft.
-fn settle_item(context: &Context, item: Value) -> Result<record::Saved> {
+/// An item with an id and no type gives a stored note its cues, dismisses a draft, or proposes a merge.
+fn settle_item(context: &Context, item: Value) -> Result<(record::Saved, Succession)> {
     let engine = &context.engine;
     let mut fields = Fields::new(item)?;
     let note = engine.store()?.memory_named(&fields.text(&["id"])?.unwrap_or_default())?;
+    if let Some(id) = fields.text(&["instead_of"])? {
+        ensure!(fields.0.is_empty(), "an item with instead_of takes only an id besides");
+        let other = engine.store()?.memory_named(&id)?;
+        pairs::propose_merge(engine, &note, &other)?;
+        let saved = record::Saved { memory: note, effect: record::Effect::Unchanged, superseded: Vec::new() };
+        return Ok((saved, Succession { waiting: vec![other], ..Succession::default() }));
+    }
     let cues = fields.lines("cues")?;
     let dismisses = fields.take("dismiss")? == Some(true);
     ensure!(
         fields.0.is_empty(),
-        "an item with an id takes only cues or dismiss; a new note needs a type, and may have replaces"
+        "an item with an id takes only cues or dismiss, or else instead_of; a new note needs a type, and may have replaces"
     );
-    if dismisses { backlog::dismiss(engine, &note) } else { backlog::add_cues(engine, &note, &cues) }
+    let saved =
+        if dismisses { backlog::dismiss(engine, &note) } else { backlog::add_cues(engine, &note, &cues) };
+    Ok((saved?, Succession::default()))
 }
 
 /// One item as `record_batch` takes them. The result is never empty.

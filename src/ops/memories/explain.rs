@@ -86,7 +86,7 @@ impl Operation for Why {
         };
         let recalled = prompt::preview(engine, &query, &context.folder, 0)?;
         let chosen: Vec<_> =
-            prompt::chosen(engine, &recalled.judged).iter().map(|judged| judged.memory.id).collect();
+            prompt::chosen(engine, &query, &recalled.judged).iter().map(|judged| judged.memory.id).collect();
         let candidates = recalled.judged.iter().map(|judged| Candidate {
             view: MemoryView::new(context, &judged.memory),
             chance: rounded(judged.chance),

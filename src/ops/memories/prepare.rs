@@ -45,7 +45,8 @@ impl Operation for Prepare {
         let engine = &context.engine;
         let place = context.place("")?;
         let judged = prompt::judge(engine, &self.message, &place.scope())?;
-        let chosen = prompt::chosen(engine, &judged).into_iter().map(|judged| (*judged.memory).clone());
+        let chosen =
+            prompt::chosen(engine, &self.message, &judged).into_iter().map(|judged| (*judged.memory).clone());
         let (lessons, others): (Vec<_>, Vec<_>) = chosen.partition(|memory| memory.kind.is_rule());
         let list = |filter: Filter| engine.store()?.list(&filter, 5);
         let work = list(Filter::new(&place.scope(), &[Kind::Activity]))?;

@@ -119,17 +119,21 @@ impl Operation for DetectConflicts {
 
     fn run(self, context: &Context) -> Result<Self::Output> {
         let is_conflict =
-            |pair: &PairView| pair.relation == "conflict" || pair.relation.contains("new value");
-        let row = |pair: PairView| Conflict {
-            key: pair.id.to_string(),
-            older_ulid: pair.other.ulid,
-            older_value: pair.other.content,
-            older_timestamp: pair.other.timestamp,
-            newer_ulid: pair.kept.ulid,
-            newer_value: pair.kept.content,
-            newer_timestamp: pair.kept.timestamp,
-            suggested_resolution: "needs_review",
-            confidence: pair.cosine,
+            |pair: &PairView| pair.relation.starts_with("conflict") || pair.relation.contains("new value");
+        let row = |PairView { id, cosine, kept, other, .. }| {
+            let (newer, older) =
+                if kept.memory.is_newer_than(&other.memory) { (kept, other) } else { (other, kept) };
+            Conflict {
+                key: id.to_string(),
+                older_ulid: older.ulid,
+                older_value: older.content,
+                older_timestamp: older.timestamp,
+                newer_ulid: newer.ulid,
+                newer_value: newer.content,
+                newer_timestamp: newer.timestamp,
+                suggested_resolution: "needs_review",
+                confidence: cosine,
+            }
         };
         Ok(pending(context)?.into_iter().filter(is_conflict).map(row).collect())
     }

@@ -1,23 +1,26 @@
-//! Joins facts or decisions on one subject into one memory, which links back to them.
+//! Proposes to join facts or decisions on one subject. The joined note is a draft that lists its sources, and
+//! they stay live until the user approves it.
 //!
 //! Rules stay single, since the guard and the follow-through read them one by one.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
 
-use super::{Entry, set_phase};
+use super::set_phase;
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::llm::{self, Llm};
-use crate::model::memory::{CONSOLIDATE, Phase};
-use crate::model::{Kind, Memory, Provenance, Scope, Time, new_ulid};
+use crate::model::memory::{CONSOLIDATE, MemoryId, Phase};
+use crate::model::{Kind, Memory, Provenance, Scope};
 use crate::recall::{freshness, similar::Similar};
 use crate::record;
+use crate::store::{Filter, Shelf};
 use crate::text::analyze::words;
 use crate::text::claim::{Claim, Relation};
+use crate::tidy::dedupe;
 
-pub const KEPT_APART: &str = "kept_apart";
+const KINDS: [Kind; 2] = [Kind::Fact, Kind::Decision];
 const MAX_SOURCES: usize = 4;
 /// An injection shows this much of a memory.
 const MAX_CHARS: usize = 600;
@@ -25,27 +28,27 @@ const MAX_CHARS: usize = 600;
 const MIN_SHARED: f32 = 0.5;
 
 fn may_be_merged(memory: &Memory) -> bool {
-    matches!(memory.kind, Kind::Fact | Kind::Decision)
+    KINDS.contains(&memory.kind)
         && !(memory.pinned
             || memory.enforced
             || !memory.annotations.paths.is_empty()
             || (memory.is_captured() && !memory.annotations.vetted)
-            || memory.metadata.contains_key(KEPT_APART)
             || memory.metadata.contains_key(freshness::KEY))
         && memory.keyed.is_none()
         && memory.reference.is_none()
         && memory.parent.is_none()
         && memory.expires_at.is_none()
-        && memory.archived_at.is_none()
 }
 
+/// Two notes are not joined if one may be a newer value of the other: they are near twins, each has a number
+/// or name of its own, or one speaks of a change.
 fn may_join(a: &Memory, b: &Memory) -> bool {
+    let (first, second) = (Claim::read(&a.text), Claim::read(&b.text));
+    let likeness = first.compare(&second);
     (a.kind, &a.project, a.trust(), a.metadata.get("category"))
         == (b.kind, &b.project, b.trust(), b.metadata.get("category"))
-        && matches!(
-            Claim::read(&a.text).compare(&Claim::read(&b.text)),
-            Relation::Different | Relation::Unclear
-        )
+        && likeness.relation == Relation::Unclear
+        && !(likeness.is_twin || first.says_changed || second.says_changed)
 }
 
 /// A model's wording must keep every number and name, and as many negations.
@@ -59,7 +62,8 @@ fn keeps_the_facts(merged: &str, joined: &str) -> bool {
         && bans(merged) == bans(joined)
 }
 
-fn merged(llm: Option<&Llm>, sources: &[&Memory]) -> Memory {
+/// Writes the draft that joins `sources`, which are oldest first.
+fn joined_draft(llm: Option<&Llm>, sources: &[&Memory]) -> Memory {
     let sentence = |memory: &&Memory| {
         format!("{}{}", memory.text, if memory.text.ends_with(char::is_alphanumeric) { "." } else { "" })
     };
@@ -68,74 +72,95 @@ fn merged(llm: Option<&Llm>, sources: &[&Memory]) -> Memory {
     let accept =
         |reply: &str| llm::grounded(reply, &joined, MAX_CHARS).filter(|text| keeps_the_facts(text, &joined));
     let text = llm.and_then(|llm| llm.ask(task, &joined, accept)).unwrap_or(joined);
-    let provenance = Provenance { source: Some(CONSOLIDATE.to_owned()), ..Provenance::default() };
-    let mut memory =
-        Memory { id: 0, ulid: new_ulid(), text, provenance, ..sources[sources.len() - 1].clone() };
+    let newest = sources[sources.len() - 1];
+    let mut draft = Memory {
+        draft: true,
+        project: newest.project.clone(),
+        unvouched: newest.unvouched,
+        importance: newest.importance,
+        metadata: newest.metadata.clone(),
+        provenance: Provenance { source: Some(CONSOLIDATE.to_owned()), ..Provenance::default() },
+        ..Memory::new(newest.kind, text, newest.origin)
+    };
     for source in sources {
-        record::absorb(&mut memory, source);
+        record::absorb(&mut draft, source);
     }
-    memory.tags.truncate(20);
-    memory.ledger.sources = Some(sources.iter().map(|source| source.ulid.clone()).collect());
-    set_phase(&mut memory, Phase::Organized);
-    memory
+    draft.ledger.sources = Some(sources.iter().map(|source| source.ulid.clone()).collect());
+    set_phase(&mut draft, Phase::Organized);
+    draft
 }
 
-/// Archives the sources among `notes`, which are oldest first, and returns the new memories.
-pub fn merge(
+/// The ULIDs of the notes that have been part of a join. They are not proposed again, whatever became of it.
+fn joined_before(engine: &Engine) -> Result<HashSet<String>> {
+    let joins = Filter {
+        shelf: Shelf::Any,
+        source: Some(CONSOLIDATE.to_owned()),
+        ..Filter::new(&Scope::All, &KINDS)
+    };
+    let joins = engine.store()?.list(&joins, usize::MAX)?;
+    Ok(joins.into_iter().flat_map(|join| join.ledger.sources.unwrap_or_default()).collect())
+}
+
+/// Finds the notes among `open` that can be joined with `seed`, and returns them together with it.
+fn group_around<'a>(
+    engine: &Engine,
+    similar: &Similar,
+    seed: &'a Memory,
+    open: &HashMap<MemoryId, &'a Memory>,
+) -> Result<Vec<&'a Memory>> {
+    let mut group = vec![seed];
+    for (other, cosine) in similar.to(seed)? {
+        let Some(&other) = open.get(&other.id) else { continue };
+        let shared = || llm::share_in(&seed.text, &other.text).min(llm::share_in(&other.text, &seed.text));
+        let is_near = cosine.map_or_else(
+            || shared() >= MIN_SHARED,
+            |cosine| cosine >= engine.config.get(keys::CONSOLIDATE_COSINE),
+        );
+        let length: usize = group.iter().chain([&other]).map(|note| note.text.chars().count() + 2).sum();
+        if is_near
+            && group.len() < MAX_SOURCES
+            && length <= MAX_CHARS
+            && dedupe::relation(engine, seed, other, cosine).is_none()
+            && group.iter().all(|member| may_join(member, other))
+        {
+            group.push(other);
+        }
+    }
+    group.sort_by_key(|note| (note.worded_at(), note.id));
+    Ok(group)
+}
+
+/// Returns a draft for each group of related notes that has a newly filed one.
+pub fn propose<'a>(
     engine: &Engine,
     llm: Option<&Llm>,
-    notes: &mut [Entry],
-    is_settled: impl Fn(&Memory) -> bool,
+    notes: impl Iterator<Item = &'a Memory>,
 ) -> Result<Vec<Memory>> {
-    let positions: HashMap<_, _> = notes.iter().enumerate().map(|(at, note)| (note.new.id, at)).collect();
-    let is_open = |memory: &Memory| may_be_merged(memory) && is_settled(memory);
-    let mut projects: Vec<_> = notes
-        .iter()
-        .filter(|note| note.new.phase() == Phase::Processed)
-        .map(|note| note.new.project.clone())
-        .collect();
-    projects.sort();
-    projects.dedup();
-    let mut results = Vec::new();
-    for project in projects {
-        let scope = Scope::Project(project.clone());
+    let joined_before = joined_before(engine)?;
+    let mut open = HashMap::new();
+    let mut seeds: BTreeMap<_, Vec<&Memory>> = BTreeMap::new();
+    for note in notes.filter(|note| may_be_merged(note) && !joined_before.contains(&note.ulid)) {
+        open.insert(note.id, note);
+        if note.phase() == Phase::Processed {
+            seeds.entry(note.project.clone()).or_default().push(note);
+        }
+    }
+    let mut drafts = Vec::new();
+    for (project, seeds) in seeds {
+        let scope = Scope::Project(project);
         let similar = Similar::open(engine, &scope)?;
-        for first in 0..notes.len() {
-            let seed = &notes[first].new;
-            if seed.project != project || seed.phase() != Phase::Processed || !is_open(seed) {
+        for seed in seeds {
+            if !open.contains_key(&seed.id) {
                 continue;
             }
-            let mut group = vec![first];
-            for (other, cosine) in similar.to(seed)? {
-                let shared =
-                    || llm::share_in(&seed.text, &other.text).min(llm::share_in(&other.text, &seed.text));
-                let is_near = cosine.map_or_else(
-                    || shared() >= MIN_SHARED,
-                    |cosine| cosine >= engine.config.get(keys::CONSOLIDATE_COSINE),
-                );
-                let Some(&at) = positions.get(&other.id) else { continue };
-                if !is_near || !is_open(&notes[at].new) {
-                    continue;
-                }
-                let length: usize =
-                    group.iter().chain([&at]).map(|at| notes[*at].new.text.chars().count() + 2).sum();
-                if group.len() < MAX_SOURCES
-                    && length <= MAX_CHARS
-                    && group.iter().all(|member| may_join(&notes[*member].new, &notes[at].new))
-                {
-                    group.push(at);
-                }
-            }
+            let group = group_around(engine, &similar, seed, &open)?;
             if group.len() > 1 {
-                group.sort_unstable();
-                let memory = merged(llm, &group.iter().map(|at| &notes[*at].new).collect::<Vec<_>>());
-                for at in group {
-                    notes[at].new.archived_at = Some(Time::now());
-                    notes[at].new.superseded_by = Some(memory.ulid.clone());
+                for source in &group {
+                    open.remove(&source.id);
                 }
-                results.push(memory);
+                drafts.push(joined_draft(llm, &group));
             }
         }
     }
-    Ok(results)
+    Ok(drafts)
 }

@@ -1,4 +1,4 @@
-//! Tidies the notes: files them, merges related ones, and keeps the profile and the evidence.
+//! Tidies the notes: files them, proposes to join related ones, and keeps the profile and the evidence.
 //!
 //! A run is planned without writing, so that a dry run is the same plan and no model holds the store's lock.
 
@@ -6,6 +6,8 @@ mod evidence;
 mod filing;
 mod merging;
 mod profile;
+
+use std::collections::HashSet;
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
@@ -16,7 +18,7 @@ pub use profile::SOURCE as PROFILE;
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::llm::Llm;
-use crate::model::memory::{CONSOLIDATE, Phase};
+use crate::model::memory::Phase;
 use crate::model::time::DAY;
 use crate::model::{Kind, Memory, Scope, Time};
 use crate::record::{self, Checked};
@@ -44,13 +46,19 @@ impl Entry {
     }
 
     fn done(&self) -> Done {
-        let Some(old) = &self.old else { return Done { created: true, ..Done::default() } };
+        let Some(old) = &self.old else {
+            return Done { created: true, draft: self.new.draft, ..Done::default() };
+        };
         let is_new = |key: &&String| old.metadata.get(*key) != self.new.metadata.get(*key);
+        let keys: Vec<String> = self.new.metadata.keys().filter(is_new).cloned().collect();
+        let mut overwritten = old.metadata.clone();
+        overwritten.retain(|key, _| keys.contains(key));
         Done {
-            created: false,
             archived: self.new.archived_at.is_some(),
             tags: self.new.tags.iter().filter(|tag| !old.tags.contains(tag)).cloned().collect(),
-            keys: self.new.metadata.keys().filter(is_new).cloned().collect(),
+            keys,
+            overwritten,
+            ..Done::default()
         }
     }
 }
@@ -120,15 +128,20 @@ fn plan(engine: &Engine, llm: Option<&Llm>, report: &mut Report) -> Result<Vec<E
         set_phase(&mut note.new, Phase::Processed);
         report.processed += 1;
     }
+    let live: HashSet<&str> = notes.iter().map(|note| note.new.ulid.as_str()).collect();
+    let (mut waiting, mut paired) = (HashSet::new(), HashSet::new());
+    for pair in store.pairs()? {
+        if live.contains(pair.kept.as_str()) && live.contains(pair.other.as_str()) {
+            if pair.state == PairState::Pending {
+                waiting.extend([pair.kept.clone(), pair.other.clone()]);
+            }
+            paired.extend([pair.kept, pair.other]);
+        }
+    }
+    let unpaired = notes.iter().map(|note| &note.new).filter(|note| !paired.contains(&note.ulid));
+    let merged = merging::propose(engine, llm, unpaired)?;
     // A note that waits for the user in `pmb dedupe` is not organized yet.
-    let pairs = store.pairs()?;
-    let is_paired = |memory: &Memory, state| {
-        pairs.iter().any(|pair| pair.state == state && [&pair.kept, &pair.other].contains(&&memory.ulid))
-    };
-    let waits = |memory: &Memory| is_paired(memory, PairState::Pending);
-    let merged = merging::merge(engine, llm, &mut notes, |memory| {
-        !waits(memory) && !is_paired(memory, PairState::Apart)
-    })?;
+    let waits = |memory: &Memory| waiting.contains(&memory.ulid);
     for note in notes.iter_mut().filter(|note| note.new.phase() == Phase::Processed && !waits(&note.new)) {
         set_phase(&mut note.new, Phase::Organized);
         report.organized += 1;
@@ -157,14 +170,14 @@ fn plan(engine: &Engine, llm: Option<&Llm>, report: &mut Report) -> Result<Vec<E
     Ok(notes)
 }
 
-fn apply(engine: &Engine, run: Time, entries: &[&Entry]) -> Result<()> {
+fn apply(engine: &Engine, run: Time, entries: &[Entry]) -> Result<()> {
     let store = engine.store()?;
     store.write(|| {
         for old in entries.iter().filter_map(|entry| entry.old.as_ref()) {
             ensure!(store.memory(old.id)?.as_ref() == Some(old), "a memory changed meanwhile; run it again");
         }
         for entry in entries {
-            // Only notes of equal trust are merged, so each entry is written with its own trust.
+            // Only notes of equal trust are joined, so each entry is written with its own trust.
             let actor = record::Actor::Upkeep(entry.new.trust());
             Checked::unruled(engine, entry.new.clone())?.replace(engine, actor, entry.old.as_ref())?;
             store.note_done(run, &entry.new.ulid, &entry.done())?;
@@ -184,13 +197,8 @@ pub fn run(engine: &Engine, dry_run: bool) -> Result<Report> {
     let llm = Llm::chosen(engine, keys::CONSOLIDATE_BACKEND);
     let _lock = lock::acquire(&engine.paths.workspace.join("consolidate.lock"), Deadline::NONE)?;
     let entries = plan(engine, llm.as_ref(), &mut report)?;
-    // A merge and its sources are written together. The rest go in batches that hold the store's lock briefly.
-    let is_merging = |entry: &&Entry| {
-        entry.new.superseded_by.is_some() || entry.new.provenance.source.as_deref() == Some(CONSOLIDATE)
-    };
-    let (merging, others): (Vec<_>, Vec<_>) = entries.iter().partition(is_merging);
-    apply(engine, started, &merging)?;
-    for batch in others.chunks(200) {
+    // Each batch holds the store's lock only briefly.
+    for batch in entries.chunks(200) {
         apply(engine, started, batch)?;
     }
     store.write(|| {
@@ -200,7 +208,7 @@ pub fn run(engine: &Engine, dry_run: bool) -> Result<Report> {
     Ok(Report { llm_problem: llm.and_then(|llm| llm.problem.take()), ..report })
 }
 
-/// Takes the latest run back, and keeps its merges from being made again. Returns how many memories changed.
+/// Takes the latest run back, but for what the user has approved or reworded since. Returns how many memories changed.
 pub fn undo(engine: &Engine) -> Result<usize> {
     let store = engine.store()?;
     store.write(|| {
@@ -208,16 +216,18 @@ pub fn undo(engine: &Engine) -> Result<usize> {
         ensure!(!last.is_empty(), "there is no run to undo");
         for (ulid, done) in &last {
             let Some(memory) = store.memory_by_ulid(ulid)? else { continue };
+            if done.created && done.draft && (!memory.draft || memory.was_reworded()) {
+                continue;
+            }
             record::update(engine, record::Actor::Upkeep(memory.trust()), &memory, |memory| {
                 memory.tags.retain(|tag| !done.tags.contains(tag));
+                // A draft that comes back keeps its mark, or the next run would expire it again.
                 memory.metadata.retain(|key, _| !done.keys.contains(key) || key == "expired");
+                memory.metadata.extend(done.overwritten.clone());
                 if done.created {
                     memory.archived_at = memory.archived_at.or(Some(Time::now()));
                 } else if done.archived {
-                    if memory.superseded_by.take().is_some() {
-                        memory.metadata.insert(merging::KEPT_APART.to_owned(), true.into());
-                    }
-                    memory.archived_at = None;
+                    (memory.archived_at, memory.superseded_by) = (None, None);
                 }
             })?;
         }

@@ -65,9 +65,9 @@ fn play_session(home: &Home) {
     catch_up(home);
 }
 
-/// Only the model finds such pairs, so these go straight into the store.
+/// These pairs need fixed ids and cosines, so they go straight into the store.
 fn add_doubtful_pairs(home: &Home) {
-    let insert = "INSERT INTO duplicates (id, kept, other, relation, cosine, state, at) VALUES
+    let insert = "REPLACE INTO duplicates (id, kept, other, relation, cosine, state, at) VALUES
         (1, '01F000000000000000FACT0005', '01F000000000000000FACT0004', 'conflict', 0.75, 'pending', ?1),
         (2, '01F000000000000000TASK0004', '01F000000000000000TASK0003', 'similar', 0.5, 'pending', ?1)";
     let store = rusqlite::Connection::open(home.store()).unwrap();
