@@ -129,13 +129,15 @@ impl Claim {
         }
         let longest = mine.len().max(theirs.len());
         let announces_change = self.says_changed && !older.says_changed && 3 * shared >= longest;
-        let is_twin = 2.0 * shared as f32 >= MIN_SHARED * (mine.len() + theirs.len()) as f32
-            || self.differs_in_one_word(older)
-            || announces_change;
         let has_own_value = |claim: &Self, other| claim.words_not_in(other).iter().any(|word| word.is_exact);
+        let differ_in_a_value = has_own_value(self, older) && has_own_value(older, self);
+        let shares_most = 2.0 * shared as f32 >= MIN_SHARED * (mine.len() + theirs.len()) as f32;
+        // Two shared words may be only a subject and its verb, with something unrelated said after them.
+        let shares_enough = shared > 2 || shared == mine.len().min(theirs.len()) || differ_in_a_value;
+        let is_twin = (shares_most && shares_enough) || self.differs_in_one_word(older) || announces_change;
         let relation = if is_twin && (self.is_negated != older.is_negated || self.swaps_roles(older)) {
             Relation::Conflict
-        } else if announces_change || (has_own_value(self, older) && has_own_value(older, self)) {
+        } else if announces_change || differ_in_a_value {
             Relation::NewValue
         } else {
             Relation::Unclear
@@ -209,6 +211,7 @@ mod tests {
             ("The office is in Oslo.", "The office is in Bergen.", Some(NewValue)),
             ("The staging port is 8443.", "Staging moved to port 9443.", Some(NewValue)),
             ("请求超时时间是30秒", "请求超时时间是45秒", Some(NewValue)),
+            ("Mail goes out at noon.", "Mail goes through Postmark.", None),
             ("Prefer tabs", "Prefer pnpm", None),
             ("The logo is green.", "Refunds need a receipt.", None),
         ] {

@@ -173,10 +173,10 @@ fn a_reply_names_the_value_that_a_key_replaced() {
 fn consolidate_only_proposes_and_never_joins_an_old_value_to_a_new_one() {
     let home = Home::new();
     let notes = [
-        "The report queue workers drain batches on Redis",
-        "Report queue workers moved, and drain elsewhere after upgrades",
-        "Invoice export files contain totals, taxes, currency",
-        "Invoice export files reach accounting, auditors, banks",
+        "Report queue workers drain batches nightly",
+        "Report queue workers moved and sleep elsewhere",
+        "Invoice export files contain totals, taxes",
+        "Invoice export files reach auditors, banks",
     ];
     home.import(notes.map(|text| json!({"text": text})));
     let done = home.json(&["consolidate"]);
