@@ -70,22 +70,32 @@ pub fn check_folder(folder: &str) -> Result<()> {
 const ORDINARY_TEXT: &str = "We moved the documentation of this module to src/main.rs in 2024, and it is 15 \
     lines long.\nThe README says why (see TODO): yes, no, on, off, true, false, none or null. Это так. 这是一个。";
 
-/// Refuses a pattern that would mask ordinary text, or whose spelling shows that it would miss its secrets.
+/// Refuses a pattern with which no note would survive. A saved pattern must pass this alone, because earlier
+/// releases saved some that [`check_new_pattern`] refuses.
 pub fn check_pattern(pattern: &str) -> Result<()> {
-    match fault_of_pattern(pattern) {
-        None => Ok(()),
-        Some(fault) => bail!(
-            "the pattern {pattern:?} {fault}. Give one regular expression at a time, as in `pmb config set \
-            privacy.redact_patterns 'ACME-[0-9]{{6}}'`. Mend a saved one with `pmb config edit`, or drop them all \
-            with `pmb config reset privacy.redact_patterns`; both take --global"
-        ),
-    }
+    let characters: Vec<String> = ('!'..='~').map(String::from).collect();
+    let samples = [""].into_iter().chain(characters.iter().map(String::as_str));
+    refuse_pattern(pattern, broken_list(pattern).or_else(|| unwanted_match(pattern, samples)))
 }
 
-fn fault_of_pattern(pattern: &str) -> Option<String> {
-    if let Some(fault) = misspelling(pattern) {
-        return Some(fault.to_owned());
-    }
+/// Also refuses a pattern that would mask ordinary words, or whose spelling shows that it would miss its
+/// secrets.
+pub fn check_new_pattern(pattern: &str) -> Result<()> {
+    let misspelt = misspelling(pattern).map(str::to_owned);
+    refuse_pattern(pattern, misspelt.or_else(|| unwanted_match(pattern, [ORDINARY_TEXT])))
+}
+
+fn refuse_pattern(pattern: &str, fault: Option<String>) -> Result<()> {
+    let Some(fault) = fault else { return Ok(()) };
+    bail!(
+        "the pattern {pattern:?} {fault}. Give one regular expression at a time, as in `pmb config set \
+        privacy.redact_patterns 'ACME-[0-9]{{6}}'`. Mend a saved one with `pmb config edit`, or drop them all \
+        with `pmb config reset privacy.redact_patterns`; both take --global"
+    )
+}
+
+/// Says what is wrong if the pattern is invalid, or matches any of the samples.
+fn unwanted_match<'a>(pattern: &str, samples: impl IntoIterator<Item = &'a str>) -> Option<String> {
     let regex = match regex::Regex::new(pattern) {
         Ok(regex) => regex,
         Err(error) => {
@@ -94,24 +104,27 @@ fn fault_of_pattern(pattern: &str) -> Option<String> {
             return Some(format!("is no regular expression: {cause}"));
         }
     };
-    let characters: Vec<String> = ('!'..='~').map(String::from).collect();
-    let mut samples = ["", ORDINARY_TEXT].into_iter().chain(characters.iter().map(String::as_str));
-    match samples.find_map(|sample| regex.find(sample))?.as_str() {
+    match samples.into_iter().find_map(|sample| regex.find(sample))?.as_str() {
         "" => Some("matches empty text".to_owned()),
         found => Some(format!("matches ordinary text, such as {found:?}")),
     }
 }
 
+/// A list that does not parse is still a valid regular expression: a class of all its characters.
+fn broken_list(pattern: &str) -> Option<String> {
+    // A class such as ["'] starts like a list, but no word follows its first quote.
+    let first_item = pattern.strip_prefix('[')?.trim_start().strip_prefix(['"', '\''])?;
+    if first_item.trim_start_matches(['"', '\'', '`']).starts_with(']') {
+        return None;
+    }
+    Some("is a list that is not valid JSON, which needs double quotes and \\\\ for each backslash".to_owned())
+}
+
 /// Finds the slips that still leave a valid regular expression.
 fn misspelling(pattern: &str) -> Option<&'static str> {
-    // A class such as ["'] starts like a list, but no word follows its first quote.
-    let first_item = pattern.strip_prefix('[').and_then(|items| items.trim_start().strip_prefix(['"', '\'']));
-    let is_list = first_item.is_some_and(|item| !item.trim_start_matches(['"', '\'', '`']).starts_with(']'));
     let in_slashes =
         pattern.trim_end_matches(['g', 'i']).strip_prefix('/').and_then(|rest| rest.strip_suffix('/'));
-    if is_list {
-        Some("is a list that is not valid JSON, which needs double quotes and \\\\ for each backslash")
-    } else if pattern.contains(|c: char| c.is_control() && !c.is_whitespace()) {
+    if pattern.contains(|c: char| c.is_control() && !c.is_whitespace()) {
         Some("has a control character; between double quotes, write \\\\b for \\b")
     } else if in_slashes.is_some_and(|inner| !inner.contains('/') && inner.contains(['\\', '['])) {
         Some("stands between slashes, which would have to be in the text too")

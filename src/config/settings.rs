@@ -145,6 +145,13 @@ pub enum Change {
 
 /// Changes a key in one file. Comments and other keys stay.
 pub fn write_setting(paths: &Paths, path: &Path, spec: &Spec, change: Change) -> Result<()> {
+    if let Change::Set(patterns) | Change::Add(patterns) = &change
+        && spec.name == keys::REDACT_PATTERNS.0.name
+    {
+        for pattern in patterns.as_array().into_iter().flatten().filter_map(Value::as_str) {
+            super::checks::check_new_pattern(pattern)?;
+        }
+    }
     let _lock = lock::acquire(&paths.home.join(".config.lock"), Deadline::NONE)?;
     let mut document = read(path)?.unwrap_or_default();
     let before = document.to_string();

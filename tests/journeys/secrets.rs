@@ -154,6 +154,10 @@ fn a_mistyped_pattern_is_refused_with_the_way_out() {
         home.session("a").reply("auto-recall", json!({"prompt": "Remember: the code is ACME-1234"}));
     }
     assert_eq!(home.files_with("ACME-1234"), NOWHERE);
+
+    // The first release saved such a pattern, so it must not stop pmb.
+    home.write(".pmb/default/config.toml", r"privacy.redact_patterns = ['\d{4}']");
+    assert_has(&home.run(&["fact", "The code is ACME-1234"]), &["ACME-[redacted:custom]"]);
 }
 
 #[test]
