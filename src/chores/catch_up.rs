@@ -38,6 +38,7 @@ fn tend_journal(engine: &Engine) -> Result<()> {
     let store = engine.store()?;
     store.drain_spool()?;
     store.index_notes_with_paths()?;
+    store.add_lookups()?;
     turns::settle_overdue(engine)?;
     repeats::propose_from_journal(engine)?;
     for memory in store.expired()? {

@@ -104,6 +104,14 @@ fn edited_text(app: &App, id: &str) -> Result<String> {
 }
 
 fn projects(app: &App, action: Option<Projects>) -> Result<()> {
+    if let Some(Projects::Merge { from, into }) = &action {
+        for token in projects::tokens_widened(&app.context(Access::Read)?, from, into)? {
+            print::warn(&format!(
+                "with this merge, the token {token} gets its rights to the memories of both {from} and {into}; \
+                 `pmb token revoke {token}` ends that"
+            ));
+        }
+    }
     let operation = match action {
         None | Some(Projects::List) => projects::Projects::List,
         Some(Projects::Rename { project, name }) => projects::Projects::Rename { project, name },

@@ -34,7 +34,8 @@ impl Dashboard {
                 };
                 let _ = process::spawn_detached(Command::new(opener).arg(address));
             }
-            serve::until(signal, tokio::net::TcpListener::from_std(listener)?, dashboard.router()).await
+            serve::until(signal, tokio::net::TcpListener::from_std(listener)?, dashboard.router()).await;
+            Ok(())
         })
     }
 }

@@ -55,7 +55,8 @@ impl Serve {
             .with_context(|| format!("cannot listen at {address}"))?;
         keep_up(app, self.interval);
         print::text(&format!("http://{}", listener.local_addr()?))?;
-        serve::until(signal, listener, team.router()).await
+        serve::until(signal, listener, team.router()).await;
+        Ok(())
     }
 
     async fn on_socket(&self, app: &App) -> Result<()> {

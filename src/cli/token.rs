@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{App, print};
+use crate::engine::Engine;
 use crate::store::{Access, EVERY_PROJECT, Grant};
 use crate::sys::secret;
 
@@ -21,6 +22,9 @@ pub enum Token {
         /// Likewise one that it may read and write, or global
         #[arg(long, value_name = "PROJECT", value_delimiter = ',')]
         write: Vec<String>,
+        /// For your own use: it also gets your private notes, user.* facts, drafts and sessions
+        #[arg(long)]
+        private: bool,
     },
     /// List them
     List,
@@ -34,6 +38,19 @@ struct TokenRow {
     state: &'static str,
     read: String,
     write: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    private: bool,
+}
+
+/// How a token's project is listed. Only the grant of every project is ever called `all`.
+fn label(engine: &Engine, id: &str) -> Result<String> {
+    Ok(match (id, engine.store()?.project(id)?) {
+        ("", _) => "global".to_owned(),
+        (EVERY_PROJECT, _) => "all".to_owned(),
+        (_, None) => format!("{id} (gone)"),
+        (_, Some(project)) if matches!(&*project.name, "all" | "global") => engine.identity(id)?,
+        (_, Some(project)) => project.name,
+    })
 }
 
 impl Token {
@@ -41,7 +58,7 @@ impl Token {
         let context = app.context(Access::Write)?;
         let store = context.engine.store()?;
         match self {
-            Self::Create { name, read, write } => {
+            Self::Create { name, read, write, private } => {
                 ensure!(
                     (1..=60).contains(&name.len())
                         && name.chars().all(|c| c.is_alphanumeric() || "-_.@".contains(c)),
@@ -65,30 +82,37 @@ impl Token {
                 let [reads, writes] =
                     [read, write].map(|projects| projects.iter().map(id).collect::<Result<Vec<_>>>());
                 let (grant, token) = (
-                    Grant { name, reads: reads?, writes: writes?, revoked_at: None },
+                    Grant { name, reads: reads?, writes: writes?, sees_private: private, revoked_at: None },
                     format!("pmb_{}", secret::new_token()?),
                 );
                 store.write(|| store.put_grant(&grant, &secret::digest(&token)))?;
                 app.print(&json!({"name": grant.name, "token": token}), |_| token.clone())
             }
             Self::List => {
-                let name = |id: &String| match &**id {
-                    "" => "global".to_owned(),
-                    id => store.project(id).ok().flatten().map_or("all".to_owned(), |project| project.name),
+                let labels = |ids: &[String]| -> Result<String> {
+                    Ok(ids.iter().map(|id| label(&context.engine, id)).collect::<Result<Vec<_>>>()?.join(","))
                 };
-                let row = |grant: &Grant| {
-                    let [reads, writes] = [&grant.reads, &grant.writes]
-                        .map(|ids| ids.iter().map(name).collect::<Vec<_>>().join(","));
-                    let state = if grant.revoked_at.is_some() { "revoked" } else { "live" };
-                    TokenRow { name: grant.name.clone(), state, read: reads, write: writes }
-                };
-                print::rows(app.json, &store.grants()?.iter().map(row).collect::<Vec<_>>(), |row| {
-                    vec![
+                let mut rows = Vec::new();
+                for grant in store.grants()? {
+                    rows.push(TokenRow {
+                        state: if grant.revoked_at.is_some() { "revoked" } else { "live" },
+                        read: labels(&grant.reads)?,
+                        write: labels(&grant.writes)?,
+                        private: grant.sees_private,
+                        name: grant.name,
+                    });
+                }
+                print::rows(app.json, &rows, |row| {
+                    let mut cells = vec![
                         print::plain(&row.name),
                         print::plain(&row.state),
                         print::plain(&row.read),
                         print::plain(&row.write),
-                    ]
+                    ];
+                    if row.private {
+                        cells.push("private".to_owned());
+                    }
+                    cells
                 })
             }
             Self::Revoke { name } => {

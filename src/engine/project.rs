@@ -125,7 +125,7 @@ impl Engine {
             known => known.map(|(project, _)| project),
         };
         let Identity { remote, cloned_from, root_commit } = checkout.identity();
-        let remote = remote.map(|address| format!("git:{address}"));
+        let mut remote = remote.map(|address| format!("git:{address}"));
         let root = root_commit.map(|commit| format!("root:{commit}"));
         let folder = path_key(checkout.main_folder());
         let name = new_project(remote.as_ref().unwrap_or(&folder)).name;
@@ -145,7 +145,13 @@ impl Engine {
             (Some(known), Some(upstream))
                 if known != upstream && !has(&store.project_keys(&known.id)?, "git:") =>
             {
-                (upstream, Some(known))
+                if store.tokens_widened_by_merge(&known.id, &upstream.id)?.is_empty() {
+                    (upstream, Some(known))
+                } else {
+                    // Nobody could be told here that a token gains notes, so `pmb projects merge` must do it.
+                    remote = None;
+                    (known, None)
+                }
             }
             (Some(project), _) | (None, Some(project)) => (project, None),
             (None, None) => {
@@ -184,7 +190,7 @@ impl Engine {
         if is_called(here.project_name()) || (here.project.is_some() && is_called(&folder_name)) {
             return Ok(here.project.clone());
         }
-        let mut called = self.store()?.projects()?;
+        let mut called = self.store()?.projects_named_like(name)?;
         called.retain(|project| is_called(&project.name));
         match called.len() {
             0 if name.contains('/') && Path::new(name).is_dir() => Ok(self.place(Path::new(name))?.project),

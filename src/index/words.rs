@@ -3,14 +3,14 @@
 //! Each term carries its section as a prefix, so postings and counts are a project's own and
 //! routine activity never changes what a word is worth among the notes.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
 use tantivy::columnar::Column;
 use tantivy::fieldnorm::FieldNormReader;
-use tantivy::postings::Postings;
+use tantivy::postings::{Postings, TermInfo};
 use tantivy::schema::{Field, IndexRecordOption};
 use tantivy::{DocSet, Index, InvertedIndexReader, SegmentReader, TERMINATED, Term};
 
@@ -72,6 +72,8 @@ pub struct Words {
     /// The present keys of memories that changed after the index's mark.
     recent: HashMap<MemoryId, Vec<String>>,
     is_far_behind: bool,
+    /// The memories that a token must not learn of, not even from a count or a score.
+    withheld: HashSet<MemoryId>,
 }
 
 /// Opens the segments directly, because the lock of an `IndexReader` would block and needs a writable folder.
@@ -120,7 +122,30 @@ impl Words {
             seq = last.seq;
             take(changes);
         }
-        Ok(Self { segments, recent, is_far_behind })
+        let withheld = store.withheld(scope)?;
+        for id in &withheld {
+            recent.remove(id);
+        }
+        Ok(Self { segments, recent, is_far_behind, withheld })
+    }
+
+    pub fn withholds(&self, id: MemoryId) -> bool {
+        self.withheld.contains(&id)
+    }
+
+    /// How many memories of a segment have a term.
+    fn count(&self, segment: &Segment, term: &TermInfo) -> Result<u32> {
+        if self.withheld.is_empty() {
+            return Ok(term.doc_freq);
+        }
+        let mut postings = segment.terms.read_postings_from_terminfo(term, IndexRecordOption::Basic)?;
+        let mut count = 0;
+        while postings.doc() != TERMINATED {
+            let id = segment.ids.first(postings.doc()).unwrap_or(0) as MemoryId;
+            count += u32::from(!segment.reader.is_deleted(postings.doc()) && !self.withholds(id));
+            postings.advance();
+        }
+        Ok(count)
     }
 
     pub fn lags(&self) -> bool {
@@ -138,7 +163,10 @@ impl Words {
                 while postings.doc() != TERMINATED {
                     let doc = postings.doc();
                     let id = segment.ids.first(doc).unwrap_or(0) as MemoryId;
-                    if !segment.reader.is_deleted(doc) && !self.recent.contains_key(&id) {
+                    if !segment.reader.is_deleted(doc)
+                        && !self.recent.contains_key(&id)
+                        && !self.withholds(id)
+                    {
                         found.push(Posting {
                             id,
                             count: postings.term_freq(),
@@ -163,7 +191,9 @@ impl Words {
         let mut count = 0;
         for key in sections.iter().map(|section| key(*section, term)) {
             for segment in &self.segments {
-                count += segment.terms.doc_freq(&Term::from_field_text(TERMS, &key))? as usize;
+                if let Some(found) = segment.terms.get_term_info(&Term::from_field_text(TERMS, &key))? {
+                    count += self.count(segment, &found)? as usize;
+                }
             }
             count += self.recent.values().filter(|keys| keys.contains(&key)).count();
         }
@@ -192,7 +222,7 @@ impl Words {
             let prefix = key(*section, start);
             let skip = key(*section, "").len();
             let mut consider = |key: &str, count: u32| {
-                if test(&key[skip..]) {
+                if count > 0 && test(&key[skip..]) {
                     *found.entry(key[skip..].to_owned()).or_default() += count;
                 }
             };
@@ -200,7 +230,7 @@ impl Words {
                 let end = [prefix.as_bytes(), &[0xff]].concat();
                 let mut stream = segment.terms.terms().range().ge(&prefix).lt(end).into_stream()?;
                 while stream.advance() {
-                    consider(str::from_utf8(stream.key())?, stream.value().doc_freq);
+                    consider(str::from_utf8(stream.key())?, self.count(segment, stream.value())?);
                 }
             }
             for key in self.recent.values().flatten() {

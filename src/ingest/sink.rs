@@ -101,6 +101,9 @@ pub struct Sink<'a> {
 
 impl<'a> Sink<'a> {
     pub fn new(engine: &'a Engine, dry_run: bool) -> Result<Self> {
+        if !dry_run {
+            engine.store()?.add_lookups()?;
+        }
         let erased = engine.store()?.erased()?;
         Ok(Self {
             engine,
@@ -225,17 +228,16 @@ impl<'a> Sink<'a> {
         } else if ready.has_ulid {
             return Ok(store.memory_by_ulid(&memory.ulid)?.filter(|old| old.reference.is_none()));
         }
-        let is_an_event = memory.kind.is_bulk() || memory.keyed.is_some();
-        let is_same_event = |old: &Memory| {
-            let (a, b) = (&old.provenance, &memory.provenance);
-            let is_same_time = if ready.has_date {
-                old.created_at == memory.created_at
-            } else {
-                old.created_at < self.started
-            };
-            is_same_time && (&a.session, &a.author) == (&b.session, &b.author)
+        if !memory.kind.is_bulk() && memory.keyed.is_none() {
+            return Ok(store.same_text(memory)?.into_iter().next());
+        }
+        // An event may happen many times in the same words, so its time and its session must match too.
+        let created = if ready.has_date {
+            memory.created_at..=memory.created_at
+        } else {
+            Time(i64::MIN)..=self.started.minus(1)
         };
-        Ok(store.same_text(memory)?.into_iter().find(|old| !is_an_event || is_same_event(old)))
+        store.same_event(memory, created)
     }
 
     fn store_one(&mut self, mut ready: Ready) -> Result<()> {

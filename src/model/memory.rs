@@ -198,7 +198,7 @@ pub struct Memory {
 
 /// Whether the tag keeps a memory from being shared with a team.
 pub fn is_personal_tag(tag: &str) -> bool {
-    ["private", "preference"].iter().any(|own| tag.eq_ignore_ascii_case(own))
+    super::privacy::PERSONAL_TAGS.iter().any(|own| tag.eq_ignore_ascii_case(own))
 }
 
 impl Memory {

@@ -5,6 +5,7 @@ pub mod journal;
 mod ledger;
 pub mod line;
 pub mod memory;
+pub mod privacy;
 mod refusal;
 pub mod time;
 

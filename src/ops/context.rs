@@ -117,7 +117,13 @@ pub fn granted_project(engine: &Engine, grant: &Grant, name: &str) -> Result<Opt
         true => !is_repository(&keys[*n]) && name_key(&projects[*n].name) == last_part,
         false => name_key(&projects[*n].name) == name_key(name),
     });
-    if let Some(found) = by_key.or(by_name) {
+    // A client still sends its folder's name after the project has been renamed or merged.
+    let was_called = |key: &String| {
+        let is_named = ["path:", "name:", "git:"].iter().any(|prefix| key.starts_with(prefix));
+        is_named && key.rsplit(['/', '\\', ':']).next().is_some_and(|last| name_key(last) == name_key(name))
+    };
+    let by_former_name = || keys.iter().position(|keys| keys.iter().any(was_called));
+    if let Some(found) = by_key.or(by_name).or_else(by_former_name) {
         return Ok(Some(projects[found].clone()));
     }
     let is_name = name.starts_with("git:")

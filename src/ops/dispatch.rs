@@ -49,7 +49,7 @@ impl Caller {
             }
         };
         let provenance = Provenance {
-            source: Some("server".to_owned()),
+            source: Some(crate::model::privacy::SERVER.to_owned()),
             author: Some(grant.name),
             ..Provenance::default()
         };

@@ -60,7 +60,11 @@ impl<'e> Corpus<'e> {
         if let (Some((model, encoder)), Some(mut vectors)) = (engine.encoders().in_use(), indexes.vectors()?)
         {
             vectors.embed_backlog(encoder, &sections[Class::Notes as usize], engine.deadline.halved())?;
-            lens = Some(Lens { model, encoder, known: vectors.members(&sections), vectors });
+            let mut known = vectors.members(&sections);
+            for ids in &mut known {
+                ids.retain(|id| !words.withholds(*id));
+            }
+            lens = Some(Lens { model, encoder, known, vectors });
         }
         Ok(Self {
             engine,

@@ -29,7 +29,8 @@ impl<'e> Similar<'e> {
         if let Some((lens, own)) = &seen {
             ids.extend(lens.vectors.nearest(&lens.known[Class::Notes as usize], own, COUNT, 8 * COUNT));
         }
-        let others = corpus.memories(ids.into_iter().filter(|id| *id != memory.id))?;
+        let mut others = corpus.memories(ids.into_iter().filter(|id| *id != memory.id))?;
+        others.retain(|other| !memory.is_blind_to(other) && !other.is_blind_to(memory));
         let cosine = |other: &Memory| {
             let (lens, own) = seen?;
             Some(lens.encoder.similarity(own.cosine(&lens.vectors.get(other.id)?)))

@@ -10,8 +10,25 @@ use crate::store::Store;
 /// Returns those that held until now. Whoever sets a key names its older values by that.
 pub fn supersede(store: &Store, actor: Actor, memory: &Memory) -> Result<Vec<String>> {
     let Some(keyed) = &memory.keyed else { return Ok(Vec::new()) };
-    let mut values = store.key_history(&keyed.key(), memory.project.as_deref())?;
+    chain(store, actor, memory, store.key_history(&keyed.key(), memory.project.as_deref())?)
+}
+
+/// As [`supersede`] for a value that was just created, without reading all of a long history.
+pub fn supersede_by_new(store: &Store, actor: Actor, memory: &Memory) -> Result<Vec<String>> {
+    let Some(keyed) = &memory.keyed else { return Ok(Vec::new()) };
+    chain(store, actor, memory, store.key_history_around(&keyed.key(), memory)?)
+}
+
+fn chain(store: &Store, actor: Actor, memory: &Memory, mut values: Vec<Memory>) -> Result<Vec<String>> {
     values.retain(|value| !value.draft);
+    // A token's value never ends one that is withheld from it. In its own calls, the fence sees to that.
+    if store.grant().is_none() {
+        values.retain(|value| {
+            let (older, newer) =
+                if value.created_at <= memory.created_at { (value, memory) } else { (memory, value) };
+            !newer.is_blind_to(older)
+        });
+    }
     let mut ended = Vec::new();
     for (n, value) in values.iter().enumerate() {
         let mut settled = value.clone();
@@ -53,7 +70,7 @@ pub fn settle_key(store: &Store, actor: Actor, memory: &Memory) -> Result<()> {
     let mut current = store.key_history(&keyed.key(), memory.project.as_deref())?;
     current.retain(|value| value.archived_at.is_none() && !value.draft);
     current.sort_by(|a, b| (a.created_at, &a.ulid).cmp(&(b.created_at, &b.ulid)));
-    for pair in current.windows(2) {
+    for pair in current.windows(2).filter(|pair| !pair[1].is_blind_to(&pair[0])) {
         let mut ended = Memory {
             superseded_by: Some(pair[1].ulid.clone()),
             archived_at: Some(pair[1].created_at),

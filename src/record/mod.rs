@@ -143,7 +143,10 @@ impl Checked {
                 let memory = old.cloned().unwrap_or(memory);
                 return Ok(Saved { memory, effect: Effect::Unchanged, superseded: Vec::new() });
             }
-            let superseded = keyed::supersede(store, actor, &memory)?;
+            let superseded = match old {
+                Some(_) => keyed::supersede(store, actor, &memory)?,
+                None => keyed::supersede_by_new(store, actor, &memory)?,
+            };
             Ok(Saved { memory, effect, superseded })
         })
     }

@@ -117,8 +117,8 @@ impl Policy {
         for (category, share) in &self.shares {
             let (store, is_own) = (engine.store()?, memory.category().eq_ignore_ascii_case(category));
             let (total, own) = (
-                store.count(&notes)? + 1,
-                store.count(&Filter { category: Some(category.clone()), ..notes.clone() })?
+                store.running_count(&notes)? + 1,
+                store.running_count(&Filter { category: Some(category.clone()), ..notes.clone() })?
                     + usize::from(is_own),
             );
             let (after, is_small) = (own as f64 / total as f64, total <= share.from.unwrap_or(SHARES_FROM));

@@ -23,7 +23,6 @@ use crate::sys::secret;
 
 /// Each file of `dashboard/`, by its path there.
 const ASSETS: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/dashboard.rs"));
-const MAX_BODY_BYTES: usize = 4 << 20;
 const HEADERS: [(&str, &str); 5] = [
     (
         "content-security-policy",
@@ -82,7 +81,8 @@ impl Dashboard {
             .route("/{token}", get(|| async move { Redirect::to(&home) }))
             .route("/{token}/api/{operation}", post(call))
             .fallback(get(asset))
-            .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+            .layer(DefaultBodyLimit::disable())
+            .layer(middleware::from_fn(super::http::receive))
             .layer(middleware::from_fn_with_state(self.clone(), guard))
             .with_state(self)
     }

@@ -59,6 +59,7 @@ impl Gate {
             name: "local".to_owned(),
             reads: Vec::new(),
             writes: vec![EVERY_PROJECT.to_owned()],
+            sees_private: true,
             revoked_at: None,
         }))
     }

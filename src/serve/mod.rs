@@ -3,14 +3,18 @@
 mod compact;
 pub mod dashboard;
 mod gate;
+mod http;
 mod lines;
 pub mod mcp;
 pub mod relay;
 pub mod schedule;
+mod slots;
 #[cfg(unix)]
 pub mod socket;
 mod stdio;
 pub mod team;
+
+pub use http::until;
 
 pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()
@@ -32,18 +36,4 @@ pub fn end_signal() -> std::io::Result<impl Future<Output = ()>> {
             std::task::Poll::Pending
         }
     }))
-}
-
-/// Serves HTTP. After the signal, the requests under way get a few seconds.
-pub async fn until(
-    signal: impl Future<Output = ()>,
-    listener: tokio::net::TcpListener,
-    router: axum::Router,
-) -> anyhow::Result<()> {
-    let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
-    let server = axum::serve(listener, router.into_make_service_with_connect_info::<std::net::SocketAddr>());
-    let running = tokio::spawn(server.with_graceful_shutdown(async { drop(stopped.await) }).into_future());
-    signal.await;
-    drop(stop);
-    Ok(tokio::time::timeout(std::time::Duration::from_secs(15), running).await.unwrap_or(Ok(Ok(())))??)
 }

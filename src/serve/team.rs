@@ -22,6 +22,7 @@ use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
 use super::gate::Gate;
+use super::http::{self, MAX_BODY_BYTES, refusal};
 use super::mcp::{self, Form};
 use crate::config::Paths;
 use crate::model::Refusal;
@@ -31,7 +32,6 @@ use crate::ops::{Effect, Tool, arguments};
 use crate::store::Grant;
 
 pub const PROJECT_HEADER: &str = "x-pmb-project";
-const MAX_BODY_BYTES: usize = 4 << 20;
 /// Clients get this in place of the real error, which names the path of the store.
 const STORE_FAILED: &str = "the server's store failed; try again";
 
@@ -51,10 +51,6 @@ struct Visitor {
     grant: Grant,
     peer: String,
     project: Option<String>,
-}
-
-fn refusal(status: StatusCode, message: &str) -> Response {
-    (status, Json(json!({"error": message}))).into_response()
 }
 
 impl Team {
@@ -91,7 +87,8 @@ impl Team {
                 ),
             )
             .layer(middleware::from_fn(mend_body))
-            .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+            .layer(DefaultBodyLimit::disable())
+            .layer(middleware::from_fn(http::receive))
             .layer(middleware::from_fn_with_state(self.clone(), admit))
             .route(
                 "/health",
@@ -170,9 +167,8 @@ async fn mend_body(request: Request, next: Next) -> Response {
         return next.run(request).await;
     }
     let (mut parts, body) = request.into_parts();
-    let Ok(bytes) = axum::body::to_bytes(body, MAX_BODY_BYTES).await else {
-        return refusal(StatusCode::PAYLOAD_TOO_LARGE, "the body broke off, or is over the limit of 4 MB");
-    };
+    // The body is in memory by now, so this cannot fail.
+    let bytes = axum::body::to_bytes(body, MAX_BODY_BYTES).await.unwrap_or_default();
     let body = match arguments::parse(&bytes) {
         Ok(mut message) => {
             mcp::unwrap_arguments(&mut message);

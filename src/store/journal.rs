@@ -28,6 +28,10 @@ impl Store {
     }
 
     fn events(&self, condition: &str, params: impl rusqlite::Params) -> Result<Vec<JournalRow>> {
+        // The journal holds the owner's prompts.
+        if self.outsider().is_some() {
+            return Ok(Vec::new());
+        }
         let sql =
             format!("SELECT id, entry, host, session, turn, call, at, folder, what FROM journal {condition}");
         let mut rows = self.all(&sql, params, |row| {

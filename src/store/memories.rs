@@ -163,8 +163,8 @@ impl Store {
     }
 
     pub(super) fn memories(&self, condition: &str, params: impl rusqlite::Params) -> Result<Vec<Memory>> {
-        let fence = self.fence("project");
-        let visible = if fence == "1" {
+        let fence = self.fence();
+        let visible = if fence == super::fence::OPEN {
             "memories".to_owned()
         } else {
             format!("(SELECT * FROM memories WHERE {fence})")
@@ -216,7 +216,8 @@ impl Store {
     /// Maps the ULID of each note that has replaced others to the ULID of the latest one that it replaced.
     pub fn replaced_notes(&self) -> Result<std::collections::HashMap<String, String>> {
         let sql = format!(
-            "SELECT superseded_by, ulid FROM memories WHERE {IS_NOTE} AND superseded_by IS NOT NULL ORDER BY seq"
+            "SELECT superseded_by, ulid FROM memories WHERE {IS_NOTE} AND superseded_by IS NOT NULL AND {} ORDER BY seq",
+            self.fence()
         );
         Ok(self.all(&sql, [], |row| row.try_into())?.into_iter().collect())
     }
@@ -232,8 +233,11 @@ impl Store {
         if let Some(memory) = self.memory_by_ulid(&upper)?.or(self.memory_by_ref(name)?) {
             return Ok(memory);
         }
-        let mut found =
-            self.memories("length(?1) >= 4 AND substr(ulid, -length(?1)) = ?1 LIMIT 2", [&upper])?;
+        // An index has the ends of eight characters, which are the ones that lists print.
+        let length = upper.len().min(8);
+        let has_end =
+            format!("substr(ulid, -{length}) = substr(?1, -{length}) AND substr(ulid, -length(?1)) = ?1");
+        let mut found = self.memories(&format!("length(?1) >= 4 AND {has_end} LIMIT 2"), [&upper])?;
         match found.len() {
             1 => Ok(found.remove(0)),
             0 => bail!("no memory has the id {name:?}; `pmb list` and `pmb recall` show ids"),
@@ -243,12 +247,58 @@ impl Store {
 
     /// Lists the memories of the same project and kind that have the same text, archived ones included.
     pub fn same_text(&self, memory: &Memory) -> Result<Vec<Memory>> {
-        let mut same = self.memories("text_hash = ?", [text_hash(&memory.text)])?;
+        let mut same = self.memories(
+            "text_hash = ? AND project = ? ORDER BY +id",
+            params![text_hash(&memory.text), memory.project.as_deref().unwrap_or_default()],
+        )?;
         same.retain(|other| {
             (other.kind, &other.project) == (memory.kind, &memory.project)
                 && plain_text(&other.text) == plain_text(&memory.text)
         });
         Ok(same)
+    }
+
+    /// Finds a memory with the same text, project, kind, session and author that was created in a span of time.
+    pub fn same_event(
+        &self,
+        memory: &Memory,
+        created: std::ops::RangeInclusive<Time>,
+    ) -> Result<Option<Memory>> {
+        let condition = "text_hash = ? AND project = ? AND created_at BETWEEN ? AND ? \
+            AND +kind = ? AND +session IS ? AND author IS ? ORDER BY created_at, id LIMIT 1";
+        let values = params![
+            text_hash(&memory.text),
+            memory.project.as_deref().unwrap_or_default(),
+            created.start(),
+            created.end(),
+            memory.kind,
+            memory.provenance.session,
+            memory.provenance.author,
+        ];
+        Ok(self
+            .memories(condition, values)?
+            .pop()
+            .filter(|old| plain_text(&old.text) == plain_text(&memory.text)))
+    }
+
+    /// The part of a key's history that a new value can change, oldest first: the value with its two
+    /// neighbours and, if it is the newest, every value that still holds.
+    pub fn key_history_around(&self, key: &str, value: &Memory) -> Result<Vec<Memory>> {
+        let project = value.project.as_deref().unwrap_or_default();
+        let neighbour = |side: &str| {
+            let condition = format!("key = ? AND project = ? AND NOT draft AND id <> ? AND {side} LIMIT 1");
+            self.memories(&condition, params![key, project, value.id, value.created_at])
+        };
+        // A new value has the highest id, so it comes last among those of its own time.
+        let mut values = neighbour("created_at > ? ORDER BY created_at, id")?;
+        if values.is_empty() {
+            values = self.memories("key = ? AND project = ? AND archived_at IS NULL", [key, project])?;
+        }
+        values.extend(neighbour("created_at <= ? ORDER BY created_at DESC, id DESC")?);
+        values.push(value.clone());
+        values.sort_by_key(|value| (value.created_at, value.id));
+        values.dedup_by_key(|value| value.id);
+        Ok(values)
     }
 
     /// Every value that a key has had in one project, oldest first.
@@ -259,11 +309,14 @@ impl Store {
     /// Tells whether a key has both a project's value and a global one, and `memory` is the older of them.
     pub fn is_shadowed(&self, memory: &Memory, scope: &Scope) -> Result<bool> {
         let Some(keyed) = &memory.keyed else { return Ok(false) };
-        let sql = "SELECT 1 FROM memories INDEXED BY memories_key \
-            WHERE key = ? AND project IN (?, '') AND created_at > ? AND archived_at IS NULL AND NOT draft";
+        if *scope == Scope::All {
+            return Ok(false);
+        }
+        let newer = "id IN (SELECT id FROM memories INDEXED BY memories_key \
+            WHERE key = ? AND project IN (?, '') AND created_at > ? AND archived_at IS NULL AND NOT draft)";
         let project = scope.project().unwrap_or_default();
-        Ok(*scope != Scope::All
-            && self.value::<bool>(sql, params![keyed.key(), project, memory.created_at])?.is_some())
+        let newer = self.memories(newer, params![keyed.key(), project, memory.created_at])?;
+        Ok(newer.iter().any(|value| !value.is_blind_to(memory)))
     }
 
     /// The highest id also tells roughly how many memories there have been.

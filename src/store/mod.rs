@@ -4,14 +4,17 @@ mod checkpoints;
 mod copies;
 mod duplicates;
 mod feedback;
+mod fence;
 mod foreign;
 mod journal;
+mod lookups;
 mod maintenance;
 mod memories;
 mod open;
 mod projects;
 mod query;
 mod rules;
+mod running_count;
 mod session_marks;
 mod sources;
 mod spool;
@@ -54,6 +57,7 @@ pub struct Store {
     path: PathBuf,
     spool: Spool,
     grant: std::cell::RefCell<Option<Grant>>,
+    running_counts: running_count::RunningCounts,
 }
 
 impl Store {

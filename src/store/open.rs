@@ -40,7 +40,13 @@ impl Store {
         } else if access == Access::Read {
             let db = Connection::open_in_memory()?;
             db.execute_batch(&MIGRATIONS.concat())?;
-            return Ok(Self { db, path, spool: Spool::default(), grant: None.into() });
+            return Ok(Self {
+                db,
+                path,
+                spool: Spool::default(),
+                grant: None.into(),
+                running_counts: Default::default(),
+            });
         } else {
             let name = &paths.workspace_name;
             ensure!(
@@ -54,6 +60,7 @@ impl Store {
             path,
             spool: Spool::new(paths),
             grant: None.into(),
+            running_counts: Default::default(),
         })
     }
 }

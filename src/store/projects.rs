@@ -4,6 +4,7 @@ use anyhow::Result;
 use rusqlite::{Row, params};
 
 use super::Store;
+use super::lookups::PLAIN_NAME;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Project {
@@ -18,7 +19,26 @@ fn read(row: &Row) -> rusqlite::Result<Project> {
 
 impl Store {
     pub fn projects(&self) -> Result<Vec<Project>> {
-        self.all(&format!("SELECT id, name FROM projects WHERE {} ORDER BY name", self.fence("id")), [], read)
+        self.all(
+            &format!("SELECT id, name FROM projects WHERE {} ORDER BY name", self.project_fence("id")),
+            [],
+            read,
+        )
+    }
+
+    /// The projects that may have a name, whatever its case, spaces and underscores. SQLite folds only the
+    /// case of ASCII, so for any other name these are all the projects with such a name of that length.
+    pub fn projects_named_like(&self, name: &str) -> Result<Vec<Project>> {
+        let test = if name.is_ascii() {
+            format!("{PLAIN_NAME} = (SELECT {PLAIN_NAME} FROM (SELECT ? AS name))")
+        } else {
+            "length(trim(name)) = length(?) AND length(name) < octet_length(name)".to_owned()
+        };
+        let sql = format!(
+            "SELECT id, name FROM projects WHERE {test} AND {} ORDER BY name, id",
+            self.project_fence("id")
+        );
+        self.all(&sql, [name], read)
     }
 
     pub fn project(&self, id: &str) -> Result<Option<Project>> {
@@ -32,7 +52,9 @@ impl Store {
     }
 
     pub fn project_keys(&self, id: &str) -> Result<Vec<String>> {
-        self.all("SELECT key FROM project_keys WHERE project = ? ORDER BY stamp DESC", [id], |row| row.get(0))
+        self.all("SELECT key FROM project_keys WHERE project = ? ORDER BY stamp DESC, key", [id], |row| {
+            row.get(0)
+        })
     }
 
     pub fn add_project_key(&self, project: &Project, key: &str, stamp: Option<&str>) -> Result<()> {
@@ -52,6 +74,7 @@ impl Store {
         }
         self.run("UPDATE OR REPLACE project_keys SET project = ? WHERE project = ?", [into, from])?;
         self.run("UPDATE checkpoints SET project = ? WHERE project = ?", [into, from])?;
+        self.move_grants(from, into)?;
         self.run("DELETE FROM projects WHERE id = ?", [from])?;
         Ok(())
     }

@@ -116,7 +116,13 @@ impl Filter {
         }
         let project = (self.scope != Scope::All).then(|| self.scope.project().unwrap_or_default().to_owned());
         // The plus keeps the planner on the session's index, which is far more selective.
-        let in_scope = if self.session.is_some() { "+project IN (?, '')" } else { "project IN (?, '')" };
+        let in_scope = if self.session.is_some() {
+            "+project IN (?, '')"
+        } else if self.without_global {
+            "project = ?"
+        } else {
+            "project IN (?, '')"
+        };
         let tests = [
             (in_scope, project.map(Value::from)),
             ("session = ?", self.session.clone().map(Value::from)),
@@ -138,12 +144,17 @@ impl Filter {
 }
 
 impl Store {
-    fn condition(&self, filter: &Filter) -> (String, Vec<Value>) {
+    pub(super) fn condition(&self, filter: &Filter) -> (String, Vec<Value>) {
         let (condition, values) = filter.condition();
-        (format!("{condition} AND {}", self.fence("project")), values)
+        (format!("{condition} AND {}", self.fence()), values)
     }
 
     pub fn list(&self, filter: &Filter, limit: usize) -> Result<Vec<Memory>> {
+        self.page(filter, 0, limit)
+    }
+
+    /// The rows before `offset` are passed over by their ids, and never decoded.
+    pub fn page(&self, filter: &Filter, offset: usize, limit: usize) -> Result<Vec<Memory>> {
         let (condition, values) = self.condition(filter);
         let order = match filter.order {
             Order::Newest => "created_at DESC, id DESC",
@@ -153,7 +164,10 @@ impl Store {
             }
         };
         let limit = i64::try_from(limit).unwrap_or(-1);
-        let best = format!("SELECT id FROM memories WHERE {condition} ORDER BY {order} LIMIT {limit}");
+        let offset = i64::try_from(offset).unwrap_or(i64::MAX);
+        let best = format!(
+            "SELECT id FROM memories WHERE {condition} ORDER BY {order} LIMIT {limit} OFFSET {offset}"
+        );
         self.memories(&format!("id IN ({best}) ORDER BY {order}"), params_from_iter(values))
     }
 
@@ -229,7 +243,7 @@ impl Store {
     fn tally(&self, label: &str, from: &str) -> Result<Vec<(String, u32)>> {
         let sql = format!(
             "SELECT {label}, count(*) FROM {from} WHERE archived_at IS NULL AND NOT draft AND {} GROUP BY 1 ORDER BY 2 DESC, 1",
-            self.fence("project")
+            self.fence()
         );
         self.all(&sql, [], |row| Ok((row.get(0)?, row.get(1)?)))
     }

@@ -128,8 +128,11 @@ impl Store {
 
     /// The project of the lesson that was shown. The outer `None` means that there is no such surface.
     pub fn surface_project(&self, id: i64) -> Result<Option<Option<String>>> {
-        let sql = "SELECT nullif(project, '') FROM surfaces s JOIN memories USING (ulid) WHERE s.id = ?";
-        self.one(sql, [id], |row| row.get(0))
+        let sql = format!(
+            "SELECT nullif(project, '') FROM surfaces s JOIN memories USING (ulid) WHERE s.id = ? AND {}",
+            self.fence()
+        );
+        self.one(&sql, [id], |row| row.get(0))
     }
 
     pub fn verdict(&self, surface: i64) -> Result<Option<Verdict>> {

@@ -1,12 +1,14 @@
-//! The team server's tokens, and the fence that one of them puts around a connection.
+//! The team server's tokens.
 
 use anyhow::Result;
 use rusqlite::params;
 
 use super::{Json, Store};
-use crate::model::{Refusal, Time};
+use crate::model::Time;
 
 pub const EVERY_PROJECT: &str = "*";
+/// Among the stored `reads`, this entry stands for [`Grant::sees_private`]. No project has such an id.
+const PRIVATE: &str = "+private";
 
 /// Lists of project ids, in which `""` is global. Everyone reads the global memories.
 #[derive(Clone, serde::Serialize)]
@@ -14,6 +16,8 @@ pub struct Grant {
     pub name: String,
     pub reads: Vec<String>,
     pub writes: Vec<String>,
+    /// The token is the owner's own, so nothing in its projects is withheld from it.
+    pub sees_private: bool,
     pub revoked_at: Option<Time>,
 }
 
@@ -22,6 +26,14 @@ fn lists(projects: &[String], project: Option<&str>) -> bool {
 }
 
 impl Grant {
+    fn stored_reads(&self) -> Json<Vec<String>> {
+        let mut reads = self.reads.clone();
+        if self.sees_private {
+            reads.push(PRIVATE.to_owned());
+        }
+        Json(reads)
+    }
+
     pub fn may_read(&self, project: Option<&str>) -> bool {
         project.is_none() || lists(&self.reads, project) || self.may_write(project)
     }
@@ -32,8 +44,11 @@ impl Grant {
 }
 
 fn read(row: &rusqlite::Row) -> rusqlite::Result<Grant> {
-    let (reads, writes) = (row.get::<_, Json<_>>(1)?.0, row.get::<_, Json<_>>(2)?.0);
-    Ok(Grant { name: row.get(0)?, reads, writes, revoked_at: row.get(3)? })
+    let mut reads = row.get::<_, Json<Vec<String>>>(1)?.0;
+    let sees_private = reads.iter().any(|entry| entry == PRIVATE);
+    reads.retain(|entry| entry != PRIVATE);
+    let writes = row.get::<_, Json<_>>(2)?.0;
+    Ok(Grant { name: row.get(0)?, reads, writes, sees_private, revoked_at: row.get(3)? })
 }
 
 impl Store {
@@ -50,7 +65,7 @@ impl Store {
     }
 
     pub fn put_grant(&self, grant: &Grant, digest: &str) -> Result<()> {
-        let values = params![grant.name, digest, Json(&grant.reads), Json(&grant.writes)];
+        let values = params![grant.name, digest, grant.stored_reads(), Json(&grant.writes)];
         self.run("INSERT OR REPLACE INTO tokens VALUES (?, ?, ?, ?, NULL)", values).map(drop)
     }
 
@@ -62,38 +77,30 @@ impl Store {
         )? > 0)
     }
 
-    /// From now on, memories and projects outside the grant do not exist for this connection.
-    pub fn fence_in(&self, grant: Option<Grant>) {
-        self.grant.replace(grant);
-    }
-
-    pub fn grant(&self) -> Option<Grant> {
-        self.grant.borrow().clone()
-    }
-
-    pub fn may_read(&self, project: Option<&str>) -> bool {
-        self.grant.borrow().as_ref().is_none_or(|grant| grant.may_read(project))
-    }
-
-    pub fn check_may_write(&self, project: Option<&str>) -> Result<()> {
-        let Some(grant) = self.grant().filter(|grant| !grant.may_write(project)) else { return Ok(()) };
-        let place = if project.is_some() { "this project" } else { "the global memories; name a project" };
-        let message = format!("rule access.write: the token {} may not write to {place}", grant.name);
-        Err(Refusal::Forbidden(message).into())
-    }
-
-    /// The fence as an SQL condition on a column of project ids.
-    pub(super) fn fence(&self, column: &str) -> String {
-        match self.grant.borrow().as_ref().filter(|grant| !grant.may_read(Some(EVERY_PROJECT))) {
-            Some(grant) => {
-                let quoted = grant
-                    .reads
-                    .iter()
-                    .chain(&grant.writes)
-                    .map(|id| format!(", '{}'", id.replace('\'', "''")));
-                format!("+{column} IN (''{})", quoted.collect::<String>())
+    /// Names the live tokens that would read or write more than before if the two projects became one.
+    pub fn tokens_widened_by_merge(&self, from: &str, into: &str) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        for grant in self.grants()? {
+            let rights = |project| (grant.may_read(Some(project)), grant.may_write(Some(project)));
+            if grant.revoked_at.is_none() && rights(from) != rights(into) {
+                names.push(grant.name);
             }
-            None => "1".to_owned(),
         }
+        Ok(names)
+    }
+
+    /// Gives the tokens of one project the same rights in another, in its place.
+    pub(super) fn move_grants(&self, from: &str, into: &str) -> Result<()> {
+        for mut grant in self.grants()? {
+            for projects in [&mut grant.reads, &mut grant.writes] {
+                if projects.iter().any(|id| id == from) {
+                    projects.retain(|id| id != from && id != into);
+                    projects.push(into.to_owned());
+                }
+            }
+            let values = params![grant.stored_reads(), Json(&grant.writes), grant.name];
+            self.run("UPDATE tokens SET reads = ?, writes = ? WHERE name = ?", values)?;
+        }
+        Ok(())
     }
 }

@@ -59,10 +59,7 @@ pub struct Team {
 impl Team {
     /// Tells whether a memory may go to a team at all, whichever projects are shared.
     pub fn may_have(&self, memory: &Memory) -> bool {
-        let is_personal = memory.keyed.as_ref().is_some_and(|keyed| keyed.key().starts_with("user."))
-            || memory.tags.iter().any(|tag| crate::model::memory::is_personal_tag(tag))
-            || memory.metadata_text("category") == Some("preferences");
-        memory.project.is_some() && !memory.draft && !is_personal
+        memory.project.is_some() && !memory.draft && !memory.is_personal()
     }
 }
 

@@ -191,3 +191,171 @@ fn agents_reach_it_by_the_official_client_and_by_connect() {
     home.run(&["token", "revoke", "agent"]);
     assert_has(&user.fail(&["doctor", "--remote", &server.url]), &["revoked"]);
 }
+
+/// Gives the owner a memory of each withheld sort, all with the word quokka, and returns their ULIDs.
+fn add_private_memories(home: &Home) -> Vec<String> {
+    let text = "prices, orders, pnpm and Postgres in cart.py and quokka.rs for [[Quokka]]";
+    let main = home.add(&["note", &format!("My review covers {text}"), "--tag", "Private"]);
+    home.run(&["fact", "--global", "user.city = Quokka Bay"]);
+    home.run(&["fact", "user.editor = quokka"]);
+    let region = home.add(&["fact", "shop.region = Quokka Island"]);
+    home.run(&["tag", &region, "private"]);
+    let mut lines = vec![
+        json!({"kind": "lesson", "draft": true}),
+        json!({"kind": "fact", "parent": main}),
+        json!({"kind": "fact", "superseded_by": main, "archived_at": "2024-01-01T00:00:00Z"}),
+        json!({"kind": "fact", "metadata": {"category": "preferences"}}),
+        json!({"kind": "lesson", "tags": ["preference"]}),
+    ];
+    lines.extend(["message", "session", "fix", "evidence"].map(|kind| json!({"kind": kind})));
+    for kind in ["goal", "reminder", "exploration", "decision", "failure", "activity", "document"] {
+        lines.push(json!({"kind": kind, "tags": ["private", "quokka"]}));
+    }
+    for (n, line) in lines.iter_mut().enumerate() {
+        line["text"] = format!("Item {n} is about {text}").into();
+    }
+    assert_eq!(home.import(lines)["skipped"], 0);
+    let agent = home.session("s");
+    agent.prompt("fix the quokka prices in cart.py before my holiday");
+    agent.commit("Mend the quokka prices");
+    agent.stop();
+    // This also makes the user's profile, and the server would otherwise do it while the test looks.
+    home.run(&["consolidate"]);
+    assert!(!home.entries().is_empty());
+    private_lines(home).iter().map(|line| line[0].as_str().unwrap().to_owned()).collect()
+}
+
+fn private_lines(home: &Home) -> Vec<Value> {
+    let lines = home.export().into_iter().filter(|line| line["author"].is_null());
+    lines
+        .filter(|line| line["text"].as_str().unwrap().to_lowercase().contains("quokka"))
+        .map(|line| json!([line["ulid"], line["text"], line["tags"], line["pinned"], line["archived_at"]]))
+        .collect()
+}
+
+#[test]
+fn no_tool_shows_or_changes_what_team_sync_withholds() {
+    let home = Home::new();
+    home.run(&["config", "set", "server.calls_per_minute", "100000"]);
+    home.run(&["fact", "The totals are made in cart.py."]);
+    let ulids = add_private_memories(&home);
+    let before = private_lines(&home);
+    let (ci, laptop) =
+        (token(&home, "ci", &["--write", "all"]), token(&home, "laptop", &["--read", "all", "--private"]));
+    let server = Server::start(&home);
+    let call = |tool: &str, arguments: &Value| server.call(tool, Some(&ci), "shop", arguments);
+    let read = |tool: &str| serde_json::from_str::<Value>(&call(tool, &json!({})).1).unwrap();
+
+    assert_eq!((&read("stats")["memories"], &read("stats")["archived"]), (&json!(1), &json!(0)));
+    assert_eq!(read("graph_stats")["n_edges"], 1);
+    assert_eq!(read("session_brief")["n_events"], 1);
+    assert_has(&server.call("export_page", Some(&laptop), "shop", &json!({})).1, &["Quokka Bay", "holiday"]);
+
+    let assert_clean = |reply: &str| {
+        assert_lacks(&reply.to_lowercase(), &["quokka", "holiday"]);
+        assert_lacks(reply, &ulids.iter().map(String::as_str).collect::<Vec<_>>());
+    };
+    let mut calls = vec![
+        ("export_page".to_owned(), json!({})),
+        ("list_memories".to_owned(), json!({"archived": true, "filter": {"all_projects": true}})),
+        ("keyed_fact_as_of".to_owned(), json!({"subject": "user", "attribute": "city", "at": "2099-01-01"})),
+        ("record_keyed_fact".to_owned(), json!({"subject": "user", "attribute": "editor", "value": "ed"})),
+    ];
+    each_call(|name, arguments| {
+        let (status, reply) = call(name, &arguments);
+        assert!(matches!(status, 200 | 404), "{name}: {reply}");
+        assert_clean(&reply);
+        calls.push((name.to_owned(), arguments));
+        let reply: Value = serde_json::from_str(&reply).unwrap();
+        if reply.is_object() { reply } else { json!({"result": reply}) }
+    });
+    for (name, arguments) in &calls {
+        let request = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}});
+        assert_clean(&server.post("mcp", Some(&ci), "shop", &request).1);
+    }
+    for ulid in &ulids {
+        for (tool, arguments) in [
+            ("pin", json!({"ulid": ulid})),
+            ("forget", json!({"ulid": ulid})),
+            ("update_memory", json!({"ulid": ulid, "remove_tags": ["private"]})),
+            ("get_subfacts", json!({"parent_ulid": ulid})),
+            (
+                "record_batch",
+                json!({"items": [{"type": "fact", "content": "It is over.", "replaces": ulid}]}),
+            ),
+        ] {
+            assert_has(&call(tool, &arguments).1, &["no memory has the id"]);
+        }
+    }
+
+    // The same words make a note of the token's own, which no chore joins with the owner's.
+    let same_words = home.json(&["show", &ulids[0]])["content"].clone();
+    let reply = call("record_fact", &json!({"fact": same_words})).1;
+    assert_lacks(&reply, &[&ulids[0]]);
+    home.run(&["dedupe"]);
+    home.run(&["edit", &ulids[3], "--importance", "0.9"]);
+    assert_has(&call("list_memories", &json!({})).1, &["My review"]);
+    assert_eq!(private_lines(&home), before);
+    assert_has(&home.recall("which editor do I use?").join(" "), &["quokka"]);
+}
+
+#[test]
+fn a_tokens_personal_notes_are_its_own() {
+    let home = Home::new();
+    home.run(&["fact", "The shop is small."]);
+    let [ann, bob] = ["ann", "bob"].map(|name| token(&home, name, &["--write", "shop"]));
+    let server = Server::start(&home);
+    for (token, city) in [(&ann, "Lima"), (&bob, "Riga"), (&ann, "Oslo")] {
+        let fact = json!({"subject": "user", "attribute": "city", "value": city});
+        assert_eq!(server.call("record_keyed_fact", Some(token), "shop", &fact).0, 200);
+    }
+    for (token, own, others) in [(&ann, "Oslo", ["Riga", "Lima"]), (&bob, "Riga", ["Oslo", "Lima"])] {
+        let found = server.call("recall", Some(token), "shop", &json!({"query": "my city"})).1;
+        assert_has(&found, &[own]);
+        assert_lacks(&found, &others);
+    }
+}
+
+#[test]
+fn a_token_follows_its_project_and_a_merge_names_those_that_gain() {
+    let home = Home::new();
+    for name in ["docs", "site", "blog"] {
+        home.run_in(&home.repository(name), &["note", &format!("About the {name}")]);
+    }
+    let reader = token(&home, "reader", &["--read", "docs"]);
+    token(&home, "editor", &["--write", "site"]);
+    token(&home, "both", &["--read", "docs,site"]);
+    token(&home, "blogger", &["--read", "blog"]);
+    let merged = home.command(&["projects", "merge", "docs", "site"]).output().unwrap();
+    let warnings = String::from_utf8_lossy(&merged.stderr);
+    assert_has(&warnings, &["token reader", "token editor"]);
+    assert_lacks(&warnings, &["token both", "token blogger"]);
+    home.run(&["projects", "rename", "site", "web"]);
+    home.run(&["projects", "rename", "blog", "all"]);
+    for row in home.json(&["token", "list"]).as_array().unwrap() {
+        let project = [&row["read"], &row["write"]].map(|list| list.as_str().unwrap()).concat();
+        assert!(if row["name"] == "blogger" { project.starts_with("root:") } else { project == "web" }, "{row}");
+    }
+    let server = Server::start(&home);
+    for name in ["docs", "site", "web"] {
+        assert_has(&server.call("list_recent", Some(&reader), name, &json!({})).1, &["About the docs"]);
+    }
+    assert_eq!(server.call("list_recent", Some(&reader), "blog", &json!({})).0, 403);
+}
+
+#[test]
+fn clones_are_not_joined_unasked_if_a_token_would_gain() {
+    let home = Home::new();
+    let scratch = home.repository("scratch");
+    let add_remote =
+        |folder| home.git(folder, &["remote", "add", "origin", "https://example.com/acme/shop.git"]);
+    add_remote(&home.cwd);
+    home.run(&["note", "About the shop"]);
+    home.run_in(&scratch, &["note", "About my experiment"]);
+    let reader = token(&home, "reader", &["--read", "shop"]);
+    add_remote(&scratch);
+    home.run_in(&scratch, &["note", "More on my experiment"]);
+    let listed = Server::start(&home).call("export_page", Some(&reader), "shop", &json!({})).1;
+    assert_has(&listed, &["About the shop"]);
+    assert_lacks(&listed, &["experiment"]);
+}

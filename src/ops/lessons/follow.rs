@@ -40,10 +40,11 @@ impl Operation for MarkLessonFollowed {
         let store = context.engine.store()?;
         let redactor = context.engine.redactor()?;
         let note = self.note.map(|note| redactor.clean_and_shorten(&note, 1000));
-        if let Some(project) = store.surface_project(self.surface_id)? {
+        let is_known = store.write(|| {
+            let Some(project) = store.surface_project(self.surface_id)? else { return Ok(false) };
             store.check_may_write(project.as_deref())?;
-        }
-        let is_known = store.write(|| store.judge(self.surface_id, verdict, true, note.as_deref()))?;
+            store.judge(self.surface_id, verdict, true, note.as_deref())
+        })?;
         ensure!(
             is_known,
             "no lesson was shown with the surface_id {}; copy it from the lesson's label",

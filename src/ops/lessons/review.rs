@@ -1,6 +1,6 @@
 //! The user's decisions on lessons: drafts, rules that keep being broken, and rules that could be global.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
@@ -65,16 +65,28 @@ fn shared(context: &Context) -> Result<Vec<Vec<Memory>>> {
 /// The lessons that ask for what a newer one forbids in favour of something else.
 fn reversed(lessons: &[Memory]) -> Vec<Memory> {
     let rules: Vec<_> = lessons.iter().map(|lesson| (lesson, Rule::read(&lesson.text))).collect();
-    let reverses = |newer: &Rule, older: &Rule| {
-        !newer.asked.is_empty()
-            && newer.forbidden.iter().any(|ban| ban.is_subset(&older.asked) && !ban.is_subset(&newer.asked))
-    };
-    let is_reversed = |(lesson, rule): &&(&Memory, Rule)| {
-        rules.iter().any(|(newer, its)| {
-            newer.created_at > lesson.created_at && newer.project == lesson.project && reverses(its, rule)
-        })
-    };
-    rules.iter().filter(is_reversed).map(|(lesson, _)| (*lesson).clone()).collect()
+    let mut askers: HashMap<&String, usize> = HashMap::new();
+    for word in rules.iter().flat_map(|(_, rule)| &rule.asked) {
+        *askers.entry(word).or_default() += 1;
+    }
+    // Each ban is filed under its rarest word with its latest date, so that a lesson meets only a few bans.
+    let mut bans = HashMap::<_, HashMap<_, crate::model::Time>>::new();
+    for (lesson, rule) in rules.iter().filter(|(_, rule)| !rule.asked.is_empty()) {
+        for ban in rule.forbidden.iter().filter(|ban| !ban.is_subset(&rule.asked)) {
+            let rarest = ban.iter().min_by_key(|word| askers.get(word));
+            let latest =
+                bans.entry((&lesson.project, rarest)).or_default().entry(ban).or_insert(lesson.created_at);
+            *latest = lesson.created_at.max(*latest);
+        }
+    }
+    let mut found = Vec::new();
+    for (lesson, rule) in &rules {
+        let mut met = rule.asked.iter().filter_map(|word| bans.get(&(&lesson.project, Some(word)))).flatten();
+        if met.any(|(ban, latest)| *latest > lesson.created_at && ban.is_subset(&rule.asked)) {
+            found.push((*lesson).clone());
+        }
+    }
+    found
 }
 
 const ONLY_THE_USER: &str = "only the user decides this; ask them to run it in their own terminal";
@@ -110,9 +122,11 @@ impl Operation for Review {
         let counts = store.follow_through()?;
         let proposals = proposals(context, &scope)?;
         let junk = junk::all(&context.engine, &scope, Shelf::Live)?;
-        broken.retain(|lesson| !junk.contains(lesson));
+        let junk_ids: HashSet<_> = junk.iter().map(|note| note.id).collect();
+        broken.retain(|lesson| !junk_ids.contains(&lesson.id));
         let mut reversed = reversed(&broken);
-        reversed.retain(|lesson| proposals.iter().all(|(old, _)| old.id != lesson.id));
+        let proposed_ids: HashSet<_> = proposals.iter().map(|(old, _)| old.id).collect();
+        reversed.retain(|lesson| !proposed_ids.contains(&lesson.id));
         broken.retain(|lesson| {
             !lesson.is_enforced()
                 && counts.get(&lesson.ulid).is_some_and(|counts| counts.state() == LessonState::Dead)

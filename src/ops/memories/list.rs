@@ -99,7 +99,7 @@ impl Operation for ListMemories {
         let store = context.engine.store()?;
         let end = offset.saturating_add(check_limit("limit", limit)?);
         let total = store.count(&filter)?;
-        let results = MemoryView::all(context, store.list(&filter, end)?.iter().skip(offset));
+        let results = MemoryView::all(context, &store.page(&filter, offset, limit)?);
         Ok(Page { total, next_offset: (end < total).then_some(end), results })
     }
 }

@@ -29,6 +29,12 @@ pub fn existing(context: &Context, name: &str) -> Result<Project> {
     Ok(context.place(name)?.project.unwrap_or(project))
 }
 
+/// Names the tokens that would read or write more than before if the two projects were merged.
+pub fn tokens_widened(context: &Context, from: &str, into: &str) -> Result<Vec<String>> {
+    let (from, into) = (existing(context, from)?, existing(context, into)?);
+    context.engine.store()?.tokens_widened_by_merge(&from.id, &into.id)
+}
+
 pub enum Projects {
     List,
     Rename { project: String, name: String },
