@@ -67,8 +67,8 @@ pub fn dated_last(store: &Store, mut memory: Memory) -> Result<Memory> {
 /// For a value from another device: where two are current now, the newer holds.
 pub fn settle_key(store: &Store, actor: Actor, memory: &Memory) -> Result<()> {
     let Some(keyed) = &memory.keyed else { return Ok(()) };
-    let mut current = store.key_history(&keyed.key(), memory.project.as_deref())?;
-    current.retain(|value| value.archived_at.is_none() && !value.draft);
+    let mut current = store.unarchived_values(&keyed.key(), memory.project.as_deref())?;
+    current.retain(|value| !value.draft);
     current.sort_by(|a, b| (a.created_at, &a.ulid).cmp(&(b.created_at, &b.ulid)));
     for pair in current.windows(2).filter(|pair| !pair[1].is_blind_to(&pair[0])) {
         let mut ended = Memory {

@@ -265,7 +265,7 @@ impl Store {
         created: std::ops::RangeInclusive<Time>,
     ) -> Result<Option<Memory>> {
         let condition = "text_hash = ? AND project = ? AND created_at BETWEEN ? AND ? \
-            AND +kind = ? AND +session IS ? AND author IS ? ORDER BY created_at, id LIMIT 1";
+            AND +kind = ? AND +session IS ? AND author IS ? AND text = ? ORDER BY created_at, id LIMIT 1";
         let values = params![
             text_hash(&memory.text),
             memory.project.as_deref().unwrap_or_default(),
@@ -274,11 +274,13 @@ impl Store {
             memory.kind,
             memory.provenance.session,
             memory.provenance.author,
+            memory.text,
         ];
-        Ok(self
-            .memories(condition, values)?
-            .pop()
-            .filter(|old| plain_text(&old.text) == plain_text(&memory.text)))
+        Ok(self.memories(condition, values)?.pop())
+    }
+
+    pub fn unarchived_values(&self, key: &str, project: Option<&str>) -> Result<Vec<Memory>> {
+        self.memories("key = ? AND project = ? AND archived_at IS NULL", [key, project.unwrap_or_default()])
     }
 
     /// The part of a key's history that a new value can change, oldest first: the value with its two
@@ -292,7 +294,7 @@ impl Store {
         // A new value has the highest id, so it comes last among those of its own time.
         let mut values = neighbour("created_at > ? ORDER BY created_at, id")?;
         if values.is_empty() {
-            values = self.memories("key = ? AND project = ? AND archived_at IS NULL", [key, project])?;
+            values = self.unarchived_values(key, value.project.as_deref())?;
         }
         values.extend(neighbour("created_at <= ? ORDER BY created_at DESC, id DESC")?);
         values.push(value.clone());

@@ -334,7 +334,10 @@ fn a_token_follows_its_project_and_a_merge_names_those_that_gain() {
     home.run(&["projects", "rename", "blog", "all"]);
     for row in home.json(&["token", "list"]).as_array().unwrap() {
         let project = [&row["read"], &row["write"]].map(|list| list.as_str().unwrap()).concat();
-        assert!(if row["name"] == "blogger" { project.starts_with("root:") } else { project == "web" }, "{row}");
+        assert!(
+            if row["name"] == "blogger" { project.starts_with("root:") } else { project == "web" },
+            "{row}"
+        );
     }
     let server = Server::start(&home);
     for name in ["docs", "site", "web"] {

@@ -121,7 +121,7 @@ impl Move<'_> {
             return Ok(None);
         }
         if let Some(name) = memory.metadata.get("project").and_then(Value::as_str) {
-            let mut namesakes = self.engine.store()?.projects()?;
+            let mut namesakes = self.engine.store()?.projects_named_like(name)?;
             namesakes.retain(|project| project.name.eq_ignore_ascii_case(name));
             let is_own = namesakes.iter().any(|project| Some(&project.id) == self.project.as_ref());
             if !is_own && let Some(other) = namesakes.first() {
