@@ -57,7 +57,15 @@ impl Engine {
 
     pub fn store(&self) -> Result<&Store> {
         let hook_deadline = || std::time::Duration::from_millis(self.config.get(keys::DEADLINE_MS));
-        once(&self.store, || Store::open(&self.paths, self.access, hook_deadline()))
+        once(&self.store, || {
+            // The first command may already be a bulk one, such as a sync.
+            let is_first_write = self.access == Access::Write && !self.paths.store().exists();
+            let store = Store::open(&self.paths, self.access, hook_deadline())?;
+            if is_first_write {
+                store.add_lookups()?;
+            }
+            Ok(store)
+        })
     }
 
     pub fn store_if_open(&self) -> Option<&Store> {
