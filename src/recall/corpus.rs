@@ -57,7 +57,11 @@ impl<'e> Corpus<'e> {
             (engine.encoders().in_use(), engine.indexes()?.vectors()?)
         {
             vectors.embed_backlog(encoder, corpus.sections(Class::Notes), engine.deadline.halved())?;
-            corpus.lens = Some(Lens { model, encoder, known: vectors.members(&corpus.sections), vectors });
+            let mut known = vectors.members(&corpus.sections);
+            for ids in &mut known {
+                ids.retain(|id| !corpus.words.withholds(*id));
+            }
+            corpus.lens = Some(Lens { model, encoder, known, vectors });
         }
         Ok(corpus)
     }

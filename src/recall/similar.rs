@@ -46,7 +46,8 @@ impl<'e> Similar<'e> {
                 8 * COUNT,
             ));
         }
-        let others = corpus.memories(ids.into_iter().filter(|id| *id != memory.id))?;
+        let mut others = corpus.memories(ids.into_iter().filter(|id| *id != memory.id))?;
+        others.retain(|other| !memory.is_blind_to(other) && !other.is_blind_to(memory));
         let cosine = |other: &Memory| {
             let (lens, own) = seen?;
             Some(lens.encoder.similarity(own.cosine(&lens.vectors.get(other.id)?)))

@@ -3,8 +3,10 @@
 mod checkpoints;
 mod duplicates;
 mod feedback;
+mod fence;
 mod foreign;
 mod journal;
+mod lookups;
 mod loss;
 mod maintenance;
 mod marks;
@@ -15,6 +17,7 @@ mod query;
 mod replaced;
 mod restore;
 mod rules;
+mod running_count;
 mod salvage;
 mod session_marks;
 mod snapshots;
@@ -70,6 +73,7 @@ pub struct Store {
     opened: FileStamp,
     spool: Spool,
     grant: std::cell::RefCell<Option<Grant>>,
+    running_counts: running_count::RunningCounts,
 }
 
 impl Store {
