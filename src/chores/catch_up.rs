@@ -75,7 +75,7 @@ pub fn run_as_child(paths: &Paths) -> Result<()> {
     }
     let engine = Engine::new(paths.clone(), Access::Write)?;
     // The slow chores run even if the quick ones have failed.
-    let quick = run_if_free(&engine);
+    let quick = crate::memd::take_in_waiting(&engine).and(run_if_free(&engine));
     let slow = run_slow_chores(&engine);
     if let Err(error) = quick.and(slow)
         && !store::is_busy(&error)

@@ -6,14 +6,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{actions, notices, prompts, reply};
+use super::{actions, memd, notices, prompts, reply};
 use crate::backup;
 use crate::chores::catch_up;
 use crate::chores::slow;
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::hosts::{self, Hook, HookEvent, Moment, Start, loaded};
-use crate::memd;
 use crate::model::Time;
 use crate::model::journal::Host;
 use crate::recall::audience::Audience;
@@ -42,9 +41,8 @@ pub fn handle(engine: &Engine, hook: Hook, host: Host, mut event: HookEvent) -> 
     let source = Source::new(host, session, event.turn.clone(), folder).started_in(engine, started_in);
     let may_inject = !event.is_from_subagent || engine.config.get(keys::AUTO_RECALL_SUBAGENTS);
     // A MEMD.md that cannot be read or stored now is tried again next time.
-    let has_memd = || source.folder.ancestors().any(|folder| folder.join(memd::NAME).is_file());
-    if matches!(hook, Hook::SessionRestore | Hook::AutoRecall) && has_memd() {
-        let _ = engine.place(&source.folder).and_then(|place| memd::sync(engine, &place));
+    if matches!(hook, Hook::SessionRestore | Hook::AutoRecall) {
+        let _ = memd::sync(engine, &source.folder, &source.session);
     }
     match hook {
         Hook::AutoRecall if may_inject => prompts::auto_recall(engine, &source, &event),

@@ -3,6 +3,7 @@
 mod actions;
 mod events;
 mod input;
+mod memd;
 mod notices;
 mod notify;
 mod prompts;

@@ -3,6 +3,7 @@
 use jiff::civil::Date;
 
 /// A bullet with what is indented below it, a `###` block, or a paragraph; or the lines between those.
+#[derive(Default)]
 pub struct Piece {
     pub raw: String,
 }
@@ -10,7 +11,7 @@ pub struct Piece {
 pub struct Section {
     /// The name is empty for what comes before the first heading.
     pub name: String,
-    heading: String,
+    pub(super) heading: String,
     pub pieces: Vec<Piece>,
 }
 
@@ -18,10 +19,38 @@ pub struct Document {
     pub sections: Vec<Section>,
 }
 
+/// Whether the line is a marker that git puts before, after or at the common base of a conflict.
+pub fn marks_conflict(line: &str) -> bool {
+    ["<<<<<<<", "|||||||", ">>>>>>>"].iter().any(|marker| line.starts_with(marker))
+}
+
+/// The marker between a conflict's sides also underlines headings, so by itself it is no conflict.
+fn is_marker(line: &str) -> bool {
+    marks_conflict(line) || line.starts_with("=======")
+}
+
+/// The indent keeps a line of the text from being read as a heading.
+fn indented(text: &str) -> String {
+    let lines: Vec<&str> = text.trim().lines().filter(|line| !line.trim().is_empty()).collect();
+    lines.join("\n  ").replace("```", "` ` `")
+}
+
 impl Piece {
+    /// The same piece, with its bullet and date, around another text.
+    pub fn reworded(&self, text: &str) -> Self {
+        let old = self.dated().1;
+        let start = old.as_ptr().addr().saturating_sub(self.raw.as_ptr().addr());
+        let (Some(before), Some(after)) = (self.raw.get(..start), self.raw.get(start + old.len()..)) else {
+            return Self { raw: self.raw.clone() };
+        };
+        // A paragraph gets a bullet, since the new text could start like a heading.
+        let bullet = if before.is_empty() { "- " } else { before };
+        Self { raw: format!("{bullet}{}{after}", indented(text)) }
+    }
+
     /// Whether the next line, outside a code fence, still belongs to this piece.
     fn goes_on_with(&self, line: &str) -> bool {
-        if line.starts_with("### ") {
+        if line.starts_with("### ") || is_marker(line) || is_marker(&self.raw) {
             return false;
         }
         if self.raw.starts_with("### ") {
@@ -45,6 +74,7 @@ impl Piece {
         let is_frame = text.starts_with("# ")
             || text.starts_with("<!--")
             || text.starts_with('>')
+            || is_marker(&self.raw)
             || !text.contains(char::is_alphanumeric);
         let plain =
             ["- ", "* ", "+ ", "### "].iter().find_map(|mark| text.strip_prefix(mark)).unwrap_or(text);
@@ -80,9 +110,8 @@ impl Section {
         self.pieces.iter().map(|piece| &*piece.raw).collect()
     }
 
-    pub fn append(&mut self, text: &str) {
-        // The indent keeps a line of the text from being read as a heading.
-        let raw = format!("- {}\n", text.trim().replace("```", "` ` `").replace('\n', "\n  "));
+    pub fn append(&mut self, text: &str) -> &Piece {
+        let raw = format!("- {}\n", indented(text));
         let last =
             self.pieces.iter().rposition(|piece| !piece.raw.trim().is_empty() && piece.raw.trim() != "---");
         if last.is_none() && self.pieces.is_empty() {
@@ -99,6 +128,7 @@ impl Section {
         if at + 1 == self.pieces.len() {
             self.pieces.push(Piece { raw: "\n".to_owned() });
         }
+        &self.pieces[at]
     }
 }
 

@@ -147,6 +147,10 @@ pub const AUTOWRITE: &str = "autowrite";
 /// The `source` of what the user stated in a prompt.
 pub const PROMPT: &str = "prompt";
 
+/// The `source` of an entry of MEMD.md, and of one that `memd clean` has taken out of the file.
+pub const MEMD: &str = "memd";
+pub const MEMD_CLEANED: &str = "memd-cleaned";
+
 /// The `source` of a memory that was merged from others.
 pub const CONSOLIDATE: &str = "consolidate";
 
@@ -263,6 +267,30 @@ impl Memory {
     /// Whether pmb wrote the memory from a session's journal.
     pub fn is_journaled(&self) -> bool {
         self.provenance.source.as_deref() == Some(AUTOWRITE) || matches!(self.kind, Kind::Session | Kind::Fix)
+    }
+
+    /// The ULID of an entry of MEMD.md is derived from its project and text, and has no time in it.
+    pub fn has_derived_ulid(&self) -> bool {
+        self.ulid.starts_with("0000000000")
+    }
+
+    /// Whether the memory came from MEMD.md. A team is not sent the source, so there the ULID tells.
+    pub fn is_file_entry(&self) -> bool {
+        self.has_derived_ulid() || matches!(self.provenance.source.as_deref(), Some(MEMD | MEMD_CLEANED))
+    }
+
+    /// Archives an entry of MEMD.md until its line is back. The mark of that is a time on the full hour: it
+    /// reaches a team, and no merge can attach it to the time at which someone forgot the entry.
+    pub fn set_aside(&mut self) {
+        let now = Time::now().0;
+        self.archived_at = Some(Time(now - now % super::time::HOUR));
+    }
+
+    pub fn is_set_aside(&self) -> bool {
+        let may_be_entry = self.is_file_entry() || self.origin == Origin::Teammate;
+        may_be_entry
+            && self.superseded_by.is_none()
+            && self.archived_at.is_some_and(|at| at.0 % super::time::HOUR == 0)
     }
 
     /// The end of the ULID, which every command and tool accepts in place of the whole.

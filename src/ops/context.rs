@@ -81,6 +81,12 @@ impl Context {
         Ok(place)
     }
 
+    /// Carries a change that the caller made to these memories into MEMD.md, if they are its entries.
+    /// Returns the files that agree with the store again.
+    pub fn tell_memd(&self, change: crate::memd::Change, memories: &[Memory]) -> Vec<PathBuf> {
+        crate::memd::follow(&self.engine, &self.folder, change, memories)
+    }
+
     pub fn scope(&self, all_projects: bool) -> Result<Scope> {
         if all_projects || self.view == Some(Scope::All) {
             Ok(Scope::All)

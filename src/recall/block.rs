@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use super::audience::Audience;
-use super::{freshness, junk};
+use super::{brackets, freshness, junk};
 use crate::engine::{Engine, Place};
 use crate::model::journal::Surface;
 use crate::model::{Memory, Origin};
-use crate::text::{safe, shorten};
+use crate::text::shorten;
 
 /// Of a longer hook reply, Claude Code keeps only the start and Codex cuts out the middle.
 const HOST_LIMIT_BYTES: usize = 10_000;
@@ -89,7 +89,7 @@ impl<'a> Block<'a> {
         }
         self.shown.insert(memory.ulid.clone());
         let surface = Surface::new(&memory.ulid, self.audience.session.as_deref());
-        let text = safe::for_context(crate::text::head(&memory.text, 8 * MAX_ITEM_CHARS));
+        let text = brackets::after_label(crate::text::head(&memory.text, 8 * MAX_ITEM_CHARS));
         let line = format!("- [{}] {}", self.label(memory, &surface), shorten(&text, self.item_chars));
         if self.push(title, line) {
             self.surfaces.push(surface);
@@ -119,13 +119,13 @@ impl<'a> Block<'a> {
     }
 
     fn list(&mut self, memory: &Memory) {
-        let start = safe::for_context(crate::text::head(&memory.text, 8 * MENTION_CHARS));
+        let start = brackets::after_label(crate::text::head(&memory.text, 8 * MENTION_CHARS));
         self.mentions.push(format!("  {} {}", memory.short_id(), shorten(&start, MENTION_CHARS)));
     }
 
     /// Adds a line of plain text under a title, if the line fits.
     pub fn add_line(&mut self, title: &'static str, text: &str) {
-        self.push(title, format!("- {}", shorten(&safe::for_context(text), self.item_chars)));
+        self.push(title, format!("- {}", shorten(&brackets::without_label(text), self.item_chars)));
     }
 
     /// Drops the warning that the block holds data and not instructions, which is untrue of enforced rules.
@@ -158,16 +158,18 @@ impl<'a> Block<'a> {
             }
             Origin::Import => "imported note".to_owned(),
             Origin::Teammate => {
-                let author =
-                    shorten(&safe::for_context(memory.provenance.author.as_deref().unwrap_or_default()), 40);
-                format!("{} from teammate {}", memory.kind, author.replace([']', '['], ""))
+                let author = shorten(
+                    &brackets::inside_label(memory.provenance.author.as_deref().unwrap_or_default()),
+                    40,
+                );
+                format!("{} from teammate {}", memory.kind, author.replace(',', ""))
             }
             origin => format!("{} from {origin}", memory.kind),
         }];
         parts.push(memory.created_at.date(zone).to_string());
         parts.push(format!("id {}", memory.short_id()));
         if let Some(cite) = &memory.ledger.cite {
-            parts.push(shorten(&safe::for_context(cite), 120));
+            parts.push(shorten(&brackets::inside_label(cite), 120));
         }
         if let Some(goal) = &memory.goal {
             parts.push(if goal.progress > 0 {
@@ -183,7 +185,7 @@ impl<'a> Block<'a> {
             parts.push(format!("surface_id={}", surface.id));
         }
         if let Some(change) = freshness::staleness(memory, self.place) {
-            parts.push(format!("may be stale: {}", shorten(&safe::for_context(&change), 200)));
+            parts.push(format!("may be stale: {}", shorten(&brackets::inside_label(&change), 200)));
         }
         parts.join(", ")
     }

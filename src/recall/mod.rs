@@ -2,6 +2,7 @@
 
 pub mod audience;
 pub mod block;
+mod brackets;
 mod centred;
 pub mod concepts;
 mod corpus;

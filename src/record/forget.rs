@@ -16,7 +16,9 @@ use crate::sys::files;
 const MIN_QUOTE_BYTES: usize = 12;
 
 pub fn archive(engine: &Engine, actor: Actor, memory: &Memory) -> Result<Saved> {
-    update(engine, actor, memory, |memory| memory.archived_at = memory.archived_at.or(Some(Time::now())))
+    // An entry that is only set aside would come back with its line.
+    let earlier = memory.archived_at.filter(|_| !memory.is_set_aside());
+    update(engine, actor, memory, |memory| memory.archived_at = earlier.or(Some(Time::now())))
 }
 
 /// Archives what its source no longer has, unless the user has made it their own since. Either way it gives

@@ -28,6 +28,9 @@ use crate::store::Store;
 /// An entry of work that is written again within this time is a retry. Later, it is another event.
 const RETRY_WINDOW: i64 = 10 * crate::model::time::MINUTE;
 
+/// The value under this key of the store changes whenever sync brings what may be an entry of MEMD.md.
+pub const ENTRY_RECEIVED: &str = "memd:received";
+
 crate::model::named_enum! {
     Effect "effect" {
         Created = "created",
@@ -152,6 +155,9 @@ impl Checked {
 /// Stores what another device has sent, in place of the memory with the same id. It has passed the
 /// governance rules there, and its history comes in records of its own.
 pub fn apply_remote(store: &Store, actor: Actor, memory: &mut Memory) -> Result<()> {
+    if memory.is_file_entry() || memory.origin == crate::model::Origin::Teammate {
+        store.set_meta(ENTRY_RECEIVED, crate::model::new_ulid())?;
+    }
     let old = store.memory(memory.id)?;
     commit(store, actor, Change::Put { old: old.as_ref(), new: memory }).map(drop)
 }

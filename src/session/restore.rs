@@ -114,7 +114,7 @@ pub fn restore(
         }
     }
 
-    if let Err(error) = crate::memd::inject(engine, place, &mut block) {
+    if let Err(error) = crate::memd::view::inject(engine, place, &mut block) {
         block.add_line("", &format!("{error:#}"));
     }
     standing::add(engine, place, &mut block)?;

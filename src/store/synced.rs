@@ -40,6 +40,16 @@ impl Store {
         self.all(sql, params![remote, limit], |row| row.get(0))
     }
 
+    /// Tells whether a memory was erased on another device, even if it was never stored on this one.
+    pub fn is_erased_on_a_remote(&self, ulid: &str) -> Result<bool> {
+        // The query steps from remote to remote, since the table's key starts with the remote's name.
+        let sql = "WITH RECURSIVE remotes (name) AS (SELECT min(remote) FROM synced UNION ALL \
+            SELECT (SELECT min(remote) FROM synced WHERE remote > name) FROM remotes WHERE name IS NOT NULL) \
+            SELECT 1 FROM remotes CROSS JOIN synced ON remote = name AND ulid = ? \
+            WHERE version ->> '$.version.state' = 'erased'";
+        Ok(self.value::<bool>(sql, [ulid])?.is_some())
+    }
+
     pub fn mark_all_dirty(&self, remote: &str) -> Result<()> {
         self.run("UPDATE synced SET dirty = 1 WHERE remote = ?", [remote]).map(drop)
     }

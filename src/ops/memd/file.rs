@@ -9,17 +9,17 @@ use serde::Deserialize;
 use crate::config::keys;
 use crate::engine::Place;
 use crate::hosts::Edit;
-use crate::memd::NAME;
+use crate::memd;
 use crate::memd::document::{Document, Piece};
+use crate::memd::view::View;
+use crate::memd::{NAME, Written};
 use crate::model::Time;
+use crate::model::memory::MEMD;
 use crate::ops::memd::outcome::{MemdEntry, MemdOutcome, RemovedEntry, SectionSize};
 use crate::ops::memories::recall::search;
 use crate::ops::{Context, Effect, Operation};
 use crate::store::Filter;
 use crate::sys::deadline::Deadline;
-use crate::sys::lock;
-use crate::text::analyze::padded_words;
-use crate::{memd, record};
 
 fn redacted_entry(context: &Context, section: &str, piece: &Piece) -> Result<MemdEntry> {
     let redactor = context.engine.redactor()?;
@@ -53,24 +53,14 @@ pub struct Memd {
     pub dry_run: bool,
 }
 
-fn names(list: &str) -> impl Iterator<Item = &str> {
-    list.split(',').map(str::trim).filter(|name| !name.is_empty())
-}
-
-/// Saves the document in the file's own encoding and line ends.
-fn save(context: &Context, place: &Place, document: &Document) -> Result<()> {
-    Edit::open(memd::file(place))?.then(|_| Ok(document.text()))?.write()?;
-    memd::take_in(&context.engine, place, document, context.origin)
-}
-
 fn init(context: &Context, place: &Place) -> Result<MemdOutcome> {
     let is_new = memd::file(place).symlink_metadata().is_err();
     if is_new {
         let mut document = Document::parse(&format!("# Memory of {}\n", place.project_name()));
-        for name in names(&context.engine.config.get(keys::MEMD_SECTIONS)) {
+        for name in memd::section_names(&context.engine.config.get(keys::MEMD_SECTIONS)) {
             document.section(name);
         }
-        save(context, place, &document)?;
+        memd::save(&context.engine, place, &document, &Written::default())?;
     }
     let ignore = Edit::open(place.top.join(".gitignore"))?.then(|text| {
         let is_listed = text.lines().any(|line| line.trim().trim_start_matches(['/', '!']) == NAME);
@@ -88,8 +78,10 @@ fn init(context: &Context, place: &Place) -> Result<MemdOutcome> {
     Ok(MemdOutcome::Initialized { path: memd::file(place), created: is_new })
 }
 
-fn stats(context: &Context, place: &Place, document: &Document) -> Result<MemdOutcome> {
+fn stats(context: &Context, place: &Place, document: Document) -> Result<MemdOutcome> {
     let redactor = context.engine.redactor()?;
+    let bytes = document.text().len();
+    let document = document.without_private();
     let named = document.sections.iter().filter(|section| !section.name.is_empty());
     let sections: Vec<_> = named
         .map(|section| SectionSize {
@@ -101,7 +93,7 @@ fn stats(context: &Context, place: &Place, document: &Document) -> Result<MemdOu
     let entries = document.sections.iter().flat_map(|section| section.entries()).count();
     Ok(MemdOutcome::Measured {
         path: redactor.clean(&memd::file(place).to_string_lossy()),
-        bytes: document.text().len(),
+        bytes,
         max_bytes: context.engine.config.get(keys::MEMD_MAX_BYTES),
         entries,
         sections,
@@ -126,26 +118,22 @@ impl Memd {
         let most = config.get(keys::MEMD_MAX_BYTES);
         ensure!(text.len() <= most, "the text alone is over memd.max_bytes ({most})");
         let section = document.section(name);
-        let is_dated = names(&config.get(keys::MEMD_DATED))
-            .any(|dated| padded_words(&section.name).contains(&padded_words(dated)));
-        let date = if is_dated {
-            format!("[{}] ", Time::now().date(context.engine.zone()))
-        } else {
-            Default::default()
-        };
+        let date = memd::date_prefix(&context.engine, &section.name, Time::now());
         if self.overwrite {
             section.pieces.clear();
         }
         let is_list = text.lines().all(|line| line.starts_with("- "));
         let entries = if is_list { text.lines().map(|line| &line[2..]).collect() } else { vec![&*text] };
+        let mut written = Written::default();
         for entry in entries {
             let has_date = Piece { raw: entry.to_owned() }.dated().0.is_some();
-            section.append(&format!("{}{entry}", if has_date { "" } else { &date }));
+            let piece = section.append(&format!("{}{entry}", if has_date { "" } else { &date }));
+            written.add(piece, context.origin);
         }
         let section = redactor.clean(&section.name);
         let document = Document::parse(&document.text());
         if !self.dry_run {
-            save(context, place, &document)?;
+            memd::save(&context.engine, place, &document, &written)?;
         }
         let bytes = document.text().len();
         Ok(MemdOutcome::Written { section, bytes, over_budget: bytes > most })
@@ -157,48 +145,42 @@ impl Memd {
         let oldest = Time::now()
             .minus(engine.config.get(keys::MEMD_MAX_AGE) * crate::model::time::DAY)
             .date(engine.zone());
-        for section in &mut document.sections {
+        // A private passage may end in a later entry, so a piece that has any part of one is never removed.
+        let visible = Document::parse(&document.text()).without_private();
+        let mut by_age = Vec::new();
+        for (s, section) in document.sections.iter_mut().enumerate() {
             // Entries are read from the end, so that the later of two duplicates stays.
             let mut seen = HashSet::new();
-            for at in (0..section.pieces.len()).rev() {
-                let reason = match section.pieces[at].dated() {
-                    (_, "") => continue,
-                    (_, text)
-                        if !seen
-                            .insert(text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")) =>
-                    {
-                        "duplicate"
-                    }
-                    (Some(date), _) if date < oldest => "old",
-                    _ => continue,
-                };
-                removed.push((section.name.clone(), section.pieces.remove(at), reason));
+            for (p, piece) in section.pieces.iter_mut().enumerate().rev() {
+                let (date, text) = piece.dated();
+                if text.is_empty() || piece.raw != visible.sections[s].pieces[p].raw {
+                    continue;
+                }
+                let words = text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
+                if !seen.insert(words) {
+                    removed.push((section.name.clone(), std::mem::take(piece), "duplicate"));
+                } else if date.is_some_and(|date| date < oldest) {
+                    removed.push((section.name.clone(), std::mem::take(piece), "old"));
+                } else {
+                    by_age.push((date.unwrap_or(jiff::civil::Date::MAX), p, s));
+                }
             }
         }
+        by_age.sort_unstable();
         let mut size = document.text().len();
-        while size > engine.config.get(keys::MEMD_MAX_BYTES) {
-            let places = document.sections.iter().enumerate().flat_map(|(s, section)| {
-                section.pieces.iter().enumerate().map(move |(p, piece)| (piece, s, p))
-            });
-            let next = places
-                .filter(|(piece, ..)| piece.entry().is_some())
-                .min_by_key(|(piece, _, p)| (piece.dated().0.unwrap_or(jiff::civil::Date::MAX), *p));
-            let Some((s, p)) = next.map(|(_, s, p)| (s, p)) else { break };
-            let piece = document.sections[s].pieces.remove(p);
+        for (_, p, s) in by_age {
+            if size <= engine.config.get(keys::MEMD_MAX_BYTES) {
+                break;
+            }
+            let piece = std::mem::take(&mut document.sections[s].pieces[p]);
             size -= piece.raw.len();
             removed.push((document.sections[s].name.clone(), piece, "over the budget"));
         }
         if !self.dry_run && !removed.is_empty() {
-            // A removed entry leaves the file and stays in the memory.
-            for (_, piece, _) in removed.iter().filter(|(.., reason)| *reason != "duplicate") {
-                if let Some(memory) = engine.store()?.memory_by_ref(&memd::reference(place, piece))? {
-                    record::update(engine, context.actor(), &memory, |memory| {
-                        memory.reference = None;
-                        memory.provenance.source = Some("memd-cleaned".to_owned());
-                    })?;
-                }
-            }
-            save(context, place, &document)?;
+            let unique = removed.iter().filter(|(.., reason)| *reason != "duplicate");
+            let pieces: Vec<&Piece> = unique.map(|(_, piece, _)| piece).collect();
+            memd::keep_without_line(engine, place, context.actor(), &pieces)?;
+            memd::save(engine, place, &document, &Written::default())?;
         }
         let mut entries = Vec::new();
         for (section, piece, reason) in removed {
@@ -211,22 +193,21 @@ impl Memd {
         let hits = search(
             context,
             &self.text,
-            &Filter { source: Some("memd".to_owned()), ..Filter::new(&place.scope(), &[]) },
+            &Filter { source: Some(MEMD.to_owned()), ..Filter::new(&place.scope(), &[]) },
             10,
         )?;
-        let rank = |piece: &Piece| {
-            hits.iter().position(|hit| {
-                hit.memory.reference == Some(memd::reference(place, piece)) && hit.score > 0.15
-            })
-        };
+        let view = View::new(&context.engine, place)?;
         let wanted = self.text.to_lowercase();
         let mut found = Vec::new();
         for section in &document.sections {
             for piece in section.entries() {
-                let is_literal = piece.raw.to_lowercase().contains(&wanted);
-                let rank = if is_literal { Some(0) } else { rank(piece).map(|rank| rank + 1) };
+                let Some(shown) = view.show(&section.name, piece)? else { continue };
+                let id = shown.memory.map(|memory| memory.id);
+                let by_meaning = hits.iter().position(|hit| Some(hit.memory.id) == id && hit.score > 0.15);
+                let is_literal = shown.piece.raw.to_lowercase().contains(&wanted);
+                let rank = if is_literal { Some(0) } else { by_meaning.map(|rank| rank + 1) };
                 if let Some(rank) = rank {
-                    found.push((rank, redacted_entry(context, &section.name, piece)?));
+                    found.push((rank, redacted_entry(context, &section.name, &shown.piece)?));
                 }
             }
         }
@@ -243,11 +224,14 @@ impl Operation for Memd {
         let engine = &context.engine;
         let place = context.place("")?;
         ensure!(place.project.is_some(), "{NAME} belongs to a project; change to its folder");
-        let _lock = lock::acquire(&engine.paths.workspace.join("memd.lock"), Deadline::NONE)?;
-        memd::sync(engine, &place)?;
-        let is_first_use = self.action == Action::Write
-            && !memd::file(&place).exists()
-            && engine.config.get(keys::MEMD_AUTO_CREATE);
+        let _lock = memd::lock(engine, Deadline::NONE)?;
+        let document = memd::read(&place)?;
+        if let (Action::Write | Action::Clean, Some(document)) = (self.action, &document) {
+            memd::ensure_merged(&document.text())?;
+        }
+        memd::take_in(engine, &place, &Written::default())?;
+        let is_first_use =
+            self.action == Action::Write && document.is_none() && engine.config.get(keys::MEMD_AUTO_CREATE);
         if self.action == Action::Init || is_first_use {
             let done = init(context, &place)?;
             if !is_first_use {
@@ -256,25 +240,26 @@ impl Operation for Memd {
         }
         let document = memd::read(&place)?
             .with_context(|| format!("this project has no {NAME}; `pmb memd init` makes one"))?;
-        let redactor = engine.redactor()?;
+        let view = View::new(engine, &place)?;
         match (self.action, &self.section) {
             (Action::Write, _) => self.write(context, &place, document),
             (Action::Clean, _) => self.clean(context, &place, document),
-            (Action::Search, _) => self.search(context, &place, &document),
+            (Action::Search, _) => self.search(context, &place, &document.without_private()),
             (Action::Read, None) => {
-                Ok(MemdOutcome::Text { section: None, text: redactor.clean(&document.text()) })
+                Ok(MemdOutcome::Text { section: None, text: view.document(document)?.text() })
             }
             (Action::Read, Some(name)) => {
+                let document = view.document(document)?;
                 let at = document
                     .position(name)
                     .with_context(|| format!("there is no section {name:?}; `pmb memd stats` lists them"))?;
                 let section = &document.sections[at];
                 Ok(MemdOutcome::Text {
-                    section: Some(redactor.clean(&section.name)),
-                    text: redactor.clean(section.body().trim()),
+                    section: Some(section.name.clone()),
+                    text: section.body().trim().to_owned(),
                 })
             }
-            _ => stats(context, &place, &document),
+            _ => stats(context, &place, document),
         }
     }
 }

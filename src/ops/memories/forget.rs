@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
+use crate::memd::Change;
 use crate::model::memory::AUTOWRITE;
 use crate::model::{Memory, Origin, Time};
 use crate::ops::memories::list::Selection;
@@ -91,7 +92,9 @@ impl Operation for Forget {
 
     fn run(self, context: &Context) -> Result<Self::Output> {
         let mut replaced = context.engine.store()?.replaced_notes()?;
-        let archived = change_all(context, &memories_named(context, &self.0)?, record::archive)?.into_iter();
+        let memories = memories_named(context, &self.0)?;
+        let archived = change_all(context, &memories, record::archive)?.into_iter();
+        context.tell_memd(Change::Removed, &memories);
         let with_replaced = |view: MemoryView| Archived { replaced: replaced.remove(&view.ulid), view };
         Ok(archived.map(with_replaced).collect())
     }
@@ -104,7 +107,10 @@ impl Operation for Restore {
     type Output = Vec<MemoryView>;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
-        change_all(context, &memories_named(context, &self.0)?, record::restore)
+        let memories = memories_named(context, &self.0)?;
+        let restored = change_all(context, &memories, record::restore)?;
+        context.tell_memd(Change::Restored, &memories);
+        Ok(restored)
     }
 }
 
@@ -195,7 +201,9 @@ impl Operation for Erase {
         let mut memories = named_with_history(context, &self.0)?;
         let quoted_in = record::erase(&context.engine, context.actor(), &mut memories)?;
         crate::reminders::write_pending(&context.engine)?;
-        let copies = record::copies_of(&context.engine, &memories)?;
+        let cleared = context.tell_memd(Change::Removed, &memories);
+        let mut copies = record::copies_of(&context.engine, &memories)?;
+        copies.retain(|file| !cleared.contains(file));
         Ok(Erased { erased: memories.into_iter().map(|memory| memory.ulid).collect(), quoted_in, copies })
     }
 }

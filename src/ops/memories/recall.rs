@@ -84,7 +84,10 @@ impl Operation for Recall {
         let store = context.engine.store()?;
         let place = context.place(&self.project)?;
         if place.top.is_absolute() && crate::memd::file(&place).is_file() {
-            let _ = context.engine.without_waiting().and_then(|quick| crate::memd::sync(quick, &place));
+            let intake = context.engine.without_waiting().and_then(|quick| crate::memd::sync(quick, &place));
+            if let Ok(crate::memd::Intake::Waiting) = intake {
+                let _ = crate::chores::catch_up::start(&context.engine.paths);
+            }
         }
         let filter = self.filter.filter(context, &place)?;
         let is_short_id = self.query.trim().len() == 8

@@ -101,7 +101,12 @@ impl Operation for Update {
                 &record::update(&context.engine, context.actor(), old, |memory| *memory = new)?.memory,
             ))
         };
-        context.engine.store()?.write(|| memories_named(context, &self.ids)?.iter().map(change).collect())
+        let store = context.engine.store()?;
+        let views = store.write(|| memories_named(context, &self.ids)?.iter().map(change).collect())?;
+        if self.text.is_some() {
+            context.tell_memd(crate::memd::Change::Reworded, &memories_named(context, &self.ids)?);
+        }
+        Ok(views)
     }
 }
 

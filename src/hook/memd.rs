@@ -1,0 +1,32 @@
+//! What a session's start and each prompt do about MEMD.md.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::reply;
+use crate::chores::catch_up;
+use crate::engine::Engine;
+use crate::memd::{self, Intake};
+use crate::model::stable_hash;
+
+/// Takes in the file's changes. The user hears why a file is refused once in each session.
+pub fn sync(engine: &Engine, folder: &Path, session: &str) -> Result<()> {
+    if !folder.ancestors().any(|folder| folder.join(memd::NAME).symlink_metadata().is_ok()) {
+        return Ok(());
+    }
+    let place = engine.place(folder)?;
+    match memd::sync(engine, &place)? {
+        Intake::Done => Ok(()),
+        Intake::Waiting => catch_up::start(&engine.paths),
+        Intake::Refused(reason) => {
+            let store = engine.store()?;
+            let mark = format!("memd:told:{:016x}", stable_hash(&format!("{session} {reason}")));
+            if store.meta::<bool>(&mark)?.is_some() {
+                return Ok(());
+            }
+            reply::tell(&format!("pmb: {reason}."));
+            store.write(|| store.set_meta(&mark, true))
+        }
+    }
+}
