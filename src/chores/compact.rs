@@ -45,6 +45,8 @@ pub fn compact(engine: &Engine, dry_run: bool, age_days: Option<u32>) -> Result<
     events.retain(|event| {
         !event.pinned && event.trust() != Origin::User && !event.tags.iter().any(|tag| tag == "milestone")
     });
+    // An entry of MEMD.md lasts as long as its line.
+    events.retain(|event| event.provenance.source.as_deref() != Some(crate::model::memory::MEMD));
     if !dry_run {
         for batch in events.chunks(200) {
             store.write(|| {

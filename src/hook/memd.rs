@@ -8,7 +8,6 @@ use super::reply;
 use crate::chores::catch_up;
 use crate::engine::Engine;
 use crate::memd::{self, Intake};
-use crate::model::stable_hash;
 
 /// Takes in the file's changes. The user hears why a file is refused once in each session.
 pub fn sync(engine: &Engine, folder: &Path, session: &str) -> Result<()> {
@@ -21,12 +20,11 @@ pub fn sync(engine: &Engine, folder: &Path, session: &str) -> Result<()> {
         Intake::Waiting => catch_up::start(&engine.paths),
         Intake::Refused(reason) => {
             let store = engine.store()?;
-            let mark = format!("memd:told:{:016x}", stable_hash(&format!("{session} {reason}")));
-            if store.meta::<bool>(&mark)?.is_some() {
+            if store.was_told(session, &reason)? {
                 return Ok(());
             }
             reply::tell(&format!("pmb: {reason}."));
-            store.write(|| store.set_meta(&mark, true))
+            store.write(|| store.mark_told(session, &reason))
         }
     }
 }

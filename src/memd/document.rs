@@ -29,10 +29,21 @@ fn is_marker(line: &str) -> bool {
     marks_conflict(line) || line.starts_with("=======")
 }
 
-/// The indent keeps a line of the text from being read as a heading.
+/// Makes a text into the rest of one piece. The indent keeps a line from being read as a heading, and only a
+/// code fence can hold a blank line.
 fn indented(text: &str) -> String {
-    let lines: Vec<&str> = text.trim().lines().filter(|line| !line.trim().is_empty()).collect();
-    lines.join("\n  ").replace("```", "` ` `")
+    let text = text.trim();
+    let is_fence = |line: &str| line.trim_start().starts_with("```");
+    let is_balanced = !is_fence(text) && text.lines().filter(|line| is_fence(line)).count() % 2 == 0;
+    let text = if is_balanced { text.to_owned() } else { text.replace("```", "` ` `") };
+    let (mut lines, mut is_fenced) = (Vec::new(), false);
+    for line in text.lines() {
+        is_fenced ^= is_fence(line);
+        if is_fenced || !line.trim().is_empty() {
+            lines.push(line);
+        }
+    }
+    lines.join("\n  ")
 }
 
 impl Piece {

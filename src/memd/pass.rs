@@ -44,8 +44,8 @@ impl Written {
 struct Pass<'a> {
     catalog: &'a Catalog<'a>,
     written: &'a Written,
-    /// The keys that the file had at the last pass.
-    earlier: HashSet<&'a str>,
+    /// The lines that the file had at the last pass, by their keys.
+    earlier: HashMap<&'a str, &'a Line>,
     /// The ULID of each key of the file, as far as it is settled.
     settled: HashMap<&'a str, String>,
     /// The ULIDs among those.
@@ -111,11 +111,10 @@ pub fn run(catalog: &Catalog, sight: &Sight, text: &str, written: &Written, most
         Some(contents) => contents,
         None => first_contents(catalog)?,
     };
-    let earlier: HashMap<&str, &Line> = before.lines.iter().map(|line| (&*line.key, line)).collect();
     let mut pass = Pass {
         catalog,
         written,
-        earlier: earlier.keys().copied().collect(),
+        earlier: before.lines.iter().map(|line| (&*line.key, line)).collect(),
         settled: HashMap::new(),
         in_use: HashSet::new(),
         left: HashSet::new(),
@@ -126,7 +125,7 @@ pub fn run(catalog: &Catalog, sight: &Sight, text: &str, written: &Written, most
     let checks_all = (&before.sight.project, &before.sight.received) != (&sight.project, &sight.received);
     let mut changed = Vec::new();
     for entry in &entries {
-        match earlier.get(&*entry.key) {
+        match pass.earlier.get(&*entry.key).copied() {
             Some(line) if line.section == entry.section && !checks_all && pass.writer(entry).is_none() => {
                 pass.link(entry, &line.ulid);
             }
@@ -271,14 +270,16 @@ impl<'a> Pass<'a> {
             }
         }
         let section = fresh.metadata_text("section").unwrap_or_default();
-        if let Some(earlier) = old.metadata_text("section").filter(|earlier| *earlier != section) {
+        // Only a move counts, or two devices on different branches would change the section in turns.
+        let has_moved = self.earlier.get(&*entry.key).is_none_or(|line| line.section != entry.section);
+        if has_moved && let Some(earlier) = old.metadata_text("section").filter(|name| *name != section) {
             // Moving a line must not turn the user's own words into a rule, or end one.
             if old.trust() == Origin::Import && old.kind == entry::kind_of(earlier) {
                 new.kind = fresh.kind;
             }
             new.metadata.insert("section".to_owned(), section.into());
         }
-        if !self.earlier.contains(&*entry.key) && old.provenance.source.as_deref() == Some(MEMD_CLEANED) {
+        if !self.earlier.contains_key(&*entry.key) && old.provenance.source.as_deref() == Some(MEMD_CLEANED) {
             new.provenance.source = Some(MEMD.to_owned());
             new.reference = self.free_reference(fresh)?;
         }
@@ -289,7 +290,7 @@ impl<'a> Pass<'a> {
     /// Settles an entry whose memory has other words by now. Returns false if the entry needs its own.
     fn keep_reworded(&mut self, entry: &'a Entry<'a>, ulid: &str) -> Result<bool> {
         let Some(old) = self.catalog.store.memory_by_ulid(ulid)? else { return Ok(true) };
-        let has_arrived = !self.earlier.contains(&*entry.key);
+        let has_arrived = !self.earlier.contains_key(&*entry.key);
         if self.writer(entry).is_some() || (has_arrived && self.in_use.contains(ulid)) {
             return Ok(false);
         }
@@ -416,7 +417,7 @@ impl<'a> Pass<'a> {
     fn set_aside(&self, line: &Line) -> Result<()> {
         let is_held = self.in_use.contains(&line.ulid)
             || self.elsewhere.contains(&line.ulid)
-            || self.elsewhere.contains(&line.key);
+            || (!line.key.is_empty() && self.elsewhere.contains(&line.key));
         if !is_held && let Some(old) = self.own_live_memory(line)? {
             let mut new = old.clone();
             new.set_aside();

@@ -3,7 +3,11 @@
 use anyhow::Result;
 
 use super::Store;
-use crate::model::Time;
+use crate::model::{Time, stable_hash};
+
+fn told_key(session: &str, notice: &str) -> String {
+    format!("session:{session}:told:{:016x}", stable_hash(notice))
+}
 
 impl Store {
     pub(super) fn mark_compacted(&self, session: &str, at: Time) -> Result<()> {
@@ -22,6 +26,15 @@ impl Store {
     pub fn times_asked(&self, session: &str) -> Result<u32> {
         let sql = "SELECT count(*) FROM meta WHERE key > ?1 AND key < ?1 || char(1114111)";
         Ok(self.value(sql, [format!("session:{session}:asked:")])?.unwrap_or(0))
+    }
+
+    /// Notes that the session's user has been given this notice.
+    pub fn mark_told(&self, session: &str, notice: &str) -> Result<()> {
+        self.set_meta(&told_key(session, notice), Time::now())
+    }
+
+    pub fn was_told(&self, session: &str, notice: &str) -> Result<bool> {
+        Ok(self.meta::<Time>(&told_key(session, notice))?.is_some())
     }
 
     pub(super) fn expire_session_marks(&self, before: Time) -> Result<()> {

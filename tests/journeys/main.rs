@@ -24,6 +24,7 @@ mod layout;
 mod llm;
 mod mcp;
 mod memd;
+mod memd_in_git;
 mod models;
 mod moving;
 mod observer;

@@ -76,6 +76,7 @@ fn a_large_file_is_an_outline_until_it_is_cleaned() {
 fn a_forgotten_entry_is_not_shown_and_a_moved_folder_doubles_nothing() {
     let mut home = Home::new();
     home.write(FILE, "## Decisions\n- Orders live in Postgres.\n- The okapi deal is secret.\n");
+    home.git(&home.cwd, &["add", "MEMD.md"]);
     home.run(&["memd", "stats"]);
     let id = home.json(&["recall", "okapi"])["results"][0]["ulid"].take();
     assert_has(&home.run(&["forget", "--hard", id.as_str().unwrap()]), &["Still in", "MEMD.md"]);

@@ -241,7 +241,12 @@ impl Operation for Decide {
             .unwrap_or_default();
         let mut proposers = proposals(context, &Scope::All)?;
         proposers.retain(|(replaced, _)| replaced.id == old.id);
-        store.write(|| {
+        let in_memd = match self.ruling {
+            Ruling::Retire => Some(crate::memd::Change::Removed),
+            Ruling::Reword(_) => Some(crate::memd::Change::Reworded),
+            _ => None,
+        };
+        let lesson = store.write(|| {
             let approves = matches!(self.ruling, Ruling::Approve);
             // Approving a note turns down the proposals to replace it.
             if approves {
@@ -281,7 +286,11 @@ impl Operation for Decide {
             if approves {
                 Succession::after(engine, &saved.memory)?;
             }
-            Ok(MemoryView::new(context, &saved.memory))
-        })
+            Ok(saved.memory)
+        })?;
+        if let Some(change) = in_memd {
+            context.tell_memd(change, std::slice::from_ref(&lesson));
+        }
+        Ok(MemoryView::new(context, &lesson))
     }
 }
