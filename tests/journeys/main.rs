@@ -26,6 +26,7 @@ mod layout;
 mod llm;
 mod mcp;
 mod memd;
+mod memd_in_git;
 mod models;
 mod moving;
 mod observer;
