@@ -55,7 +55,14 @@ impl Store {
     }
 
     pub(super) fn new(db: Connection, path: PathBuf, spool: Spool) -> Self {
-        Self { db, opened: FileStamp::of(&path), path, spool, grant: None.into(), running_counts: Default::default() }
+        Self {
+            db,
+            opened: FileStamp::of(&path),
+            path,
+            spool,
+            grant: None.into(),
+            running_counts: Default::default(),
+        }
     }
 }
 
