@@ -47,6 +47,12 @@ export function read(operation, body = {}) {
   return kept.get(key);
 }
 
+/** Asks before a memory is taken from teammates, and tells whether to go on. @param {string} id */
+export async function acceptsTeamLoss(id) {
+  const memory = await read("memory", { id }).catch(() => null);
+  return !memory?.team_warning || confirm(`${memory.team_warning} Go on?`);
+}
+
 export const dropReplies = () => kept.clear();
 
 /**

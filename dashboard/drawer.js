@@ -1,6 +1,6 @@
 // One memory, beside whatever view is open, with every way to correct it.
 
-import { messageOf, Offline, read, write } from "./api.js";
+import { acceptsTeamLoss, messageOf, Offline, read, write } from "./api.js";
 import { button, form, iconButton, submit } from "./controls.js";
 import { byId, h, repaint } from "./dom.js";
 import { moment, percent } from "./format.js";
@@ -57,14 +57,15 @@ function editor(memory) {
 /** @param {Detail} memory */
 function actions({ ulid: id, pinned, archived_at }) {
   const restore = () => write("restore", { id }, "Restored");
+  const forget = async () => {
+    if (await acceptsTeamLoss(id)) await write("forget", { id }, "Forgotten", restore);
+  };
   if (archived_at) return h("div.actions", button([icon("restore"), "Restore"], restore));
   return h(
     "div.actions",
     button([icon("edit"), "Edit"], () => editMemory(id)),
     button([icon("pin"), pinned ? "Unpin" : "Pin"], () => write("edit", { id, pinned: !pinned })),
-    button([icon("forget"), "Forget"], () => write("forget", { id }, "Forgotten", restore), {
-      "data-danger": true,
-    }),
+    button([icon("forget"), "Forget"], forget, { "data-danger": true }),
   );
 }
 

@@ -36,6 +36,7 @@ interface Memory {
 interface Detail extends Memory {
   history?: Memory[];
   sources: Memory[];
+  team_warning?: string;
   entities: { name: string; kind: string }[];
   superseded_by?: string;
   expires_at?: string;

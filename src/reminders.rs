@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use jiff::{ToSpan, tz::TimeZone};
 
 use crate::config::keys;
+use crate::config::own_files::{self, REMINDERS_TITLE};
 use crate::engine::Engine;
 use crate::model::{Kind, Memory, Scope, Time};
 use crate::record;
@@ -105,11 +106,14 @@ pub fn write_pending(engine: &Engine) -> Result<()> {
         format!("- {when}: {} ({})\n", safe::printable(&safe::one_line(&reminder.text)), reminder.ulid)
     };
     let file = engine.paths.workspace.join("pending.md");
+    if file.exists() && !own_files::is_workspace_file(&engine.paths.workspace, &file) {
+        return Ok(());
+    }
     let lines: String = due(engine)?.iter().map(line).collect();
     if lines.is_empty() {
         return files::remove_if_present(&file);
     }
-    let text = format!("# Due reminders\n\n`pmb remind --done ID` ends one.\n\n{lines}");
+    let text = format!("{REMINDERS_TITLE}\n\n`pmb remind --done ID` ends one.\n\n{lines}");
     if std::fs::read_to_string(&file).is_ok_and(|old| old == text) {
         return Ok(());
     }

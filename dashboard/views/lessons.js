@@ -1,6 +1,6 @@
 // The rules that agents are given, how they fare, and those that wait for a decision.
 
-import { read, write } from "../api.js";
+import { acceptsTeamLoss, read, write } from "../api.js";
 import { button } from "../controls.js";
 import { h } from "../dom.js";
 import { editMemory } from "../drawer.js";
@@ -28,8 +28,10 @@ const REMEDIES = {
 /** @param {Memory} lesson @param {keyof DONE | undefined} first */
 function actions({ ulid: id }, first, isPrimary = false) {
   const restore = () => write("restore", { id }, "Restored");
-  const rule = (/** @type {keyof DONE} */ ruling) => () =>
-    write("decide", { id, ruling }, DONE[ruling], ruling === "retire" ? restore : undefined);
+  const rule = (/** @type {keyof DONE} */ ruling) => async () => {
+    if (["retire", "promote"].includes(ruling) && !(await acceptsTeamLoss(id))) return;
+    await write("decide", { id, ruling }, DONE[ruling], ruling === "retire" ? restore : undefined);
+  };
   return h(
     "div.actions",
     first &&

@@ -1,7 +1,8 @@
 //! Writes the whole workspace out, archived memories and history included.
 
 use std::collections::HashMap;
-use std::io::Write;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -9,7 +10,12 @@ use crate::engine::Engine;
 use crate::model::line;
 use crate::model::{Kind, Memory, Scope, Time};
 use crate::store::{Filter, Shelf};
+use crate::sys::files;
 use crate::text::safe;
+
+const MARKDOWN_TITLE: &str = "# Memory of the workspace ";
+/// A memory's text and its metadata fit into a line of this length.
+const MAX_LINE_BYTES: u64 = 16 << 20;
 
 crate::model::named_enum! {
     Format "format" {
@@ -44,7 +50,7 @@ pub fn export(engine: &Engine, format: Format, kinds: &[Kind], out: &mut dyn Wri
             Ok(writeln!(out, "\n]}}")?)
         }
         Format::Markdown => {
-            writeln!(out, "# Memory of the workspace {name}")?;
+            writeln!(out, "{MARKDOWN_TITLE}{name}")?;
             for kind in Kind::ALL.iter().filter(|kind| kinds.is_empty() || kinds.contains(kind)) {
                 let mut heading = format!("\n## {kind}\n\n");
                 store.each(&Filter { kinds: vec![*kind], ..everything.clone() }, |memory| {
@@ -59,6 +65,24 @@ pub fn export(engine: &Engine, format: Format, kinds: &[Kind], out: &mut dyn Wri
             Ok(())
         }
     }
+}
+
+/// Whether a file is empty or starts as an export does, in any format.
+pub fn may_be_replaced(file: &Path) -> bool {
+    let Ok(opened) = std::fs::File::open(file) else { return false };
+    let mut first = String::new();
+    if BufReader::new(files::decoded(opened).take(MAX_LINE_BYTES)).read_line(&mut first).is_err() {
+        return false;
+    }
+    let is_memory = |line: serde_json::Value| {
+        ["ulid", "kind", "text", "created_at", "importance", "origin"]
+            .iter()
+            .all(|key| line.get(key).is_some())
+    };
+    first.is_empty()
+        || first.starts_with(MARKDOWN_TITLE)
+        || (first.starts_with("{\"workspace\":") && first.trim_end().ends_with("\"memories\":["))
+        || serde_json::from_str(&first).is_ok_and(is_memory)
 }
 
 /// Stored text must not become markup, a link or a loaded image when the page is shown.

@@ -239,7 +239,7 @@ fn erase_again(engine: &Engine) -> Result<()> {
         returned.extend(store.memory_by_ulid(&ulid)?);
     }
     if !returned.is_empty() {
-        record::erase(engine, record::Actor::Naming(Origin::User), &mut returned)?;
+        record::erase(engine, record::Actor::Naming(Origin::User), &returned)?;
     }
     Ok(())
 }

@@ -56,7 +56,9 @@ fn remove_old_drafts(paths: &Paths) {
     for entry in folders.iter().flat_map(std::fs::read_dir).flatten().flatten() {
         let path = entry.path();
         let is_draft = entry.file_name().to_string_lossy().starts_with(files::DRAFT)
-            || (path.starts_with(paths.spool()) && path.extension().is_none());
+            || (path.starts_with(paths.spool())
+                && path.extension().is_none()
+                && crate::config::own_files::is_workspace_file(&paths.workspace, &path));
         if is_draft && files::modified(&path).is_some_and(|at| at < Time::now().minus(DAY)) {
             let _ = files::remove_if_present(&path);
         }

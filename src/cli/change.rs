@@ -3,8 +3,12 @@
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 
+use super::forget::{accepts, accepts_withdrawing};
 use super::{App, print};
+use crate::model::memory::is_personal_tag;
 use crate::model::{Kind, Time};
+use crate::ops::memories::forget::memories_named;
+use crate::ops::memories::sharing::TeamLoss;
 use crate::ops::memories::update::Update;
 use crate::ops::workspace::projects;
 use crate::store::Access;
@@ -37,6 +41,9 @@ pub enum Change {
         project: Option<String>,
         #[arg(short, long, conflicts_with = "project")]
         global: bool,
+        /// Do not ask before taking them from a team
+        #[arg(short, long)]
+        yes: bool,
     },
     /// Show memories at the start of every session, and keep them from fading
     Pin(Ids),
@@ -120,6 +127,14 @@ fn projects(app: &App, action: Option<Projects>) -> Result<()> {
     })
 }
 
+fn accepts_moving(app: &App, ids: &[String], project: Option<&str>, has_agreed: bool) -> Result<bool> {
+    let context = app.context(Access::Read)?;
+    let memories = memories_named(&context, ids)?;
+    let project =
+        project.map(|name| projects::existing(&context, name)).transpose()?.map(|project| project.id);
+    Ok(accepts(TeamLoss::by_moving(&context, &memories, project.as_ref())?, has_agreed))
+}
+
 impl Change {
     pub fn run(self, app: &App) -> Result<()> {
         let of = |ids| Update { ids, ..Update::default() };
@@ -131,10 +146,21 @@ impl Change {
             Self::Edit { id, text, kind, importance, cues, paths } => {
                 ("Changed", Update { text, kind, importance, cues, paths, ..of(vec![id]) })
             }
-            Self::Move { ids, project, .. } => ("Moved", Update { project: Some(project), ..of(ids) }),
+            Self::Move { ids, project, yes, .. } => {
+                if !accepts_moving(app, &ids, project.as_deref(), yes)? {
+                    return Ok(());
+                }
+                ("Moved", Update { project: Some(project), ..of(ids) })
+            }
             Self::Pin(Ids { ids }) => ("Pinned", Update { pinned: Some(true), ..of(ids) }),
             Self::Unpin(Ids { ids }) => ("Unpinned", Update { pinned: Some(false), ..of(ids) }),
-            Self::Tag(Tags { id, tags }) => ("Tagged", Update { add_tags: tags, ..of(vec![id]) }),
+            Self::Tag(Tags { id, tags }) => {
+                let ids = vec![id];
+                if tags.iter().any(|tag| is_personal_tag(tag)) && !accepts_withdrawing(app, &ids, false)? {
+                    return Ok(());
+                }
+                ("Tagged", Update { add_tags: tags, ..of(ids) })
+            }
             Self::Untag(Tags { id, tags }) => ("Untagged", Update { remove_tags: tags, ..of(vec![id]) }),
             Self::Ttl { id, after } => {
                 ("Set the expiry of", Update { expires_at: Some(Time::expiry(&after)?), ..of(vec![id]) })

@@ -77,7 +77,7 @@ pub fn run(app: &App) -> Result<()> {
     let code = paths.workspace.join("code");
     let is_new = !paths.store().exists();
     ensure!(
-        is_new || code.exists(),
+        if is_new { files::walk(&code).is_empty() } else { code.exists() },
         "you have a workspace of your own called {WORKSPACE}; use another home for the demo, with PMB_HOME"
     );
     let engine = Engine::new(paths.clone(), Access::Write)?;

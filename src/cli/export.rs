@@ -8,6 +8,7 @@ use clap::Args;
 
 use super::App;
 use crate::backup::export::{self, Format};
+use crate::config::own_files;
 use crate::model::Kind;
 use crate::store::Access;
 use crate::sys::files;
@@ -17,7 +18,7 @@ pub struct Export {
     /// jsonl (which import reads back whole), json or markdown [default: markdown]
     #[arg(short, long)]
     format: Option<Format>,
-    /// Write to this file, not to stdout
+    /// Write to this file, not to stdout. Only an earlier export is replaced
     #[arg(short, long, value_name = "FILE")]
     out: Option<PathBuf>,
     /// Only these kinds, with commas
@@ -37,10 +38,21 @@ impl Export {
             Ok(out.flush()?)
         };
         let Some(path) = &self.out else { return write(&mut std::io::stdout().lock()) };
+        let target = files::resolve(path);
         let store = files::resolve(&app.paths.store());
         ensure!(
-            !files::resolve(path).to_string_lossy().starts_with(&*store.to_string_lossy()),
+            !target.to_string_lossy().starts_with(&*store.to_string_lossy()),
             "that is the store itself; choose another file"
+        );
+        ensure!(
+            !own_files::is_reserved(&files::resolve(&app.paths.home), &target),
+            "pmb needs {} for something else; choose another file",
+            path.display()
+        );
+        ensure!(
+            !path.is_file() || export::may_be_replaced(path),
+            "{} is not an earlier export, so it was left alone; choose another file, or delete it first",
+            path.display()
         );
         if path.exists() && !path.is_file() {
             return write(

@@ -4,11 +4,14 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{App, print};
-use crate::ops::Operation;
+use crate::model::Time;
+use crate::ops::memories::erase::{Erase, Erased, Erasure, PreviewErasure};
+use crate::ops::memories::sharing::TeamLoss;
 use crate::ops::memories::{forget as ops, list::Selection};
 use crate::ops::view::MemoryView;
+use crate::ops::{Context, Operation};
 use crate::store::Access;
-use crate::text::count;
+use crate::text::{count, safe};
 
 pub fn report<'a>(verb: &str, memories: impl IntoIterator<Item = &'a MemoryView>, hint: &str) -> String {
     let row = |view: &MemoryView| print::memory_row(view, print::usual_columns(view), None);
@@ -19,6 +22,88 @@ pub fn report<'a>(verb: &str, memories: impl IntoIterator<Item = &'a MemoryView>
 }
 
 pub const UNDO: &str = " `pmb restore ID` undoes that.";
+
+pub fn still_in(place: impl std::fmt::Display) -> String {
+    format!("Still in {place}")
+}
+
+/// Names what an erasure has left for lack of consent, and the command that takes it.
+pub fn left_behind(left: &[MemoryView]) -> Option<String> {
+    if left.is_empty() {
+        return None;
+    }
+    let ids: Vec<_> = left.iter().map(|view| view.ulid.as_str()).collect();
+    let kept = report("Without --yes, pmb kept what it had made from that:", left, "");
+    Some(format!("{kept}\n`pmb forget --hard --yes {}` erases the rest.", ids.join(" ")))
+}
+
+/// Warns of what teammates would lose, and returns whether to go on. A script is warned but not stopped.
+pub fn accepts(loss: Option<TeamLoss>, has_agreed: bool) -> bool {
+    let Some(loss) = loss else { return true };
+    let rows =
+        loss.memories.iter().map(|memory| vec![memory.short_id().to_owned(), print::excerpt(&memory.text)]);
+    print::warn(&format!("{loss}\n{}", print::table(rows)));
+    has_agreed || !print::can_ask() || print::confirm("Do it now?")
+}
+
+/// As [`accepts`], before these memories are archived or kept from the team.
+pub fn accepts_withdrawing(app: &App, ids: &[String], has_agreed: bool) -> Result<bool> {
+    let context = app.context(Access::Read)?;
+    Ok(accepts(TeamLoss::by_archiving(&context, &ops::memories_named(&context, ids)?)?, has_agreed))
+}
+
+fn describe_erasure(erasure: &Erasure, hint: &str) -> String {
+    let mut lines = vec![report("Would erase for good", &erasure.memories, hint)];
+    if !erasure.cut_from.is_empty() {
+        lines.push(report("Would cut the words out of", &erasure.cut_from, ""));
+    }
+    for session in &erasure.cut_from_sessions {
+        lines.push(format!("Would take them out of the journal of the session {}.", safe::one_line(session)));
+    }
+    lines.join("\n")
+}
+
+fn describe_erased(done: &Erased) -> String {
+    let mut lines = vec![format!("Erased {} for good.", count(done.erased.len(), "memory", "memories"))];
+    if !done.cut_from.is_empty() {
+        let records = count(done.cut_from.len(), "record", "records");
+        lines.push(format!("Cut the words out of {records} of the turn in which they were said."));
+    }
+    lines.extend(left_behind(&done.left));
+    lines.extend(done.mentions.copies.iter().map(|file| still_in(file.display())));
+    lines.extend(done.mentions.quoted_in.iter().map(|ulid| still_in(format!("the memory {ulid}"))));
+    for session in done.mentions.said_in_sessions.iter().map(|session| safe::one_line(session)) {
+        lines.push(still_in(format!("the session {session}, which `pmb prune --session {session}` deletes")));
+    }
+    lines.join("\n")
+}
+
+fn describe_archived(memories: &[ops::Archived]) -> String {
+    let mut lines = vec![report("Archived", memories.iter().map(|archived| &archived.view), UNDO)];
+    for older in memories.iter().filter_map(|archived| archived.replaced.as_deref()) {
+        lines.push(format!(
+            "`pmb restore {}` brings back the note that it had replaced.",
+            print::short_id(older)
+        ));
+    }
+    lines.join("\n")
+}
+
+/// Prints a preview with its warning. A list in JSON has no place for that, so it goes to stderr there.
+fn print_preview(
+    app: &App,
+    found: &impl serde::Serialize,
+    text: String,
+    loss: Option<&TeamLoss>,
+) -> Result<()> {
+    app.print(found, |_| text)?;
+    match loss {
+        Some(loss) if app.json => print::warn(&loss.to_string()),
+        Some(loss) => print::text(&loss.to_string())?,
+        None => {}
+    }
+    Ok(())
+}
 
 #[derive(Args)]
 pub struct Forget {
@@ -54,7 +139,7 @@ pub struct Forget {
     /// Choose among every project's and the global ones
     #[arg(short, long, visible_alias = "all", conflicts_with_all = ["project", "ids"])]
     all_projects: bool,
-    /// Do not ask; without it, what is chosen by these flags is only listed
+    /// Do not ask. Without it, what these flags choose is only listed, and --hard leaves what was made from a memory
     #[arg(short, long)]
     yes: bool,
     /// List them and change nothing
@@ -63,65 +148,81 @@ pub struct Forget {
 }
 
 impl Forget {
-    pub fn run(mut self, app: &App) -> Result<()> {
-        if let Some(before) = &self.before {
-            self.to = Some(
-                crate::model::Time::span(before, app.context(Access::Read)?.engine.zone())?
-                    .0
-                    .minus(1)
-                    .to_string(),
-            );
+    fn chooses_by_flags(&self) -> bool {
+        let flags = [&self.topic, &self.project, &self.from, &self.to, &self.before, &self.tag, &self.source];
+        flags.iter().any(|flag| flag.is_some()) || !self.kinds.is_empty()
+    }
+
+    fn chosen_ids(&self, context: &Context) -> Result<Vec<String>> {
+        if !self.chooses_by_flags() {
+            return Ok(self.ids.clone());
         }
-        let verb = if self.hard { "Would erase for good" } else { "Would archive" };
-        let flags = [&self.topic, &self.project, &self.from, &self.to, &self.tag, &self.source];
-        if flags.iter().any(|flag| flag.is_some()) || !self.kinds.is_empty() {
-            let selection = Selection {
-                all_projects: self.all_projects,
-                kinds: self.kinds,
-                source: self.source,
-                tag: self.tag,
-                from: self.from,
-                to: self.to,
-                ..Selection::default()
-            };
-            let context = app.context(Access::Read)?;
-            let found =
-                ops::Matching { topic: self.topic, project: self.project, selection }.run(&context)?;
-            self.ids = found.into_iter().map(|view| view.memory.ulid).collect();
-            if !self.yes || self.dry_run || self.ids.is_empty() {
-                let found = ops::Preview { ids: self.ids.clone(), hard: self.hard }.run(&context)?;
-                app.print(&found, |found| report(verb, found, " --yes does it."))?;
-                if self.dry_run || found.is_empty() || app.json || !print::confirm("Do it now?") {
-                    return Ok(());
-                }
-            }
+        let to = match &self.before {
+            Some(before) => Some(Time::span(before, context.engine.zone())?.0.minus(1).to_string()),
+            None => self.to.clone(),
+        };
+        let selection = Selection {
+            all_projects: self.all_projects,
+            kinds: self.kinds.clone(),
+            source: self.source.clone(),
+            tag: self.tag.clone(),
+            from: self.from.clone(),
+            to,
+            ..Selection::default()
+        };
+        let matching = ops::Matching { topic: self.topic.clone(), project: self.project.clone(), selection };
+        Ok(matching.run(context)?.into_iter().map(|view| view.ulid).collect())
+    }
+
+    /// Whether nothing may happen until the user has seen the list and agreed.
+    fn lists_first(&self, ids: &[String]) -> bool {
+        self.dry_run || (self.chooses_by_flags() && (!self.yes || ids.is_empty()))
+    }
+
+    fn hint(&self) -> &'static str {
+        if self.chooses_by_flags() { " --yes does it." } else { "" }
+    }
+
+    fn is_confirmed(&self, app: &App, ids: &[String]) -> bool {
+        !self.dry_run && !ids.is_empty() && !app.json && print::confirm("Do it now?")
+    }
+
+    fn archive(&self, app: &App, context: Context, ids: Vec<String>) -> Result<()> {
+        let memories = ops::memories_named(&context, &ids)?;
+        let loss = TeamLoss::by_archiving(&context, &memories)?;
+        let goes_on = if self.lists_first(&ids) {
+            let found = MemoryView::all(&context, &memories);
+            print_preview(app, &found, report("Would archive", &found, self.hint()), loss.as_ref())?;
+            self.is_confirmed(app, &ids)
+        } else {
+            accepts(loss, self.yes)
+        };
+        drop(context);
+        if goes_on { app.call(ops::Forget(ids), |memories| describe_archived(memories)) } else { Ok(()) }
+    }
+
+    fn erase(&self, app: &App, context: Context, ids: Vec<String>) -> Result<()> {
+        let found = PreviewErasure(ids.clone()).run(&context)?;
+        drop(context);
+        let asks = found.takes_more && !self.yes && !app.json && print::can_ask();
+        let is_previewed = self.lists_first(&ids) || asks;
+        let goes_on = if is_previewed {
+            print_preview(app, &found, describe_erasure(&found, self.hint()), found.team_loss.as_ref())?;
+            self.is_confirmed(app, &ids)
+        } else {
+            accepts(found.team_loss, self.yes)
+        };
+        if goes_on {
+            app.call(Erase { ids, takes_derived: self.yes || is_previewed }, describe_erased)
+        } else {
+            Ok(())
         }
-        if self.dry_run {
-            return app.call(ops::Preview { ids: self.ids, hard: self.hard }, |memories| {
-                report(verb, memories, "")
-            });
-        } else if !self.hard {
-            return app.call(ops::Forget(self.ids), |memories| {
-                let older = memories.iter().filter_map(|archived| archived.replaced.as_deref());
-                let offers = older.map(|ulid| {
-                    format!(
-                        "\n`pmb restore {}` brings back the note that it had replaced.",
-                        print::short_id(ulid)
-                    )
-                });
-                report("Archived", memories.iter().map(|archived| &archived.view), UNDO)
-                    + &offers.collect::<String>()
-            });
-        }
-        app.call(ops::Erase(self.ids), |done| {
-            let places = done
-                .copies
-                .iter()
-                .map(|file| file.display().to_string())
-                .chain(done.quoted_in.iter().map(|ulid| format!("the memory {ulid}")));
-            let copies: String = places.map(|place| format!("\nStill in {place}")).collect();
-            format!("Erased {} for good.{copies}", count(done.erased.len(), "memory", "memories"))
-        })
+    }
+
+    pub fn run(self, app: &App) -> Result<()> {
+        let context = app.context(Access::Read)?;
+        let ids = self.chosen_ids(&context)?;
+        if self.hard { self.erase(app, context, ids) } else { self.archive(app, context, ids) }
     }
 }
 

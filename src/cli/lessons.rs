@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::forget::{UNDO, report};
+use super::forget::{UNDO, accepts_withdrawing, report};
 use super::{App, print};
 use crate::model::Kind;
 use crate::ops::Operation;
@@ -81,7 +81,10 @@ struct Retire {
     yes: bool,
 }
 
-fn retire_all(app: &App, ids: Vec<String>) -> Result<()> {
+fn retire_all(app: &App, ids: Vec<String>, has_agreed: bool) -> Result<()> {
+    if !accepts_withdrawing(app, &ids, has_agreed)? {
+        return Ok(());
+    }
     app.call(RetireAll(ids), |retired| report("Retired", retired.iter().map(|archived| &archived.view), UNDO))
 }
 
@@ -94,7 +97,7 @@ fn retire_chosen(app: &App, choice: Retirable, is_confirmed: bool) -> Result<()>
             return Ok(());
         }
     }
-    retire_all(app, found.into_iter().map(|view| view.memory.ulid).collect())
+    retire_all(app, found.into_iter().map(|view| view.memory.ulid).collect(), is_confirmed)
 }
 
 fn backlog(app: &App, limit: usize) -> Result<()> {
@@ -118,6 +121,11 @@ fn backlog(app: &App, limit: usize) -> Result<()> {
 }
 
 fn decide(app: &App, id: String, ruling: Ruling) -> Result<()> {
+    if matches!(ruling, Ruling::Retire | Ruling::Promote)
+        && !accepts_withdrawing(app, std::slice::from_ref(&id), false)?
+    {
+        return Ok(());
+    }
     let done = match ruling {
         Ruling::Approve => "Approved",
         Ruling::Retire => "Retired (`pmb restore ID` undoes that)",
@@ -235,7 +243,7 @@ impl Lessons {
             Some(Action::Retire(Retire { mut ids, .. })) if ids.len() == 1 => {
                 decide(app, ids.remove(0), Ruling::Retire)
             }
-            Some(Action::Retire(Retire { ids, .. })) if !ids.is_empty() => retire_all(app, ids),
+            Some(Action::Retire(Retire { ids, yes, .. })) if !ids.is_empty() => retire_all(app, ids, yes),
             Some(Action::Retire(Retire { kinds, source, drafts, yes, .. })) => {
                 retire_chosen(app, Retirable { kinds, source, only_drafts: drafts, ..everything }, yes)
             }

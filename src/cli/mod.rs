@@ -24,6 +24,7 @@ mod memd;
 mod older;
 mod preview;
 mod print;
+mod prune;
 mod serve;
 mod sessions;
 mod setup;
@@ -113,8 +114,8 @@ enum Command {
     Sessions(sessions::Sessions),
     /// Show what happened, day by day
     Timeline(sessions::Timeline),
-    /// Delete old sessions for good: their summaries, checkpoints and journal
-    Prune(sessions::Prune),
+    /// Delete old sessions for good: their summaries, entries, checkpoints and journal
+    Prune(prune::Prune),
     /// Preview what the guard would say about a command or an edit
     Guard(code::Guard),
     /// List, add and update goals

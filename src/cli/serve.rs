@@ -75,7 +75,12 @@ impl Serve {
             "Doing the upkeep; --http also serves the tools.".to_owned()
         })?;
         signal.await;
-        crate::sys::files::remove_if_present(&socket)
+        // Where no socket was made, or something else has taken its place, the path is not pmb's to remove.
+        if socket.is_file() || socket.is_dir() {
+            Ok(())
+        } else {
+            crate::sys::files::remove_if_present(&socket)
+        }
     }
 
     pub fn run(self, app: &App) -> Result<()> {

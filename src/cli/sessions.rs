@@ -1,12 +1,12 @@
-//! `sessions`, `timeline` and `prune`.
+//! `sessions` and `timeline`.
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
 
 use super::{App, print};
+use crate::ops::sessions::checkpoints::LoadCheckpoint;
 use crate::ops::sessions::summaries::{self as ops, SessionView};
 use crate::ops::sessions::timeline::{self, TimelineEntry};
-use crate::ops::sessions::{checkpoints::LoadCheckpoint, prune};
 use crate::session::summary::{Ending, Summary};
 use crate::store::Checkpoint;
 use crate::text::count;
@@ -52,7 +52,7 @@ enum Action {
     Delete { id: String },
 }
 
-fn list(sessions: &[SessionView], if_none: &str) -> String {
+pub fn list(sessions: &[SessionView], if_none: &str) -> String {
     print::list(sessions, if_none, |session| {
         let view = &session.view;
         let title = if view.source.as_deref() == Some("session") { &session.request } else { &view.content };
@@ -162,35 +162,5 @@ impl Timeline {
                 if memories.is_empty() { "Nothing has happened here yet.".to_owned() } else { days.collect() }
             },
         )
-    }
-}
-
-#[derive(Args)]
-pub struct Prune {
-    /// Those that ended more than this many days ago
-    #[arg(long, value_name = "DAYS", visible_alias = "max-age", required_unless_present = "keep")]
-    older_than: Option<u32>,
-    /// All but this many of the latest
-    #[arg(long, value_name = "N", visible_alias = "max-sessions")]
-    keep: Option<usize>,
-    /// In every project, not just this one
-    #[arg(short, long, visible_alias = "all")]
-    all_projects: bool,
-    /// List them and change nothing
-    #[arg(long)]
-    dry_run: bool,
-}
-
-impl Prune {
-    pub fn run(self, app: &App) -> Result<()> {
-        let Self { older_than, keep, all_projects, dry_run } = self;
-        app.call(prune::Prune { older_than_days: older_than, keep, all_projects, dry_run }, |sessions| {
-            format!(
-                "{} {}.\n{}",
-                if dry_run { "Would delete" } else { "Deleted" },
-                count(sessions.len(), "session", "sessions"),
-                list(sessions, "")
-            )
-        })
     }
 }

@@ -1,13 +1,12 @@
 //! `uninstall`.
 
-use std::path::{Path, PathBuf};
-
 use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::agents::{Editor, project_folder};
 use super::{App, connect, print};
-use crate::hosts::{self, Hook, Wanted};
+use crate::config::own_files::OwnData;
+use crate::hosts::{self, Wanted};
 use crate::model::journal::Host;
 use crate::sys::files;
 
@@ -24,24 +23,29 @@ pub struct Uninstall {
     dry_run: bool,
 }
 
-/// Only what is pmb's: the home may be shared with pmb-ai, or be a folder with other things in it.
-fn own_data(app: &App) -> Vec<PathBuf> {
-    const OWN: [&str; 7] =
-        ["config.toml", ".workspace", ".archived", ".layouts", ".connected", ".tokens", ".paused"];
-    let is_own = |path: &Path| {
-        let has = |name: &str| path.join(name).exists();
-        let is_hooks_mark = |file: &PathBuf| {
-            file.extension().is_some_and(|hook| hook.to_string_lossy().parse::<Hook>().is_ok())
-        };
-        OWN.iter().any(|name| path.ends_with(name))
-            || (has("memory.db") && (has("memory.lock") || has("words.lock")))
-            || files::walk(&path.join("seen")).iter().any(is_hooks_mark)
-    };
-    let in_home =
-        std::fs::read_dir(&app.paths.home).into_iter().flatten().flatten().map(|entry| entry.path());
-    let models =
-        Some(app.paths.models.clone()).filter(|folder| folder.ends_with("pmb/models") && folder.exists());
-    in_home.filter(|path| is_own(path)).chain(models).collect()
+/// Deletes what pmb made in its home and its model folder, and returns a line for each place.
+fn purge(app: &App, dry_run: bool) -> Result<Vec<String>> {
+    let mut own = OwnData::in_home(&app.paths.home);
+    if app.paths.models.ends_with("pmb/models") && app.paths.models.exists() {
+        own.push(OwnData::in_models(&app.paths.models));
+    }
+    let verb = if dry_run { "Would delete" } else { "Deleted" };
+    let mut lines = Vec::new();
+    for data in own {
+        let place = data.place.display();
+        if files::walk(&data.place).len() <= data.files.len() {
+            lines.push(format!("{verb} {place}"));
+        } else if !data.files.is_empty() {
+            lines.push(format!("{verb} pmb's files in {place}, but not the others there"));
+        }
+        if !dry_run {
+            data.delete()?;
+        }
+    }
+    if !dry_run && std::fs::remove_dir(&app.paths.home).is_err() && app.paths.home.exists() {
+        lines.push(format!("{} stays, with what pmb did not make.", app.paths.home.display()));
+    }
+    Ok(lines)
 }
 
 impl Uninstall {
@@ -68,19 +72,7 @@ impl Uninstall {
         }
         // A hook that is still installed would bring the home back.
         if self.purge && editor.errors.is_empty() {
-            for path in own_data(app) {
-                if !self.dry_run {
-                    files::remove_if_present(&path)?;
-                }
-                editor.lines.push(format!(
-                    "{} {}",
-                    if self.dry_run { "Would delete" } else { "Deleted" },
-                    path.display()
-                ));
-            }
-            if !self.dry_run {
-                let _ = std::fs::remove_dir(&app.paths.home);
-            }
+            editor.lines.extend(purge(app, self.dry_run)?);
         } else {
             editor.lines.push(format!("Your memories stay in {}.", app.paths.home.display()));
         }

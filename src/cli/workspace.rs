@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{App, print};
-use crate::config::{Paths, Places};
+use crate::config::{Paths, Places, own_files};
 use crate::sys::{deadline::Deadline, files, lock};
 
 #[derive(Subcommand)]
@@ -49,18 +49,20 @@ fn folders(app: &App, name: &str) -> Result<(PathBuf, PathBuf)> {
 
 /// Removes the folder if it holds only what hooks leave without a store. Their waiting writes go to `heir`.
 fn clear_hooks_traces(folder: &Path, heir: &Path) -> Result<()> {
-    for file in files::walk(&folder.join("spool")) {
-        files::create_private_dir(&heir.join("spool"))?;
-        std::fs::rename(&file, heir.join("spool").join(file.file_name().unwrap_or_default()))?;
+    let traces = files::walk(folder);
+    if !traces.iter().all(|file| own_files::is_hooks_trace(folder, file)) {
+        return Ok(());
     }
-    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
-        let name = entry.file_name().to_string_lossy().into_owned();
-        let is_trace = ["seen", "spool", "faults", "told", "timings", "lexicon", "bilingual"]
-            .iter()
-            .any(|start| name.starts_with(start));
-        if is_trace || name.ends_with(".lock") {
-            files::remove_if_present(&entry.path())?;
+    for file in &traces {
+        if file.starts_with(folder.join("spool")) {
+            files::create_private_dir(&heir.join("spool"))?;
+            std::fs::rename(file, heir.join("spool").join(file.file_name().unwrap_or_default()))?;
+        } else {
+            files::remove_if_present(file)?;
         }
+    }
+    for name in ["seen", "spool"] {
+        let _ = std::fs::remove_dir(folder.join(name));
     }
     let _ = std::fs::remove_dir(folder);
     Ok(())

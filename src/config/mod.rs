@@ -2,6 +2,7 @@
 
 pub mod checks;
 pub mod keys;
+pub mod own_files;
 mod paths;
 mod settings;
 

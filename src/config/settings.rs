@@ -133,10 +133,30 @@ pub enum Change {
     Remove,
 }
 
+/// Whether a file holds pmb's settings and nothing else.
+pub(super) fn has_only_settings(path: &Path) -> bool {
+    let Ok(Some(document)) = read(path) else { return false };
+    let mut config = Config::default();
+    let is_read = config.take(document.as_table(), "", path).is_ok();
+    is_read && config.unknown.is_empty() && (!config.overrides.is_empty() || !is_foreign(&document))
+}
+
+/// Whether a file has keys, and none of them in one of pmb's sections.
+fn is_foreign(document: &DocumentMut) -> bool {
+    let section = |name: &str| name.split('.').next().unwrap_or_default().to_owned();
+    let is_own = |name: &str| keys::ALL.iter().any(|spec| section(spec.name) == section(name));
+    !document.is_empty() && !document.iter().any(|(name, _)| is_own(name))
+}
+
 /// Changes a key in one file. Comments and other keys stay.
 pub fn write_setting(paths: &Paths, path: &Path, spec: &Spec, change: Change) -> Result<()> {
     let _lock = lock::acquire(&paths.home.join(".config.lock"), Deadline::NONE)?;
     let mut document = read(path)?.unwrap_or_default();
+    ensure!(
+        paths.config_override.is_some() || !is_foreign(&document),
+        "{} holds none of pmb's settings, so it was left alone; move it, or set PMB_HOME to another folder",
+        path.display()
+    );
     let before = document.to_string();
     let (section, name) = spec.name.split_once('.').context("a key has a section")?;
     document.remove(spec.name);

@@ -12,7 +12,7 @@ use anyhow::Result;
 pub use vectors::Vectors;
 pub use words::{Words, author_term, definition_term};
 
-use crate::config::Paths;
+use crate::config::{Paths, own_files};
 use crate::embed::{Encoders, Model};
 use crate::model::{Kind, Memory, Scope, stable_hash};
 use crate::store::Store;
@@ -142,7 +142,10 @@ impl<'a> Indexes<'a> {
     fn remove_all_but(&self, keep: impl Fn(&PathBuf) -> bool) -> Result<()> {
         let entries = [&self.root, &self.folder].into_iter().flat_map(std::fs::read_dir).flatten().flatten();
         for path in entries.map(|entry| entry.path()) {
-            if path != self.folder && !keep(&path) {
+            // The workspace may have been a folder of the user's, with an `index` of its own.
+            let is_own = path.starts_with(&self.folder)
+                || path.file_name().is_some_and(|name| own_files::is_id(&name.to_string_lossy()));
+            if is_own && path != self.folder && !keep(&path) {
                 files::remove_if_present(&path)?;
             }
         }

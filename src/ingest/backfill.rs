@@ -88,7 +88,8 @@ impl Reading<'_> {
         match said {
             Said::Prompt(text) if intent::classify(&text) == Intent::Trivial => {}
             Said::Prompt(text) => {
-                events.push(source.prompt(engine, &text, Vec::new())?);
+                let erased = engine.store()?.erased_quotes(&source.session)?;
+                events.push(source.prompt(engine, &erased.without(&text), Vec::new())?);
                 self.request = events[0].prompt().unwrap_or_default().to_owned();
                 if setting.at > self.done_until && !self.dry_run {
                     events.extend(source.teaching(engine, &text)?);
@@ -108,6 +109,7 @@ impl Reading<'_> {
 
     fn end_turn(&mut self) -> Result<()> {
         if let Some((setting, answer)) = self.answer.take() {
+            let answer = self.engine.store()?.erased_quotes(&setting.session)?.without(&answer);
             self.events
                 .push(Event { at: setting.at, ..self.source(&setting).stop(self.engine, &answer, false)? });
         }

@@ -12,10 +12,22 @@ use serde_json::{Map, Value, json};
 use super::Time;
 
 /// The names of the ledger's fields.
-const FIELDS: [&str; 7] =
-    ["sources", "cite", "source_path", "edited_at", "notified", "repeated", "last_said"];
+const FIELDS: [&str; 8] =
+    ["sources", "cite", "source_path", "edited_at", "notified", "repeated", "last_said", "said_again_in"];
 /// A caller's metadata that has one of those names is stored under this key.
 const SHADOWED: &str = "pmb.shadowed";
+
+/// A note remembers this many of the turns that repeated it.
+const MAX_SAYINGS: usize = 50;
+
+/// The turn in which a memory's words were said. Not every host names its turns, so the time is kept too.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Saying {
+    pub session: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub turn: Option<String>,
+    pub at: Time,
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
@@ -39,6 +51,9 @@ pub struct Ledger {
     pub repeated: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_said: Option<Time>,
+    /// The latest turns in which the user said it again, from which an erasure takes its words too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub said_again_in: Vec<Saying>,
 }
 
 /// Removes a field if it has pmb's own form. Any other value came from a caller of an earlier release.
@@ -62,6 +77,7 @@ impl Ledger {
             notified: take(stored, "notified").unwrap_or(false),
             repeated: take(stored, "repeated"),
             last_said: take(stored, "last_said"),
+            said_again_in: take(stored, "said_again_in").unwrap_or_default(),
         };
         if let Some(Value::Object(shadowed)) = stored.shift_remove(SHADOWED) {
             stored.extend(shadowed);
@@ -90,6 +106,11 @@ impl Ledger {
             shown.extend(own);
         }
         shown
+    }
+
+    pub fn add_saying(&mut self, saying: Saying) {
+        self.said_again_in.push(saying);
+        self.said_again_in.drain(..self.said_again_in.len().saturating_sub(MAX_SAYINGS));
     }
 
     pub fn sources(&self) -> &[String] {

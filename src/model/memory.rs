@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::ledger::Saying;
 use super::{Annotations, Ledger, Time, named_enum, new_ulid};
 
 named_enum! {
@@ -149,6 +150,8 @@ pub const PROMPT: &str = "prompt";
 
 /// The `source` of a memory that was merged from others.
 pub const CONSOLIDATE: &str = "consolidate";
+/// The `source` of the user's profile.
+pub const PROFILE: &str = "profile";
 
 named_enum! {
     /// How far `consolidate` has come with a note.
@@ -263,6 +266,22 @@ impl Memory {
     /// Whether pmb wrote the memory from a session's journal.
     pub fn is_journaled(&self) -> bool {
         self.provenance.source.as_deref() == Some(AUTOWRITE) || matches!(self.kind, Kind::Session | Kind::Fix)
+    }
+
+    /// Whether the memory is a record of what was said or done in its session, and not a note on it. Such a
+    /// record goes when the session is pruned, and loses the words that are erased from its turn.
+    pub fn is_record_of_session(&self) -> bool {
+        self.is_journaled() || matches!(self.kind, Kind::Message | Kind::Evidence)
+    }
+
+    /// The turn that the memory comes from, and those that said it again.
+    pub fn sayings(&self) -> Vec<Saying> {
+        let first = self.provenance.session.clone().map(|session| Saying {
+            session,
+            turn: self.provenance.turn.clone(),
+            at: self.created_at,
+        });
+        first.into_iter().chain(self.ledger.said_again_in.iter().cloned()).collect()
     }
 
     /// The end of the ULID, which every command and tool accepts in place of the whole.

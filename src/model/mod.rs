@@ -2,7 +2,7 @@
 
 pub mod annotations;
 pub mod journal;
-mod ledger;
+pub mod ledger;
 pub mod line;
 pub mod memory;
 mod refusal;

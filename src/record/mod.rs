@@ -3,6 +3,7 @@
 
 mod clean;
 mod commit;
+mod erase;
 mod forget;
 mod keyed;
 pub mod policy;
@@ -13,9 +14,8 @@ mod trust;
 
 use anyhow::Result;
 
-pub use forget::{
-    add_derived, archive, copies_of, drop_passage, erase, erase_one, erase_sessions, restore, retire,
-};
+pub use erase::{Cuts, Mentions, Reach, erase, erase_exactly, erase_one};
+pub use forget::{archive, drop_passage, restore, retire};
 pub use trust::{Actor, objection};
 
 use commit::{Change, commit};

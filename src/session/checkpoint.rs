@@ -58,12 +58,13 @@ fn render(engine: &Engine, source: &Source, said: Said) -> Result<String> {
 /// still holds all of it.
 pub fn save(engine: &Engine, source: &Source, file: &Path) -> Result<()> {
     let mut transcript = Transcript::open(source.host, file)?;
+    let erased = engine.store()?.erased_quotes(&source.session)?;
     let mut pages = VecDeque::from([String::new()]);
     while let Some(said) = transcript.next() {
         if engine.config.excludes(&engine.paths, &transcript.setting.folder) {
             continue;
         }
-        let text = safe::printable(&render(engine, source, said)?) + "\n\n";
+        let text = safe::printable(&erased.without(&render(engine, source, said)?)) + "\n\n";
         let mut rest = text.trim_start();
         while !rest.is_empty()
             && let Some(page) = pages.back_mut()

@@ -238,6 +238,7 @@ pub fn add_transcript(engine: &Engine, last: &Event, file: &Path) -> Result<()> 
     let said: Vec<_> = transcript.collect();
     let redactor = engine.redactor()?;
     engine.store()?.write(|| {
+        let erased = engine.store()?.erased_quotes(&last.session)?;
         let mut draft = Draft::open(engine, last, &engine.place(&last.folder)?)?;
         let mut requests = said.iter().filter_map(|said| match said {
             Said::Prompt(text)
@@ -249,11 +250,11 @@ pub fn add_transcript(engine: &Engine, last: &Event, file: &Path) -> Result<()> 
         });
         if let Some(request) = requests.next() {
             draft.summary.request.clear();
-            draft.summary.add_request(&redactor.clean_and_shorten(request, 1000));
+            draft.summary.add_request(&erased.without(&redactor.clean_and_shorten(request, 1000)));
         }
         for said in &said {
             if let Said::Answer(answer) = said {
-                draft.summary.add_answer(&redactor.clean_and_shorten(answer, 4000));
+                draft.summary.add_answer(&erased.without(&redactor.clean_and_shorten(answer, 4000)));
             }
         }
         if draft.summary.ended_at.is_none() && matches!(said.last(), Some(Said::Answer(_))) {

@@ -49,12 +49,4 @@ impl Store {
         self.run("DELETE FROM checkpoint_pages WHERE session = ?", [session])?;
         self.run("DELETE FROM checkpoints WHERE session = ?", [session]).map(drop)
     }
-
-    pub(super) fn erase_checkpoints_quoting(&self, text: &str) -> Result<()> {
-        let sql = "SELECT DISTINCT session FROM checkpoint_pages WHERE instr(lower(text), lower(?))";
-        for session in self.all(sql, [text], |row| row.get::<_, String>(0))? {
-            self.delete_checkpoint(&session)?;
-        }
-        Ok(())
-    }
 }

@@ -105,11 +105,6 @@ impl Store {
             .map(drop)
     }
 
-    pub fn erase_session(&self, session: &str) -> Result<()> {
-        self.run("DELETE FROM journal WHERE session = ?", [session])?;
-        self.delete_checkpoint(session)
-    }
-
     pub fn has_event(&self, session: &str, call: &str) -> Result<bool> {
         Ok(self
             .value::<bool>("SELECT 1 FROM journal WHERE session = ? AND call = ?", [session, call])?
@@ -122,19 +117,6 @@ impl Store {
 
     pub fn settle_event(&self, id: i64, entry: &str) -> Result<()> {
         self.run("UPDATE journal SET entry = ? WHERE id = ?", params![entry, id]).map(drop)
-    }
-
-    pub fn erase_turn(&self, session: &str, entry: &str) -> Result<()> {
-        self.run("DELETE FROM journal WHERE session = ? AND entry = ?", [session, entry]).map(drop)
-    }
-
-    /// Deletes the events and notes that quote `text`.
-    pub fn erase_quotes(&self, text: &str) -> Result<()> {
-        let quoted = serde_json::to_string(text)?;
-        self.run("DELETE FROM journal WHERE instr(lower(what), lower(?))", [&quoted[1..quoted.len() - 1]])?;
-        self.erase_checkpoints_quoting(text)?;
-        self.run("DELETE FROM feedback WHERE instr(lower(query), lower(?))", [text])?;
-        self.run("UPDATE surfaces SET note = NULL WHERE instr(lower(note), lower(?))", [text]).map(drop)
     }
 
     pub fn journal_size(&self) -> Result<u32> {

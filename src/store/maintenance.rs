@@ -43,6 +43,7 @@ impl Store {
 
     /// Rewrites the file, so that no free page or WAL frame holds deleted text.
     pub fn wipe_deleted(&self) -> Result<()> {
+        self.write(|| self.delete_references_to_erased())?;
         self.db.execute_batch("PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; VACUUM")?;
         // SQLite does not wait for another process's checkpoint.
         let deadline = crate::sys::deadline::Deadline::after(std::time::Duration::from_secs(5));

@@ -307,22 +307,11 @@ impl Store {
         Ok(changes)
     }
 
-    /// Lists the work logged under a memory, the memories whose metadata names it and, with `by_text`,
-    /// those that contain its text.
-    pub fn quoting(&self, memory: &Memory, by_text: bool) -> Result<Vec<Memory>> {
-        let condition = "id <> ? AND (parent = ? AND kind = 'activity' OR instr(metadata, ?) OR ? AND instr(lower(text || coalesce(metadata, '')), lower(?)))";
-        self.memories(
-            condition,
-            params![memory.id, memory.ulid, memory.ulid, by_text, memory.text.trim_end_matches('.')],
-        )
-    }
-
-    /// Deletes a memory and what refers to it, leaving a tombstone.
+    /// Deletes a memory, leaving a tombstone. `erasing.rs` deletes what else refers to it.
     pub fn erase(&self, memory: &Memory) -> Result<()> {
         let tombstone = format!("INSERT INTO tombstones VALUES (({NEXT_SEQ}), ?, ?, ?, ?)");
         self.run(&tombstone, params![memory.id, memory.ulid, erasure_digest(memory), Time::now()])?;
-        self.run("DELETE FROM duplicates WHERE ? IN (kept, other)", [&memory.ulid])?;
-        for table in ["memories", "surfaces", "follow_through", "feedback", "undo"] {
+        for table in ["memories", "follow_through"] {
             self.run(&format!("DELETE FROM {table} WHERE ulid = ?"), [&memory.ulid])?;
         }
         Ok(())

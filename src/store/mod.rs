@@ -3,6 +3,7 @@
 mod checkpoints;
 mod copies;
 mod duplicates;
+mod erasing;
 mod feedback;
 mod foreign;
 mod journal;

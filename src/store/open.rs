@@ -47,6 +47,9 @@ impl Store {
                 !paths.archived_workspaces().join(name).exists(),
                 "the workspace {name} is archived; run `pmb workspace restore {name}`"
             );
+            if let Some(file) = crate::config::own_files::foreign_file_in_spool(&paths.workspace) {
+                anyhow::bail!("{} is not pmb's; move it, or give the workspace another name", file.display());
+            }
             create(&path, patience).and_then(|()| connect(&path, access, patience))
         };
         Ok(Self {

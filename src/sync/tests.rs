@@ -73,7 +73,7 @@ impl Device {
     }
 
     fn erase(&self, ulid: &str) {
-        record::erase(&self.engine, USER, &mut vec![self.get(ulid).unwrap()]).unwrap();
+        record::erase(&self.engine, USER, &[self.get(ulid).unwrap()]).unwrap();
     }
 
     fn history(&self, ulid: &str) -> Vec<Memory> {

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use crate::engine::Engine;
 use crate::model::journal::{Event, Happening, Taught};
+use crate::model::ledger::Saying;
 use crate::model::memory::PROMPT;
 use crate::model::time::MINUTE;
 use crate::model::{Annotations, Kind, Memory, Origin, Provenance, Scope, Time};
@@ -104,6 +105,11 @@ fn keep(engine: &Engine, event: &Event, taught: &Taught) -> Result<Option<Kept>>
             let saved = record::update(engine, record::Actor::Writing(Origin::User), &old, |lesson| {
                 lesson.ledger.repeated = Some(lesson.ledger.repeated.unwrap_or(0) + 1);
                 lesson.ledger.last_said = Some(event.at);
+                lesson.ledger.add_saying(Saying {
+                    session: event.session.clone(),
+                    turn: event.turn.clone(),
+                    at: event.at,
+                });
                 lesson.importance = ((lesson.importance + STRENGTHENING).min(1.0) * 100.0).round() / 100.0;
                 // The user vouches for a stored lesson only by repeating its very words.
                 if is_twin && taught.is_sure {

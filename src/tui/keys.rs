@@ -81,7 +81,10 @@ fn save(state: &mut State) {
 
 fn act_on_memory(state: &mut State, letter: char) {
     let Some(view) = state.selected().and_then(Row::memory) else { return };
-    let ulid = view.ulid.clone();
+    let (ulid, is_pinned, is_enforced) = (view.ulid.clone(), view.pinned, view.enforced);
+    if matches!((state.tab, letter), (_, 'd') | (Tab::Lessons, 'g')) && !state.confirms(letter, &ulid) {
+        return;
+    }
     let pin = |pinned| EditMemory { id: ulid.clone(), pinned: Some(pinned), ..EditMemory::default() };
     let decide = |ruling| Decide { id: ulid.clone(), ruling };
     let is_changed = match (state.tab, letter) {
@@ -89,11 +92,11 @@ fn act_on_memory(state: &mut State, letter: char) {
         (_, 't') => return begin_editing(state, Focus::Tags),
         (_, 'd') => state.change(Forget(vec![ulid.clone()]), "Archived. u brings it back."),
         (Tab::Memories, 'r') => state.change(Restore(vec![ulid.clone()]), "Restored."),
-        (Tab::Memories, 'p') if view.pinned => state.change(pin(false), "Unpinned."),
+        (Tab::Memories, 'p') if is_pinned => state.change(pin(false), "Unpinned."),
         (Tab::Memories, 'p') => state.change(pin(true), "Pinned."),
         (Tab::Lessons, 'y') => state.change(decide(Ruling::Approve), "Approved."),
         (Tab::Lessons, 'g') => state.change(decide(Ruling::Promote), "It holds in every project now."),
-        (Tab::Lessons, 'f') if view.enforced => {
+        (Tab::Lessons, 'f') if is_enforced => {
             state.change(decide(Ruling::Enforce(false)), "It only advises now.")
         }
         (Tab::Lessons, 'f') => state.change(decide(Ruling::Enforce(true)), "Enforced."),
@@ -146,6 +149,7 @@ pub fn press(state: &mut State, key: KeyEvent) {
     let is_control = key.modifiers == KeyModifiers::CONTROL;
     let before = (state.tab, state.project, state.kind, state.archived, state.search.text.len());
     state.status.clear();
+    state.warned.take_if(|(letter, _)| key.code != KeyCode::Char(*letter));
     match (state.focus, key.code) {
         (_, KeyCode::Char('c')) if is_control => state.has_quit = true,
         (Focus::Text | Focus::Tags, KeyCode::Enter) => save(state),

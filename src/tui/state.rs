@@ -12,6 +12,7 @@ use crate::ops::dispatch::{Caller, Handles};
 use crate::ops::duplicates::pairs::{Dedupe, PairView};
 use crate::ops::lessons::{find::CountedLesson, review::Waiting};
 use crate::ops::memories::forget::Restore;
+use crate::ops::memories::sharing::TeamWarning;
 use crate::ops::memories::show::{Details, Show};
 use crate::ops::view::MemoryView;
 
@@ -86,6 +87,8 @@ pub struct State {
     pub detail: Option<Details>,
     pub status: String,
     pub undo: Option<Undo>,
+    /// The key and the memory of which the status line has just warned.
+    pub warned: Option<(char, String)>,
     pub has_quit: bool,
 }
 
@@ -107,6 +110,7 @@ impl State {
             detail: None,
             status: String::new(),
             undo: None,
+            warned: None,
             has_quit: false,
         };
         let known = state.call(ChooseProject {})?;
@@ -151,6 +155,18 @@ impl State {
         self.status = outcome.as_ref().map_or_else(|error| format!("{error:#}"), |_| done.to_owned());
         self.loaded.clear();
         outcome.is_ok()
+    }
+
+    /// Whether a key may take a memory from the team. Its first press only shows the warning.
+    pub fn confirms(&mut self, letter: char, ulid: &str) -> bool {
+        let press = Some((letter, ulid.to_owned()));
+        if self.warned.take() == press {
+            return true;
+        }
+        let Ok(Some(warning)) = self.call(TeamWarning(vec![ulid.to_owned()])) else { return true };
+        self.status = format!("Press {letter} again to go on. {warning}");
+        self.warned = press;
+        false
     }
 
     pub fn take_back(&mut self, undo: Undo) {

@@ -129,7 +129,7 @@ fn repair_salvages_a_damaged_store_and_keeps_the_file() {
     for has_snapshot in [false, true] {
         let home = filled(1000);
         let secret = home.add(&["fact", "The quokka deal closes in May."]);
-        home.session("s").prompt("why does it say: The quokka deal closes in May?");
+        home.session("s").prompt("Remember: the quokka deal closes in May.");
         has_snapshot.then(|| home.run(&["snapshot", "create"]));
         home.run(&["forget", "--hard", &secret]);
         home.lock_store().execute_batch("COMMIT; PRAGMA wal_checkpoint(TRUNCATE)").unwrap();

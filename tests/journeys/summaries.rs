@@ -128,6 +128,8 @@ fn a_large_conversation_is_saved_redacted_and_read_in_pages() {
     assert_has(&client.refusal("load_checkpoint", json!({"page": 9999})), &["from 1 to"]);
     assert_has(&home.session("a").start("compact"), &["load_checkpoint"]);
 
-    home.run(&["forget", "--hard", &home.add(&["fact", "Step 150. é word"])]);
+    let told = home.run(&["forget", "--hard", &home.add(&["fact", "Step 150. é word"])]);
+    assert_has(&told, &["pmb prune --session a"]);
+    home.run(&["prune", "--session", "a"]);
     assert_eq!(home.files_with("Step 150."), [] as [std::path::PathBuf; 0]);
 }

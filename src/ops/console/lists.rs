@@ -11,6 +11,7 @@ use crate::ops::duplicates::pairs::{PairView, pair_views};
 use crate::ops::lessons::find::{CountedLesson, Lessons};
 use crate::ops::lessons::review::{Review, Waiting};
 use crate::ops::memories::recall::search;
+use crate::ops::memories::sharing::TeamLoss;
 use crate::ops::memories::show::{Details, Show};
 use crate::ops::view::MemoryView;
 use crate::ops::{Context, Effect, Operation, check_limit, defaults};
@@ -102,6 +103,9 @@ pub struct Inspected {
     pub details: Details,
     /// The memories that pmb derived this one from.
     pub sources: Vec<MemoryView>,
+    /// What teammates lose if the memory is forgotten or kept from them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub team_warning: Option<String>,
     pub entities: Vec<Entity>,
 }
 
@@ -124,7 +128,9 @@ impl Operation for Inspect {
                 sources.push(MemoryView::new(context, &source));
             }
         }
-        Ok(Inspected { entities: entities::of(&details.view.memory), details, sources })
+        let loss = TeamLoss::by_archiving(context, std::slice::from_ref(&details.view.memory))?;
+        let team_warning = loss.map(|loss| loss.to_string());
+        Ok(Inspected { entities: entities::of(&details.view.memory), details, sources, team_warning })
     }
 }
 

@@ -1,7 +1,5 @@
 //! Forgetting and restoring.
 
-use std::path::PathBuf;
-
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
@@ -51,36 +49,6 @@ fn change_all(
         Ok(MemoryView::new(context, &change(&context.engine, context.actor(), memory)?.memory))
     });
     context.engine.store()?.write(|| changed.collect())
-}
-
-/// The named memories, with every value that a named key has had.
-fn named_with_history(context: &Context, ids: &[String]) -> Result<Vec<Memory>> {
-    let mut memories = memories_named(context, ids)?;
-    let scope = context.place("")?.scope();
-    for key in ids {
-        memories.extend(record::history(context.engine.store()?, key, &scope)?);
-    }
-    Ok(memories)
-}
-
-/// What [`Forget`] or, with `hard`, [`Erase`] would take.
-pub struct Preview {
-    pub ids: Vec<String>,
-    pub hard: bool,
-}
-
-impl Operation for Preview {
-    const EFFECT: Effect = Effect::Read;
-    type Output = Vec<MemoryView>;
-
-    fn run(self, context: &Context) -> Result<Self::Output> {
-        if !self.hard {
-            return Ok(MemoryView::all(context, &memories_named(context, &self.ids)?));
-        }
-        let mut memories = named_with_history(context, &self.ids)?;
-        record::add_derived(context.engine.store()?, context.actor(), &mut memories)?;
-        Ok(MemoryView::all(context, &memories))
-    }
 }
 
 pub struct Forget(pub Vec<String>);
@@ -173,29 +141,5 @@ impl Operation for Matching {
             });
         }
         Ok(MemoryView::all(context, &memories))
-    }
-}
-
-pub struct Erase(pub Vec<String>);
-
-#[derive(Serialize)]
-pub struct Erased {
-    pub erased: Vec<String>,
-    /// Memories that someone wrote, and that quote an erased one.
-    pub quoted_in: Vec<String>,
-    /// Backups and exports under pmb's home that still have one of them.
-    pub copies: Vec<PathBuf>,
-}
-
-impl Operation for Erase {
-    const EFFECT: Effect = Effect::Destructive;
-    type Output = Erased;
-
-    fn run(self, context: &Context) -> Result<Erased> {
-        let mut memories = named_with_history(context, &self.0)?;
-        let quoted_in = record::erase(&context.engine, context.actor(), &mut memories)?;
-        crate::reminders::write_pending(&context.engine)?;
-        let copies = record::copies_of(&context.engine, &memories)?;
-        Ok(Erased { erased: memories.into_iter().map(|memory| memory.ulid).collect(), quoted_in, copies })
     }
 }

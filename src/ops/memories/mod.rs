@@ -3,6 +3,7 @@
 pub mod ask;
 pub mod batch;
 pub mod blame;
+pub mod erase;
 pub mod explain;
 pub mod explorations;
 pub mod fixes;
@@ -15,5 +16,6 @@ pub mod profile;
 pub mod recall;
 pub mod record;
 pub mod reminders;
+pub mod sharing;
 pub mod show;
 pub mod update;

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::ops::memories::forget::Forget;
+use crate::ops::memories::sharing::TeamWarning;
 use crate::ops::memories::update::Update;
 use crate::ops::{Context, Effect, Operation};
 
@@ -35,12 +36,18 @@ impl Operation for Pin {
 pub struct Forgotten {
     pub ulid: String,
     pub archived: bool,
+    /// What teammates lose by it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ForgetOne {
     pub ulid: String,
+    /// Only tell whether teammates would lose it.
+    #[serde(default)]
+    pub dry_run: bool,
 }
 
 impl Operation for ForgetOne {
@@ -48,8 +55,11 @@ impl Operation for ForgetOne {
     type Output = Forgotten;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
-        let Self { ulid } = self;
-        Forget(vec![ulid.clone()]).run(context)?;
-        Ok(Forgotten { ulid, archived: true })
+        let Self { ulid, dry_run } = self;
+        let warning = TeamWarning(vec![ulid.clone()]).run(context)?;
+        if !dry_run {
+            Forget(vec![ulid.clone()]).run(context)?;
+        }
+        Ok(Forgotten { ulid, archived: !dry_run, warning })
     }
 }

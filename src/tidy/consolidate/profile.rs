@@ -11,7 +11,7 @@ use crate::model::{Kind, Memory, Origin, Scope, Time, stable_hash};
 use crate::store::Filter;
 use crate::text::shorten;
 
-pub const SOURCE: &str = "profile";
+pub const SOURCE: &str = crate::model::memory::PROFILE;
 const MAX_PREFERENCES: usize = 20;
 const MIN_WORK: usize = 3;
 
