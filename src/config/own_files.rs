@@ -14,12 +14,14 @@ pub const REMINDERS_TITLE: &str = "# Due reminders";
 const START_BYTES: u64 = 64 << 10;
 const STORE_FILES: [&str; 4] = ["memory.db", "memory.db-wal", "memory.db-shm", "memory.db-journal"];
 /// These files of a workspace are known by their names alone.
-const NAMED_FILES: [&str; 12] = [
+const NAMED_FILES: [&str; 14] = [
     "audit.log",
     "audit.old.log",
     "bilingual",
+    "faults.cleared.log",
     "faults.log",
     "faults.old.log",
+    "faults.unlogged",
     "governance.toml",
     "lexicon",
     "pmb.sock",

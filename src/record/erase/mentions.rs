@@ -81,7 +81,7 @@ fn copies(engine: &Engine, erased: &[Memory], patterns: &BTreeSet<String>) -> Re
 
 /// Drops the logged faults that quote one of the texts, as an error's message may.
 pub(super) fn clear_fault_logs(engine: &Engine, texts: &[String]) -> Result<()> {
-    for name in ["faults.log", "faults.old.log"] {
+    for name in ["faults.log", "faults.old.log", "faults.cleared.log"] {
         let log = engine.paths.workspace.join(name);
         let Ok(bytes) = std::fs::read(&log) else { continue };
         let words = searcher(&patterns(texts.iter().map(String::as_str))?)?;
