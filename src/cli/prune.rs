@@ -33,12 +33,23 @@ pub struct Prune {
 }
 
 fn describe(pruned: &Pruned, is_done: bool) -> String {
-    let (deleted, erased) =
-        if is_done { ("Deleted", "Erased with them") } else { ("Would delete", "Would erase with them") };
-    let amount = count(pruned.summaries.len() + pruned.without_summary, "session", "sessions");
-    let mut lines = vec![format!("{deleted} {amount}."), sessions::list(&pruned.summaries, "")];
+    let verb = if is_done { "Deleted" } else { "Would delete" };
+    let amount = count(pruned.summaries.len(), "session", "sessions");
+    format!("{verb} {amount}.\n{}", sessions::list(&pruned.summaries, ""))
+}
+
+/// Tells what goes besides the listed sessions, and what stays. This goes to stderr, since scripts read the list.
+fn tell_of_the_rest(pruned: &Pruned, is_done: bool) {
+    let verb = if is_done { "Also erased" } else { "Would also erase" };
+    let mut lines = Vec::new();
+    if pruned.without_summary > 0 {
+        lines.push(format!(
+            "{verb} {} without a summary.",
+            count(pruned.without_summary, "session", "sessions")
+        ));
+    }
     if !pruned.records.is_empty() {
-        lines.push(report(erased, &pruned.records, ""));
+        lines.push(report(verb, &pruned.records, ""));
     }
     lines.extend(pruned.team_loss.as_ref().map(ToString::to_string));
     if is_done {
@@ -47,8 +58,9 @@ fn describe(pruned: &Pruned, is_done: bool) -> String {
         lines.push(report("With --yes it would also erase", &pruned.left, ""));
     }
     lines.extend(pruned.copies.iter().map(|file| still_in(file.display())));
-    lines.retain(|line| !line.is_empty());
-    lines.join("\n")
+    for line in lines {
+        print::warn(&line);
+    }
 }
 
 impl Prune {
@@ -67,11 +79,17 @@ impl Prune {
             let found = prune::Prune { dry_run: true, ..prune.clone() }.run(&app.context(Access::Write)?)?;
             if !found.records.is_empty() {
                 print::text(&describe(&found, false))?;
+                tell_of_the_rest(&found, false);
                 if !print::confirm("Do it now?") {
                     return Ok(());
                 }
             }
         }
-        app.call(prune, |pruned| describe(pruned, !dry_run))
+        let context = app.context(Access::Write)?;
+        let pruned = prune.run(&context)?;
+        app.print(&pruned, |pruned| describe(pruned, !dry_run))?;
+        tell_of_the_rest(&pruned, !dry_run);
+        super::index_after_write(&context.engine);
+        Ok(())
     }
 }

@@ -11,7 +11,7 @@ use crate::sys::files;
 /// The file with the due reminders starts with this line.
 pub const REMINDERS_TITLE: &str = "# Due reminders";
 /// A store has its schema within this many bytes of its start.
-const START_BYTES: u64 = 64 << 10;
+const START_BYTES: u64 = 1 << 20;
 const STORE_FILES: [&str; 4] = ["memory.db", "memory.db-wal", "memory.db-shm", "memory.db-journal"];
 /// These files of a workspace are known by their names alone.
 const NAMED_FILES: [&str; 14] = [

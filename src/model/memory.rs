@@ -150,6 +150,8 @@ pub const PROMPT: &str = "prompt";
 
 /// The `source` of a memory that was merged from others.
 pub const CONSOLIDATE: &str = "consolidate";
+/// The `source` of a draft that pmb made of a request that came up in several sessions.
+pub const REPEATED_REQUEST: &str = "repeated-request";
 /// The `source` of the user's profile.
 pub const PROFILE: &str = "profile";
 

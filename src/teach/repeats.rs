@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use crate::engine::Engine;
 use crate::model::journal::Event;
+use crate::model::memory::REPEATED_REQUEST;
 use crate::model::{Kind, Memory, Origin, Provenance, Scope};
 use crate::record;
 use crate::store::{Filter, Shelf};
@@ -13,7 +14,6 @@ use crate::text::analyze::{terms, words};
 use crate::text::marks::{self, CHORE, PASSING, WONDERING};
 use crate::text::typed;
 
-const SOURCE: &str = "repeated-request";
 /// The store keeps the id of the last prompt that has been examined under this key.
 const MARK: &str = "repeats_to";
 const SESSIONS: usize = 3;
@@ -107,7 +107,10 @@ fn propose_in(engine: &Engine, project: Option<String>, prompts: &[&Event]) -> R
             project: project.clone(),
             created_at: request.event.at,
             draft: true,
-            provenance: Provenance { source: Some(SOURCE.to_owned()), ..request.event.provenance(None) },
+            provenance: Provenance {
+                source: Some(REPEATED_REQUEST.to_owned()),
+                ..request.event.provenance(None)
+            },
             ..Memory::new(Kind::Lesson, request.text, Origin::User)
         };
         let is_known =

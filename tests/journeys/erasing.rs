@@ -151,7 +151,10 @@ fn prune_leaves_no_byte_of_a_session_and_keeps_its_notes() {
     let blog = home.repository("blog");
     home.session("elsewhere").fire("auto-recall", json!({"cwd": blog, "prompt": "Repaint the gondola page"}));
 
-    assert_has(&home.run(&["prune", "--keep", "0", "--dry-run"]), &["Would delete 3 sessions", "2 memories"]);
+    assert_has(
+        &all_output(&home, &["prune", "--keep", "0", "--dry-run"]),
+        &["Would delete 1 session", "2 sessions without a summary", "Mend the pager"],
+    );
     home.run(&["prune", "--keep", "0"]);
     assert_eq!(home.files_with("zeppelin"), NOWHERE);
     assert_eq!(home.export().len(), 1);
@@ -168,7 +171,7 @@ fn prune_takes_fixes_only_with_consent() {
         agent.edit("cart.py", "import decimal");
         agent.shell("pytest", "3 passed");
         agent.stop();
-        let told = home.run(&[&["prune", "--keep", "0"], flags].concat());
+        let told = all_output(&home, &[&["prune", "--keep", "0"], flags].concat());
         assert_eq!(home.texts("fix").len(), fixes_left);
         assert_eq!(told.matches("pmb forget --hard --yes").count(), fixes_left);
     }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
+use crate::model::memory::REPEATED_REQUEST;
 use crate::model::time::DAY;
 use crate::model::{Kind, Memory, Scope, Time};
 use crate::ops::memories::sharing::TeamLoss;
@@ -149,7 +150,10 @@ fn reach(context: &Context, due: &Due) -> Result<Reach> {
             if is_protected || memory.pinned || memory.was_reworded() || memory.kind == Kind::Session {
                 continue;
             }
-            if memory.kind == Kind::Fix || memory.draft {
+            // Such a draft is only a copy of a prompt, which nobody asked pmb to keep.
+            if memory.draft && memory.provenance.source.as_deref() == Some(REPEATED_REQUEST) {
+                records.push(memory);
+            } else if memory.kind == Kind::Fix || memory.draft {
                 lasting.push(memory);
             } else if memory.is_record_of_session() {
                 records.push(memory);
