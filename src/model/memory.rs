@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::ledger::Saying;
 use super::{Annotations, Ledger, Time, named_enum, new_ulid};
 
 named_enum! {
@@ -153,6 +154,10 @@ pub const MEMD_CLEANED: &str = "memd-cleaned";
 
 /// The `source` of a memory that was merged from others.
 pub const CONSOLIDATE: &str = "consolidate";
+/// The `source` of a draft that pmb made of a request that came up in several sessions.
+pub const REPEATED_REQUEST: &str = "repeated-request";
+/// The `source` of the user's profile.
+pub const PROFILE: &str = "profile";
 
 named_enum! {
     /// How far `consolidate` has come with a note.
@@ -296,6 +301,22 @@ impl Memory {
         may_be_entry
             && self.superseded_by.is_none()
             && self.archived_at.is_some_and(|at| at.0 % super::time::HOUR == 0)
+    }
+
+    /// Whether the memory is a record of what was said or done in its session, and not a note on it. Such a
+    /// record goes when the session is pruned, and loses the words that are erased from its turn.
+    pub fn is_record_of_session(&self) -> bool {
+        self.is_journaled() || matches!(self.kind, Kind::Message | Kind::Evidence)
+    }
+
+    /// The turn that the memory comes from, and those that said it again.
+    pub fn sayings(&self) -> Vec<Saying> {
+        let first = self.provenance.session.clone().map(|session| Saying {
+            session,
+            turn: self.provenance.turn.clone(),
+            at: self.created_at,
+        });
+        first.into_iter().chain(self.ledger.said_again_in.iter().cloned()).collect()
     }
 
     /// The end of the ULID, which every command and tool accepts in place of the whole.

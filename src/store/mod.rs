@@ -2,6 +2,7 @@
 
 mod checkpoints;
 mod duplicates;
+mod erasing;
 mod feedback;
 mod fence;
 mod foreign;

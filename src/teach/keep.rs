@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use crate::engine::Engine;
 use crate::model::journal::{Event, Happening, Taught};
+use crate::model::ledger::Saying;
 use crate::model::memory::PROMPT;
 use crate::model::time::MINUTE;
 use crate::model::{Annotations, Kind, Memory, Origin, Provenance, Time};
@@ -87,6 +88,11 @@ fn keep(engine: &Engine, event: &Event, taught: &Taught) -> Result<Option<Kept>>
             let saved = record::update(engine, record::Actor::Writing(Origin::User), &old, |lesson| {
                 lesson.ledger.repeated = Some(lesson.ledger.repeated.unwrap_or(0) + 1);
                 lesson.ledger.last_said = Some(event.at);
+                lesson.ledger.add_saying(Saying {
+                    session: event.session.clone(),
+                    turn: event.turn.clone(),
+                    at: event.at,
+                });
                 lesson.importance = ((lesson.importance + STRENGTHENING).min(1.0) * 100.0).round() / 100.0;
                 // Words typed in one project do not vouch for a global lesson.
                 if taught.is_sure && lesson.project == memory.project {
