@@ -77,22 +77,25 @@ fn author() -> Option<String> {
     Some(String::from_utf8_lossy(&name).trim().to_owned()).filter(|name| !name.is_empty())
 }
 
-fn passphrase(is_new: bool) -> Result<String> {
-    if let Some(given) = std::env::var("PMB_SYNC_KEY").ok().filter(|key| !key.is_empty()) {
+/// Returns `None` if pmb is to make a passphrase for a new remote.
+fn given_passphrase(is_new: bool) -> Result<Option<String>> {
+    let given = std::env::var("PMB_SYNC_KEY").ok().filter(|key| !key.is_empty());
+    if given.is_some() || is_new {
         return Ok(given);
-    } else if !is_new {
-        return print::ask("The remote's passphrase:")
-            .context("give the remote's passphrase in PMB_SYNC_KEY");
     }
-    let made = secret::new_token()?;
-    print::warn(&format!(
-        "the passphrase is {made}\nKeep it: other devices need it, and nothing can be read without it."
-    ));
-    Ok(made)
+    print::ask("The remote's passphrase:").context("give the remote's passphrase in PMB_SYNC_KEY").map(Some)
+}
+
+struct Joined {
+    remote: Remote,
+    /// Nothing that this device has noted under the remote's name holds for this place.
+    is_new_place: bool,
+    /// A file service has put another device's setup in place of ours, so nobody can read the batches sent so far.
+    has_new_key: bool,
 }
 
 impl Init {
-    fn remote(mut self, context: &ops::Context) -> Result<(Remote, bool)> {
+    fn join(mut self, context: &ops::Context) -> Result<Joined> {
         let paths = &context.engine.paths;
         let name = self.name.unwrap_or_else(|| if self.team { "team" } else { "personal" }.to_owned());
         ensure!(
@@ -119,17 +122,26 @@ impl Init {
             ensure!((1..=100).contains(&author.trim().len()), "the author's name takes 1 to 100 bytes");
             Some(Team {
                 author: author.trim().to_owned(),
-                projects: project_ids(context, &self.projects)?,
+                projects: project_ids(context, &self.projects)?.into_iter().collect(),
                 kinds: self.kinds,
             })
         } else {
             None
         };
-        let remote = Remote::join(name, objects, &passphrase(is_teams.is_none())?, team)?;
-        if is_teams.is_none() {
+        let given = given_passphrase(is_teams.is_none())?;
+        let passphrase = given.clone().map_or_else(secret::new_token, Ok)?;
+        let (remote, is_first) = Remote::join(name, objects, &passphrase, team)?;
+        if given.is_none() {
+            print::warn(&format!(
+                "the passphrase is {passphrase}\nKeep it: other devices need it, and nothing can be read without it."
+            ));
+        }
+        if is_first {
             print::warn(&format!("no device has used {} yet, so this starts a new remote", remote.objects));
         }
-        Ok((remote, old.is_none() || is_teams.is_none()))
+        let is_new_place = old.is_none() || is_teams.is_none();
+        let has_new_key = !is_new_place && old.is_some_and(|old| old.key != remote.key);
+        Ok(Joined { remote, is_new_place, has_new_key })
     }
 }
 
@@ -142,8 +154,11 @@ fn exchange(app: &App, context: &ops::Context, remotes: &[Remote], compacts: boo
         remotes.iter().map(|remote| sync::run(&context.engine, remote, compacts)).partition(Result::is_ok);
     index_after_write(&context.engine);
     let line = |done: &sync::Report| {
-        let rare =
-            [(done.conflicts, "in conflict, with both versions kept"), (done.compacted, "batches compacted")];
+        let rare = [
+            (done.conflicts, "in conflict, with both versions kept"),
+            (done.resent, "sent again, which the remote had lost"),
+            (done.compacted, "batches compacted"),
+        ];
         let rare: String = rare
             .iter()
             .filter(|(count, _)| *count > 0)
@@ -207,7 +222,9 @@ pub fn run(app: &App, action: Option<Sync>) -> Result<()> {
         let (mut remote, ids) =
             (Remote::named(paths, Some(&choice.remote))?, project_ids(context, &choice.projects)?);
         let team = remote.team.as_mut().context("a personal remote gets every project")?;
-        team.projects.retain(|id| !ids.contains(id));
+        for id in &ids {
+            team.projects.remove(id);
+        }
         if shares {
             team.projects.extend(ids);
         }
@@ -216,9 +233,9 @@ pub fn run(app: &App, action: Option<Sync>) -> Result<()> {
     match action {
         None => exchange(app, context, &Remote::all(paths)?, false),
         Some(Sync::Init(init)) => {
-            let (remote, is_new) = init.remote(context)?;
-            sync::adopt(&context.engine, &remote, is_new)
-                .and_then(|()| exchange(app, context, &[remote], false))
+            let Joined { remote, is_new_place, has_new_key } = init.join(context)?;
+            sync::adopt(&context.engine, &remote, is_new_place)?;
+            exchange(app, context, &[remote], has_new_key)
         }
         Some(Sync::Status) => status(app, context),
         Some(Sync::Compact { remote: None }) => exchange(app, context, &Remote::all(paths)?, true),

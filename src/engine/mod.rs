@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use jiff::tz::TimeZone;
 
-pub use project::{Place, name_key};
+pub use project::{PEER_KEY, Place, name_key};
 
 use crate::config::{Config, Paths, keys};
 use crate::embed::Encoders;

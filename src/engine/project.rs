@@ -1,7 +1,8 @@
 //! Finds the project that a folder or a name belongs to.
 //!
 //! A project is known by keys: `clone:` (one clone on this disk), `git:` (its remote), `root:` (its
-//! first commit), `path:` (its folder) and `name:` (nothing but a name that someone gave).
+//! first commit), `path:` (its folder), `name:` (nothing but a name that someone gave) and `peer:` (what a
+//! device calls it in sync).
 
 use std::path::{Path, PathBuf};
 
@@ -15,6 +16,7 @@ use crate::sys::git::{Checkout, Identity};
 
 /// The kinds of key that can name a project in an export, best first.
 const PORTABLE_KEYS: [&str; 4] = ["git:", "root:", "path:", "name:"];
+pub const PEER_KEY: &str = "peer:";
 /// A local clone is followed back to its source through at most this many clones.
 const MAX_CLONE_HOPS: usize = 4;
 
@@ -242,5 +244,6 @@ fn kin(
         None => None,
     };
     let by_folder = holder_if(store, folder, was_no_repository)?;
-    Ok(by_root.or(by_folder).or(holder_if(store, &name_key(name), |keys| keys.len() == 1)?))
+    let is_only_a_name = |keys: &[String]| keys.iter().filter(|key| !key.starts_with(PEER_KEY)).count() == 1;
+    Ok(by_root.or(by_folder).or(holder_if(store, &name_key(name), is_only_a_name)?))
 }

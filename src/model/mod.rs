@@ -1,6 +1,8 @@
 //! Plain data that every other layer shares.
 
 pub mod annotations;
+pub mod edits;
+pub mod fields;
 pub mod journal;
 mod ledger;
 pub mod line;

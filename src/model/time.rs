@@ -33,8 +33,18 @@ pub fn length(text: &str, usual_unit: i64) -> Option<i64> {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Time(pub i64);
 
+#[cfg(test)]
+thread_local! {
+    /// A test sets this to give its thread a clock of its own.
+    pub static TEST_CLOCK: std::cell::Cell<Option<Time>> = const { std::cell::Cell::new(None) };
+}
+
 impl Time {
     pub fn now() -> Self {
+        #[cfg(test)]
+        if let Some(now) = TEST_CLOCK.get() {
+            return now;
+        }
         Timestamp::now().into()
     }
 

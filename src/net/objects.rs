@@ -1,5 +1,6 @@
 //! Named, immutable objects, in a folder or an S3-compatible bucket.
 
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -14,6 +15,7 @@ use crate::sys::files;
 const MAX_OBJECT_BYTES: u64 = 256 << 20;
 const SIGNED_FOR: Duration = Duration::from_secs(900);
 const TRIES: u32 = 4;
+const IF_NONE_MATCH: &str = "if-none-match";
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -73,10 +75,15 @@ impl S3 {
         Ok((bucket, credentials.context("no credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")?))
     }
 
-    /// Returns `None` if there is no such object. Errors leave out the URL, because it holds a signature.
-    fn send(&self, method: &str, url: &str, body: &[u8]) -> Result<Option<Vec<u8>>> {
+    /// Returns the status and the body. With `only_new`, the server must not replace an object. Errors leave out
+    /// the URL, because it holds a signature.
+    fn request(&self, method: &str, url: &str, body: &[u8], only_new: bool) -> Result<(u16, Vec<u8>)> {
         let attempt = || -> Result<(u16, Vec<u8>)> {
-            let request = ureq::http::Request::builder().method(method).uri(url).body(body)?;
+            let mut request = ureq::http::Request::builder().method(method).uri(url);
+            if only_new {
+                request = request.header(IF_NONE_MATCH, "*");
+            }
+            let request = request.body(body)?;
             let request = CLIENT
                 .configure_request(request)
                 .http_status_as_error(false)
@@ -89,12 +96,21 @@ impl S3 {
         };
         let mut outcome = attempt();
         for pause in (1..TRIES).map(|tries| Duration::from_millis(100 << tries)) {
-            if matches!(outcome, Err(_) | Ok((429 | 500.., _))) {
+            // A server answers 409 while another conditional write is under way.
+            if matches!(outcome, Err(_) | Ok((409 | 429 | 500.., _))) {
                 std::thread::sleep(pause);
                 outcome = attempt();
             }
         }
-        let (status, bytes) = outcome.with_context(|| format!("cannot reach {}", self.endpoint))?;
+        outcome.with_context(|| format!("cannot reach {}", self.endpoint))
+    }
+
+    /// Returns `None` if there is no such object.
+    fn send(&self, method: &str, url: &str, body: &[u8]) -> Result<Option<Vec<u8>>> {
+        self.read_reply(self.request(method, url, body, false)?)
+    }
+
+    fn read_reply(&self, (status, bytes): (u16, Vec<u8>)) -> Result<Option<Vec<u8>>> {
         let reply = String::from_utf8_lossy(if status < 300 { &[] } else { &bytes });
         let code =
             reply.split_once("<Code>").and_then(|(_, rest)| rest.split('<').next()).unwrap_or_default();
@@ -152,7 +168,7 @@ impl Objects {
                 let file = folder.join(name);
                 ensure!(files::size(&file) <= MAX_OBJECT_BYTES, "{name} is over the limit of 256 MB");
                 match std::fs::read(&file) {
-                    Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+                    Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
                     bytes => bytes.map(Some).with_context(|| format!("cannot read {}", file.display())),
                 }
             }
@@ -177,6 +193,29 @@ impl Objects {
         }
     }
 
+    /// Writes an object unless something has its name. Of two that try at once, only one writes.
+    pub fn put_if_absent(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        match self {
+            Self::Folder(folder) => match create_file(folder, name, bytes) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists && folder.is_dir() => Ok(()),
+                created => created.with_context(|| format!("cannot write {}", folder.join(name).display())),
+            },
+            Self::Bucket(s3) => {
+                let (bucket, credentials) = s3.open()?;
+                let key = format!("{}{name}", s3.prefix);
+                let mut action = bucket.put_object(Some(&credentials), &key);
+                action.headers_mut().insert(IF_NONE_MATCH, "*");
+                match s3.request("PUT", action.sign(SIGNED_FOR).as_str(), bytes, true)? {
+                    (412, _) => Ok(()),
+                    // This server has no conditional writes, so looking first is all that can be done.
+                    (501, _) if self.get(name)?.is_some() => Ok(()),
+                    (501, _) => self.put(name, bytes),
+                    reply => s3.read_reply(reply)?.map(drop).context("the server has no such bucket"),
+                }
+            }
+        }
+    }
+
     pub fn delete(&self, name: &str) -> Result<()> {
         match self {
             Self::Folder(folder) => files::remove_if_present(&folder.join(name)),
@@ -191,7 +230,7 @@ impl Objects {
     }
 
     /// The sorted names of the objects directly under `part`, such as `batches/ULID` for `batches`.
-    /// Unfinished files, and the copies that a file service makes in a conflict, are left out.
+    /// Folders, unfinished files, and names with signs that pmb never uses are left out.
     pub fn list(&self, part: &str) -> Result<Vec<String>> {
         let mut names = match self {
             Self::Folder(folder) => list_folder(&folder.join(part))?,
@@ -215,7 +254,7 @@ impl Objects {
                         .contents
                         .iter()
                         .map(|object| percent_encoding::percent_decode_str(&object.key).decode_utf8_lossy());
-                    names.extend(keys.filter_map(|key| Some(key.rsplit('/').next()?.to_owned())));
+                    names.extend(keys.filter_map(|key| Some(key.strip_prefix(&start)?.to_owned())));
                     next = page.next_continuation_token;
                     if next.is_none() {
                         break names;
@@ -232,12 +271,28 @@ impl Objects {
     }
 }
 
+/// The file appears whole where the file system can rename or link without replacing.
+fn create_file(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
+    let fill = |mut file: &std::fs::File| file.write_all(bytes).and_then(|()| file.sync_all());
+    files::create_private_dir(folder)?;
+    let draft = tempfile::Builder::new().prefix(files::DRAFT).tempfile_in(folder)?;
+    fill(draft.as_file())?;
+    match draft.persist_noclobber(folder.join(name)) {
+        Ok(_) => Ok(()),
+        Err(_) => fill(&std::fs::File::create_new(folder.join(name))?),
+    }
+}
+
 fn list_folder(folder: &Path) -> Result<Vec<String>> {
     if !folder.exists() {
         return Ok(Vec::new());
     }
     let entries = std::fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
-    Ok(entries.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned()).collect())
+    Ok(entries
+        .flatten()
+        .filter(|entry| entry.path().is_file())
+        .map(|entry| entry.file_name().to_string_lossy().into_owned())
+        .collect())
 }
 
 impl std::fmt::Display for Objects {

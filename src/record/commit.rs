@@ -40,6 +40,11 @@ pub(super) fn commit(store: &Store, actor: Actor, change: Change) -> Result<bool
     {
         keep_earlier_text(store, old)?;
     }
+    match (old, new) {
+        (Some(old), Some(new)) => store.note_edits(old, new, actor.hand())?,
+        (Some(old), None) => store.forget_edits(&old.ulid)?,
+        (None, _) => {}
+    }
     match change {
         Change::Put { new, .. } => store.put(new)?,
         Change::Erase(old) => store.erase(old)?,

@@ -1,5 +1,6 @@
 //! Who may change which memory. Every change is checked here, whichever front end asked for it.
 
+use crate::model::edits::Hand;
 use crate::model::{Memory, Origin, Time};
 
 /// Who makes a change, and how the change reaches the memory.
@@ -20,6 +21,10 @@ impl Actor {
     pub fn origin(self) -> Origin {
         let (Self::Naming(origin) | Self::Writing(origin) | Self::Upkeep(origin)) = self;
         origin
+    }
+
+    pub(super) fn hand(self) -> Hand {
+        if matches!(self, Self::Upkeep(_)) { Hand::Upkeep } else { Hand::Person }
     }
 
     fn is_the_user(self) -> bool {

@@ -3,6 +3,7 @@
 mod checkpoints;
 mod copies;
 mod duplicates;
+mod edits;
 mod feedback;
 mod foreign;
 mod journal;

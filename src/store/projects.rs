@@ -4,6 +4,7 @@ use anyhow::Result;
 use rusqlite::{Row, params};
 
 use super::Store;
+use crate::model::{Memory, edits::Hand};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Project {
@@ -46,8 +47,9 @@ impl Store {
     }
 
     pub fn merge_projects(&self, from: &str, into: &str) -> Result<()> {
-        for mut memory in self.memories("project = ?", [from])? {
-            memory.project = Some(into.to_owned());
+        for old in self.memories("project = ?", [from])? {
+            let mut memory = Memory { project: Some(into.to_owned()), ..old.clone() };
+            self.note_edits(&old, &memory, Hand::Person)?;
             self.put(&mut memory)?;
         }
         self.run("UPDATE OR REPLACE project_keys SET project = ? WHERE project = ?", [into, from])?;

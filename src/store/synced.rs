@@ -44,6 +44,21 @@ impl Store {
         self.run("UPDATE synced SET dirty = 1 WHERE remote = ?", [remote]).map(drop)
     }
 
+    /// Marks each memory that depends on a batch which `source` no longer lists, and returns their number. The
+    /// first release did not note a memory's batches, so any loss may concern what it synced.
+    pub fn mark_lost_dirty(&self, remote: &str, source: &str) -> Result<usize> {
+        let sql = "UPDATE synced SET dirty = 1 WHERE remote = ? AND NOT dirty \
+            AND (coalesce(json_array_length(version, '$.batches'), 0) = 0 \
+                OR EXISTS (SELECT 1 FROM json_each(version, '$.batches') AS batch \
+                    WHERE NOT EXISTS (SELECT 1 FROM sources WHERE source = ? AND part = batch.value)))";
+        self.run(sql, [remote, source])
+    }
+
+    /// Pairs of a project's id and one of its keys, with the most recently seen keys first.
+    pub fn all_project_keys(&self) -> Result<Vec<(String, String)>> {
+        self.all("SELECT project, key FROM project_keys ORDER BY stamp DESC, key", [], |row| row.try_into())
+    }
+
     pub fn forget_remote(&self, remote: &str) -> Result<()> {
         self.run("DELETE FROM synced WHERE remote = ?", [remote])?;
         self.run("DELETE FROM sources WHERE source = 'sync:' || ?", [remote])?;

@@ -13,7 +13,7 @@ use crate::sys::secret;
 const NONCE_BYTES: usize = 24;
 const MAX_PLAIN_BYTES: u64 = 256 << 20;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Key([u8; 32]);
 
 impl Key {

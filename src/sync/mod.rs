@@ -3,8 +3,16 @@
 
 mod cipher;
 mod content;
+mod history;
+mod merge;
+#[cfg(test)]
+mod model_tests;
+mod projects;
+mod receiving;
 pub mod remote;
 mod replica;
+mod sending;
+mod session;
 #[cfg(test)]
 mod tests;
 mod version;
@@ -12,182 +20,15 @@ mod version;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use serde::Serialize;
 
 pub use remote::Remote;
+pub use session::Report;
 
 use crate::engine::Engine;
-use crate::model::{Time, new_ulid};
+use crate::model::Time;
 use crate::sys::{deadline::Deadline, faults::FaultLog, files, lock};
-use replica::{MUST_WIPE, Record, Replica};
-
-const BATCHES: &str = "batches";
-const BATCH_RECORDS: u32 = 2000;
-const BATCH_BYTES: usize = 8 << 20;
-/// A transaction takes in only this many records, because hooks wait for the store's lock only briefly.
-const TAKEN_AT_ONCE: usize = 250;
-/// Past this many batches, besides those that a snapshot needs, the next device to sync compacts them.
-const SPARE_BATCHES: usize = 300;
-
-#[derive(Default, Serialize)]
-pub struct Report {
-    pub remote: String,
-    pub sent: usize,
-    pub received: usize,
-    pub conflicts: usize,
-    /// The number of batches that a compaction replaced.
-    pub compacted: usize,
-}
-
-struct Pulled {
-    /// The batches that this device has taken in whole.
-    batches: Vec<String>,
-    /// Each message names a batch that could not be taken in, and says why.
-    problems: Vec<String>,
-}
-
-struct Session<'a> {
-    engine: &'a Engine,
-    remote: &'a Remote,
-    replica: Replica<'a>,
-    /// Under this name, the store lists the batches that it has read or written.
-    source: String,
-    report: Report,
-}
-
-impl Session<'_> {
-    fn push(&mut self) -> Result<()> {
-        let store = self.engine.store()?;
-        while store.write(|| self.replica.stage())? {}
-        loop {
-            let (mut records, mut lines) = (Vec::new(), Vec::new());
-            store.write(|| {
-                self.replica.stage_all()?;
-                for ulid in store.dirty_ulids(&self.remote.name, BATCH_RECORDS)? {
-                    if lines.len() < BATCH_BYTES {
-                        let record = self.replica.record(ulid)?;
-                        serde_json::to_writer(&mut lines, &record)?;
-                        lines.push(b'\n');
-                        records.push(record);
-                    }
-                }
-                Ok(())
-            })?;
-            if records.is_empty() {
-                return Ok(());
-            }
-            let name = format!("{BATCHES}/{}", new_ulid());
-            self.remote.objects.put(&name, &self.remote.key.seal(&name, &lines)?)?;
-            store.write(|| {
-                for record in &records {
-                    self.replica.mark_sent(record)?;
-                }
-                store.set_source_part(&self.source, &name, Some(""))
-            })?;
-            self.report.sent += records.len();
-        }
-    }
-
-    fn take_batch(&mut self, name: &str, sealed: &[u8]) -> Result<()> {
-        let store = self.engine.store()?;
-        let lines = self.remote.key.open(name, sealed).context("it is damaged, or still being copied")?;
-        let records =
-            serde_json::Deserializer::from_slice(&lines).into_iter().collect::<Result<Vec<Record>, _>>();
-        let mut records = records.context("it is from a newer pmb; upgrade pmb")?.into_iter();
-        while records.len() > 0 {
-            store.write(|| {
-                self.replica.stage_all()?;
-                for record in records.by_ref().take(TAKEN_AT_ONCE) {
-                    if self.replica.take(record)? {
-                        self.report.received += 1;
-                    }
-                }
-                Ok(())
-            })?;
-        }
-        store.write(|| store.set_source_part(&self.source, name, Some("")))
-    }
-
-    fn pull(&mut self) -> Result<Pulled> {
-        let store = self.engine.store()?;
-        let listed = self.remote.objects.list(BATCHES)?;
-        let mut read_before = store.source_parts(&self.source)?;
-        let mut pulled = Pulled { batches: Vec::new(), problems: Vec::new() };
-        for name in listed {
-            if read_before.remove(&name).is_some() {
-                pulled.batches.push(name);
-                continue;
-            }
-            let Some(sealed) = self.remote.objects.get(&name)? else {
-                ensure!(
-                    !self.remote.objects.list(BATCHES)?.contains(&name),
-                    "{name} is listed but cannot be fetched; try again"
-                );
-                // Another device has compacted the batches since they were listed.
-                return self.pull();
-            };
-            match self.take_batch(&name, &sealed) {
-                Ok(()) => pulled.batches.push(name),
-                Err(error) if crate::store::is_fault(&error) => return Err(error),
-                Err(error) => {
-                    self.replica.forget_projects();
-                    pulled.problems.push(format!("{name}: {error:#}"));
-                }
-            }
-        }
-        // The names that are left belong to batches which the remote no longer has.
-        store.write(|| {
-            for gone in read_before.keys() {
-                store.set_source_part(&self.source, gone, None)?;
-            }
-            Ok(())
-        })?;
-        Ok(pulled)
-    }
-
-    /// Writes a snapshot of everything as new batches, and only then deletes the batches that went into it.
-    fn compact(&mut self, replaced: &[String]) -> Result<()> {
-        let store = self.engine.store()?;
-        let sent = self.report.sent;
-        store.write(|| store.mark_all_dirty(&self.remote.name))?;
-        self.push()?;
-        for name in replaced {
-            self.remote.objects.delete(name)?;
-        }
-        // The snapshot is not news, so it does not count as sent.
-        self.report.sent = sent;
-        self.report.compacted = replaced.len();
-        Ok(())
-    }
-
-    fn run(mut self, compacts: bool) -> Result<Report> {
-        let store = self.engine.store()?;
-        self.remote.check()?;
-        self.push()?;
-        let Pulled { batches, problems } = self.pull()?;
-        let is_due = batches.len() > SPARE_BATCHES + 2 * store.last_id()? as usize / BATCH_RECORDS as usize;
-        if compacts || is_due {
-            self.compact(&batches)?
-        } else {
-            self.push()?
-        }
-        if store.meta(MUST_WIPE)? == Some(true) {
-            self.engine.indexes()?.purge()?;
-            store.wipe_deleted()?;
-            store.write(|| store.set_meta(MUST_WIPE, false))?;
-        }
-        ensure!(
-            problems.is_empty(),
-            "all is in step except {}. If that lasts, run `pmb sync compact` on the device that wrote it",
-            crate::text::shorten(&problems.join("; "), 600)
-        );
-        store.write(|| {
-            store.set_meta(&problem_key(self.remote), "")?;
-            store.set_meta(&format!("sync:{}:at", self.remote.name), Time::now())
-        })?;
-        Ok(Report { conflicts: self.replica.conflicts, ..self.report })
-    }
-}
+use replica::{MUST_WIPE, Replica};
+use session::Session;
 
 fn lock_file(engine: &Engine) -> PathBuf {
     engine.paths.workspace.join("sync.lock")
@@ -232,16 +73,29 @@ fn serve_requests(engine: &Engine) -> Result<()> {
     Ok(())
 }
 
-/// The caller holds the sync lock.
+fn exchange_and_wipe(engine: &Engine, remote: &Remote, compacts: bool) -> Result<Report> {
+    let store = engine.store()?;
+    let report = Session::open(engine, remote)?.run(compacts)?;
+    if store.meta(MUST_WIPE)? == Some(true) {
+        engine.indexes()?.purge()?;
+        store.wipe_deleted()?;
+        store.write(|| store.set_meta(MUST_WIPE, false))?;
+    }
+    ensure!(
+        report.problems.is_empty(),
+        "all is in step except {}. If that lasts, run `pmb sync compact` on the device that wrote it",
+        crate::text::shorten(&report.problems.join("; "), 600)
+    );
+    store.write(|| {
+        store.set_meta(&problem_key(remote), "")?;
+        store.set_meta(&format!("sync:{}:at", remote.name), Time::now())
+    })?;
+    Ok(report)
+}
+
+/// Keeps a failure for `pmb sync status` to show. The caller holds the sync lock.
 fn exchange(engine: &Engine, remote: &Remote, compacts: bool) -> Result<Report> {
-    let session = Session {
-        engine,
-        remote,
-        replica: Replica::new(engine, remote)?,
-        source: format!("sync:{}", remote.name),
-        report: Report { remote: remote.name.clone(), ..Report::default() },
-    };
-    let outcome = session.run(compacts);
+    let outcome = exchange_and_wipe(engine, remote, compacts);
     if let Err(error) = &outcome {
         let store = engine.store()?;
         let problem = redacted(engine, error)?;

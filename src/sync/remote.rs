@@ -1,5 +1,7 @@
 //! A remote as this device knows it, in a private file of the workspace.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde::{Deserialize, Serialize};
@@ -11,7 +13,7 @@ use crate::net::Objects;
 use crate::sys::{files, secret};
 
 const HEADER: &str = "pmb-sync.json";
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const MIN_PASSPHRASE_CHARS: usize = 8;
 pub const TEAM_KINDS: [Kind; 4] = [Kind::Lesson, Kind::Failure, Kind::Decision, Kind::Fact];
 
@@ -33,9 +35,31 @@ impl Header {
     fn read(objects: &Objects) -> Result<Option<Self>> {
         let Some(bytes) = objects.get(HEADER)? else { return Ok(None) };
         let header: Self =
-            serde_json::from_slice(&bytes).with_context(|| format!("{HEADER} at {objects} is damaged"))?;
+            serde_json::from_slice(&bytes).with_context(|| {
+            format!("{HEADER} at {objects} is damaged, or is not pmb's; put the right one back, or choose another place")
+        })?;
         ensure!(header.format <= FORMAT, "{objects} was set up by a newer pmb; upgrade pmb");
         Ok(Some(header))
+    }
+
+    fn read_existing(objects: &Objects) -> Result<Self> {
+        Self::read(objects)?.with_context(|| format!("{objects} has no {HEADER}; is it mounted?"))
+    }
+
+    /// Sets up a remote and returns its key, unless another device gets there first.
+    fn create(objects: &Objects, passphrase: &str, team: bool) -> Result<Option<Key>> {
+        ensure!(
+            passphrase.chars().count() >= MIN_PASSPHRASE_CHARS,
+            "the passphrase needs at least {MIN_PASSPHRASE_CHARS} characters"
+        );
+        let mut header = Self { format: FORMAT, salt: secret::new_token()?, team, check: String::new() };
+        let key = Key::derive(passphrase, &header.salt)?;
+        header.check = BASE64_STANDARD.encode(key.seal(&header.name(), &[])?);
+        objects.put_if_absent(HEADER, &serde_json::to_vec(&header)?)?;
+        let holding = Self::read(objects)?.with_context(|| {
+            format!("something else at {objects} has the name {HEADER}; choose another place")
+        })?;
+        Ok((holding.salt == header.salt).then_some(key))
     }
 
     fn check(&self, key: &Key) -> Result<()> {
@@ -52,7 +76,7 @@ impl Header {
 pub struct Team {
     pub author: String,
     /// The local ids of the shared projects.
-    pub projects: Vec<String>,
+    pub projects: BTreeSet<String>,
     pub kinds: Vec<Kind>,
 }
 
@@ -81,43 +105,52 @@ impl Remote {
         Ok(Header::read(objects)?.map(|header| header.team))
     }
 
-    /// Joins the remote, and first sets it up if no other device has.
-    pub fn join(name: String, objects: Objects, passphrase: &str, team: Option<Team>) -> Result<Self> {
-        let key = match Header::read(&objects)? {
-            Some(header) => Key::derive(passphrase, &header.salt)?,
-            None => {
-                ensure!(
-                    passphrase.chars().count() >= MIN_PASSPHRASE_CHARS,
-                    "the passphrase needs at least {MIN_PASSPHRASE_CHARS} characters"
-                );
-                let mut header = Header {
-                    format: FORMAT,
-                    salt: secret::new_token()?,
-                    team: team.is_some(),
-                    check: String::new(),
-                };
-                let key = Key::derive(passphrase, &header.salt)?;
-                header.check = BASE64_STANDARD.encode(key.seal(&header.name(), &[])?);
-                objects.put(HEADER, &serde_json::to_vec(&header)?)?;
-                key
-            }
+    /// Joins the remote, and first sets it up if no other device has. The flag tells whether this call set it up.
+    pub fn join(
+        name: String,
+        objects: Objects,
+        passphrase: &str,
+        team: Option<Team>,
+    ) -> Result<(Self, bool)> {
+        let created = match Header::read(&objects)? {
+            Some(_) => None,
+            None => Header::create(&objects, passphrase, team.is_some())?,
+        };
+        let is_first = created.is_some();
+        let key = match created {
+            Some(key) => key,
+            None => Key::derive(passphrase, &Header::read_existing(&objects)?.salt)?,
         };
         let remote = Self { name, objects, key, team };
         remote.check()?;
-        Ok(remote)
+        Ok((remote, is_first))
     }
 
     /// Nothing is written to a place that is not this remote, such as the folder of an unplugged disk.
     pub fn check(&self) -> Result<()> {
-        let header = Header::read(&self.objects)?
-            .with_context(|| format!("{} has no {HEADER}; is it mounted?", self.objects))?;
+        self.checked_header().map(drop)
+    }
+
+    /// This also checks the remote.
+    pub(super) fn has_old_format(&self) -> Result<bool> {
+        Ok(self.checked_header()?.format < FORMAT)
+    }
+
+    /// From now on a device with an older pmb is told to upgrade, and keeps its changes until it has.
+    pub(super) fn raise_format(&self) -> Result<()> {
+        let header = Header { format: FORMAT, ..self.checked_header()? };
+        self.objects.put(HEADER, &serde_json::to_vec(&header)?)
+    }
+
+    fn checked_header(&self) -> Result<Header> {
+        let header = Header::read_existing(&self.objects)?;
         header.check(&self.key)?;
         ensure!(
             header.team == self.team.is_some(),
             "it is a {} remote; --team must match that",
             if header.team { "team's" } else { "personal" }
         );
-        Ok(())
+        Ok(header)
     }
 
     pub fn file(paths: &Paths, name: &str) -> std::path::PathBuf {

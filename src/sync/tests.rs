@@ -27,9 +27,10 @@ struct Device {
 fn devices(is_team: bool) -> (Device, Device, TempDir) {
     let folder = tempfile::tempdir().unwrap();
     let [first, second] = ["Ann", "Bob"].map(|author| {
-        let team = Team { author: author.into(), projects: vec![PROJECT.into()], kinds: TEAM_KINDS.into() };
+        let team =
+            Team { author: author.into(), projects: [PROJECT.into()].into(), kinds: TEAM_KINDS.into() };
         let objects = Objects::Folder(folder.path().to_owned());
-        Device::new(Remote::join("main".into(), objects, "correct horse", is_team.then_some(team)).unwrap())
+        Device::new(Remote::join("main".into(), objects, "correct horse", is_team.then_some(team)).unwrap().0)
     });
     (first, second, folder)
 }
@@ -215,7 +216,7 @@ fn a_conflict_keeps_the_copy_that_an_agents_edit_has_already_made() {
 fn the_holder_of_the_lock_serves_a_request_that_came_meanwhile() {
     let (a, b, _folder) = devices(false);
     let objects = Objects::Folder(a.home.path().to_owned());
-    let other = Remote::join("other".into(), objects, "correct horse", None).unwrap();
+    let (other, _) = Remote::join("other".into(), objects, "correct horse", None).unwrap();
     a.learn(RULE);
 
     let held = lock::acquire(&lock_file(&a.engine), Deadline::NONE).unwrap();
@@ -236,7 +237,7 @@ fn stored_hashes_are_those_of_the_first_release() {
         project: Some(PROJECT.into()),
         ..Memory::new(Kind::Lesson, RULE, Origin::User)
     };
-    let team = Team { author: "Ann".into(), projects: Vec::new(), kinds: Vec::new() };
+    let team = Team { author: "Ann".into(), projects: [].into(), kinds: Vec::new() };
     let global = Memory { project: None, ..memory.clone() };
     assert_eq!(
         [content::hash(&memory, None), content::hash(&memory, Some(&team)), content::hash(&global, None)],
