@@ -346,7 +346,7 @@ fn run_sequences(count: u64) {
 
 #[test]
 fn devices_converge_and_lose_no_persons_change() {
-    run_sequences(std::env::var("TMP_SEQ").map_or(40, |n| n.parse().unwrap()));
+    run_sequences(40);
 }
 
 #[test]

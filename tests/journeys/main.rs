@@ -43,6 +43,8 @@ mod sessions;
 mod staleness;
 mod summaries;
 mod support;
+mod sync_merging;
+mod sync_remotes;
 mod syncing;
 mod teaching;
 mod team_server;

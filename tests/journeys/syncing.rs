@@ -12,7 +12,7 @@ use crate::support::client::Client;
 use crate::support::hosts::drive;
 use crate::support::{Home, assert_has, assert_lacks, eventually, files_below, succeed};
 
-const PASSPHRASE: &str = "correct horse battery";
+pub const PASSPHRASE: &str = "correct horse battery";
 
 /// A home whose clone of the shop is at a path of its own.
 fn device(mut home: Home, clone: &str) -> Home {
@@ -22,27 +22,27 @@ fn device(mut home: Home, clone: &str) -> Home {
     home
 }
 
-fn devices<const N: usize>() -> [Home; N] {
+pub fn devices<const N: usize>() -> [Home; N] {
     std::array::from_fn(|n| device(Home::new(), &format!("place{n}/shop")))
 }
 
-fn try_join(home: &Home, address: &str, passphrase: &str, flags: &[&str]) -> Output {
+pub fn try_join(home: &Home, address: &str, passphrase: &str, flags: &[&str]) -> Output {
     let mut command = home.command(&["sync", "init", address]);
     command.args(flags).env("PMB_SYNC_KEY", passphrase).envs(BUCKET_KEYS).output().unwrap()
 }
 
 #[track_caller]
-fn join(home: &Home, address: &str, flags: &[&str]) {
+pub fn join(home: &Home, address: &str, flags: &[&str]) {
     let output = try_join(home, address, PASSPHRASE, flags);
     assert!(output.status.success(), "{output:?}");
 }
 
-fn sync(home: &Home) -> Value {
+pub fn sync(home: &Home) -> Value {
     serde_json::from_str::<Value>(&succeed(home.command(&["sync", "--json"]).envs(BUCKET_KEYS))).unwrap()[0]
         .take()
 }
 
-fn settle(homes: &[Home]) {
+pub fn settle(homes: &[Home]) {
     let is_quiet = |home: &Home| {
         let report = sync(home);
         report["sent"] == 0 && report["received"] == 0
@@ -51,7 +51,7 @@ fn settle(homes: &[Home]) {
 }
 
 /// All that it stores, without what names this machine's folders.
-fn contents(home: &Home) -> BTreeMap<String, Value> {
+pub fn contents(home: &Home) -> BTreeMap<String, Value> {
     let entry = |mut line: Value| {
         line.as_object_mut().unwrap().retain(|name, _| !name.starts_with("project"));
         Some((line["ulid"].as_str()?.to_owned(), line))
@@ -63,7 +63,7 @@ fn all_text(home: &Home) -> String {
     home.run(&["export", "--format", "jsonl"])
 }
 
-fn name(folder: &Path) -> &str {
+pub fn name(folder: &Path) -> &str {
     folder.to_str().unwrap()
 }
 
