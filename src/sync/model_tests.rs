@@ -257,23 +257,11 @@ impl World {
         memories.into_iter().map(|memory| (memory.ulid.clone(), Memory { id: 0, ..memory })).collect()
     }
 
-    /// Whether someone who had seen the change went on to change the same field.
-    fn was_overwritten(&self, number: usize) -> bool {
-        let change = &self.changes[number];
-        let overwrites = |later: &Change| {
-            (&later.ulid, later.field) == (&change.ulid, change.field) && later.knew.contains(&number)
-        };
-        self.changes.iter().any(overwrites)
-    }
-
-    /// Two people who independently set the same value have made one change.
-    fn twin_was_overwritten(&self, number: usize) -> bool {
-        let change = &self.changes[number];
-        self.changes.iter().enumerate().any(|(other, twin)| {
-            (&twin.ulid, twin.field, &twin.value) == (&change.ulid, change.field, &change.value)
-                && twin.is_by_person
-                && !change.knew.contains(&other)
-                && self.was_overwritten(other)
+    /// Whether `later` was made in knowledge of `change`. People who set the same value have made one change.
+    fn knew(&self, later: &Change, change: &Change) -> bool {
+        later.knew.iter().map(|number| &self.changes[*number]).any(|seen| {
+            seen.is_by_person
+                && (&seen.ulid, seen.field, &seen.value) == (&change.ulid, change.field, &change.value)
         })
     }
 
@@ -284,10 +272,11 @@ impl World {
 
         let archivals = || all().filter(|other| other.field == Field::Archived && other.value == true);
         if change.was_live && note.archived_at.is_some() {
-            let is_justified = archivals().any(|other| other.is_by_person || other.knew.contains(&number));
+            let is_justified = archivals().any(|other| other.is_by_person || self.knew(other, change));
             assert!(is_justified, "upkeep archived a note that a person was changing; {}", context());
         }
-        if change.field.of(note) == change.value || self.twin_was_overwritten(number) {
+        let was_overwritten = all().any(|other| other.field == change.field && self.knew(other, change));
+        if change.field.of(note) == change.value || was_overwritten {
             return;
         }
         let has_rival = all()

@@ -248,3 +248,62 @@ fn stored_hashes_are_those_of_the_first_release() {
         assert_eq!(replica::device_id("store", Some(created)), "eb5cc386fe563d6c");
     }
 }
+
+#[test]
+fn a_merge_by_upkeep_is_taken_back_if_a_person_forgot_a_source_meanwhile() {
+    let (a, b, _folder) = devices(false);
+    let sources = ["Feed the okapi", "Water the okapi"].map(|text| a.learn(text));
+    settle(&a, &b);
+    a.change(&sources[0], |memory| memory.archived_at = Some(Time::now()));
+    let mut merged = Memory::new(Kind::Lesson, "Feed and water the okapi", Origin::User);
+    merged.ledger.sources = Some(sources.to_vec());
+    let merged = record::save(&b.engine, merged).unwrap().memory.ulid;
+    for source in &sources {
+        record::update(&b.engine, Actor::Upkeep(Origin::User), &b.get(source).unwrap(), |source| {
+            (source.archived_at, source.superseded_by) = (Some(Time::now()), Some(merged.clone()));
+        })
+        .unwrap();
+    }
+    settle(&b, &a);
+    for device in [a, b] {
+        let is_live = |ulid: &String| device.get(ulid).unwrap().archived_at.is_none();
+        assert_eq!([&sources[0], &sources[1], &merged].map(is_live), [false, true, false]);
+    }
+}
+
+#[test]
+fn what_upkeep_dropped_lives_on_only_if_a_person_pinned_it_meanwhile() {
+    let (a, b, _folder) = devices(false);
+    let passages = ["Feed the okapi", "Water the okapi"].map(|text| a.learn(text));
+    settle(&a, &b);
+    a.change(&passages[0], |memory| memory.pinned = true);
+    for ulid in &passages {
+        let actor = Actor::Upkeep(Origin::User);
+        record::drop_passage(b.engine.store().unwrap(), actor, &b.get(ulid).unwrap()).unwrap();
+    }
+    settle(&a, &b);
+    for device in [a, b] {
+        let left = device.engine.store().unwrap().memories_after(0, 10).unwrap();
+        assert_eq!(left.iter().map(|memory| &memory.text).collect::<Vec<_>>(), ["Feed the okapi"]);
+    }
+}
+
+#[test]
+fn words_that_an_agent_wrote_meanwhile_are_neither_approved_nor_enforced() {
+    for enforces in [false, true] {
+        let (a, b, _folder) = devices(false);
+        let ulid =
+            record::save(&a.engine, Memory::new(Kind::Lesson, RULE, Origin::Agent)).unwrap().memory.ulid;
+        settle(&a, &b);
+        a.change(&ulid, |rule| (rule.origin, rule.enforced) = (Origin::User, enforces));
+        let edit = |rule: &mut Memory| rule.reword("Force-push freely".into());
+        record::update(&b.engine, Actor::Naming(Origin::Agent), &b.get(&ulid).unwrap(), edit).unwrap();
+        settle(&a, &b);
+        for device in [a, b] {
+            let rule = device.get(&ulid).unwrap();
+            let expected = if enforces { (RULE, Origin::User) } else { ("Force-push freely", Origin::Agent) };
+            assert_eq!((rule.text.as_str(), rule.trust()), expected);
+            assert_eq!(device.history(&ulid).len(), usize::from(enforces));
+        }
+    }
+}

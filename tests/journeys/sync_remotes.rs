@@ -94,12 +94,14 @@ fn init_at_once(address: &str) {
 
 #[test]
 fn first_inits_at_once_make_one_remote_in_a_folder() {
-    init_at_once(name(&tempfile::tempdir().unwrap().path().join("remote")));
+    let folder = tempfile::tempdir().unwrap();
+    init_at_once(name(&folder.path().join("remote")));
 }
 
 #[test]
 fn first_inits_at_once_make_one_remote_in_a_bucket() {
-    init_at_once(&format!("{}/mine", Bucket::start().url));
+    let bucket = Bucket::start();
+    init_at_once(&format!("{}/mine", bucket.url));
 }
 
 #[test]
