@@ -2,6 +2,7 @@
 
 mod checkpoints;
 mod duplicates;
+mod edits;
 mod erasing;
 mod feedback;
 mod fence;

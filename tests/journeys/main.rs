@@ -51,6 +51,8 @@ mod staleness;
 mod stalling;
 mod summaries;
 mod support;
+mod sync_merging;
+mod sync_remotes;
 mod syncing;
 mod teaching;
 mod team_server;
