@@ -34,7 +34,11 @@ impl<'a> Side<'a> {
     fn has_unseen_base_value(&self, other: &Self, name: &str) -> bool {
         let stamp = self.version.stamp(name);
         let is_from_base = stamp.person.is_none() && stamp.upkeep.is_none();
-        is_from_base && self.fields.get(name).is_some() && !other.version.knows_base_of(self.version)
+        // An entry of MEMD.md has a base on each device that has read it, and nobody chose its values there.
+        is_from_base
+            && !self.memory.has_derived_ulid()
+            && self.fields.get(name).is_some()
+            && !other.version.knows_base_of(self.version)
     }
 
     /// Tells whether upkeep archived the memory here, while a person was changing it on the other side.

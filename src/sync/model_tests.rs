@@ -218,7 +218,8 @@ impl World {
     fn snapshot_or_restore(&mut self, n: usize) {
         let Some(snapshot) = self.devices[n].snapshot.take() else {
             let folder = self.root.path().join(format!("snapshots-{n}"));
-            self.devices[n].snapshot = Some(self.store(n).snapshot(&folder, "").unwrap());
+            self.devices[n].snapshot =
+                Some(self.store(n).snapshot(&folder, crate::store::Occasion::Ordinary).unwrap().0);
             return;
         };
         // A restore discards what only this device has, so another device gets that first.

@@ -78,7 +78,10 @@ impl Replica<'_> {
             && before.hash != known.hash
             && edits.began_at_seq > self.staged_before;
         if is_new_there || has_unknown_change {
-            known.version = known.version.rebased(&self.device, Time::now(), State::Present);
+            // Every device reads an entry of MEMD.md for itself, and its author's version must outrank those.
+            let is_read_from_file = memory.has_derived_ulid() && memory.origin == Origin::Import;
+            let made_at = if is_read_from_file { Time(1) } else { Time::now() };
+            known.version = known.version.rebased(&self.device, made_at, State::Present);
         }
 
         let mut recorded = BTreeMap::new();
