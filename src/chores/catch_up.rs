@@ -10,7 +10,7 @@ use crate::index::Progress;
 use crate::model::Time;
 use crate::model::time::DAY;
 use crate::record::{self, Actor};
-use crate::session::turns;
+use crate::session::{conversation, turns};
 use crate::store::{self, Access};
 use crate::sys::faults::{FaultKind, FaultLog};
 use crate::sys::{deadline::Deadline, files, process};
@@ -42,6 +42,7 @@ fn tend_journal(engine: &Engine) -> Result<()> {
     store.add_lookups()?;
     unread::learn_from_all(engine)?;
     turns::settle_overdue(engine)?;
+    conversation::complete_ended_sessions(engine)?;
     repeats::propose_from_journal(engine)?;
     for memory in store.expired()? {
         record::archive(engine, Actor::CHORE, &memory)?;
@@ -50,6 +51,8 @@ fn tend_journal(engine: &Engine) -> Result<()> {
     remove_old_drafts(&engine.paths);
     let oldest = Time::now().minus(engine.config.get(keys::JOURNAL_DAYS) * DAY);
     while store.write(|| store.expire_journal(oldest))? {}
+    let oldest = Time::now().minus(engine.config.get(keys::CONVERSATION_DAYS) * DAY);
+    while store.may_have_turns()? && store.write(|| store.expire_turns(oldest))? {}
     if store.has_long_wal() { store.checkpoint() } else { Ok(()) }
 }
 
@@ -72,17 +75,32 @@ pub fn run_if_free(engine: &Engine) -> Result<()> {
     run(engine, Deadline::after(std::time::Duration::ZERO), &|_, _| ())
 }
 
-/// The background process runs this function. Nobody reads its output, so a failure goes to the fault log.
+/// Does the chores away from the user. Nobody reads the output, so a failure goes to the fault log.
 pub fn run_as_child(paths: &Paths) -> Result<()> {
+    logging_faults(paths, |engine| {
+        // The slow chores run even if the quick ones have failed.
+        let quick = crate::memd::take_in_waiting(engine).and(run_if_free(engine));
+        quick.and(run_slow_chores(engine))
+    })
+}
+
+/// The background process runs this function. It alone has the time for the conversations' vectors.
+pub fn run_detached(paths: &Paths) -> Result<()> {
+    run_as_child(paths)?;
+    logging_faults(paths, |engine| {
+        let indexes = engine.indexes()?;
+        indexes.shrink_turn_indexes()?;
+        indexes.catch_up_turn_vectors(Deadline::after(std::time::Duration::ZERO), &|_, _| ())
+    })
+}
+
+fn logging_faults(paths: &Paths, chores: impl FnOnce(&Engine) -> Result<()>) -> Result<()> {
     // The home may have been deleted since the hook ran, and must not come back.
     if !paths.workspace.exists() {
         return Ok(());
     }
     let engine = Engine::new(paths.clone(), Access::Write)?;
-    // The slow chores run even if the quick ones have failed.
-    let quick = crate::memd::take_in_waiting(&engine).and(run_if_free(&engine));
-    let slow = run_slow_chores(&engine);
-    if let Err(error) = quick.and(slow)
+    if let Err(error) = chores(&engine)
         && !store::is_busy(&error)
         && paths.workspace.exists()
     {
@@ -136,7 +154,8 @@ pub fn after_write(engine: &Engine) -> Result<()> {
     } else {
         run_if_free(engine)?;
     }
-    if vectors > QUICK_BACKLOG || is_remote || super::slow::is_wanted(engine) {
+    let has_new_turns = engine.indexes()?.turn_backlog()?.1 > 0;
+    if vectors > QUICK_BACKLOG || is_remote || has_new_turns || super::slow::is_wanted(engine) {
         start(&engine.paths)
     } else {
         Ok(())

@@ -106,7 +106,11 @@ impl Recall {
                 found.results.iter().map(whole).collect()
             } else {
                 print::list(&found.results, &nothing, |hit| {
-                    print::memory_row(&hit.view, columns(hit), hit.stale.as_deref())
+                    let mut row = print::memory_row(&hit.view, columns(hit), hit.stale.as_deref());
+                    if let (Some(passage), Some(text)) = (&hit.passage, row.last_mut()) {
+                        *text = print::excerpt(&passage.matched);
+                    }
+                    row
                 })
             };
             format!("{results}\n{}", found.hint.as_deref().unwrap_or_default())

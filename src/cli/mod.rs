@@ -373,7 +373,7 @@ fn run_command(command: Command, app: &App) -> Result<()> {
         Command::Hook | Command::TrackAction | Command::CodexNotify => {
             anyhow::bail!("a hook's name comes first, before any flag")
         }
-        Command::CatchUp => catch_up::run_as_child(&app.paths),
+        Command::CatchUp => catch_up::run_detached(&app.paths),
         Command::SaveCheckpoint { host, session, folder, transcript } => checkpoint::save(
             &app.context(Access::Write)?.engine,
             &Source::new(host, session, None, folder),

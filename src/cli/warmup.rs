@@ -49,7 +49,8 @@ pub fn install(engine: &Engine, model: Model, from: Option<&Path>) -> Result<()>
 pub fn index(engine: &Engine) -> Result<()> {
     let bar = print::progress("Indexing".to_owned(), "{msg} {bar:30} {human_pos}/{human_len} {eta}");
     engine.indexes()?.drop_damaged()?;
-    catch_up::run(engine, Deadline::NONE, &advance(&bar))
+    catch_up::run(engine, Deadline::NONE, &advance(&bar))?;
+    engine.indexes()?.catch_up_turn_vectors(Deadline::NONE, &advance(&bar))
 }
 
 impl Warmup {

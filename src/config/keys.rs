@@ -77,6 +77,10 @@ keys! {
         "Learn what fixes an error, and say so when it comes back";
     CHECKPOINTS: bool = "sessions.checkpoints", Everyday, Switch(true),
         "Keep the redacted conversation before a compaction";
+    CONVERSATIONS: bool = "conversations.enabled", Everyday, Switch(true),
+        "Keep what is asked, answered and run, and search it in `recall`";
+    CONVERSATION_DAYS: i64 = "conversations.keep_days", Everyday, Whole { default: 365, min: 1, max: 36_500 },
+        "Days for which a turn is kept, from when pmb took it in";
     RESTORE: bool = "session_restore.enabled", Everyday, Switch(true),
         "Inject rules, goals and last work when a session starts";
     RESTORE_BUDGET: usize = "session_restore.budget_chars", Pro,

@@ -21,7 +21,7 @@ use crate::session::capture::Source;
 use crate::session::restore::{self, Past};
 use crate::session::summary::{self, Summary};
 use crate::session::{checkpoint, turns};
-use crate::store::{self, Pending};
+use crate::store::{self, Pending, WaitingTranscript};
 use crate::sys::{files, heap, timer};
 
 pub fn handle(engine: &Engine, hook: Hook, host: Host, mut event: HookEvent) -> Result<()> {
@@ -191,6 +191,11 @@ fn session_end(engine: &Engine, source: &Source, event: &HookEvent) -> Result<()
             Pending::Ended { session: source.session.clone(), at: Time::now() },
         )?;
         let Some(file) = &event.transcript else { return Ok(()) };
+        if engine.config.get(keys::CONVERSATIONS) && hosts::agent(source.host).transcripts.is_some() {
+            let waiting =
+                WaitingTranscript { host: source.host, session: source.session.clone(), file: file.clone() };
+            save(engine, Pending::Transcript(waiting))?;
+        }
         summary::add_transcript(engine, &source.stop(engine, "", false)?, file)
     };
     // The background process starts whatever happened, since no later hook of this session will.

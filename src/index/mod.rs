@@ -1,5 +1,6 @@
 //! The word and vector indexes. They follow the store's sequence, may lag, and can be rebuilt.
 
+mod conversation;
 mod vector_writer;
 mod vectors;
 mod word_writer;
@@ -16,7 +17,7 @@ pub use words::{Words, author_term, definition_term};
 use crate::config::{Paths, own_files};
 use crate::embed::{Encoders, Model};
 use crate::model::{Kind, Memory, Scope, stable_hash};
-use crate::store::Store;
+use crate::store::{Feed, Store};
 use crate::sys::{deadline::Deadline, files, lock};
 
 /// The part of an index that holds one project's notes, bulk or code. Two projects could share a
@@ -104,9 +105,9 @@ impl<'a> Indexes<'a> {
 
     /// Returns how many changes the word index lacks, and how many the vector index lacks.
     pub fn backlog(&self) -> Result<(i64, i64)> {
-        let words = words::mark(&self.words_folder(), self.store)?;
+        let words = words::mark(&self.words_folder(), self.store, Feed::Memories)?;
         let vectors = match self.encoders.in_use() {
-            Some((model, _)) => Some(vectors::mark(&self.vectors_stem(model), self.store)?),
+            Some((model, _)) => Some(vectors::mark(&self.vectors_stem(model), self.store, Feed::Memories)?),
             None => None,
         };
         let last = self.store.last_seq()?;
@@ -119,7 +120,7 @@ impl<'a> Indexes<'a> {
 
     /// Tells whether the only word index there is has followed another store than the one in place.
     pub fn are_of_another_store(&self) -> Result<bool> {
-        Ok(words::mark(&self.words_folder(), self.store)?.seq == 0
+        Ok(words::mark(&self.words_folder(), self.store, Feed::Memories)?.seq == 0
             && self.store.last_seq()? > 0
             && self.folders_of_all_stores().any(|folder| words::count(&folder.join(words_name())) > 0))
     }
@@ -157,7 +158,7 @@ impl<'a> Indexes<'a> {
         lock::acquire(&self.root.with_file_name(format!("{index}.lock")), patience)
     }
 
-    /// Brings every index up to date, unless someone else holds its lock until `patience` ends.
+    /// Brings the indexes up to date, except for the vectors of conversations, unless someone else holds its lock until `patience` ends.
     pub fn catch_up(&self, patience: Deadline, progress: Progress) -> Result<()> {
         self.catch_up_words(patience)?;
         // The backlog is checked again after the lock is released, on behalf of any writer who found it taken.
@@ -173,16 +174,17 @@ impl<'a> Indexes<'a> {
             let Some(_lock) = self.lock("words", patience)? else { break };
             // Windows may refuse to remove an old index while another process has it open.
             let _ = self.remove_all_but(|path| path.starts_with(&self.folder));
-            word_writer::catch_up(&self.words_folder(), self.store, false)?;
+            word_writer::catch_up(&self.words_folder(), self.store, Feed::Memories, false)?;
         }
-        Ok(())
+        self.catch_up_turn_words(patience)
     }
 
     /// Rewrites the indexes so that they keep nothing of what the store no longer has.
     pub fn purge(&self) -> Result<()> {
         self.drop_vectors(false)?;
+        self.purge_turns()?;
         let _locks = (self.lock("vectors", Deadline::NONE)?, self.lock("words", Deadline::NONE)?);
-        word_writer::catch_up(&self.words_folder(), self.store, true)?;
+        word_writer::catch_up(&self.words_folder(), self.store, Feed::Memories, true)?;
         self.catch_up_vectors(&|_, _| ())
     }
 
@@ -202,26 +204,31 @@ impl<'a> Indexes<'a> {
 
     /// The next catch-up builds the word index and the graph from nothing.
     pub fn drop_words(&self) -> Result<()> {
-        self.drop_where(|path| *path == self.words_folder())
+        self.drop_where(|path| self.is_word_index(path))
+    }
+
+    fn is_word_index(&self, path: &Path) -> bool {
+        path == self.words_folder() || path == self.turn_words_folder()
     }
 
     /// Drops the vectors of models that are no longer chosen, or with `all` of every model.
     pub fn drop_vectors(&self, all: bool) -> Result<()> {
-        let is_chosen = |path: &PathBuf| {
-            self.encoders
-                .in_use()
-                .is_some_and(|(model, _)| path.with_extension("") == self.vectors_stem(model))
-        };
-        self.drop_where(|path| *path != self.words_folder() && (all || !is_chosen(path)))
+        let of_memories = self.encoders.in_use().map(|(model, _)| self.vectors_stem(model));
+        let chosen = [of_memories, self.turn_vectors_stem()];
+        let is_chosen = |path: &Path| chosen.contains(&Some(path.with_extension("")));
+        self.drop_where(|path| !self.is_word_index(path) && (all || !is_chosen(path)))
     }
 
     fn drop_where(&self, is_unwanted: impl Fn(&PathBuf) -> bool) -> Result<()> {
-        let _locks = (self.lock("vectors", Deadline::NONE)?, self.lock("words", Deadline::NONE)?);
+        let mut locks = Vec::new();
+        for index in ["vectors", "words", conversation::VECTORS_LOCK, conversation::WORDS_LOCK] {
+            locks.push(self.lock(index, Deadline::NONE)?);
+        }
         self.remove_all_but(|path| !is_unwanted(path))
     }
 
     /// Drops any index that fails a full check, so that the next catch-up rebuilds it.
     pub fn drop_damaged(&self) -> Result<()> {
-        self.drop_where(|path| *path == self.words_folder() && !word_writer::is_sound(path))
+        self.drop_where(|path| self.is_word_index(path) && !word_writer::is_sound(path))
     }
 }

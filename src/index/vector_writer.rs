@@ -12,13 +12,13 @@ use bytemuck::Zeroable;
 use super::vectors::{self, Header, MAGIC, Slot};
 use super::{Progress, Section, name_of};
 use crate::embed::{Embedding, Encoded, Encoder, Signs};
-use crate::store::{Change, Mark, Store};
+use crate::store::{Change, Feed, Mark, Store};
 use crate::sys::files;
 
 /// An interrupted run resumes after the last whole batch.
 const BATCH: usize = 512;
 
-struct Writer {
+pub(super) struct Writer {
     header: Header,
     slots: File,
     data: File,
@@ -31,9 +31,9 @@ fn write_at(mut file: &File, offset: u64, bytes: &[u8]) -> std::io::Result<()> {
 
 pub fn catch_up(stem: &Path, store: &Store, encoder: &Encoder, progress: Progress) -> Result<()> {
     let run = || -> Result<()> {
-        let mut writer = Writer::open(stem, vectors::map(stem, store)?.map(|(header, ..)| header))?;
+        let mut writer = Writer::open(stem, vectors::header(stem, store, Feed::Memories)?)?;
         let first = writer.header.seq;
-        let goal = store.next_mark(&name_of(stem), writer.header.mark())?;
+        let goal = store.next_mark(&name_of(stem), Feed::Memories, writer.mark())?;
         while writer.header.seq < goal.seq {
             anyhow::ensure!(store.is_in_place(), "the store has been moved or deleted");
             let mut changes = store.changes_after(writer.header.seq, BATCH)?;
@@ -49,7 +49,7 @@ pub fn catch_up(stem: &Path, store: &Store, encoder: &Encoder, progress: Progres
 
 impl Writer {
     /// Without the header of usable files, the writer starts over.
-    fn open(stem: &Path, usable: Option<Header>) -> Result<Self> {
+    pub fn open(stem: &Path, usable: Option<Header>) -> Result<Self> {
         let paths = ["slots", "data"].map(|ending| stem.with_added_extension(ending));
         let header = match usable {
             Some(header) => header,
@@ -64,6 +64,10 @@ impl Writer {
         Ok(Self { header, slots: files::open_private(&paths[0])?, data: files::open_private(&paths[1])? })
     }
 
+    pub fn mark(&self) -> Mark {
+        self.header.mark()
+    }
+
     fn add(&mut self, changes: &[Change], encoder: &Encoder) -> Result<()> {
         let texts: Vec<Vec<String>> = changes
             .iter()
@@ -71,21 +75,32 @@ impl Writer {
             .collect();
         let mut vectors =
             encoder.embed_all(&texts.iter().flatten().map(String::as_str).collect::<Vec<_>>())?.into_iter();
-        let encoded = texts.iter().map(|texts| Encoded::joined(vectors.by_ref().take(texts.len())));
-        let centre = encoder.centre();
+        let encoded: Vec<Encoded> =
+            texts.iter().map(|texts| Encoded::joined(vectors.by_ref().take(texts.len()))).collect();
+        let slots = changes.iter().zip(&encoded).map(|(change, encoded)| {
+            (change.id, change.memory.as_ref().map(|memory| (Section::of(memory), encoded.bytes())))
+        });
+        self.put(slots, &encoder.centre())
+    }
+
+    /// Gives each id its section and embeddings, or empties its slot.
+    pub fn put<'a>(
+        &mut self,
+        contents: impl Iterator<Item = (u32, Option<(Section, &'a [u8])>)>,
+        centre: &[f32],
+    ) -> Result<()> {
         let (mut appended, mut slots) = (Vec::new(), Vec::new());
         // New data goes after whatever an interrupted run left, because some slots may point there.
         let end = self.data.metadata()?.len().next_multiple_of(8);
-        for (change, encoded) in changes.iter().zip(encoded) {
-            let at = u64::from(change.id) * size_of::<Slot>() as u64;
+        for (id, content) in contents {
+            let at = u64::from(id) * size_of::<Slot>() as u64;
             let mut slot = Slot::zeroed();
             let old = self.slot_at(at);
             // The old embedding is wiped, since it may be that of an erased memory.
             let mut in_place = vec![0; old.size as usize];
-            if let Some(memory) = &change.memory {
-                let bytes = encoded.bytes();
-                slot.section = Section::of(memory);
-                slot.signs = Signs::around(&centre, Embedding::read_all(bytes));
+            if let Some((section, bytes)) = content {
+                slot.section = section;
+                slot.signs = Signs::around(centre, Embedding::read_all(bytes));
                 slot.size = bytes.len() as u32;
                 // A session's summary changes with every turn, and must not grow the file each time.
                 if let Some(room) = in_place.get_mut(..bytes.len()) {
@@ -96,7 +111,7 @@ impl Writer {
                     appended.extend(bytes);
                 }
             }
-            self.header.slots = self.header.slots.max(u64::from(change.id) + 1);
+            self.header.slots = self.header.slots.max(u64::from(id) + 1);
             slots.push((at, slot, old.offset, in_place));
         }
         write_at(&self.data, end, &appended)?;
@@ -117,7 +132,7 @@ impl Writer {
         if is_stored { slot } else { Slot::zeroed() }
     }
 
-    fn commit(&mut self, mark: Mark) -> Result<()> {
+    pub fn commit(&mut self, mark: Mark) -> Result<()> {
         self.data.sync_data()?;
         self.slots.sync_data()?;
         (self.header.seq, self.header.seal) = (mark.seq, mark.seal);

@@ -15,7 +15,7 @@ use super::{Section, name_of};
 use crate::embed::{Embedding, Encoded, Encoder, Kernel, Signs};
 use crate::model::Memory;
 use crate::model::memory::MemoryId;
-use crate::store::{Mark, Store};
+use crate::store::{Feed, Mark, Store};
 use crate::sys::{deadline::Deadline, files};
 
 pub(super) const MAGIC: [u8; 8] = *b"pmbvec01";
@@ -59,9 +59,9 @@ pub(super) fn texts(memory: &Memory) -> Vec<String> {
 
 /// Maps the slots and the data, unless they are damaged or another store's. The writer may overwrite
 /// parts of them meanwhile, so a reader must check a slot's offset and size whenever it uses them.
-pub(super) fn map(stem: &Path, store: &Store) -> Result<Option<(Header, Mmap, Mmap)>> {
+fn map(stem: &Path, store: &Store, feed: Feed) -> Result<Option<(Header, Mmap, Mmap)>> {
     match map_if_whole(stem) {
-        Some(mapped) if store.has_reached(&name_of(stem), mapped.0.mark())? => Ok(Some(mapped)),
+        Some(mapped) if store.has_reached(&name_of(stem), feed, mapped.0.mark())? => Ok(Some(mapped)),
         _ => Ok(None),
     }
 }
@@ -75,8 +75,12 @@ fn map_if_whole(stem: &Path) -> Option<(Header, Mmap, Mmap)> {
     (header.magic == MAGIC && is_whole).then_some((header, slots, data))
 }
 
-pub(super) fn mark(stem: &Path, store: &Store) -> Result<Mark> {
-    Ok(map(stem, store)?.map(|(header, ..)| header.mark()).unwrap_or_default())
+pub(super) fn header(stem: &Path, store: &Store, feed: Feed) -> Result<Option<Header>> {
+    Ok(map(stem, store, feed)?.map(|(header, ..)| header))
+}
+
+pub(super) fn mark(stem: &Path, store: &Store, feed: Feed) -> Result<Mark> {
+    Ok(header(stem, store, feed)?.map(|header| header.mark()).unwrap_or_default())
 }
 
 pub struct Vectors {
@@ -91,7 +95,7 @@ pub struct Vectors {
 
 impl Vectors {
     pub(super) fn open(stem: &Path, store: &Store, encoder: &Encoder) -> Result<Self> {
-        let mapped = map(stem, store)?;
+        let mapped = map(stem, store, Feed::Memories)?;
         let mark = mapped.as_ref().map_or(0, |(header, ..)| header.seq);
         let lag = store.last_seq()? - mark;
         let changes = if lag < MAX_BACKLOG_TO_EMBED as i64 {
@@ -106,6 +110,28 @@ impl Vectors {
             centre: encoder.centre(),
             lags: lag > 0,
         })
+    }
+
+    /// Opens the files alone, and knows nothing of what they lack.
+    pub(super) fn open_as_stored(stem: &Path, store: &Store, feed: Feed, encoder: &Encoder) -> Result<Self> {
+        Ok(Self {
+            files: map(stem, store, feed)?.map(|(_, slots, data)| (slots, data)),
+            backlog: Vec::new(),
+            fresh: HashMap::new(),
+            centre: encoder.centre(),
+            lags: false,
+        })
+    }
+
+    /// Whether the files have a vector for this id. This reads only its slot.
+    pub(super) fn has(&self, id: MemoryId) -> bool {
+        self.slots().get(id as usize).is_some_and(|slot| slot.size > 0)
+    }
+
+    /// A slot's section and its embeddings in their stored form.
+    pub(super) fn stored(&self, id: MemoryId) -> Option<(Section, &[u8])> {
+        let slot = self.slots().get(id as usize).filter(|slot| slot.size > 0)?;
+        Some((slot.section, self.bytes(id)?))
     }
 
     pub fn lags(&self) -> bool {
@@ -145,7 +171,8 @@ impl Vectors {
         if self.backlog.iter().any(|(changed, _)| *changed == id) {
             return Some(self.fresh.get(&id)?.1.bytes());
         }
-        let slot = self.slots().get(id as usize)?;
+        // The first slot is the header.
+        let slot = self.slots().get(id as usize).filter(|_| id > 0)?;
         self.files.as_ref()?.1.get(usize::try_from(slot.offset).ok()?..)?.get(..slot.size as usize)
     }
 

@@ -18,7 +18,7 @@ use super::{Section, name_of};
 use crate::graph::entities;
 use crate::model::memory::MemoryId;
 use crate::model::{Memory, Scope};
-use crate::store::{Change, Mark, Store};
+use crate::store::{Change, Feed, Mark, Store};
 use crate::sys::deadline::Deadline;
 use crate::text::analyze;
 
@@ -102,15 +102,15 @@ fn read_if_sound(folder: &Path) -> Option<(Vec<Segment>, Mark)> {
 }
 
 /// An index reads as empty if it does not open, or if it has followed another store than this one.
-fn read_usable(folder: &Path, store: &Store) -> Result<(Vec<Segment>, Mark)> {
+fn read_usable(folder: &Path, store: &Store, feed: Feed) -> Result<(Vec<Segment>, Mark)> {
     match read_if_sound(folder) {
-        Some((segments, mark)) if store.has_reached(&name_of(folder), mark)? => Ok((segments, mark)),
+        Some((segments, mark)) if store.has_reached(&name_of(folder), feed, mark)? => Ok((segments, mark)),
         _ => Ok(Default::default()),
     }
 }
 
-pub(super) fn mark(folder: &Path, store: &Store) -> Result<Mark> {
-    Ok(read_usable(folder, store)?.1)
+pub(super) fn mark(folder: &Path, store: &Store, feed: Feed) -> Result<Mark> {
+    Ok(read_usable(folder, store, feed)?.1)
 }
 
 /// Counts the memories in an index, whichever store they are from.
@@ -121,7 +121,7 @@ pub(super) fn count(folder: &Path) -> u32 {
 
 impl Words {
     pub(super) fn open(folder: &Path, store: &Store, scope: &Scope, deadline: Deadline) -> Result<Self> {
-        let (segments, Mark { mut seq, .. }) = read_usable(folder, store)?;
+        let (segments, Mark { mut seq, .. }) = read_usable(folder, store, Feed::Memories)?;
         let last_seq = store.last_seq()?;
         let stop = deadline.halved();
         let mut recent = HashMap::new();
@@ -146,6 +146,17 @@ impl Words {
             recent.remove(id);
         }
         Ok(Self { segments, recent, is_far_behind, withheld })
+    }
+
+    /// Opens an index whose documents never change. `recent` gives the keys of those after a sequence number.
+    pub(super) fn open_with_recent(
+        folder: &Path,
+        store: &Store,
+        feed: Feed,
+        recent: impl FnOnce(i64) -> Result<HashMap<MemoryId, Vec<String>>>,
+    ) -> Result<Self> {
+        let (segments, mark) = read_usable(folder, store, feed)?;
+        Ok(Self { segments, recent: recent(mark.seq)?, ..Self::default() })
     }
 
     pub fn withholds(&self, id: MemoryId) -> bool {

@@ -7,6 +7,7 @@ use std::sync::Mutex;
 use anyhow::Result;
 use serde::Serialize;
 
+use crate::config::keys;
 use crate::engine::Engine;
 use crate::hosts::transcript::{Said, Setting, Transcript};
 use crate::model::Time;
@@ -14,6 +15,7 @@ use crate::model::journal::{Event, Host};
 use crate::record::Effect;
 use crate::session::autowrite::{self, Decision};
 use crate::session::capture::Source;
+use crate::session::conversation::{self, Collector};
 use crate::session::summary::Draft;
 use crate::session::{fixes, turns::Turn};
 use crate::store::Access;
@@ -38,6 +40,8 @@ pub struct Found {
     pub facts: usize,
     pub drafts: usize,
     pub fixes: usize,
+    /// The turns that have become searchable as conversations.
+    pub conversation_turns: usize,
     pub unchanged_transcripts: usize,
     pub bad_lines: usize,
     pub problems: Vec<String>,
@@ -60,6 +64,8 @@ struct Reading<'a> {
     answer: Option<(Setting, String)>,
     turns: Vec<Turn>,
     earlier: VecDeque<Event>,
+    /// This is `None` if conversations are not kept.
+    conversation: Option<Collector>,
 }
 
 impl Reading<'_> {
@@ -85,26 +91,51 @@ impl Reading<'_> {
         self.answer = None;
         self.branch = setting.branch.clone();
         let mut events = Vec::new();
-        match said {
-            Said::Prompt(text) if intent::classify(&text) == Intent::Trivial => {}
+        match &said {
+            Said::Prompt(text) if intent::classify(text) == Intent::Trivial => {}
             Said::Prompt(text) => {
-                let erased = engine.store()?.erased_quotes(&source.session)?;
-                events.push(source.prompt(engine, &erased.without(&text), Vec::new())?);
+                events.push(source.prompt(engine, text, Vec::new())?);
                 self.request = events[0].prompt().unwrap_or_default().to_owned();
                 if setting.at > self.done_until && !self.dry_run {
-                    events.extend(source.teaching(engine, &text)?);
+                    events.extend(source.teaching(engine, text)?);
                     self.count(|found| found.prompts.push(Event { at: setting.at, ..events[0].clone() }));
                 }
             }
             Said::Aside(text) if setting.at > self.done_until && !self.dry_run => {
-                events.extend(source.teaching(engine, &text)?);
+                events.extend(source.teaching(engine, text)?);
             }
             Said::Aside(_) => {}
-            Said::Call(id, call) => events.extend(source.tool_call(engine, Some(id), &call)?),
-            Said::Answer(text) => self.answer = Some((setting.clone(), text)),
+            Said::Call(id, call) => events.extend(source.tool_call(engine, Some(id.clone()), call)?),
+            Said::Answer(text) => self.answer = Some((setting.clone(), text.clone())),
+        }
+        if let Some(conversation) = &mut self.conversation {
+            conversation.add(engine, &source, setting, &said, events.first().map_or(&[], Event::actions))?;
+            if conversation.ended.len() >= BATCH_TURNS {
+                self.store_conversation()?;
+            }
         }
         self.events.extend(events.into_iter().map(|event| Event { at: setting.at, ..event }));
         Ok(())
+    }
+
+    fn store_conversation(&mut self) -> Result<()> {
+        let Some(collector) = &mut self.conversation else { return Ok(()) };
+        let drafts = std::mem::take(&mut collector.ended);
+        let Some(first) = drafts.first() else { return Ok(()) };
+        let (engine, store) = (self.engine, self.engine.store()?);
+        let mut folder = first.folder().to_owned();
+        let mut place = engine.place(&folder)?;
+        store.write(|| {
+            for draft in drafts {
+                if draft.folder() != folder {
+                    folder = draft.folder().to_owned();
+                    place = engine.place(&folder)?;
+                }
+                let is_new = conversation::keep_from_transcript(store, draft, &place)?;
+                self.count(|found| found.conversation_turns += usize::from(is_new));
+            }
+            Ok(())
+        })
     }
 
     fn end_turn(&mut self) -> Result<()> {
@@ -188,6 +219,11 @@ fn read_file(engine: &Engine, host: Host, file: &Path, dry_run: bool, found: &Mu
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let size = files::size(file);
     let (known_size, done_until) = store.backfill_mark(&name)?.unwrap_or((u64::MAX, Time(i64::MIN)));
+    // The conversation has a mark of its own, since it may not have been kept when the file was last read.
+    let conversation_mark = format!("conversation:{name}");
+    let keeps_conversation = engine.config.get(keys::CONVERSATIONS)
+        && !dry_run
+        && store.backfill_mark(&conversation_mark)?.is_none_or(|(known_size, _)| known_size != size);
     let mut reading = Reading {
         engine,
         host,
@@ -200,8 +236,9 @@ fn read_file(engine: &Engine, host: Host, file: &Path, dry_run: bool, found: &Mu
         answer: None,
         turns: Vec::new(),
         earlier: VecDeque::new(),
+        conversation: keeps_conversation.then(Collector::default),
     };
-    if known_size == size {
+    if known_size == size && !keeps_conversation {
         reading.count(|found| found.unchanged_transcripts += 1);
         return Ok(());
     }
@@ -216,12 +253,24 @@ fn read_file(engine: &Engine, host: Host, file: &Path, dry_run: bool, found: &Mu
     }
     reading.end_turn()?;
     reading.store()?;
+    if let Some(conversation) = &mut reading.conversation {
+        conversation.end_turn();
+        reading.store_conversation()?;
+    }
     anyhow::ensure!(transcript.good_lines > 0 || transcript.bad_lines == 0, "it holds no line of JSON");
     reading.count(|found| {
         found.transcripts += 1;
         found.bad_lines += transcript.bad_lines;
     });
-    if dry_run { Ok(()) } else { store.write(|| store.set_backfill_mark(&name, size, last)) }
+    if dry_run {
+        return Ok(());
+    }
+    store.write(|| {
+        if keeps_conversation {
+            store.set_backfill_mark(&conversation_mark, size, last)?;
+        }
+        store.set_backfill_mark(&name, size, last)
+    })
 }
 
 /// `progress` is told the size of each file that is done.

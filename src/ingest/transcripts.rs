@@ -103,6 +103,13 @@ impl Backfilled {
             let added: Vec<String> = kinds.map(|(number, one, many)| count(number, one, many)).collect();
             format!("Read {turns} in {transcripts}, and added {}.", added.join(", "))
         };
+        if found.conversation_turns > 0 {
+            let kept = count(found.conversation_turns, "turn", "turns");
+            if self.added == 0 {
+                summary = format!("Read {transcripts}.");
+            }
+            summary += &format!(" `pmb recall` now searches {kept} of conversation.");
+        }
         if found.bad_lines > 0 {
             summary += &format!(" Skipped {}.", count(found.bad_lines, "broken line", "broken lines"));
         }

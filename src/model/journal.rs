@@ -98,6 +98,9 @@ pub enum Happening {
     Prompt {
         text: String,
         weighed: Vec<Weighed>,
+        /// If `text` is shortened, this has more of it until the turn is settled.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        whole: Option<String>,
     },
     /// Journaled only when the store was too busy to take it at once.
     Teaching(Vec<Taught>),
@@ -106,6 +109,9 @@ pub enum Happening {
         answer: String,
         /// Another Stop hook made the agent go on with a turn that had ended.
         continued: bool,
+        /// If `answer` is shortened, this has more of it until the turn is settled.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        whole: Option<String>,
     },
 }
 

@@ -423,7 +423,11 @@ impl Scope {
     }
 
     pub fn sees(&self, memory: &Memory) -> bool {
-        *self == Self::All || memory.project.is_none() || memory.project.as_deref() == self.project()
+        self.sees_project(memory.project.as_deref())
+    }
+
+    pub fn sees_project(&self, project: Option<&str>) -> bool {
+        *self == Self::All || project.is_none() || project == self.project()
     }
 }
 

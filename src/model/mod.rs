@@ -1,6 +1,7 @@
 //! Plain data that every other layer shares.
 
 pub mod annotations;
+pub mod conversation;
 pub mod edits;
 pub mod fields;
 pub mod journal;

@@ -51,7 +51,15 @@ impl<'a> Lexical<'a> {
         query: &str,
         allows_typos: bool,
     ) -> Result<Self> {
-        let words = &corpus.words;
+        Self::within(&corpus.words, sections, query, allows_typos)
+    }
+
+    pub fn within(
+        words: &'a Words,
+        sections: &'a [Section],
+        query: &str,
+        allows_typos: bool,
+    ) -> Result<Self> {
         let size = words.frequency(sections, "")?;
         let idf =
             |frequency: usize| ((size as f32 + UNSEEN_MEMORIES + 1.0) / (frequency.max(1) as f32 + 0.5)).ln();
@@ -86,15 +94,24 @@ impl<'a> Lexical<'a> {
         self.scores_within(usize::MAX)
     }
 
-    /// Scores by the rarest terms first, and stops before it would read more than `postings` postings. The
-    /// terms that remain are too common to pick out a memory.
-    pub fn scores_within(&self, mut postings: usize) -> Result<HashMap<MemoryId, f32>> {
+    /// Lists the rarest terms, for as long as they have at most so many postings between them. The terms that
+    /// remain are too common to pick out a memory.
+    pub fn rarest_within(&self, mut postings: usize) -> Vec<&Term> {
         let mut terms: Vec<&Term> = self.terms.iter().collect();
         terms.sort_by_key(|term| term.frequency);
-        let mut scores = HashMap::new();
+        let mut rarest = Vec::new();
         for term in terms {
             let Some(left) = postings.checked_sub(term.frequency) else { break };
             postings = left;
+            rarest.push(term);
+        }
+        rarest
+    }
+
+    /// Scores by [the rarest terms](Self::rarest_within) alone.
+    pub fn scores_within(&self, postings: usize) -> Result<HashMap<MemoryId, f32>> {
+        let mut scores = HashMap::new();
+        for term in self.rarest_within(postings) {
             for (spelling, credit) in &term.spellings {
                 for posting in self.words.postings(self.sections, spelling)? {
                     let count = posting.count as f32;

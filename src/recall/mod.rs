@@ -5,6 +5,7 @@ pub mod block;
 mod brackets;
 mod centred;
 pub mod concepts;
+pub mod conversation;
 mod corpus;
 mod crowding;
 mod embedder;
@@ -29,4 +30,4 @@ mod threads;
 mod twins;
 mod view;
 
-pub use search::{Hit, search};
+pub use search::{Hit, search, search_with_passages};

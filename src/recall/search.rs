@@ -8,6 +8,7 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::concepts::Concepts;
+use super::conversation::{self, Passage};
 use super::corpus::Corpus;
 use super::embedder::Embedder;
 use super::query::Query;
@@ -36,6 +37,8 @@ const RECENCY_SHARE: f32 = 0.03;
 const CLOSE: f32 = 0.05;
 /// This factor brings the score of a strong match to about 1.
 const SCALE: f32 = 0.4;
+/// An entry or a summary keeps this share of its score beside a passage of its own session.
+const SUMMED_UP_SHARE: f32 = 0.6;
 const RAW_COSINE: &str = "raw_cosine";
 
 /// One result of a search.
@@ -46,6 +49,8 @@ pub struct Hit {
     pub signals: Vec<(&'static str, f32)>,
     /// What each signal added to the score, or took from it.
     pub shares: Vec<(&'static str, f32)>,
+    /// If this is set, `memory` only stands for a passage of a conversation, and is not in the store.
+    pub passage: Option<Box<Passage>>,
 }
 
 impl Hit {
@@ -76,8 +81,45 @@ pub(super) fn sort(hits: &mut [Hit]) {
 
 /// Returns the `limit` memories within `filter` that best answer a query, best first.
 pub fn search(engine: &Engine, text: &str, filter: &Filter, limit: usize) -> Result<Vec<Hit>> {
-    let store = engine.store()?;
+    search_memories(engine, &Embedder::new(engine), text, filter, limit)
+}
+
+/// Like [`search`], but the passages of conversations compete with the memories.
+pub fn search_with_passages(engine: &Engine, text: &str, filter: &Filter, limit: usize) -> Result<Vec<Hit>> {
+    if !conversation::Search::is_possible(engine, filter)? {
+        return search(engine, text, filter, limit);
+    }
     let embedder = Embedder::new(engine);
+    // The memories' search spells its topic alike, so one embedding serves both.
+    let topic = crate::text::head(text, 4000).split_whitespace().collect::<Vec<_>>().join(" ");
+    embedder.start(&topic);
+    let passages = conversation::Search::start(engine, &topic, filter)?;
+    let mut hits = search_memories(engine, &embedder, text, filter, limit)?;
+    let passages = passages.finish(embedder.finish(&topic).as_ref(), limit)?;
+    for hit in hits.iter_mut().filter(|hit| is_told_better(&hit.memory, &passages)) {
+        hit.add("conversation", (SUMMED_UP_SHARE - 1.0) * hit.score.abs());
+    }
+    hits.extend(passages.into_iter().map(Hit::from));
+    hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+    hits.truncate(limit);
+    Ok(hits)
+}
+
+/// Whether the memory only sums up a session from which a passage has been found.
+fn is_told_better(memory: &Memory, passages: &[Passage]) -> bool {
+    memory.is_journaled()
+        && memory.kind != Kind::Fix
+        && passages.iter().any(|passage| Some(&passage.turn.session) == memory.provenance.session.as_ref())
+}
+
+fn search_memories(
+    engine: &Engine,
+    embedder: &Embedder,
+    text: &str,
+    filter: &Filter,
+    limit: usize,
+) -> Result<Vec<Hit>> {
+    let store = engine.store()?;
     let corpus = Corpus::open(engine, &filter.scope, &[Part::Bulk, Part::Code])?;
     let query = Query::read(&corpus, text)?;
     embedder.start(&query.topic);
@@ -170,7 +212,8 @@ impl Ranker<'_> {
             ("importance", importance),
             ("recency", recency),
         ];
-        let mut hit = Hit { memory: Rc::clone(&memory), score: 0.0, signals, shares: Vec::new() };
+        let mut hit =
+            Hit { memory: Rc::clone(&memory), score: 0.0, signals, shares: Vec::new(), passage: None };
         let context = self.threads.context(memory.id);
         // A chat message also gains from its neighbours and its session. Any other memory counts double, or
         // messages would always outrank it.
@@ -221,7 +264,13 @@ pub(super) fn sample_hits(notes: &[(Kind, &str, f32)]) -> Vec<Hit> {
     for (id, &(kind, text, score)) in (0..).zip(notes) {
         let memory =
             Memory { id, created_at: Time(id.into()), ..Memory::new(kind, text, crate::model::Origin::User) };
-        hits.push(Hit { memory: Rc::new(memory), score, signals: Vec::new(), shares: Vec::new() });
+        hits.push(Hit {
+            memory: Rc::new(memory),
+            score,
+            signals: Vec::new(),
+            shares: Vec::new(),
+            passage: None,
+        });
     }
     hits
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::conversation;
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::hosts::payload::ToolCall;
@@ -75,7 +76,8 @@ impl Source {
     pub fn prompt(&self, engine: &Engine, prompt: &str, weighed: Vec<Weighed>) -> Result<Event> {
         let call = self.turn.as_ref().map(|turn| format!("prompt:{turn}"));
         let text = engine.redactor()?.clean_and_shorten(prompt, PROMPT_CHARS);
-        Ok(self.event(call, Happening::Prompt { text, weighed }))
+        let whole = whole_if_shortened(engine, prompt, PROMPT_CHARS, conversation::PROMPT_CHARS)?;
+        Ok(self.event(call, Happening::Prompt { text, weighed, whole }))
     }
 
     /// Makes the write that saves a prompt for a later process, which then learns from its request.
@@ -114,10 +116,11 @@ impl Source {
             answer += crate::text::tail(clean.trim_end().lines().last().unwrap_or_default(), ANSWER_CHARS);
         }
         let call = if continued { None } else { self.turn.as_deref().map(stop_call) };
-        Ok(self.event(call, Happening::Stop { answer, continued }))
+        let whole = whole_if_shortened(engine, &whole, ANSWER_CHARS, conversation::ANSWER_CHARS)?;
+        Ok(self.event(call, Happening::Stop { answer, continued, whole }))
     }
 
-    fn touches_excluded(&self, engine: &Engine, line: &str) -> bool {
+    pub(super) fn touches_excluded(&self, engine: &Engine, line: &str) -> bool {
         let is_excluded = |word: &String| {
             let path = if word.starts_with('~') {
                 engine.paths.expand(word)
@@ -158,6 +161,15 @@ impl Source {
         }
         Ok(Some(self.event(id.map(|id| redactor.clean_id(&id)), Happening::Actions(actions))))
     }
+}
+
+/// The journal keeps only the start of a message. This is the rest too, up to `most` characters, for the
+/// conversation.
+fn whole_if_shortened(engine: &Engine, text: &str, in_journal: usize, most: usize) -> Result<Option<String>> {
+    if text.chars().nth(in_journal).is_none() || !engine.config.get(keys::CONVERSATIONS) {
+        return Ok(None);
+    }
+    Ok(Some(engine.redactor()?.clean_and_shorten(text, most)))
 }
 
 fn redact(redactor: &Redactor, action: &mut Action) {

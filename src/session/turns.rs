@@ -1,13 +1,13 @@
 //! Cuts a session's journal into turns, and settles those that have ended.
 //!
 //! To settle a turn is to store what follows from it: taught rules, verdicts on lessons, its activity entry,
-//! fixes and the session's summary.
+//! its part of the conversation, fixes and the session's summary.
 
 use std::path::Path;
 
 use anyhow::Result;
 
-use super::{autowrite, fixes, followcheck, summary};
+use super::{autowrite, conversation, fixes, followcheck, summary};
 use crate::engine::Engine;
 use crate::model::Time;
 use crate::model::journal::{Event, Happening};
@@ -53,6 +53,11 @@ impl Turn {
 
     pub fn events(&self) -> impl Iterator<Item = &Event> {
         self.rows.iter().map(|row| &row.event)
+    }
+
+    /// The events that no earlier Stop of this turn has settled.
+    pub fn unsettled_events(&self) -> impl Iterator<Item = &Event> {
+        self.rows.iter().filter(|row| row.entry.is_none()).map(|row| &row.event)
     }
 
     pub fn last(&self) -> &Event {
@@ -155,6 +160,7 @@ pub fn settle(engine: &Engine, session: &str) -> Result<usize> {
                 autowrite::write(engine, *entry)?;
                 written += 1;
             }
+            conversation::keep_from_journal(engine, turn)?;
             for row in &turn.rows {
                 store.settle_event(row.id, &turn.key)?;
             }

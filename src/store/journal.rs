@@ -120,7 +120,10 @@ impl Store {
     }
 
     pub fn settle_event(&self, id: i64, entry: &str) -> Result<()> {
-        self.run("UPDATE journal SET entry = ? WHERE id = ?", params![entry, id]).map(drop)
+        // The conversation has the whole texts by now.
+        let sql = r#"UPDATE journal SET entry = ?,
+            what = iif(instr(what, '"whole":'), json_remove(what, '$.prompt.whole', '$.stop.whole'), what) WHERE id = ?"#;
+        self.run(sql, params![entry, id]).map(drop)
     }
 
     pub fn journal_size(&self) -> Result<u32> {

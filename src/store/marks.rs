@@ -23,7 +23,21 @@ pub struct Mark {
     pub seal: u64,
 }
 
+/// What an index follows. Each feed has a sequence of its own.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Feed {
+    Memories,
+    Turns,
+}
+
 impl Store {
+    pub fn last_of(&self, feed: Feed) -> Result<i64> {
+        match feed {
+            Feed::Memories => self.last_seq(),
+            Feed::Turns => Ok(self.last_piece()?.into()),
+        }
+    }
+
     /// Lists an index's valid seals, newest first.
     fn seals(&self, index: &str) -> Result<Vec<u64>> {
         let sql = "SELECT stamp FROM sources WHERE source = ? AND part = ?";
@@ -32,12 +46,12 @@ impl Store {
     }
 
     /// Tells whether an index with this mark holds changes of this store alone. Read the mark first.
-    pub fn has_reached(&self, index: &str, mark: Mark) -> Result<bool> {
-        Ok(self.seals(index)?.contains(&mark.seal) && mark.seq <= self.last_seq()?)
+    pub fn has_reached(&self, index: &str, feed: Feed, mark: Mark) -> Result<bool> {
+        Ok(self.seals(index)?.contains(&mark.seal) && mark.seq <= self.last_of(feed)?)
     }
 
     /// Returns the mark that an index at `present` may advance to. It may use the seal on the way there too.
-    pub fn next_mark(&self, index: &str, present: Mark) -> Result<Mark> {
+    pub fn next_mark(&self, index: &str, feed: Feed, present: Mark) -> Result<Mark> {
         let seal =
             getrandom::u64().map_err(|error| anyhow!("the system gives no random numbers: {error}"))?;
         self.write(|| {
@@ -49,7 +63,7 @@ impl Store {
             seals.insert(0, seal);
             let seals: Vec<String> = seals.iter().take(KEPT_SEALS).map(u64::to_string).collect();
             self.set_source_part(SOURCE, index, Some(&seals.join(" ")))?;
-            Ok(Mark { seq: self.last_seq()?, seal })
+            Ok(Mark { seq: self.last_of(feed)?, seal })
         })
     }
 }

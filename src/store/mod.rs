@@ -28,8 +28,10 @@ mod spool;
 mod surfaces;
 mod synced;
 mod tokens;
+mod turns;
 mod undo;
 mod unread;
+mod waiting_transcripts;
 
 use std::path::PathBuf;
 
@@ -43,7 +45,7 @@ pub use feedback::Feedback;
 pub use foreign::Foreign;
 pub use journal::JournalRow;
 pub use maintenance::last_write;
-pub use marks::Mark;
+pub use marks::{Feed, Mark};
 pub use memories::{Change, erasure_digest};
 pub use open::Access;
 pub use projects::Project;
@@ -54,7 +56,9 @@ pub use snapshots::{Occasion, SnapshotContents, Taken};
 pub use spool::{Held, Pending, Spool};
 pub use synced::{Changed, Synced};
 pub use tokens::{EVERY_PROJECT, Grant};
+pub use turns::FiledTurn;
 pub use undo::{Absorbed, Done, Traits};
+pub use waiting_transcripts::WaitingTranscript;
 
 use crate::model::journal::Host;
 use crate::model::memory::Verdict;

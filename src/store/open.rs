@@ -12,7 +12,11 @@ use crate::config::Paths;
 use crate::sys::{deadline::Deadline, files, lock};
 
 /// Only ever append to this list, because a store's `user_version` counts the migrations that it has had.
-pub(super) const MIGRATIONS: &[&str] = &[include_str!("migrations/001_store.sql")];
+pub(super) const MIGRATIONS: &[&str] =
+    &[include_str!("migrations/001_store.sql"), include_str!("migrations/002_conversations.sql")];
+/// The migrations up to this format only add empty tables. They take no snapshot first, because a hook may be
+/// the one to run them and has no time to copy a large store.
+const LAST_ADDITIVE_FORMAT: usize = 2;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
@@ -108,8 +112,16 @@ pub(super) fn connect(path: &Path, access: Access, patience: Duration) -> Result
         path.display(),
         MIGRATIONS.len()
     );
-    if version < MIGRATIONS.len() {
-        migrate(&db, path, patience, MIGRATIONS)?;
+    if version < MIGRATIONS.len()
+        && let Err(error) = migrate(&db, path, patience, MIGRATIONS)
+    {
+        // A reader, as in an agent's sandbox, can do without tables that would be empty.
+        let can_do_without =
+            access == Access::Read && version > 0 && MIGRATIONS.len() <= LAST_ADDITIVE_FORMAT;
+        if !can_do_without {
+            return Err(error);
+        }
+        let _ = db.execute_batch("ROLLBACK");
     }
     db.execute_batch("PRAGMA synchronous = NORMAL")?;
     if access == Access::Hook {
@@ -144,7 +156,7 @@ fn migrate(db: &Connection, path: &Path, patience: Duration, migrations: &[&str]
             std::thread::sleep(Duration::from_millis(1));
         }
     }
-    if (1..migrations.len()).contains(&done) {
+    if (1..migrations.len()).contains(&done) && migrations.len() > LAST_ADDITIVE_FORMAT {
         snapshots::take(db, &path.with_file_name("snapshots"), Occasion::BeforeMigration(done))?;
     }
     for (index, sql) in migrations.iter().enumerate().skip(done) {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Store;
+use super::{Store, WaitingTranscript};
 use crate::config::Paths;
 use crate::model::journal::{Event, Surface};
 use crate::model::{Time, new_ulid};
@@ -35,6 +35,7 @@ pub enum Pending {
         session: String,
         at: Time,
     },
+    Transcript(WaitingTranscript),
     /// A prompt's event, with the redacted request that has yet to be read for rules and facts.
     Unread {
         prompt: Event,
@@ -175,6 +176,7 @@ impl Store {
                 Pending::Shown(surface) => self.add_surface(surface)?,
                 Pending::Compacted { session, at } => self.clear_context(session, *at)?,
                 Pending::Ended { session, at } => self.mark_ended(session, *at)?,
+                Pending::Transcript(transcript) => self.add_waiting_transcript(transcript)?,
                 Pending::Unread { prompt, request } => self.add_unread_request(prompt, request)?,
             }
         }

@@ -5,11 +5,16 @@ const MAX_BYTES: usize = 1200;
 /// Returns each passage with the number of its first line, counted from 1. A passage ends at the best break
 /// in the second half of its [`MAX_BYTES`].
 pub fn split(text: &str) -> Vec<(usize, &str)> {
+    split_within(text, MAX_BYTES)
+}
+
+/// Like [`split`], with another limit.
+pub fn split_within(text: &str, max_bytes: usize) -> Vec<(usize, &str)> {
     let (mut passages, mut rest, mut line) = (Vec::new(), text, 1);
     while !rest.is_empty() {
-        let room = super::head(rest, MAX_BYTES);
+        let room = super::head(rest, max_bytes);
         let at_break =
-            |mark: &&str| room.rfind(mark).filter(|at| *at > MAX_BYTES / 2).map(|at| at + mark.len());
+            |mark: &&str| room.rfind(mark).filter(|at| *at > max_bytes / 2).map(|at| at + mark.len());
         let is_last = room.len() == rest.len();
         let end = if is_last { None } else { ["\n\n", ". ", "\n", "。", " "].iter().find_map(at_break) };
         let (passage, after) = rest.split_at(end.unwrap_or(room.len()));

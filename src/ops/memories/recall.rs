@@ -7,11 +7,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::engine::Engine;
 use crate::model::Scope;
+use crate::model::journal::Host;
 use crate::ops::memories::list::Selection;
 use crate::ops::view::{MemoryView, rounded, scores};
 use crate::ops::{Context, Effect, Operation, check_limit, defaults};
 use crate::recall;
+use crate::recall::conversation::Passage;
 use crate::recall::{Hit, freshness};
 use crate::store::Filter;
 use crate::text::shorten;
@@ -50,6 +53,8 @@ pub struct WorkspaceName {
 pub struct Found {
     #[serde(flatten)]
     pub view: MemoryView,
+    #[serde(flatten)]
+    pub passage: Option<PassageView>,
     pub score: f64,
     pub signals: Map<String, Value>,
     /// How the memory's files have changed since it was written.
@@ -57,6 +62,31 @@ pub struct Found {
     pub stale: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub truncated: bool,
+}
+
+/// Where a passage of a conversation comes from.
+#[derive(Serialize)]
+pub struct PassageView {
+    pub turn: String,
+    pub host: Host,
+    pub branch: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
+    /// The part of the passage that matched.
+    #[serde(skip)]
+    pub matched: String,
+}
+
+impl PassageView {
+    fn new(Passage { turn, matched, .. }: &Passage) -> Self {
+        Self {
+            turn: turn.name.clone(),
+            host: turn.host,
+            branch: turn.branch.clone(),
+            files: turn.files.clone(),
+            matched: matched.clone(),
+        }
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -103,18 +133,28 @@ impl Operation for Recall {
         let is_searched = named.is_none();
         let hits = match named {
             Some(memory) => {
-                vec![Hit { memory: memory.into(), score: 1.0, signals: Vec::new(), shares: Vec::new() }]
+                vec![Hit {
+                    memory: memory.into(),
+                    score: 1.0,
+                    signals: Vec::new(),
+                    shares: Vec::new(),
+                    passage: None,
+                }]
             }
-            None => search(context, &self.query, &filter, check_limit("top_k", self.top_k)?)?,
+            None => {
+                let limit = check_limit("top_k", self.top_k)?;
+                search_by(recall::search_with_passages, context, &self.query, &filter, limit)?
+            }
         };
         let results = hits.iter().map(|hit| {
             let mut view = MemoryView::new(context, &hit.memory);
-            if !is_full {
+            if !is_full && hit.passage.is_none() {
                 view.content = shorten(&hit.memory.text, SHORT_CHARS);
             }
             Found {
                 truncated: view.content != hit.memory.text,
                 view,
+                passage: hit.passage.as_deref().map(PassageView::new),
                 score: rounded(hit.score),
                 signals: scores(hit.signals.iter().copied()),
                 stale: freshness::staleness(&hit.memory, &place),
@@ -142,9 +182,19 @@ impl Operation for Recall {
 }
 
 pub fn search(context: &Context, query: &str, filter: &Filter, limit: usize) -> Result<Vec<Hit>> {
+    search_by(recall::search, context, query, filter, limit)
+}
+
+fn search_by(
+    find: fn(&Engine, &str, &Filter, usize) -> Result<Vec<Hit>>,
+    context: &Context,
+    query: &str,
+    filter: &Filter,
+    limit: usize,
+) -> Result<Vec<Hit>> {
     ensure!(!query.trim().is_empty(), "the query is empty; say what to look for");
     ensure!(query.len() <= MAX_QUERY_BYTES, "the query is over the limit of 1 MB");
-    let mut hits = recall::search(&context.engine, query, filter, limit + SPARE_HITS)?;
+    let mut hits = find(&context.engine, query, filter, limit + SPARE_HITS)?;
     crate::chores::catch_up::after_search(&context.engine);
     let place = context.place("")?;
     for hit in hits.iter_mut().filter(|hit| freshness::staleness(&hit.memory, &place).is_some()) {

@@ -120,7 +120,10 @@ fn add_quotes(memory: &Memory, prompt: Option<&str>, quotes: &mut Quotes) {
 fn cut_event(quotes: &Quotes, what: &mut Happening) -> bool {
     let before = what.clone();
     match what {
-        Happening::Prompt { text, weighed } => {
+        Happening::Prompt { text, weighed, whole } => {
+            if let Some(whole) = whole {
+                quotes.cut(whole);
+            }
             if quotes.cut(text) {
                 // The reasons name words of the prompt.
                 weighed.iter_mut().for_each(|candidate| candidate.reasons.clear());
@@ -133,8 +136,10 @@ fn cut_event(quotes: &Quotes, what: &mut Happening) -> bool {
                 quotes.cut(&mut action.detail);
             }
         }
-        Happening::Stop { answer, .. } => {
-            quotes.cut(answer);
+        Happening::Stop { answer, whole, .. } => {
+            for text in whole.iter_mut().chain([answer]) {
+                quotes.cut(text);
+            }
         }
     }
     *what != before

@@ -1,0 +1,24 @@
+-- The turns of conversations. A row's id is the number of its last piece, so a changed turn gets a new row.
+-- `project` is the project at the time of writing, which `former_projects` may map to another.
+CREATE TABLE turns (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    pieces INTEGER NOT NULL,
+    ulid TEXT NOT NULL,
+    project TEXT NOT NULL,
+    session TEXT NOT NULL,
+    name TEXT NOT NULL,
+    host TEXT NOT NULL,
+    branch TEXT,
+    started_at INTEGER NOT NULL,
+    ended_at INTEGER NOT NULL,
+    kept_at INTEGER NOT NULL,
+    is_from_transcript INTEGER NOT NULL,
+    files TEXT NOT NULL,
+    messages TEXT NOT NULL
+);
+CREATE INDEX turns_session ON turns (session, started_at, name, ended_at);
+CREATE INDEX turns_time ON turns (started_at, project, pieces);
+CREATE INDEX turns_short_id ON turns (substr(ulid, -8));
+
+-- The projects that were merged into others. Their turns stay as they are, and so need no new vectors.
+CREATE TABLE former_projects (former TEXT PRIMARY KEY, project TEXT NOT NULL) WITHOUT ROWID;
