@@ -8,6 +8,7 @@ mod backups;
 mod bulk;
 mod commands;
 mod connect;
+mod conversations;
 mod dashboard;
 mod deadlines;
 mod dispatch;
