@@ -164,13 +164,14 @@ impl Claim {
         })
     }
 
-    /// Whether a query has a word of this claim that `twin` lacks. With `only_exact`, that word must be a
-    /// number, a name or code.
+    /// Whether a query is this claim's own wording, or has a word of it more often than `twin` does. With
+    /// `only_exact`, that word must be a number, a name or code.
     pub fn is_singled_out(&self, query: &Self, twin: &Self, only_exact: bool) -> bool {
-        let asked = query.stems();
-        self.words_not_in(twin)
-            .iter()
-            .any(|word| (word.is_exact || !only_exact) && asked.contains(word.stem.as_str()))
+        let sets_apart = |word: &Word| {
+            let count = |claim: &Self| claim.words.iter().filter(|other| other.stem == word.stem).count();
+            (word.is_exact || !only_exact) && count(self).min(count(query)) > count(twin)
+        };
+        query.wording == self.wording || self.words.iter().any(sets_apart)
     }
 }
 

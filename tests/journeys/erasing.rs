@@ -55,7 +55,7 @@ fn a_taught_note_leaves_the_turns_that_said_it_and_their_work_stays() {
     for opening in ["", &long] {
         let home = Home::new();
         work(&home, "one", &format!("{opening}Remember: {SECRET}"));
-        work(&home, "two", &format!("remember:  {}.", SECRET.replace("quokka", "Quokka")));
+        work(&home, "two", &format!("remember:  {}.", SECRET.replace("the quokka", "The  quokka")));
         let id = note_with(&home, "quokka");
         assert_has(
             &home.run(&["forget", "--hard", "--dry-run", &id]),

@@ -222,7 +222,7 @@ fn a_cut_spool_file_costs_only_itself_and_old_drafts_go() {
     let spooled = &files_below(&home.root.join(".pmb/default/spool"))[0];
     fs::write(spooled, &fs::read(spooled).unwrap()[..20]).unwrap();
     drop(lock);
-    let drafts = ["snapshots/.pmb-old", "spool/01OLD", ".pmb-new"]
+    let drafts = ["snapshots/.pmb-old", "spool/01JZ8Q4V7M2K9X3T5R6W0BCDEF", ".pmb-new"]
         .map(|name| home.write(&format!(".pmb/default/{name}"), "x"));
     drafts[..2]
         .iter()
