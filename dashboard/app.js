@@ -12,6 +12,19 @@ import { VIEWS } from "./views/index.js";
 const main = byId("view");
 let latest = 0;
 let place = "";
+let target = "";
+
+/** Scrolls to what a view has marked, once for each mark. The keyboard follows if the user chose it. @param {boolean} hasMoved */
+function showTarget(hasMoved) {
+  const marked = main.querySelector("[data-target]");
+  const name = marked?.getAttribute("data-target") ?? "";
+  if (!hasMoved && name === target) return;
+  target = name;
+  marked?.scrollIntoView({ block: "start" });
+  const start = marked ?? main.querySelector("section.detail");
+  const { open, memory } = route().params;
+  if (hasMoved && open && !memory && start instanceof HTMLElement) start.focus({ preventScroll: true });
+}
 
 async function drawView() {
   const { view, params } = route();
@@ -33,8 +46,17 @@ async function drawView() {
   if (content === undefined && !isNew) return;
   main.dataset.view = view;
   repaint(main, h("div.view", { "data-key": view }, content));
-  const newPlace = [view, params.project, params.before, params.session].join();
+  const newPlace = [
+    view,
+    params.project,
+    params.before,
+    params.session,
+    params.offset,
+    params.open,
+    params.at,
+  ].join();
   if (newPlace !== place) main.scrollTo(0, 0);
+  showTarget(newPlace !== place);
   place = newPlace;
   if (isNew)
     document.querySelector("nav [aria-current=page]")?.scrollIntoView({ block: "nearest", inline: "center" });

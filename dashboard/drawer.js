@@ -117,6 +117,10 @@ function properties(memory) {
     ["Branch", memory.branch],
     ["Session", session && h("a.link", { href: to("sessions", { session }) }, session)],
     [
+      "Said in",
+      session && h("a.link", { href: to("conversations", { open: memory.ulid }) }, "The conversation"),
+    ],
+    [
       "Replaced by",
       superseded_by && h("a.link", { href: here({ memory: superseded_by }) }, "A newer memory"),
     ],

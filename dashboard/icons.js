@@ -12,6 +12,7 @@ const PATHS = {
   entities: "M6.5 2.5l-2 11M11.5 2.5l-2 11M3 6h11M2 10h11",
   arcs: `${ring(3.5, 12, 1.6)}${ring(12.5, 4, 1.6)}M5.2 12C10 12 6 4 10.8 4`,
   sessions: "M2 3h12v10H2zM4.8 6.2l2 1.8-2 1.8M8.8 10h2.4",
+  conversations: "M2 3h12v8H7.5L4.5 13.5V11H2zM5 6h6M5 8.3h3.5",
   lessons: "M6 11.5c0-2-2.2-2.3-2.2-5.3a4.2 4.2 0 0 1 8.4 0c0 3-2.2 3.3-2.2 5.3zM6.5 14h3",
   duplicates: "M5.5 5.5h8v8h-8zM10.5 3V2.5h-8v8H3",
   recall: `${ring(8, 8, 6)}${ring(8, 8, 2.3)}`,

@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { day, moment, percent } from "./format.js";
 import { inline } from "./highlight.js";
 import { icon } from "./icons.js";
-import { here, route } from "./router.js";
+import { here, route, to } from "./router.js";
 
 /** A tone is a kind, a state or a colour that base.css knows. @param {string} tone */
 export const dot = (tone) => h("i.dot", { "data-tone": tone });
@@ -46,16 +46,21 @@ export const note = (text) => h("p.note", inline(text));
 export const flags = (memory) => [
   memory.pinned && h("span.pinned", { role: "img", "aria-label": "Pinned", title: "Pinned" }, icon("pin")),
   memory.source === "autowrite" && badge("auto"),
+  memory.message !== undefined && badge("conversation"),
   memory.draft && badge("draft"),
   memory.enforced && badge("enforced"),
   memory.archived_at && badge("archived"),
   memory.status && badge(memory.status.replace("_", " ")),
 ];
 
-/** Opens the drawer. @param {string} name @param {Memory} memory @param {Child[]} children */
-export function memoryLink(name, { ulid }, ...children) {
+/**
+ * Opens the drawer, or for a passage its conversation.
+ * @param {string} name @param {Memory} memory @param {Child[]} children
+ */
+export function memoryLink(name, { ulid, message }, ...children) {
   const props = {
-    href: here({ memory: ulid }),
+    href:
+      message === undefined ? here({ memory: ulid }) : to("conversations", { open: ulid, at: `${message}` }),
     "data-key": ulid,
     "aria-current": route().params.memory === ulid,
   };

@@ -61,6 +61,10 @@ async function find(text) {
       href: to("memories", { q: query }),
       content: [icon("memories"), h("span.line", `All results for “${query}”`)],
     },
+    {
+      href: to("conversations", { q: query }),
+      content: [icon("conversations"), h("span.line", `Conversations about “${query}”`)],
+    },
   ];
 }
 

@@ -8,6 +8,17 @@ import { openSearch } from "./search.js";
 import { toggleTheme } from "./theme.js";
 import { VIEWS } from "./views/index.js";
 
+/** The parameters that name a place in one project, which a change of project clears. */
+const IN_PROJECT = {
+  before: null,
+  entity: null,
+  session: null,
+  page: null,
+  offset: null,
+  open: null,
+  at: null,
+};
+
 /** @param {Replies["projects"]} workspace @param {string} title */
 export function drawShell({ workspace, projects }, title) {
   const { view, params } = route();
@@ -28,8 +39,7 @@ export function drawShell({ workspace, projects }, title) {
   if (params.project && !projects.some(({ id }) => id === params.project))
     options.push([params.project, "Unknown project"]);
   /** @type {Handler} */
-  const onchange = (event) =>
-    go({ project: event.currentTarget.value, before: null, entity: null, session: null, page: null });
+  const onchange = (event) => go({ ...IN_PROJECT, project: event.currentTarget.value });
   patch(byId("top"), [
     h("h1", title),
     select({ "aria-label": "Project", onchange }, options, params.project),

@@ -32,6 +32,22 @@ interface Memory {
   session?: string;
   host?: string;
   branch?: string;
+  /** Only a passage of a conversation has this: the index of the message that matched. */
+  message?: number;
+}
+interface Message {
+  speaker: "user" | "agent" | "command" | "error";
+  text: string;
+  outcome?: string;
+}
+interface Turn {
+  id: string;
+  number: number;
+  time: string;
+  host: string;
+  branch?: string;
+  files?: string[];
+  messages: Message[];
 }
 interface Detail extends Memory {
   history?: Memory[];
@@ -123,6 +139,13 @@ interface Replies {
   sessions: Session[];
   session: Session & { prompts: Prompt[]; checkpoint: { at: string; pages: number } | null };
   checkpoint: { page: number; pages: number; text: string };
+  conversations: {
+    total: number;
+    next_offset: number | null;
+    conversations: (Pick<Session, "session" | "request" | "project" | "host" | "date"> & { turns: number })[];
+  };
+  passages: (Memory & { matched: string })[];
+  conversation: { session: string; project: string | null; total: number; opened: number; turns: Turn[] };
   settings: Setting[];
   map: { nodes: Entity[]; links: [number, number, number][]; kinds: string[] };
   entities: { entities: Entity[]; kinds: string[] };

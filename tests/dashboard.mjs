@@ -6,6 +6,7 @@
 
 import assert from "node:assert/strict";
 import { parseArgs } from "node:util";
+import * as conversations from "./dashboard/conversations.mjs";
 import * as edits from "./dashboard/edits.mjs";
 import { launch, Workspace } from "./dashboard/harness.mjs";
 import * as live from "./dashboard/live.mjs";
@@ -24,7 +25,7 @@ try {
   await demo.run("demo");
   await Promise.all([blank.open(browser), demo.open(browser)]);
   // In this order: the views expect the demo as it was made, and the last check ends its server.
-  for (const check of [...views.checks, ...edits.checks, ...live.checks]) {
+  for (const check of [...views.checks, ...edits.checks, ...conversations.checks, ...live.checks]) {
     await check(demo, blank);
     assert.deepEqual([...blank.problems, ...demo.problems], [], check.name);
     console.log(`ok ${check.name}`);

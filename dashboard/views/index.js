@@ -1,6 +1,7 @@
 // The views, in the sidebar's order.
 
 import { arcs } from "./arcs.js";
+import { conversations } from "./conversations.js";
 import { duplicates } from "./duplicates.js";
 import { entities } from "./entities.js";
 import { lessons } from "./lessons.js";
@@ -22,6 +23,7 @@ export const VIEWS = {
   entities: { title: "Entities", render: entities },
   arcs: { title: "Arcs", render: arcs },
   sessions: { title: "Sessions", render: sessions },
+  conversations: { title: "Conversations", render: conversations },
   lessons: { title: "Lessons", render: lessons, heading: "Review" },
   duplicates: { title: "Duplicates", render: duplicates },
   recall: { title: "Recall", render: recall, heading: "Tune" },

@@ -90,8 +90,9 @@ async function detail(name, page) {
   const session = await read("session", { session: name });
   const { request, outcome, project, host, branch, timestamp, prompts } = session;
   const facts = [project, host, branch, moment(timestamp)].map((fact) => fact && h("span", fact));
+  const link = h("a.link", { href: to("conversations", { open: session.session }) }, "Read the conversation");
   return [
-    h("div.session-head", h("h2", request || "Session"), h("div.meta", badge(outcome), facts)),
+    h("div.session-head", h("h2", request || "Session"), h("div.meta", badge(outcome), facts, link)),
     summary(session),
     card(
       "Prompts",

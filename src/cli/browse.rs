@@ -14,7 +14,10 @@ use crate::ops::memories::recall::{self, Found};
 use crate::ops::memories::show;
 use crate::ops::workspace::stats::Stats;
 use crate::store::Access;
-use crate::text::safe;
+use crate::text::{safe, shorten};
+
+/// This leaves the matching part of a passage whole, wherever in it the words are.
+const MATCHED_CHARS: usize = 600;
 
 #[derive(Args)]
 pub struct Filters {
@@ -73,6 +76,11 @@ pub struct Recall {
     filters: Filters,
 }
 
+fn way_to_conversation(ulid: &str) -> String {
+    let id = print::short_id(ulid);
+    format!("{id} is a passage of a past conversation; `pmb conversation {id}` opens the turns around it.")
+}
+
 impl Recall {
     pub fn run(self, app: &App) -> Result<()> {
         let mut context = app.context(Access::Read)?;
@@ -108,12 +116,15 @@ impl Recall {
                 print::list(&found.results, &nothing, |hit| {
                     let mut row = print::memory_row(&hit.view, columns(hit), hit.stale.as_deref());
                     if let (Some(passage), Some(text)) = (&hit.passage, row.last_mut()) {
-                        *text = print::excerpt(&passage.matched);
+                        *text = shorten(&safe::one_line(&passage.matched), MATCHED_CHARS);
                     }
                     row
                 })
             };
-            format!("{results}\n{}", found.hint.as_deref().unwrap_or_default())
+            let passage = found.results.iter().find(|hit| hit.passage.is_some());
+            let way_on = passage.map(|hit| format!("\n\n{}", way_to_conversation(&hit.view.ulid)));
+            let hint = found.hint.as_deref().unwrap_or_default();
+            format!("{}{}\n{hint}", results.trim_end(), way_on.unwrap_or_default())
         })
     }
 }
@@ -148,7 +159,7 @@ impl List {
 
 #[derive(Args)]
 pub struct Show {
-    /// An id, a ref, or a key such as user.city
+    /// The id of a memory or a passage, a ref, or a key such as user.city
     id: String,
     /// The value that a keyed fact had at this date or time
     #[arg(long, value_name = "DATE")]
@@ -175,7 +186,11 @@ impl Show {
                 ]
             });
             let rows = fields.map(|(name, value)| vec![name.clone(), print::plain(value)]);
-            format!("{}\n\n{}\n\n{}", details.view.content, print::table(rows), print::table(history))
+            // A passage only stands in for a memory, so the store has not numbered it.
+            let is_passage = details.view.memory.id == 0;
+            let end =
+                if is_passage { way_to_conversation(&details.view.ulid) } else { print::table(history) };
+            format!("{}\n\n{}\n\n{end}", details.view.content, print::table(rows))
         })
     }
 }

@@ -13,8 +13,9 @@ fn render(done: &Answer) -> String {
     if let Some(problem) = &done.problem {
         print::warn(&format!("these are the nearest memories, since {problem}"));
     }
-    let source = |Citation { view, number }: &Citation| {
-        let place = view.cite.as_deref().map_or(format!("{}, {}", view.kind, view.date), print::excerpt);
+    let source = |Citation { view, passage, number }: &Citation| {
+        let kind = if passage.is_some() { "conversation" } else { view.kind.name() };
+        let place = view.cite.as_deref().map_or(format!("{kind}, {}", view.date), print::excerpt);
         format!("\n[{number}] {}  {place}", print::short_id(&view.ulid))
     };
     format!("{}\n{}", done.answer, done.sources.iter().map(source).collect::<String>())

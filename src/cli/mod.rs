@@ -7,6 +7,7 @@ mod chat;
 mod code;
 mod config;
 mod connect;
+mod conversation;
 mod dashboard;
 mod dedupe;
 mod demo;
@@ -104,6 +105,9 @@ enum Command {
     List(browse::List),
     /// Show one memory in full, or a keyed fact with its history
     Show(browse::Show),
+    /// Read the turns around a passage, or list the conversations
+    #[command(alias = "conversations")]
+    Conversation(conversation::Conversation),
     /// List lessons and how they were followed; review, enforce, reword and retire them
     Lessons(lessons::Lessons),
     /// Look up what fixed an error before
@@ -313,6 +317,7 @@ fn run_command(command: Command, app: &App) -> Result<()> {
         Command::Note(note) => note.common.store(app, note.kind),
         Command::List(list) => list.run(app),
         Command::Show(show) => show.run(app),
+        Command::Conversation(conversation) => conversation.run(app),
         Command::Lessons(lessons) => lessons.run(app),
         Command::Fix(fix) => fix.run(app),
         Command::Blame(blame) => blame.run(app),

@@ -3,6 +3,7 @@
 pub mod arguments;
 pub mod console;
 mod context;
+pub mod conversations;
 mod defaults;
 pub mod dispatch;
 pub mod duplicates;

@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 use anyhow::{Context as _, Result};
 
 use crate::ops::tool::tool;
-use crate::ops::{Tool, console, goals, lessons, memd, memories, pmb_ai, sessions, sources, workspace};
+use crate::ops::{
+    Tool, console, conversations, goals, lessons, memd, memories, pmb_ai, sessions, sources, workspace,
+};
 
 crate::model::named_enum! {
     /// A set of tools that an agent is shown. Every profile but `daily` comes from pmb-ai.
@@ -64,7 +66,8 @@ pub fn console_tool(name: &str) -> Option<&'static Tool> {
 #[rustfmt::skip]
 const TABLE: &[Tool] = &[
     tool::<memories::recall::Recall>("recall", MINIMAL,
-        "Search this project's and the global memories by words and meaning, in any language.").remote(),
+        "Search this project's and the global memories, and past conversations, by words and meaning, in any \
+        language. read_conversation opens the turns around a passage.").remote(),
     tool::<memories::overview::ProjectOverview>("project_overview", MINIMAL,
         "A project's facts, lessons, decisions, goals and recent work.").remote(),
     tool::<memories::prepare::Prepare>("prepare", MINIMAL,
@@ -83,6 +86,8 @@ const TABLE: &[Tool] = &[
         "Change a goal's status or progress.").remote(),
     tool::<goals::list::ListGoals>("list_goals", MINIMAL, "List this project's goals.").remote(),
 
+    tool::<conversations::pages::ReadConversation>("read_conversation", DAILY,
+        "Read the turns of a past conversation around a passage that recall found."),
     tool::<sessions::checkpoints::LoadCheckpoint>("load_checkpoint", DAILY,
         "Read the conversation from before a compaction, a page at a time."),
     tool::<lessons::backlog::Backlog>("backlog", DAILY,
@@ -230,6 +235,12 @@ const TABLE: &[Tool] = &[
         "A summary, and what each prompt was given.").console(),
     tool::<sessions::checkpoints::LoadCheckpoint>("checkpoint", NO_PROFILE,
         "A page of a session's checkpoint.").console(),
+    tool::<conversations::list::ListConversations>("conversations", NO_PROFILE,
+        "A page of the conversations, newest first.").console(),
+    tool::<conversations::passages::SearchPassages>("passages", NO_PROFILE,
+        "The best passages of conversations for a query.").console(),
+    tool::<conversations::open::OpenConversation>("conversation", NO_PROFILE,
+        "The turns around a passage, or from a session's start.").console(),
     tool::<console::settings::ListSettings>("settings", NO_PROFILE, "Every setting.").console(),
     tool::<console::map::EntityMap>("map", NO_PROFILE,
         "The most named entities, and their links.").console(),

@@ -80,10 +80,7 @@ impl MemoryView {
         if let Some(key) = kind_key {
             metadata.insert(key.to_owned(), memory.kind.name().into());
         }
-        let project = memory.project.as_ref().map(|id| {
-            let known = context.engine.store().and_then(|store| store.project(id)).ok().flatten();
-            known.map_or_else(|| id.clone(), |project| project.name)
-        });
+        let project = memory.project.as_deref().map(|id| project_name(context, id));
         let goal = memory.goal.as_ref().map(|goal| GoalView {
             title: memory.text.clone(),
             status: goal.status,
@@ -126,6 +123,11 @@ impl MemoryView {
     pub fn all<'a>(context: &Context, memories: impl IntoIterator<Item = &'a Memory>) -> Vec<Self> {
         memories.into_iter().map(|memory| Self::new(context, memory)).collect()
     }
+}
+
+pub fn project_name(context: &Context, id: &str) -> String {
+    let known = context.engine.store().and_then(|store| store.project(id)).ok().flatten();
+    known.map_or_else(|| id.to_owned(), |project| project.name)
 }
 
 /// Three decimals say all that a score can.

@@ -3,6 +3,8 @@
 
 use serde_json::{Map, Value};
 
+use crate::model::conversation::SOURCE;
+
 const SHORT_ID_CHARS: usize = 8;
 
 /// What a search says about itself.
@@ -33,6 +35,10 @@ const MEMORY_DETAILS: [&str; 20] = [
     "score",
     "signals",
 ];
+
+/// All that a model needs of a passage of a conversation, to weigh it and to open the turns around it.
+const PASSAGE_FIELDS: [&str; 8] =
+    ["content", "date", "session", "source", "branch", "page", "truncated", "number"];
 
 pub fn shorten(mut result: Value) -> Value {
     if let Value::Object(fields) = &mut result
@@ -84,9 +90,12 @@ fn shorten_memory(memory: &mut Map<String, Value>, plain_project: Option<&Value>
     let id = Value::from(crate::text::tail(ulid, SHORT_ID_CHARS));
     // A session's summary keeps the session's id, which `get_session` and `load_checkpoint` take.
     let is_summary = memory.get("kind").is_some_and(|kind| kind == crate::model::Kind::Session.name());
+    let is_passage =
+        memory.contains_key("turn") && memory.get("source").is_some_and(|source| source == SOURCE);
     memory.retain(|name, value| match name.as_str() {
         _ if value.is_null() => false,
         "project" => Some(&*value) != plain_project,
+        name if is_passage => PASSAGE_FIELDS.contains(&name),
         "session" => is_summary,
         name => !MEMORY_DETAILS.contains(&name),
     });

@@ -241,6 +241,10 @@ impl Store {
         let mut found = self.memories(&format!("length(?1) >= 4 AND {has_end} LIMIT 2"), [&upper])?;
         match found.len() {
             1 => Ok(found.remove(0)),
+            0 if self.turn_with_id(name)?.is_some() => bail!(
+                "{upper} is a passage of a conversation, not a memory; `pmb conversation {upper}` opens it, and \
+                `pmb fact` or `pmb learn` stores what it says"
+            ),
             0 => bail!("no memory has the id {name:?}; `pmb list` and `pmb recall` show ids"),
             _ => bail!("several ids end in {name:?}; give the whole one from `pmb list --json`"),
         }

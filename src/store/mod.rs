@@ -28,6 +28,7 @@ mod spool;
 mod surfaces;
 mod synced;
 mod tokens;
+mod turn_lists;
 mod turns;
 mod undo;
 mod unread;

@@ -8,6 +8,7 @@ use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::{Block, BorderType, List, Paragraph, Tabs, Wrap};
 
 use super::keys;
+use super::reader::Reader;
 use super::state::{Focus, Input, Row, State, Tab};
 use crate::ops::memories::show::Details;
 use crate::ops::view::MemoryView;
@@ -34,6 +35,8 @@ fn row(row: &Row) -> Line<'static> {
         Row::Waiting(waiting) => (waiting.reason.name(), &waiting.view.content),
         Row::Lesson(lesson) => (lesson.state.name(), &lesson.view.content),
         Row::Pair(pair) => (pair.state.name(), &pair.kept.content),
+        Row::Conversation(conversation) => (conversation.date.as_str(), &conversation.request),
+        Row::Passage(found) => (found.view.date.as_str(), &found.matched),
     };
     let mut line = Line::from(format!("{:<11} ", label.to_lowercase()).cyan());
     if let Some(view) = row.memory() {
@@ -93,14 +96,19 @@ fn detail(state: &State) -> Text<'static> {
                 .collect()
         }
         (Some(row), _) => state.detail.as_ref().map(|details| memory(details, row)).unwrap_or_default(),
-        (None, Tab::Memories) if state.search.text.is_empty() => {
+        (None, tab) if tab.has_search() && !state.search.text.is_empty() => {
+            "Nothing found. Ctrl-P looks in other projects.".into()
+        }
+        (None, Tab::Memories) => {
             "Nothing here yet. Run `pmb setup` and work with your agent, or try `pmb demo`.".into()
         }
-        (None, Tab::Memories) => "Nothing found. Ctrl-P looks in other projects.".into(),
         (None, Tab::Lessons) => {
             "No lessons yet. Tell your agent \"from now on…\", or run `pmb learn`.".into()
         }
         (None, Tab::Duplicates) => "No duplicates wait for you.".into(),
+        (None, Tab::Conversations) => {
+            "No conversations yet. `pmb import claude-code` brings in past ones.".into()
+        }
     }
 }
 
@@ -117,22 +125,13 @@ fn input(frame: &mut Frame, area: Rect, title: String, input: &Input, is_focused
     }
 }
 
-pub fn all(frame: &mut Frame, state: &mut State) {
-    let is_editing = matches!(state.focus, Focus::Text | Focus::Tags);
-    let input_height = if is_editing || state.tab == Tab::Memories { 3 } else { 0 };
-    let [top, field, body, bottom] =
-        Layout::vertical([Length(1), Length(input_height), Fill(1), Length(1)]).areas(frame.area());
-    frame.render_widget(
-        Tabs::new(Tab::ALL.iter().map(|tab| tab.name()))
-            .select(state.tab as usize)
-            .highlight_style(Style::new().bold().cyan()),
-        top,
-    );
-    match state.focus {
-        Focus::Text => input(frame, field, "Edit".to_owned(), &state.field, true),
-        Focus::Tags => input(frame, field, "Tags, with commas".to_owned(), &state.field, true),
-        focus => input(frame, field, "Search".to_owned(), &state.search, focus == Focus::Search),
-    }
+fn turn(frame: &mut Frame, area: Rect, reader: &Reader, is_focused: bool) {
+    let lines: Text = reader.lines.iter().skip(reader.top).take(area.height.into()).cloned().collect();
+    let block = boxed(reader.title.clone(), is_focused);
+    frame.render_widget(Paragraph::new(lines).wrap(Wrap { trim: false }).block(block), area);
+}
+
+fn list_and_detail(frame: &mut Frame, body: Rect, state: &mut State) {
     let halves = [Fill(3), Fill(2)];
     let [left, right] =
         if body.width >= WIDE { Layout::horizontal(halves) } else { Layout::vertical(halves) }.areas(body);
@@ -147,10 +146,36 @@ pub fn all(frame: &mut Frame, state: &mut State) {
     let list = List::new(state.rows.iter().map(row)).highlight_style(Style::new().reversed());
     frame.render_stateful_widget(list.block(boxed(title, state.focus == Focus::List)), left, &mut state.list);
     state.list.select(state.list.selected().or(Some(0)));
+    if let Some(reader) = &state.reader {
+        return turn(frame, right, reader, false);
+    }
     frame.render_widget(
         Paragraph::new(detail(state)).wrap(Wrap { trim: false }).block(boxed("Detail".to_owned(), false)),
         right,
     );
+}
+
+pub fn all(frame: &mut Frame, state: &mut State) {
+    let is_editing = matches!(state.focus, Focus::Text | Focus::Tags);
+    let input_height =
+        if is_editing || (state.tab.has_search() && state.focus != Focus::Reader) { 3 } else { 0 };
+    let [top, field, body, bottom] =
+        Layout::vertical([Length(1), Length(input_height), Fill(1), Length(1)]).areas(frame.area());
+    frame.render_widget(
+        Tabs::new(Tab::ALL.iter().map(|tab| tab.name()))
+            .select(state.tab as usize)
+            .highlight_style(Style::new().bold().cyan()),
+        top,
+    );
+    match state.focus {
+        Focus::Text => input(frame, field, "Edit".to_owned(), &state.field, true),
+        Focus::Tags => input(frame, field, "Tags, with commas".to_owned(), &state.field, true),
+        focus => input(frame, field, "Search".to_owned(), &state.search, focus == Focus::Search),
+    }
+    match &state.reader {
+        Some(reader) if state.focus == Focus::Reader => turn(frame, body, reader, true),
+        _ => list_and_detail(frame, body, state),
+    }
     let status = if state.status.is_empty() {
         keys::help(state).dim()
     } else {

@@ -14,6 +14,9 @@ const MAX_INPUT_BYTES: usize = 1 << 20;
 pub fn help(state: &State) -> &'static str {
     match (state.focus, state.tab) {
         (Focus::Text | Focus::Tags, _) => "Enter save  Esc cancel",
+        (Focus::Reader, _) => "↑↓ scroll  PgUp PgDn page  ← earlier turn  → later turn  Esc back",
+        (Focus::Search, Tab::Conversations) => "type to search  ↓ list  ^P project  Tab view  ^C quit",
+        (_, Tab::Conversations) => "Enter read  / search  ^P project  Tab view  q quit",
         (Focus::Search, _) => "type to search  ↓ list  ^P project  ^K kind  Tab view  ^C quit",
         (_, Tab::Memories) => {
             "/ search  e edit  p pin  t tags  d forget  r restore  u undo  a archive  Tab view  q quit"
@@ -123,9 +126,35 @@ fn act_on_pair(state: &mut State, letter: char, pair: i64) {
     }
 }
 
+fn in_reader(state: &mut State, code: KeyCode) {
+    let Some(reader) = &mut state.reader else { return };
+    let mut other_turn = None;
+    match code {
+        KeyCode::Char('q') | KeyCode::Esc => state.focus = Focus::List,
+        KeyCode::Down | KeyCode::Char('j') => reader.scroll(1),
+        KeyCode::Up | KeyCode::Char('k') => reader.scroll(-1),
+        KeyCode::PageDown | KeyCode::Char(' ') => reader.scroll(10),
+        KeyCode::PageUp => reader.scroll(-10),
+        KeyCode::Home => reader.top = 0,
+        KeyCode::Left | KeyCode::Char('h') => other_turn = reader.previous.clone(),
+        KeyCode::Right | KeyCode::Char('l') => other_turn = reader.next.clone(),
+        _ => {}
+    }
+    if let Some(id) = other_turn {
+        state.read_turn(id, 0);
+    }
+}
+
 fn in_list(state: &mut State, code: KeyCode) {
     match code {
         KeyCode::Char('q') | KeyCode::Esc => state.has_quit = true,
+        KeyCode::Enter if state.tab == Tab::Conversations => {
+            state.refresh();
+            if state.reader.is_some() {
+                state.focus = Focus::Reader;
+            }
+        }
+        KeyCode::Char('/') if state.tab.has_search() => state.focus = Focus::Search,
         KeyCode::Char('/') => (state.tab, state.focus) = (Tab::Memories, Focus::Search),
         KeyCode::Char('a') if state.tab == Tab::Memories => state.archived ^= true,
         KeyCode::Char('u') if let Some(undo) = state.undo.take() => state.take_back(undo),
@@ -155,6 +184,7 @@ pub fn press(state: &mut State, key: KeyEvent) {
         (Focus::Text | Focus::Tags, KeyCode::Enter) => save(state),
         (Focus::Text | Focus::Tags, KeyCode::Esc) => state.focus = Focus::List,
         (Focus::Text | Focus::Tags, _) => type_into(&mut state.field, key),
+        (Focus::Reader, code) => in_reader(state, code),
         (_, KeyCode::Char('p')) if is_control => state.next_project(),
         (_, KeyCode::Char('k')) if is_control => state.kind = (state.kind + 1) % (Kind::ALL.len() + 1),
         (_, KeyCode::Tab | KeyCode::BackTab) => {

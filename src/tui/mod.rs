@@ -2,6 +2,7 @@
 
 mod draw;
 mod keys;
+mod reader;
 mod state;
 
 use std::io::IsTerminal;

@@ -3,11 +3,15 @@
 use anyhow::Result;
 use ratatui::widgets::ListState;
 
+use super::reader::Reader;
 use crate::config::Paths;
 use crate::model::{Kind, Scope};
 use crate::ops::Operation;
 use crate::ops::console::lists::{Browse, BrowseDuplicates, BrowseLessons};
 use crate::ops::console::overview::{ChooseProject, ProjectChoice, Pulse};
+use crate::ops::conversations::list::{ConversationView, ListConversations};
+use crate::ops::conversations::open::OpenConversation;
+use crate::ops::conversations::passages::{FoundPassage, SearchPassages};
 use crate::ops::dispatch::{Caller, Handles};
 use crate::ops::duplicates::pairs::{Dedupe, PairView};
 use crate::ops::lessons::{find::CountedLesson, review::Waiting};
@@ -18,12 +22,20 @@ use crate::ops::view::MemoryView;
 
 const ROWS: usize = 200;
 const PAIRS: usize = 100;
+const PASSAGES: usize = 30;
 
 crate::model::named_enum! {
     Tab "tab" {
         Memories = "Memories",
         Lessons = "Lessons",
         Duplicates = "Duplicates",
+        Conversations = "Conversations",
+    }
+}
+
+impl Tab {
+    pub fn has_search(self) -> bool {
+        matches!(self, Self::Memories | Self::Conversations)
     }
 }
 
@@ -33,6 +45,7 @@ pub enum Focus {
     List,
     Text,
     Tags,
+    Reader,
 }
 
 /// A line of text that is being typed.
@@ -49,6 +62,8 @@ pub enum Row {
     Waiting(Box<Waiting>),
     Lesson(Box<CountedLesson>),
     Pair(Box<PairView>),
+    Conversation(Box<ConversationView>),
+    Passage(Box<FoundPassage>),
 }
 
 impl Row {
@@ -57,7 +72,16 @@ impl Row {
             Self::Memory(view) => Some(view),
             Self::Waiting(waiting) => Some(&waiting.view),
             Self::Lesson(lesson) => Some(&lesson.view),
-            Self::Pair(_) => None,
+            Self::Pair(_) | Self::Conversation(_) | Self::Passage(_) => None,
+        }
+    }
+
+    /// The id of the turn that the row leads to, and the index of the message to start reading at.
+    fn place_in_conversation(&self) -> Option<(String, usize)> {
+        match self {
+            Self::Conversation(conversation) => Some((conversation.session.clone(), 0)),
+            Self::Passage(found) => Some((found.view.ulid.clone(), found.passage.message)),
+            _ => None,
         }
     }
 }
@@ -85,6 +109,10 @@ pub struct State {
     pub list: ListState,
     /// The selected memory in full.
     pub detail: Option<Details>,
+    /// The selected conversation, or the turn that the user has gone on to from there.
+    pub reader: Option<Reader>,
+    /// The place that the reader was opened at.
+    previewed: Option<(String, usize)>,
     pub status: String,
     pub undo: Option<Undo>,
     /// The key and the memory of which the status line has just warned.
@@ -108,6 +136,8 @@ impl State {
             rows: Vec::new(),
             list: ListState::default().with_selected(Some(0)),
             detail: None,
+            reader: None,
+            previewed: None,
             status: String::new(),
             undo: None,
             warned: None,
@@ -180,6 +210,14 @@ impl State {
         self.rows.get(self.list.selected()?.min(self.rows.len().checked_sub(1)?))
     }
 
+    /// Puts a turn into the reader, or the error into the status line.
+    pub fn read_turn(&mut self, id: String, message: usize) {
+        match self.call(OpenConversation { id, before: Some(0), after: Some(0) }) {
+            Ok(opened) => self.reader = Some(Reader::new(opened, message)),
+            Err(error) => self.status = format!("{error:#}"),
+        }
+    }
+
     fn load_rows(&mut self) -> Result<Vec<Row>> {
         Ok(match self.tab {
             Tab::Memories => {
@@ -202,6 +240,14 @@ impl State {
                 let all = self.call(BrowseDuplicates { limit: PAIRS })?;
                 all.pending.into_iter().chain(all.decided).map(Box::new).map(Row::Pair).collect()
             }
+            Tab::Conversations if self.search.text.trim().is_empty() => {
+                let page = self.call(ListConversations { limit: ROWS, offset: 0, all_projects: false })?;
+                page.conversations.into_iter().map(Box::new).map(Row::Conversation).collect()
+            }
+            Tab::Conversations => {
+                let found = self.call(SearchPassages { query: self.search.text.clone(), limit: PASSAGES })?;
+                found.into_iter().map(Box::new).map(Row::Passage).collect()
+            }
         })
     }
 
@@ -214,7 +260,14 @@ impl State {
         if wanted != self.loaded {
             self.loaded = wanted;
             self.rows = self.load_rows()?;
-            self.detail = None;
+            (self.detail, self.reader, self.previewed) = (None, None, None);
+        }
+        let place = self.selected().and_then(Row::place_in_conversation);
+        if place != self.previewed {
+            (self.reader, self.previewed) = (None, place.clone());
+            if let Some((id, message)) = place {
+                self.read_turn(id, message);
+            }
         }
         let selected = self.selected().and_then(Row::memory).map(|view| view.ulid.clone());
         if selected.as_ref() != self.detail.as_ref().map(|detail| &detail.view.ulid) {
@@ -226,7 +279,7 @@ impl State {
         Ok(())
     }
 
-    /// Rows stay as they are while one is being edited.
+    /// Rows stay as they are while one is being edited or read.
     pub fn refresh(&mut self) {
         if matches!(self.focus, Focus::Search | Focus::List)
             && let Err(error) = self.load()

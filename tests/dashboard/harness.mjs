@@ -104,3 +104,10 @@ export const button = (scope, name) => scope.getByRole("button", { name, exact: 
 export const sees = (scope, text) => scope.getByText(text).first().waitFor();
 
 export const hasFocus = (locator) => locator.and(locator.page().locator(":focus")).waitFor();
+
+export async function assertFits({ page }, place) {
+  const overflowing = await page.$$eval("html, #top, main, #drawer, .card, .scroll, .detail", (all) =>
+    all.filter((one) => one.scrollWidth > one.clientWidth).map((one) => one.className || one.tagName),
+  );
+  assert.deepEqual(overflowing, [], `${place} overflows sideways`);
+}

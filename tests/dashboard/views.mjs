@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { button, DESKTOP, sees } from "./harness.mjs";
+import { assertFits, button, DESKTOP, sees } from "./harness.mjs";
 
 /** Each place, with what it says in an empty workspace and in the demo. */
 const PLACES = [
@@ -13,6 +13,7 @@ const PLACES = [
   ["entities", "No entities yet", "billing/invoice.py"],
   ["arcs", "No arcs yet", /^\d+ steps$/],
   ["sessions", "No sessions yet", "get a refund"],
+  ["conversations", "No conversations yet", /^\d+ conversations$/],
   ["lessons", "No lessons yet", "often broken"],
   ["duplicates", "No duplicates to review", /\d+% alike/],
   ["recall?q=discount+on+the+invoice+total", "Nothing was found", /words \d\.\d\d/],
@@ -27,13 +28,6 @@ async function tour(workspace, column, name) {
     await assertFits(workspace, place[0]);
     await workspace.screenshot(`${name}-${place[0].split("?")[0]}`);
   }
-}
-
-async function assertFits({ page }, place) {
-  const overflowing = await page.$$eval("html, #top, main, #drawer, .card, .scroll, .detail", (all) =>
-    all.filter((one) => one.scrollWidth > one.clientWidth).map((one) => one.className || one.tagName),
-  );
-  assert.deepEqual(overflowing, [], `${place} overflows sideways`);
 }
 
 async function everyViewEmptyAndFull(demo, blank) {

@@ -41,6 +41,7 @@ mod prompts;
 mod providers;
 mod quiet;
 mod ranking;
+mod reading;
 mod real_hosts;
 mod releases;
 mod reminders;

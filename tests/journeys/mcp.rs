@@ -34,7 +34,8 @@ fn the_daily_tools_are_listed_with_their_arguments_and_may_run_unasked() {
         "recall(query top_k? project? filter? full?) project_overview(name) prepare(message) \
          record_keyed_fact(subject attribute value importance?) find_lessons(query? limit? project?) \
          mark_lesson_followed(surface_id followed? note? applicable?) session_brief(minutes?) record_batch(items) \
-         update_goal(goal_ulid status? progress? note?) list_goals(status? limit?) load_checkpoint(page? session?) \
+         update_goal(goal_ulid status? progress? note?) list_goals(status? limit?) \
+         read_conversation(id before? after? page?) load_checkpoint(page? session?) \
          backlog(limit?) memd(action? section? text? overwrite? dry_run?) remind(text at project?) \
          record_exploration(intent conclusion files project?) recall_exploration(intent project? top_k?)"
     );

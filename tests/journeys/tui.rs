@@ -113,3 +113,26 @@ fn lessons_and_duplicates_are_reviewed_and_a_signal_restores_the_terminal() {
     terminal.assert_restored();
     assert_has(&home.fail(&["tui"]), &["needs a terminal"]);
 }
+
+#[test]
+fn conversations_are_listed_searched_and_read() {
+    let home = Home::new();
+    let steps: String = (1..=60).map(|number| format!("Step {number} is dull.\n")).collect();
+    let turns = [
+        ("a", "explain the tide tables", "They come from the harbour office.".to_owned()),
+        ("a", "review the retry logic", format!("{steps}The backoff overflows.")),
+        ("b", "explain the invoice numbering", "It starts anew each year.".to_owned()),
+    ];
+    for (session, prompt, answer) in turns {
+        home.session(session).prompt(prompt);
+        home.session(session).fire("stop", json!({"last_assistant_message": answer}));
+    }
+    let terminal = Terminal::open(&home);
+    assert_has(&terminal.press(&["BTab"], "Agent: It starts anew"), &["explain the tide tables"]);
+    terminal.press(&["/", "backoff"], "Turn 2 of 2");
+    assert_lacks(&terminal.press(&["Down", "Enter"], "Esc back"), &["invoice", "Step 60 "]);
+    terminal.press(&["PageDown"; 7], "The backoff overflows.");
+    assert_has(&terminal.press(&["Left"], "Turn 1 of 2"), &["harbour office"]);
+    terminal.press(&["q"], "Enter read");
+    terminal.press(&["q"], "restored");
+}

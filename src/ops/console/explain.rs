@@ -8,7 +8,8 @@ use serde_json::{Map, Value};
 use crate::config::keys;
 use crate::model::Memory;
 use crate::ops::console::lists::listed;
-use crate::ops::memories::recall::search;
+use crate::ops::conversations::passages::PassageView;
+use crate::ops::memories::recall::search_with_passages;
 use crate::ops::sessions::summaries::{SessionDetails, ShowSession, session_of};
 use crate::ops::view::{MemoryView, rounded, scores};
 use crate::ops::{Context, Effect, Operation};
@@ -36,6 +37,8 @@ pub struct Gated {
 pub struct Ranked {
     #[serde(flatten)]
     pub gated: Gated,
+    #[serde(flatten)]
+    pub passage: Option<PassageView>,
     pub score: f64,
     pub shares: Map<String, Value>,
 }
@@ -54,7 +57,7 @@ impl Operation for Explain {
         let Self { query } = self;
         let engine = &context.engine;
         let scope = context.scope(false)?;
-        let hits = search(context, &query, &Filter::new(&scope, &[]), 10)?;
+        let hits = search_with_passages(context, &query, &Filter::new(&scope, &[]), 10)?;
         let judged = prompt::judge(engine, &query, &scope)?;
         let chosen = prompt::chosen(engine, &query, &judged);
         let with_verdict = |memory: &Memory| {
@@ -68,6 +71,7 @@ impl Operation for Explain {
         };
         let ranked = |hit: &Hit| Ranked {
             gated: with_verdict(&hit.memory),
+            passage: PassageView::of(hit),
             score: rounded(hit.score),
             shares: scores(hit.shares.iter().copied()),
         };

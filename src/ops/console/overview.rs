@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use crate::config::keys;
 use crate::health::Finding;
 use crate::model::time::DAY;
-use crate::model::{Kind, Time};
+use crate::model::{Kind, Scope, Time};
 use crate::ops::{Context, Effect, Operation, check_limit};
 use crate::store::{Filter, Project};
 use crate::sys::{files, timings};
@@ -67,15 +67,16 @@ impl Operation for ChooseProject {
         let counts = store.counts_by_project_id()?;
         let mut projects = Vec::new();
         for Project { id, name } in store.projects()? {
-            if let Some(&memories) = counts.get(&id) {
+            let memories = counts.get(&id).copied().unwrap_or(0);
+            if memories > 0 || !store.conversations(&Scope::Project(Some(id.clone())))?.is_empty() {
                 projects.push(ProjectChoice { id, name, memories });
             }
         }
         projects.sort_by_key(|project| std::cmp::Reverse(project.memories));
         Ok(ProjectChoices {
             workspace: context.engine.paths.workspace_name.clone(),
+            current: here.filter(|id| projects.iter().any(|project| project.id == *id)),
             projects,
-            current: here.filter(|id| counts.contains_key(id)),
             kinds: Kind::ALL,
         })
     }

@@ -5,6 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Scope, Time};
+use crate::ops::conversations::open::turn_with_id;
+use crate::ops::conversations::passages::whole_text;
 use crate::ops::view::MemoryView;
 use crate::ops::{Context, Effect, Operation};
 use crate::record;
@@ -26,7 +28,7 @@ pub struct Details {
     pub history: Vec<MemoryView>,
 }
 
-/// One memory by its id, or a keyed fact by its key.
+/// One memory or turn of a conversation by its id, or a keyed fact by its key.
 pub struct Show {
     pub name: String,
     pub as_of: Option<String>,
@@ -39,7 +41,11 @@ impl Operation for Show {
     fn run(self, context: &Context) -> Result<Self::Output> {
         let store = context.engine.store()?;
         let mut history = record::history(store, &self.name, &context.place("")?.scope())?;
-        let mut memory = history.last().cloned().map_or_else(|| store.memory_named(&self.name), Ok)?;
+        let mut memory = match (history.last(), turn_with_id(context, &self.name)?) {
+            (Some(newest), _) => newest.clone(),
+            (None, Some(turn)) => turn.as_memory(whole_text(&turn)),
+            (None, None) => store.memory_named(&self.name)?,
+        };
         if history.is_empty()
             && let Some(keyed) = &memory.keyed
         {

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::ops::memories::list::Selection;
-use crate::ops::memories::recall::{Found, Recall, Recalled};
+use crate::ops::memories::recall::{Found, Recall, Recalled, note_on_passages};
 use crate::ops::view::rounded;
 use crate::ops::{Context, Effect, Operation, defaults};
 
@@ -74,6 +74,7 @@ fn recall_in_parts(context: &Context, query: &str, top_k: usize, enough: f64) ->
         lists.push(found.results);
         found.results = interleaved(lists, top_k);
         found.n_results = found.results.len();
+        found.note = note_on_passages(&found.results);
     }
     let escalation = Escalation {
         stages: if goes_on { &["local", "parts"] } else { &["local"] },

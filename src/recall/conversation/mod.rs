@@ -16,7 +16,7 @@ use crate::config::keys;
 use crate::embed::Encoded;
 use crate::engine::Engine;
 use crate::model::Kind;
-use crate::model::conversation::{self, KeptTurn};
+use crate::model::conversation::{self, KeptTurn, PieceId};
 use crate::store::{Filter, Shelf};
 use ranking::ByWords;
 
@@ -27,7 +27,8 @@ pub struct Passage {
     /// The turn of the piece that matched. The text may reach into the turns beside it.
     pub turn: KeptTurn,
     pub text: String,
-    /// The piece that matched.
+    /// The piece that matched, and its text.
+    pub piece: PieceId,
     pub matched: String,
     pub score: f32,
     /// The share of the query's words that the piece and its two neighbours have, the rare ones counting most.
@@ -107,6 +108,7 @@ impl<'a> Search<'a> {
             passages.push(Passage {
                 turn,
                 text: grown.text,
+                piece,
                 matched: grown.matched,
                 score: SCALE * ranking.score(piece),
                 words: own.words,

@@ -18,6 +18,7 @@ CREATE TABLE turns (
 );
 CREATE INDEX turns_session ON turns (session, started_at, name, ended_at);
 CREATE INDEX turns_time ON turns (started_at, project, pieces);
+CREATE INDEX turns_listed ON turns (project, session, pieces, ended_at);
 CREATE INDEX turns_short_id ON turns (substr(ulid, -8));
 
 -- The projects that were merged into others. Their turns stay as they are, and so need no new vectors.

@@ -85,6 +85,10 @@ impl Stable {
                 self.ids.insert(ulid, format!("<ulid {}>", self.memories_seen));
             }
         }
+        let mut query = store.prepare("SELECT substr(ulid, -8) FROM turns").unwrap();
+        for id in query.query_map([], |row| row.get(0)).unwrap() {
+            self.ids.insert(id.unwrap(), "<short id of a turn>".to_owned());
+        }
     }
 
     fn text(&self, text: &str) -> String {
