@@ -62,9 +62,10 @@ impl Store {
                 "project IN (SELECT ?1 UNION SELECT former FROM former_projects WHERE project = ?1)"
             }
         };
+        // The plus sign makes SQLite choose the index that has all these columns, and so read no turn.
         let sql = format!(
             "SELECT session, count(*), max(ended_at) FROM turns \
-            WHERE {in_scope} AND pieces > 0 GROUP BY session ORDER BY 3 DESC, session"
+            WHERE {in_scope} AND pieces > 0 GROUP BY +session ORDER BY 3 DESC, session"
         );
         self.all(&sql, [scope.project().unwrap_or_default()], |row| {
             Ok(Conversation {
