@@ -10,7 +10,7 @@ use crate::index::Progress;
 use crate::model::Time;
 use crate::model::time::DAY;
 use crate::record::{self, Actor};
-use crate::session::{conversation, turns};
+use crate::session::{conversation, runs, turns};
 use crate::store::{self, Access};
 use crate::sys::faults::{FaultKind, FaultLog};
 use crate::sys::{deadline::Deadline, files, process};
@@ -43,6 +43,7 @@ fn tend_journal(engine: &Engine) -> Result<()> {
     unread::learn_from_all(engine)?;
     turns::settle_overdue(engine)?;
     conversation::complete_ended_sessions(engine)?;
+    runs::keep_from_journal(engine)?;
     repeats::propose_from_journal(engine)?;
     for memory in store.expired()? {
         record::archive(engine, Actor::CHORE, &memory)?;

@@ -10,6 +10,7 @@ mod connect;
 mod dashboard;
 mod dedupe;
 mod demo;
+mod digest;
 mod doctor;
 mod export;
 mod forget;
@@ -17,6 +18,7 @@ mod goals;
 mod graph;
 mod groups;
 mod hooks;
+mod how;
 mod import;
 mod lessons;
 mod manual;
@@ -114,6 +116,10 @@ enum Command {
     Sessions(sessions::Sessions),
     /// Show what happened, day by day
     Timeline(sessions::Timeline),
+    /// Write a short stand-up for a day or a week
+    Digest(digest::Digest),
+    /// Show the command that passes in this project, such as for its tests
+    How(how::How),
     /// Delete old sessions for good: their summaries, entries, checkpoints and journal
     Prune(prune::Prune),
     /// Preview what the guard would say about a command or an edit
@@ -318,6 +324,8 @@ fn run_command(command: Command, app: &App) -> Result<()> {
         Command::Blame(blame) => blame.run(app),
         Command::Sessions(sessions) => sessions.run(app),
         Command::Timeline(timeline) => timeline.run(app),
+        Command::Digest(digest) => digest.run(app),
+        Command::How(how) => how.run(app),
         Command::Prune(prune) => prune.run(app),
         Command::Guard(guard) => guard.run(app),
         Command::Goals(goals) => goals.run(app),

@@ -12,12 +12,13 @@ use crate::engine::Engine;
 use crate::hosts::transcript::{Said, Setting, Transcript};
 use crate::model::Time;
 use crate::model::journal::{Event, Host};
+use crate::recall::habits::Runs;
 use crate::record::Effect;
 use crate::session::autowrite::{self, Decision};
 use crate::session::capture::Source;
 use crate::session::conversation::{self, Collector};
 use crate::session::summary::Draft;
-use crate::session::{fixes, turns::Turn};
+use crate::session::{fixes, runs, turns::Turn};
 use crate::store::Access;
 use crate::sys::files;
 use crate::teach::{self, Kept};
@@ -64,6 +65,7 @@ struct Reading<'a> {
     answer: Option<(Setting, String)>,
     turns: Vec<Turn>,
     earlier: VecDeque<Event>,
+    runs: Runs,
     /// This is `None` if conversations are not kept.
     conversation: Option<Collector>,
 }
@@ -143,6 +145,9 @@ impl Reading<'_> {
             let answer = self.engine.store()?.erased_quotes(&setting.session)?.without(&answer);
             self.events
                 .push(Event { at: setting.at, ..self.source(&setting).stop(self.engine, &answer, false)? });
+        }
+        for event in &self.events {
+            self.runs.add(self.engine, event, true)?;
         }
         let turn = Turn::of(std::mem::take(&mut self.events), self.request.clone());
         if let Some(turn) = turn
@@ -236,6 +241,7 @@ fn read_file(engine: &Engine, host: Host, file: &Path, dry_run: bool, found: &Mu
         answer: None,
         turns: Vec::new(),
         earlier: VecDeque::new(),
+        runs: Runs::default(),
         conversation: keeps_conversation.then(Collector::default),
     };
     if known_size == size && !keeps_conversation {
@@ -265,6 +271,7 @@ fn read_file(engine: &Engine, host: Host, file: &Path, dry_run: bool, found: &Mu
     if dry_run {
         return Ok(());
     }
+    runs::keep(engine, &reading.runs)?;
     store.write(|| {
         if keeps_conversation {
             store.set_backfill_mark(&conversation_mark, size, last)?;

@@ -70,6 +70,9 @@ pub struct Action {
     /// Of a failure's first error.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub signature: String,
+    /// The commands that set the folder and the variables for this one, such as `cd web && export CI=1`.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub lead_up: String,
 }
 
 /// A rule or fact in a prompt.

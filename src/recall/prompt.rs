@@ -8,12 +8,13 @@ use super::audience::Audience;
 use super::block::{Block, Injection};
 use super::gate::{Gate, Verdicts};
 use super::signals::Judged;
-use super::{freshness, lexicon, mentions, standing, twins};
+use super::{digest, freshness, habits, lexicon, mentions, standing, twins};
 use crate::config::keys;
 use crate::engine::Engine;
-use crate::model::Scope;
 use crate::model::journal::Weighed;
+use crate::model::{Scope, Time};
 use crate::text::intent::{self, Intent};
+use crate::text::questions::{self, Asked, Question};
 use crate::text::redact::strip_private;
 use crate::text::unwrap;
 
@@ -120,6 +121,14 @@ pub fn recall(
     if matches!(intent, Intent::Trivial | Intent::Machine) {
         return Ok(Recalled { intent, ..Recalled::default() });
     }
+    let asked = questions::find(&typed, || engine.zone().to_datetime(Time::now().timestamp()));
+    // A search would only add the work of other days.
+    if let Some(Asked { question: Question::Work { span, topic }, is_all: true }) = &asked {
+        let (place, audience) = (engine.place(folder)?, audience()?);
+        let mut block = Block::new(engine, &place, budget, &audience);
+        digest::add(engine, &place, *span, topic, &mut block)?;
+        return Ok(Recalled { intent, injection: block.finish(), ..Recalled::default() });
+    }
     let mut gate = Gate::start(engine, &typed);
     let place = engine.place(folder)?;
     let audience = audience()?;
@@ -143,6 +152,18 @@ pub fn recall(
     }
     let mut passing = chosen(engine, &in_context, &judged);
     passing.sort_by_cached_key(|judged| freshness::staleness(&judged.memory, &place).is_some());
+    match asked.map(|asked| asked.question) {
+        Some(Question::Work { span, topic }) => {
+            passing.retain(|judged| !judged.memory.kind.is_bulk());
+            block.order(&[""]);
+            digest::add(engine, &place, span, &topic, &mut block)?;
+        }
+        Some(Question::Command(wanted)) => {
+            block.order(&[""]);
+            habits::add(engine, &place, &wanted, &mut block)?;
+        }
+        None => {}
+    }
     for judged in passing {
         block.add("", &judged.memory);
     }

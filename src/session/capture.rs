@@ -140,7 +140,9 @@ impl Source {
     pub fn tool_call(&self, engine: &Engine, id: Option<String>, call: &ToolCall) -> Result<Option<Event>> {
         let mut actions = match call {
             ToolCall::Shell { command, .. } if self.touches_excluded(engine, command) => Vec::new(),
-            ToolCall::Shell { command, output, outcome } => shell_actions(command, output, *outcome),
+            ToolCall::Shell { command, output, outcome } => {
+                shell_actions(self.shell_folder.as_deref(), command, output, *outcome)
+            }
             ToolCall::Edit(files) => files.iter().map(|(file, added)| edit(file, added)).collect(),
             ToolCall::Record => vec![action(ActionClass::Record, String::new(), Outcome::Passed)],
         };
@@ -176,10 +178,20 @@ fn redact(redactor: &Redactor, action: &mut Action) {
     let room = if action.class == ActionClass::Edit { EDIT_CHARS } else { ERROR_CHARS };
     action.subject = redactor.clean_and_shorten(&action.subject, SUBJECT_CHARS);
     action.detail = redactor.clean_and_shorten(&action.detail, room);
+    if !action.lead_up.is_empty() {
+        action.lead_up = redactor.clean_and_shorten(&action.lead_up, SUBJECT_CHARS);
+    }
 }
 
 fn action(class: ActionClass, subject: String, outcome: Outcome) -> Action {
-    Action { class, subject, outcome, detail: String::new(), signature: String::new() }
+    Action {
+        class,
+        subject,
+        outcome,
+        detail: String::new(),
+        signature: String::new(),
+        lead_up: String::new(),
+    }
 }
 
 /// The text of a file that exists to hold secrets is not kept at all.
@@ -191,11 +203,19 @@ fn edit(file: &Path, added: &str) -> Action {
     }
 }
 
-fn shell_actions(line: &str, printed: &str, exit: Outcome) -> Vec<Action> {
+/// `moved_to` is the folder of the shell, if that has left the folder of the session.
+fn shell_actions(moved_to: Option<&Path>, line: &str, printed: &str, exit: Outcome) -> Vec<Action> {
     let printed = strip_private(printed);
     let mut actions = Vec::new();
     let mut folder = PathBuf::new();
+    let mut lead_up = Vec::new();
+    if let Some(moved_to) = moved_to {
+        lead_up.push(format!("cd {}", shlex::try_quote(&moved_to.to_string_lossy()).unwrap_or_default()));
+    }
     for command in shell::parse(&strip_private(line)) {
+        if command.prepares_shell() {
+            lead_up.push(command.typed.join(" "));
+        }
         folder.extend(command.new_folder());
         if let Some(file) = command.edited_file() {
             actions.push(edit(&folder.join(file), command.here_document.as_deref().unwrap_or_default()));
@@ -237,6 +257,7 @@ fn shell_actions(line: &str, printed: &str, exit: Outcome) -> Vec<Action> {
         {
             done.subject = format!("cd {} && {}", folder.display(), done.subject);
         }
+        done.lead_up = lead_up.join(" && ");
         actions.push(done);
     }
     blame(&mut actions, &printed);
@@ -304,7 +325,7 @@ mod tests {
             ("ls && cat a.txt | grep x", "", Passed, ""),
             ("sed -i s/a/b/ a.py", "", Passed, "edit passed"),
         ] {
-            let actions = shell_actions(line, printed, exit);
+            let actions = shell_actions(None, line, printed, exit);
             let found: Vec<_> =
                 actions.iter().map(|action| format!("{} {}", action.class, action.outcome)).collect();
             assert_eq!(found.join(", "), expected, "{line}");

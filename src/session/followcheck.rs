@@ -164,6 +164,7 @@ mod tests {
         ] {
             let action = Action {
                 signature: String::new(),
+                lead_up: String::new(),
                 class: ActionClass::Other,
                 subject: command.into(),
                 outcome: Outcome::Passed,

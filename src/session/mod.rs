@@ -8,6 +8,7 @@ pub mod fixes;
 pub mod followcheck;
 pub mod observer;
 pub mod restore;
+pub mod runs;
 pub mod summary;
 pub mod topics;
 pub mod turns;

@@ -148,6 +148,7 @@ fn as_actions(engine: &Engine, top: &Path, commits: &[Commit], edits: &[(&str, &
         outcome: Outcome::Passed,
         detail,
         signature: String::new(),
+        lead_up: String::new(),
     };
     let committed = commits.iter().flat_map(|commit| &commit.files).map(|path| (path.as_str(), ""));
     let changed = committed

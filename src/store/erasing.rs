@@ -70,6 +70,7 @@ impl Store {
     pub fn erase_session(&self, session: &str) -> Result<()> {
         self.run("DELETE FROM journal WHERE session = ?", [session])?;
         self.run("DELETE FROM surfaces WHERE session = ?", [session])?;
+        self.erase_runs(session, Time(i64::MIN), Time::now())?;
         self.delete_checkpoint(session)
     }
 

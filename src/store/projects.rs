@@ -77,6 +77,7 @@ impl Store {
         self.run("UPDATE OR REPLACE project_keys SET project = ? WHERE project = ?", [into, from])?;
         self.run("UPDATE checkpoints SET project = ? WHERE project = ?", [into, from])?;
         self.move_turns(from, into)?;
+        self.move_runs(from, into)?;
         self.move_grants(from, into)?;
         self.run("DELETE FROM projects WHERE id = ?", [from])?;
         Ok(())

@@ -110,6 +110,17 @@ impl Store {
         self.all(sql, [from, to], |row| Ok(row.get(0)?..=row.get(1)?))
     }
 
+    /// The newest turns of a scope that began in a span of time, the newest first.
+    pub fn turns_between(&self, scope: &Scope, from: Time, to: Time, limit: u32) -> Result<Vec<KeptTurn>> {
+        let condition = "started_at BETWEEN ?1 AND ?2 AND pieces > 0 \
+            AND (?3 OR project = ?4 OR project IN (SELECT former FROM former_projects WHERE project = ?4)) \
+            ORDER BY started_at DESC LIMIT ?5";
+        self.turns(
+            condition,
+            params![from, to, *scope == Scope::All, scope.project().unwrap_or_default(), limit],
+        )
+    }
+
     /// The projects that were merged into those of a scope.
     pub fn former_projects(&self, scope: &Scope) -> Result<Vec<String>> {
         let sql = "SELECT former FROM former_projects WHERE project = ? OR ?";

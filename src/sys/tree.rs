@@ -28,6 +28,8 @@ pub struct Step {
     pub at: Time,
     /// Such as `commit (amend)`, `checkout` or `rebase (pick)`.
     pub verb: String,
+    /// What follows the verb, such as a commit's subject.
+    pub message: String,
 }
 
 pub struct Tree {
@@ -70,6 +72,7 @@ impl Tree {
                 commit: heading.split(' ').nth(1)?.parse().ok()?,
                 at: Time(seconds.checked_mul(1000)?),
                 verb: message.split(':').next()?.to_owned(),
+                message: message.split_once(": ").unwrap_or_default().1.to_owned(),
             })
         };
         String::from_utf8_lossy(&log).lines().filter_map(step).collect()

@@ -39,15 +39,39 @@ fn meaning(section: &'static str, word: &str) -> Option<i16> {
 struct Phrase<'a> {
     words: Vec<&'a str>,
     today: Date,
+    /// The query is known to be about the past.
+    is_past: bool,
+}
+
+/// The dates that a text gives as `2026-02-10`.
+pub fn written(text: &str) -> impl Iterator<Item = Date> {
+    let pieces = text.split(|c: char| !c.is_ascii_digit() && c != '-');
+    pieces.filter(|piece| piece.len() == 10).filter_map(|piece| piece.parse().ok())
+}
+
+/// Reads a small number in digits or in words.
+pub fn number(word: &str) -> Option<i16> {
+    word.parse().ok().or_else(|| meaning("numbers", word))
+}
+
+/// Whether a folded word can be part of a date.
+pub fn is_date_word(word: &str) -> bool {
+    super::rule_lines(RULES).any(|line| line.split(' ').skip(1).any(|known| known == word))
 }
 
 pub fn find(query: &str, today: Date) -> Option<Days> {
+    read(query, today, false)
+}
+
+/// Like [`find`], for a question about the past, in which a bare weekday is a date.
+pub fn find_past(query: &str, today: Date) -> Option<Days> {
+    read(query, today, true)
+}
+
+fn read(query: &str, today: Date, is_past: bool) -> Option<Days> {
     let folded = fold(super::head(query, 1000));
-    let iso = folded
-        .split(|c: char| !c.is_ascii_digit() && c != '-')
-        .filter(|piece| piece.len() == 10)
-        .find_map(|piece| piece.parse().ok());
-    let phrase = Phrase { words: words(&folded).collect(), today };
+    let iso = written(&folded).next();
+    let phrase = Phrase { words: words(&folded).collect(), today, is_past };
     let readers = [Phrase::month, Phrase::ago, Phrase::weekday, Phrase::period, Phrase::day, Phrase::year];
     let spelled = || readers.iter().find_map(|read| (0..phrase.words.len()).find_map(|at| read(&phrase, at)));
     iso.map(|date| Days::new(date, date)).or_else(spelled)
@@ -95,7 +119,7 @@ impl Phrase<'_> {
     /// Reads "three weeks ago", which is as vague as its unit, and "the last three weeks".
     fn ago(&self, at: usize) -> Option<Days> {
         let unit = i32::from(meaning("units", self.word(at, 0))?);
-        let count = self.beside(at, &[-1, -2], |word| word.parse().ok().or_else(|| meaning("numbers", word)));
+        let count = self.beside(at, &[-1, -2], number);
         // Russian says "week ago" without a number.
         let count = count.or((!self.word(at, 0).is_ascii()).then_some(1))?;
         let back = |days: i32| self.today.checked_sub(jiff::Span::new().try_days(days).ok()?).ok();
@@ -111,12 +135,15 @@ impl Phrase<'_> {
         let weekday =
             jiff::civil::Weekday::from_monday_one_offset(meaning("weekdays", self.word(at, 0))? as i8)
                 .ok()?;
-        let is_past = ["did", "was", "were", "happened"].iter().any(|verb| self.words.contains(verb));
+        let is_past =
+            self.is_past || ["did", "was", "were", "happened"].iter().any(|verb| self.words.contains(verb));
         let is_last = self.beside(at, &[-1, 1], |word| meaning("which", word)) == Some(1);
         if !is_last && !is_past {
             return None;
         }
-        let date = self.today.nth_weekday(-1, weekday).ok()?;
+        // On a Monday, "since Monday" means today.
+        let is_today = self.word(at, -1) == "since" && weekday == self.today.weekday();
+        let date = if is_today { self.today } else { self.today.nth_weekday(-1, weekday).ok()? };
         Some(Days::new(date, date))
     }
 

@@ -109,8 +109,12 @@ fn unquote(word: &str) -> String {
     shlex::split(word).map_or_else(|| word.to_owned(), |parts| parts.join(" "))
 }
 
-fn file_name(word: &str) -> &str {
+pub fn file_name(word: &str) -> &str {
     Path::new(word).file_name().and_then(|name| name.to_str()).unwrap_or(word)
+}
+
+pub fn is_interpreter(program: &str) -> bool {
+    INTERPRETERS.contains(&program.trim_end_matches(|c: char| c == '.' || c.is_ascii_digit()))
 }
 
 impl Command {
@@ -136,6 +140,11 @@ impl Command {
     pub fn new_folder(&self) -> Option<String> {
         let [program, target] = <[String; 2]>::try_from(self.words()).ok()?;
         (program == "cd").then_some(target)
+    }
+
+    /// Whether the command changes the folder or the variables of those after it.
+    pub fn prepares_shell(&self) -> bool {
+        self.typed.first().is_some_and(|first| ["cd", "export", "source", "."].contains(&first.as_str()))
     }
 
     /// The files that the command writes, moves or removes.
@@ -202,7 +211,7 @@ impl Command {
         let mut plain = plain_arguments(arguments);
         let mut program = file_name(path);
         let mut is_script = path.contains('/') && !path.starts_with('/');
-        if INTERPRETERS.contains(&program.trim_end_matches(|c: char| c == '.' || c.is_ascii_digit())) {
+        if is_interpreter(program) {
             let module = arguments.iter().skip_while(|word| *word != "-m").nth(1);
             program = match module {
                 _ if arguments.iter().any(|word| word == "--test") => return ActionClass::Test,
@@ -250,7 +259,8 @@ pub fn takes_value(flag: &str) -> bool {
     FLAGS_WITH_VALUE.contains(&flag) || (flag.len() == 2 && flag.starts_with('-'))
 }
 
-fn plain_arguments(arguments: &[String]) -> Vec<&str> {
+/// The arguments that are neither flags nor the values of known flags.
+pub fn plain_arguments(arguments: &[String]) -> Vec<&str> {
     let follows_flag = |n: usize| n > 0 && FLAGS_WITH_VALUE.contains(&arguments[n - 1].as_str());
     let plain = arguments.iter().enumerate().filter(|(n, word)| !word.starts_with('-') && !follows_flag(*n));
     plain.map(|(_, word)| word.as_str()).collect()

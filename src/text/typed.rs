@@ -154,7 +154,7 @@ pub fn pieces(line: &str) -> Vec<&str> {
     sentences(line).into_iter().flat_map(clauses).filter(|piece| !piece.is_empty()).collect()
 }
 
-fn sentences(line: &str) -> Vec<&str> {
+pub fn sentences(line: &str) -> Vec<&str> {
     let (mut found, mut start) = (Vec::new(), 0);
     for (at, mark) in line.char_indices().filter(|(_, c)| ".!?。！？".contains(*c)) {
         let end = at + mark.len_utf8();

@@ -2,6 +2,8 @@
 
 pub mod brief;
 pub mod checkpoints;
+pub mod digest;
+pub mod how;
 pub mod prune;
 pub mod summaries;
 pub mod timeline;

@@ -34,6 +34,8 @@ pub struct Cuts {
     /// Each page has its session, its number and its new text.
     pages: Vec<(String, u32, String)>,
     fingerprints: Vec<(String, Fingerprint)>,
+    /// The session, start and end of each erased entry's turn. The runs of its commands go with it.
+    erased_runs: Vec<(String, Time, Time)>,
 }
 
 /// Some of a session's turns. Not every host names its turns, so they are also known by their time.
@@ -74,6 +76,12 @@ impl Session {
         let turn_ends =
             memories.iter().filter(|memory| is_entry(memory)).map(|entry| entry.created_at).collect();
         Ok(Self { rows, memories, prompts, turn_ends })
+    }
+
+    /// The earliest time at which the turn that ended at `end` can have begun.
+    fn start_of_turn(&self, end: Time) -> Time {
+        let earlier = self.prompts.iter().map(|(at, _)| at).chain(&self.turn_ends);
+        earlier.filter(|at| **at < end).max().copied().unwrap_or(Time(i64::MIN))
     }
 
     /// Adds the turn of a saying to `turns`, and returns its prompt if the journal has that.
@@ -134,6 +142,7 @@ fn cut_event(quotes: &Quotes, what: &mut Happening) -> bool {
             for action in actions {
                 quotes.cut(&mut action.subject);
                 quotes.cut(&mut action.detail);
+                quotes.cut(&mut action.lead_up);
             }
         }
         Happening::Stop { answer, whole, .. } => {
@@ -202,6 +211,11 @@ impl Cuts {
         for (memory, saying) in said {
             if is_entry(memory) {
                 erased_entries.extend(saying.turn.as_ref());
+                self.erased_runs.push((
+                    name.clone(),
+                    session.start_of_turn(memory.created_at),
+                    memory.created_at,
+                ));
             } else if !memory.is_journaled() {
                 add_quotes(memory, session.add_turn(saying, &mut turns), &mut quotes);
             }
@@ -287,6 +301,12 @@ impl Cuts {
         }
         for (session, fingerprint) in &self.fingerprints {
             store.note_erased_quote(session, *fingerprint)?;
+        }
+        for of_session in self.fingerprints.chunk_by(|a, b| a.0 == b.0) {
+            store.erase_quoting_runs(&of_session[0].0)?;
+        }
+        for (session, from, to) in &self.erased_runs {
+            store.erase_runs(session, *from, *to)?;
         }
         Ok(())
     }

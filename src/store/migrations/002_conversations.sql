@@ -22,3 +22,14 @@ CREATE INDEX turns_short_id ON turns (substr(ulid, -8));
 
 -- The projects that were merged into others. Their turns stay as they are, and so need no new vectors.
 CREATE TABLE former_projects (former TEXT PRIMARY KEY, project TEXT NOT NULL) WITHOUT ROWID;
+
+-- The newest runs of each project's commands whose outcome is known. `project` is empty outside any project.
+CREATE TABLE runs (
+    project TEXT NOT NULL,
+    at INTEGER NOT NULL,
+    command TEXT NOT NULL,
+    has_passed INTEGER NOT NULL,
+    session TEXT NOT NULL,
+    is_from_transcript INTEGER NOT NULL,
+    PRIMARY KEY (project, at, command, has_passed)
+) WITHOUT ROWID;

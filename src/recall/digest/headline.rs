@@ -1,0 +1,93 @@
+//! Shortens a request or an answer to the one sentence that a stand-up needs.
+
+use crate::text::analyze::{fold, terms, words};
+use crate::text::intent::{self, Intent};
+use crate::text::{head, rule_section, safe, shorten, typed};
+
+const RULES: &str = include_str!("../../../rules/sessions.txt");
+
+const TASK_CHARS: usize = 110;
+const RESULT_CHARS: usize = 150;
+/// A headline is looked for in this many bytes at the start of a text.
+const READ_BYTES: usize = 3000;
+/// A sentence with fewer terms says nothing without its context.
+const MIN_TERMS: usize = 3;
+
+/// Cuts off the words that only lead in, such as "ok, can you please".
+fn without_lead_in(mut sentence: &str) -> &str {
+    loop {
+        sentence = sentence.trim_start_matches([' ', ',', '!', '.', ':', '-', '—']);
+        let opens_it = |phrase: &&str| {
+            let start = sentence.get(..phrase.len()).unwrap_or_default();
+            fold(start).replace([' ', '\''], "_") == *phrase
+                && sentence[phrase.len()..].starts_with([' ', ',', '!', '.', ':'])
+        };
+        match rule_section(RULES, "lead-in").find(opens_it) {
+            Some(phrase) => sentence = &sentence[phrase.len()..],
+            None => return sentence,
+        }
+    }
+}
+
+fn tidy(sentence: &str, most: usize) -> String {
+    let text = safe::one_line(&sentence.replace("**", ""));
+    let text = shorten(text.trim_end_matches(['.', ':', ',', '。']), most);
+    // A name from the code keeps its spelling.
+    let is_plain_word = text.split(' ').next().is_some_and(|word| word.chars().all(char::is_lowercase));
+    let mut letters = text.chars();
+    match letters.next() {
+        Some(first) if is_plain_word => first.to_uppercase().chain(letters).collect(),
+        _ => text,
+    }
+}
+
+/// Whether a request says by itself what is to be done.
+pub fn names_a_task(request: &str) -> bool {
+    intent::classify(request) != Intent::Trivial
+        && terms(without_lead_in(head(request, 300))).len() >= MIN_TERMS
+}
+
+/// What a request asks for. It is empty if the request has no words of a person.
+pub fn of_request(request: &str) -> String {
+    let request = head(request, READ_BYTES);
+    if matches!(intent::classify(request), Intent::Machine) {
+        return String::new();
+    }
+    // A plan or a specification is known by its title.
+    let mut opening = request.lines().filter(|line| !line.trim().is_empty()).take(2);
+    if let Some(title) = opening.find_map(|line| line.strip_prefix("# ").or(line.strip_prefix("## "))) {
+        return tidy(title.trim_start_matches("Plan:"), TASK_CHARS);
+    }
+    let lines = typed::lines(request);
+    let sentences: Vec<&str> = lines.iter().flat_map(|line| typed::sentences(line.text)).collect();
+    let telling = sentences.iter().find(|sentence| terms(without_lead_in(sentence)).len() >= MIN_TERMS);
+    let Some(sentence) = telling.or(sentences.first()).copied().or(request.lines().next()) else {
+        return String::new();
+    };
+    let task = without_lead_in(sentence);
+    // "Can you add a flag?" is no question once its start is gone.
+    let is_order =
+        task.len() < sentence.len() && !intent::is_question(words(task).next().unwrap_or_default());
+    tidy(if is_order { task.trim_end_matches('?') } else { task }, TASK_CHARS)
+}
+
+/// The first sentence of an answer that tells of the work, and not of the answer itself. It may be empty.
+pub fn of_answer(answer: &str) -> String {
+    let mut is_in_code = false;
+    for line in head(answer, READ_BYTES).lines().map(str::trim) {
+        is_in_code ^= line.starts_with("```");
+        if is_in_code || line.starts_with(['#', '|', '>']) || line.starts_with("```") {
+            continue;
+        }
+        let line = line.replace("**", "");
+        for sentence in typed::sentences(line.trim_start_matches(['-', '*', ' '])) {
+            let sentence = without_lead_in(sentence);
+            let start = fold(head(sentence, 40)).replace([' ', '\''], "_");
+            let is_aside = rule_section(RULES, "aside").any(|phrase| start.starts_with(phrase));
+            if !is_aside && !sentence.ends_with([':', '?', '？']) && terms(sentence).len() >= MIN_TERMS {
+                return tidy(sentence, RESULT_CHARS);
+            }
+        }
+    }
+    String::new()
+}
