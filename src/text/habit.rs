@@ -117,9 +117,11 @@ impl Shape {
         Some(Self { folder, program: program.to_owned(), opening: opening.join(" "), task, purpose, breadth })
     }
 
-    /// Whether both commands have one program do the same task in the same folder.
-    pub fn is_variant_of(&self, other: &Self) -> bool {
-        self.folder == other.folder && self.program == other.program && self.task == other.task
+    /// Whether this command has the same program do the same task, in the same folder or at the root.
+    pub fn covers(&self, other: &Self) -> bool {
+        (self.folder == other.folder || self.folder.is_empty())
+            && self.program == other.program
+            && self.task == other.task
     }
 }
 

@@ -40,7 +40,11 @@ impl Span {
         put_into_english(sentence);
         let words: Vec<&str> = sentence.words().collect();
         let mut spans: Vec<Self> = dates::written(typed).map(|date| Self::of_days(date, date)).collect();
-        spans.extend(words.split(|word| JOINS.contains(word)).filter_map(|part| Self::spelled(part, now)));
+        // The year of a written date must not be read as a time of its own.
+        if spans.is_empty() {
+            spans
+                .extend(words.split(|word| JOINS.contains(word)).filter_map(|part| Self::spelled(part, now)));
+        }
         let start = spans.iter().map(|span| span.start).min()?;
         let mut span = Self { start, end: spans.iter().map(|span| span.end).max()? };
 

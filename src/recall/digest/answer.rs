@@ -18,7 +18,7 @@ const MAX_DONE: usize = 10;
 /// If nothing mentions the topic, a few items are shown all the same, since they may put it in other words.
 const MAX_OFF_TOPIC: usize = 3;
 /// Each of the other lists shows this many items, its newest.
-const MAX_OTHERS: usize = 4;
+const MAX_OTHERS: usize = 3;
 const MAX_COMMITS: usize = 10;
 
 pub fn add(engine: &Engine, place: &Place, span: Span, topic: &str, block: &mut Block) -> Result<()> {

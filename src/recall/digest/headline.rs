@@ -66,8 +66,8 @@ pub fn of_request(request: &str) -> String {
     };
     let task = without_lead_in(sentence);
     // "Can you add a flag?" is no question once its start is gone.
-    let is_order =
-        task.len() < sentence.len() && !intent::is_question(words(task).next().unwrap_or_default());
+    let lead_in = fold(&sentence[..sentence.len() - task.len()]);
+    let is_order = words(&lead_in).any(|word| ["you", "we"].contains(&word));
     tidy(if is_order { task.trim_end_matches('?') } else { task }, TASK_CHARS)
 }
 
@@ -76,7 +76,11 @@ pub fn of_answer(answer: &str) -> String {
     let mut is_in_code = false;
     for line in head(answer, READ_BYTES).lines().map(str::trim) {
         is_in_code ^= line.starts_with("```");
-        if is_in_code || line.starts_with(['#', '|', '>']) || line.starts_with("```") {
+        // An item of a list that starts with a name from the code is only a detail.
+        let is_detail =
+            line.trim_start_matches(|c: char| c.is_ascii_digit() || "-*. ".contains(c)).starts_with('`')
+                && !line.starts_with('`');
+        if is_in_code || is_detail || line.starts_with(['#', '|', '>']) || line.starts_with("```") {
             continue;
         }
         let line = line.replace("**", "");

@@ -264,7 +264,9 @@ impl Work {
                 section.decisions.push(Item::of_note(memory));
             }
             _ if steps::has_ended_by(memory, until) => {
-                for text in memory.metadata_list("decisions").map(headline::of_answer) {
+                // A sentence that only has the noun, as in "the decision logic", tells of no decision.
+                let stated = |text: &&str| !text.to_lowercase().contains("decision ");
+                for text in memory.metadata_list("decisions").filter(stated).map(headline::of_answer) {
                     if !text.is_empty()
                         && !section.decisions.iter().any(|known| is_same_decision(&known.text, &text))
                     {
@@ -301,8 +303,9 @@ impl Work {
 
 /// A later run of any test tells more than an earlier failure of one, and so on for each purpose.
 fn are_same_check(a: &str, b: &str) -> bool {
-    let job = |command| Shape::of(command).map(|shape| (shape.folder, shape.purpose));
-    a == b || job(a) == job(b)
+    // A command that was not understood, such as inline code, is taken to be settled by any other.
+    let (Some(a), Some(b)) = (Shape::of(a), Shape::of(b)) else { return true };
+    a.purpose == b.purpose && (a.folder == b.folder || a.folder.is_empty() || b.folder.is_empty())
 }
 
 /// A summary repeats the start of each decision that its session stored.

@@ -139,7 +139,7 @@ fn best(mut habits: Vec<Habit>, most: usize) -> Vec<Habit> {
                 && other.shape.folder == habit.shape.folder;
             let is_detour =
                 other.shape.breadth != Breadth::Whole || other.shape.program != habit.shape.program;
-            !(other.shape.is_variant_of(&habit.shape) || (is_same_job && is_detour))
+            !(habit.shape.covers(&other.shape) || (is_same_job && is_detour))
         });
         picked.push(habit);
     }
