@@ -19,7 +19,7 @@ fn purposes_in(section: &'static str) -> impl Iterator<Item = (&'static str, &'s
 
 /// The names of all purposes, such as "test" and "deploy".
 pub fn purposes() -> impl Iterator<Item = &'static str> {
-    purposes_in("commands").map(|(purpose, _)| purpose).chain(["install"])
+    purposes_in("commands").map(|(purpose, _)| purpose)
 }
 
 /// The commands that someone asks for.
