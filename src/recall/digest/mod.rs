@@ -304,7 +304,8 @@ impl Work {
 /// A later run of any test tells more than an earlier failure of one, and so on for each purpose.
 fn are_same_check(a: &str, b: &str) -> bool {
     // A command that was not understood, such as inline code, is taken to be settled by any other.
-    let (Some(a), Some(b)) = (Shape::of(a), Shape::of(b)) else { return true };
+    let Some(a) = Shape::of(a) else { return true };
+    let Some(b) = Shape::of(b) else { return false };
     a.purpose == b.purpose && (a.folder == b.folder || a.folder.is_empty() || b.folder.is_empty())
 }
 
