@@ -131,13 +131,15 @@ impl Sessions {
     }
 }
 
+pub const TIMELINE_LIMIT: usize = 50;
+
 #[derive(Args)]
 pub struct Timeline {
     /// Only the last days
     #[arg(short, long)]
     days: Option<u32>,
     /// How many
-    #[arg(short = 'n', long, default_value_t = 50)]
+    #[arg(short = 'n', long, default_value_t = TIMELINE_LIMIT)]
     limit: usize,
     /// Every project's
     #[arg(short, long, visible_alias = "all")]
