@@ -189,6 +189,8 @@ def time_other_sources(run: Run, lines: list[Json]) -> None:
     entries = "".join(f"- {sentence(n)}\n" for n in range(len(lines) // 4))
     (home.project("shop") / "MEMD.md").write_text(f"## Decisions\n\n{entries}")
     run.time(home, "memd stats")
+    # Both sizes are over this budget, so both have entries to take out.
+    home.run("config", "set", "memd.max_bytes", "1024")
     run.time(home, "memd clean")
 
 
