@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Run one headless turn of Gemini CLI, OpenCode or pi against a scripted model.
 
-The model makes each --shell and --call in order, then says "done". Every request
-body is written to --log as one JSON line. Nothing needs the internet.
+The model makes each --shell and --call in order, then gives --answer. Every
+request body is written to --log as one JSON line. Nothing needs the internet.
 """
 
 import argparse
@@ -25,10 +25,11 @@ STRING_OR_COMMENT = re.compile(rb'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DO
 
 
 class Model(ThreadingHTTPServer):
-    def __init__(self, steps, log):
+    def __init__(self, steps, answer, log):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.steps = list(steps)
+        self.answer = answer
         self.log = log
         self.lock = threading.Lock()
         self.finished = False
@@ -52,7 +53,7 @@ class Model(ThreadingHTTPServer):
     def gemini(self, body):
         groups = body.get("tools", [])
         tools = [f["name"] for g in groups for f in g.get("functionDeclarations", [])]
-        part = {"text": "done"}
+        part = {"text": self.answer}
         if call := self.next_call(body, tools):
             part = {"functionCall": {"name": call[0], "args": call[1]}}
         content = {"role": "model", "parts": [part]}
@@ -63,7 +64,7 @@ class Model(ThreadingHTTPServer):
 
     def openai(self, body):
         tools = [tool["function"]["name"] for tool in body.get("tools", [])]
-        delta, reason = {"content": "done"}, "stop"
+        delta, reason = {"content": self.answer}, "stop"
         if call := self.next_call(body, tools):
             tool_call = {
                 "index": 0,
@@ -237,6 +238,8 @@ def parse_args():
     add("--log", required=True)
     add("--shell", dest="steps", action="append", default=[], metavar="CMD")
     add("--call", dest="steps", action="append", nargs=2, metavar=("TOOL", "JSON"))
+    add("--flag", dest="flags", action="append", default=[], help="for the host itself")
+    add("--answer", default="done")
     add("--timeout", type=float, default=120, metavar="SECONDS")
     args = parser.parse_args()
     args.bin = os.path.abspath(shutil.which(args.bin) or args.bin)
@@ -249,13 +252,13 @@ def main():
     with (
         open(args.log, "w", encoding="utf-8") as log,
         contextlib.ExitStack() as cleanup,
-        Model(args.steps, log) as model,
+        Model(args.steps, args.answer, log) as model,
     ):
         threading.Thread(target=model.serve_forever, daemon=True).start()
         env = environment(args, model.url)
         try:
             argv, stdin = HOSTS[args.host](args, env, model.url, cleanup)
-            code = run([args.bin, *argv], stdin, env, args)
+            code = run([args.bin, *argv, *args.flags], stdin, env, args)
         except (OSError, subprocess.SubprocessError) as error:
             sys.exit(f"{args.host}: {error}")
         finally:

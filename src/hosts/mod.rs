@@ -49,6 +49,7 @@ impl Agent {
     pub fn folder(&self, paths: &Paths) -> PathBuf {
         let base = match (&self.folder.0, std::env::consts::OS) {
             (Base::Home, _) => paths.user_home.clone(),
+            (Base::HomeOr(name), _) => variable(name).unwrap_or_else(|| paths.user_home.clone()),
             (Base::Applications, "macos") => paths.user_home.join("Library/Application Support"),
             (Base::Applications | Base::ConfigOrAppData, "windows") => {
                 variable("APPDATA").unwrap_or_else(|| paths.user_home.join("AppData/Roaming"))

@@ -10,6 +10,8 @@ use crate::model::journal::Host;
 /// The folder that holds an agent's own folder.
 pub enum Base {
     Home,
+    /// The user's home, or the folder that this environment variable names in its place.
+    HomeOr(&'static str),
     /// `~/.config`, also on macOS.
     Config,
     /// `~/.config`, but `%APPDATA%` on Windows.
@@ -182,10 +184,11 @@ pub fn agent(host: Host) -> &'static Agent {
         Host::Gemini => &Agent {
             title: "Gemini CLI",
             program: "gemini",
-            folder: (Base::Home, ".gemini"),
+            folder: (Base::HomeOr("GEMINI_CLI_HOME"), ".gemini"),
             shell_marks: &["GEMINI_CLI"],
             hooks: Hooks::Settings("settings.json", include_str!("../../hooks/gemini.json")),
             dialect: &dialect::gemini::DIALECT,
+            transcripts: Some(&transcript::gemini::TRANSCRIPTS),
             servers: ["settings.json", ".gemini/settings.json"],
             rules: [Some("GEMINI.md"), Some("GEMINI.md")],
             loaded: Loaded { names: &["GEMINI.md"], ..Loaded::AGENTS_MD },
@@ -219,6 +222,7 @@ pub fn agent(host: Host) -> &'static Agent {
             shell_marks: &["OPENCODE"],
             hooks: Hooks::Script("plugins/pmb.js", include_str!("../../hooks/opencode.js")),
             dialect: &dialect::opencode::DIALECT,
+            transcripts: Some(&transcript::opencode::TRANSCRIPTS),
             style: Style::Opencode,
             servers: ["opencode.json", "opencode.json"],
             rules: [Some("AGENTS.md"), Some("AGENTS.md")],
@@ -242,6 +246,7 @@ pub fn agent(host: Host) -> &'static Agent {
             variable: Some("PI_CODING_AGENT_DIR"),
             shell_marks: &["PI_CODING_AGENT"],
             hooks: Hooks::Script("extensions/pmb.js", include_str!("../../hooks/pi.js")),
+            transcripts: Some(&transcript::pi::TRANSCRIPTS),
             style: Style::Pi,
             servers: ["mcp.json", ".pi/mcp.json"],
             rules: [Some("AGENTS.md"), Some("AGENTS.md")],

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::config::keys;
 use crate::engine::Engine;
-use crate::hosts::transcript::{Said, Setting, Transcript};
+use crate::hosts::transcript::{self, Said, Setting, Transcript};
 use crate::model::Time;
 use crate::model::journal::{Event, Host};
 use crate::record::Effect;
@@ -19,7 +19,6 @@ use crate::session::conversation::{self, Collector};
 use crate::session::summary::Draft;
 use crate::session::{fixes, turns::Turn};
 use crate::store::Access;
-use crate::sys::files;
 use crate::teach::{self, Kept};
 use crate::text::intent::{self, Intent};
 
@@ -217,7 +216,7 @@ fn read_file(engine: &Engine, host: Host, file: &Path, dry_run: bool, found: &Mu
     let store = engine.store()?;
     // A transcript is known by its name alone, because Codex moves the rollouts that it archives.
     let name = file.file_name().unwrap_or_default().to_string_lossy();
-    let size = files::size(file);
+    let size = transcript::size(host, file);
     let (known_size, done_until) = store.backfill_mark(&name)?.unwrap_or((u64::MAX, Time(i64::MIN)));
     // The conversation has a mark of its own, since it may not have been kept when the file was last read.
     let conversation_mark = format!("conversation:{name}");
@@ -298,7 +297,7 @@ pub fn import(
                 }
                 Ok(()) => {}
             }
-            progress(files::size(file));
+            progress(transcript::size(host, file));
         }
         Ok(())
     };

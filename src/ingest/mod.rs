@@ -31,6 +31,9 @@ pub use options::Options;
 pub const IMPORTERS: &[Importer] = &[
     transcripts::CLAUDE_CODE,
     transcripts::CODEX,
+    transcripts::GEMINI,
+    transcripts::OPENCODE,
+    transcripts::PI,
     pmb_ai::IMPORTER,
     chats::CHATGPT,
     chats::CLAUDE,

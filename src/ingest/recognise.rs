@@ -24,7 +24,7 @@ fn why_unknown(sample: &Sample) -> &'static str {
     match sample {
         Sample::File { .. } => "its format is unknown; `pmb import --help` lists those that pmb reads",
         Sample::Database(_) => {
-            "it is a database of neither claude-mem nor context-memory; for pmb-ai, give its folder"
+            "it is a database of neither claude-mem nor context-memory nor OpenCode; for pmb-ai, give its folder"
         }
         Sample::Folder { files, .. } => match Start::of_first_jsonl(files) {
             Some(start) if start.looks_like_json() => {

@@ -42,7 +42,7 @@ pub enum Sample<'a> {
 pub struct Start(pub String);
 
 impl Start {
-    fn of(file: &Path) -> Result<Self> {
+    pub fn of(file: &Path) -> Result<Self> {
         let opened = std::fs::File::open(file).context("it cannot be opened")?;
         let mut bytes = Vec::new();
         files::decoded(opened).take(START_BYTES).read_to_end(&mut bytes)?;

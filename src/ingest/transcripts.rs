@@ -1,4 +1,4 @@
-//! The importers of an agent's past: the transcripts and memory files of Claude Code and Codex.
+//! The importers of an agent's past: its transcripts, and the memory files of Claude Code and Codex.
 
 use std::path::PathBuf;
 
@@ -14,7 +14,6 @@ use super::sink::{MAX_PROBLEMS, Report};
 use crate::config::Paths;
 use crate::hosts::{self, transcript};
 use crate::model::journal::Host;
-use crate::sys::files;
 use crate::text::count;
 
 pub const CLAUDE_CODE: Importer = Importer {
@@ -34,6 +33,55 @@ pub const CODEX: Importer = Importer {
     discover: |paths| discover(paths, Host::Codex),
     run: Run::Searching(|job| run(job, Host::Codex)),
 };
+
+pub const GEMINI: Importer = Importer {
+    name: "gemini",
+    help: Some("Gemini CLI's sessions, or those in PATH"),
+    flags: &[],
+    detect: detect_gemini,
+    discover: |paths| discover(paths, Host::Gemini),
+    run: Run::Searching(|job| run(job, Host::Gemini)),
+};
+
+pub const OPENCODE: Importer = Importer {
+    name: "opencode",
+    help: Some("OpenCode's sessions, or those in the database at PATH"),
+    flags: &[],
+    detect: detect_opencode,
+    discover: |paths| discover(paths, Host::Opencode),
+    run: Run::Searching(|job| run(job, Host::Opencode)),
+};
+
+pub const PI: Importer = Importer {
+    name: "pi",
+    help: Some("pi's sessions, or those in PATH"),
+    flags: &[],
+    detect: |sample| detect(sample, |start| transcript::pi::starts_session(&start.0)),
+    discover: |paths| discover(paths, Host::Pi),
+    run: Run::Searching(|job| run(job, Host::Pi)),
+};
+
+fn detect_gemini(sample: &Sample) -> Option<Confidence> {
+    let is_session = |start: &Start| {
+        start.looks_like_json() && start.has_json_key("sessionId") && start.has_json_key("projectHash")
+    };
+    match sample {
+        Sample::File { start, .. } => is_session(start).then_some(Confidence::Medium),
+        Sample::Folder { files, .. } => {
+            let first = files.iter().find(|file| transcript::gemini::is_session_file(file))?;
+            is_session(&Start::of(first).ok()?).then_some(Confidence::High)
+        }
+        Sample::Database(_) => None,
+    }
+}
+
+fn detect_opencode(sample: &Sample) -> Option<Confidence> {
+    let is_opencodes = match sample {
+        Sample::Folder { path, .. } => !transcript::at(Host::Opencode, path).is_empty(),
+        _ => ["session", "message", "part"].iter().all(|table| sample.has_table(table)),
+    };
+    is_opencodes.then_some(Confidence::Certain)
+}
 
 fn detect(sample: &Sample, is_transcript: fn(&Start) -> bool) -> Option<Confidence> {
     match sample {
@@ -122,28 +170,38 @@ fn run(job: &Job, host: Host) -> Result<Outcome> {
     let Job { engine, watcher, .. } = *job;
     let dry_run = job.options.dry_run;
     let transcripts = match job.given_path {
-        Some(folder) if folder.is_dir() => transcript::below(folder),
-        Some(file) => vec![file.to_owned()],
+        Some(path) => transcript::at(host, path),
         None => transcript::all(&engine.paths, host),
     };
-    watcher.expect_bytes(format!("Reading {host}"), transcripts.iter().map(|file| files::size(file)).sum());
+    watcher.expect_bytes(
+        format!("Reading {host}"),
+        transcripts.iter().map(|file| transcript::size(host, file)).sum(),
+    );
     let found =
         backfill::import(engine, host, &transcripts, dry_run, &|bytes| watcher.has_read_bytes(bytes))?;
+    let has_memory_files = matches!(host, Host::ClaudeCode | Host::Codex);
     let notes = match job.given_path {
-        Some(_) => Report::default(),
-        None => host_notes::import(engine, host, dry_run)?,
+        None if has_memory_files => host_notes::import(engine, host, dry_run)?,
+        _ => Report::default(),
     };
     let done = Backfilled::new(found, notes);
     let summary = if done.has_read_anything() {
         done.summary(dry_run)
     } else if done.found.problems.is_empty() && job.given_path.is_none() {
-        let folder = hosts::agent(host).folder(&engine.paths);
-        format!("Found no transcripts or memory files in {}.", folder.display())
+        if has_memory_files {
+            let folder = hosts::agent(host).folder(&engine.paths);
+            format!("Found no transcripts or memory files in {}.", folder.display())
+        } else {
+            let places = transcript::places(&engine.paths, host);
+            let names: Vec<String> = places.iter().map(|place| place.display().to_string()).collect();
+            format!("Found no transcripts in {}.", names.join(" or "))
+        }
     } else {
         for problem in done.problems() {
             watcher.has_skipped(problem);
         }
-        bail!("no transcript could be read; give a .jsonl file of {host}, or their folder");
+        let form = if host == Host::Opencode { "the database" } else { "a .jsonl file" };
+        bail!("no transcript could be read; give {form} of {host}, or its folder");
     };
     Ok(Outcome { counts: Counts::Sessions(done), summary })
 }

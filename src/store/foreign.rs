@@ -1,34 +1,50 @@
-//! Another program's SQLite file. pmb reads a copy, because even reading a WAL leaves files beside it.
+//! Another program's SQLite file. pmb changes nothing in it, and leaves no file beside it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
-use rusqlite::Connection;
+use anyhow::{Context, Result, anyhow, ensure};
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::types::ValueRef;
+use rusqlite::{Connection, OpenFlags};
 use serde_json::{Map, Value};
 
 pub struct Foreign {
-    db: Connection,
-    _copy: tempfile::TempDir,
+    pub(super) db: Connection,
+    _copy: Option<tempfile::TempDir>,
 }
 
 /// Hides the error's type, so that a fault of the other database does not pass for one of pmb's store.
-fn foreign(error: rusqlite::Error) -> anyhow::Error {
+pub(super) fn foreign(error: rusqlite::Error) -> anyhow::Error {
     anyhow!("its database cannot be read: {error}")
 }
 
+fn wal_of(file: &Path) -> PathBuf {
+    file.with_file_name(format!("{}-wal", file.file_name().unwrap_or_default().to_string_lossy()))
+}
+
 impl Foreign {
+    /// Opens a copy, because even reading a WAL leaves files beside it.
     pub fn open(file: &Path) -> Result<Self> {
         let copy = tempfile::tempdir()?;
-        let wal =
-            file.with_file_name(format!("{}-wal", file.file_name().unwrap_or_default().to_string_lossy()));
+        let wal = wal_of(file);
         for (source, name) in [(file, "copy.db"), (&wal, "copy.db-wal")] {
             if source.exists() {
                 std::fs::copy(source, copy.path().join(name))
                     .with_context(|| format!("cannot read {}", source.display()))?;
             }
         }
-        Ok(Self { db: Connection::open(copy.path().join("copy.db")).map_err(foreign)?, _copy: copy })
+        Ok(Self { db: Connection::open(copy.path().join("copy.db")).map_err(foreign)?, _copy: Some(copy) })
+    }
+
+    /// Opens a database that is too large to copy, for a few queries. If it has a WAL, its program may be
+    /// running, and pmb reads it under SQLite's locks. If not, pmb takes no lock, since that would make a WAL.
+    pub(super) fn open_in_place(file: &Path) -> Result<Self> {
+        ensure!(file.is_file(), "it is not a file");
+        let file = crate::sys::files::resolve(file);
+        let path = percent_encode(file.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
+        let address = format!("file:{path}?immutable={}", !wal_of(&file).exists());
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+        Ok(Self { db: Connection::open_with_flags(address, flags).map_err(foreign)?, _copy: None })
     }
 
     pub fn has_table(&self, table: &str) -> Result<bool> {

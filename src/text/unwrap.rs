@@ -27,7 +27,8 @@ const HOST_COMMANDS: &str = "add-dir agents clear color compact config context c
     fast help hooks ide login logout mcp memory model output-style permissions plugin rename resume rewind \
     sandbox status theme usage";
 
-fn inside<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
+/// The text between a tag and its end.
+pub fn inside<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
     Some(text.split_once(&format!("<{tag}>"))?.1.split_once(&format!("</{tag}>"))?.0.trim())
 }
 
@@ -56,9 +57,28 @@ fn slash_command(text: &str) -> Option<String> {
     is_for_agent.then(|| format!("/{name} {arguments}").trim_end().to_owned())
 }
 
+/// pi puts a skill's whole text in place of its command, and the files given as arguments before the prompt.
+/// This gives back what was typed.
+fn without_expansions(mut text: &str) -> String {
+    while text.starts_with("<file name=\"")
+        && let Some((_, after)) = text.split_once("</file>")
+    {
+        text = after.trim_start();
+    }
+    if let Some((name, skill)) = text.strip_prefix("<skill name=\"").and_then(|rest| rest.split_once('"'))
+        && let Some((_, arguments)) = skill.rsplit_once("\n</skill>")
+    {
+        return format!("/skill:{name} {}", arguments.trim());
+    }
+    text.to_owned()
+}
+
 /// What the user sent, with anything that they pasted. The result is empty if no person wrote the message.
 pub fn request(message: &str) -> String {
-    let message = without_injected(message);
+    let mut message = without_injected(message);
+    if message.starts_with('<') {
+        message = without_expansions(&message);
+    }
     let mut text = message.as_str();
     if text.starts_with('<')
         && let Some(query) = inside(text, "user_query")
@@ -103,6 +123,11 @@ mod tests {
             (
                 "Implement the following plan:\n\n# Cache tiles\nAlways use LRU.",
                 "Implement the plan \"Cache tiles\"",
+            ),
+            ("<file name=\"/a.md\">\nAlways use tabs.\n</file>\nsort it", "sort it"),
+            (
+                "<skill name=\"tidy\" location=\"/s\">\nAlways use tabs.\n</skill>\n\nthe parser",
+                "/skill:tidy the parser",
             ),
             ("Stop hook feedback:\nAlways run the tests.", ""),
             (

@@ -33,6 +33,7 @@ mod models;
 mod moving;
 mod observer;
 mod offline;
+mod other_histories;
 mod other_hosts;
 mod own_files;
 mod privacy;

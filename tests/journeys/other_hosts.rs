@@ -28,6 +28,16 @@ fn gets_the_memory(host: &str, recall_tool: &str) {
     assert_has(&request, &["Last work:", "Add the cart"]);
     assert_lacks(&request, &["numbered by year"]);
     assert_eq!(home.entries().len(), 1);
+
+    // The host's own transcript tells the same as its hooks did.
+    assert_eq!(home.json(&["import", host])["entries"], 0);
+    assert_eq!(home.entries().len(), 1);
+    home.run(&["--workspace", "past", "import", host]);
+    let past = home.run(&["--workspace", "past", "export", "--format", "jsonl"]);
+    let past = past.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let entries: Vec<Value> = past.filter(|line| line["source"] == "autowrite").collect();
+    assert_eq!(entries.len(), 1);
+    assert_eq!(entries[0]["text"], home.entries()[0]);
 }
 
 #[test]

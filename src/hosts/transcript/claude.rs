@@ -13,6 +13,7 @@ use crate::sys::files;
 
 pub const TRANSCRIPTS: Transcripts = Transcripts {
     folders: &["projects"],
+    listing: super::listing::FILES,
     new_reader: || Box::<Log>::default(),
     recent_interjections: Some(recent_interjections),
     lags_at_compaction: true,

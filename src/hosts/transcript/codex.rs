@@ -14,6 +14,7 @@ use crate::sys::files;
 
 pub const TRANSCRIPTS: Transcripts = Transcripts {
     folders: &["sessions", "archived_sessions"],
+    listing: super::listing::FILES,
     new_reader: || Box::<Rollout>::default(),
     recent_interjections: None,
     lags_at_compaction: false,

@@ -2,16 +2,24 @@
 
 pub mod claude;
 pub mod codex;
+pub mod gemini;
+mod gemini_project;
+mod listing;
+pub mod opencode;
+pub mod pi;
+mod scripted;
 
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
+pub use listing::{all, at, places, size};
+
 use super::payload::ToolCall;
-use crate::config::Paths;
 use crate::model::Time;
 use crate::model::journal::Host;
 use crate::sys::files;
@@ -46,6 +54,7 @@ pub struct Setting {
 pub struct Transcripts {
     /// The folders that hold them, below the host's own folder.
     folders: &'static [&'static str],
+    listing: listing::Listing,
     new_reader: fn() -> Box<dyn Reader>,
     /// Finds what the user lately typed while the agent was at work, of which no hook is told.
     pub recent_interjections: Option<fn(&Path) -> Interjections>,
@@ -57,6 +66,11 @@ pub struct Transcripts {
 pub type Interjections = Vec<(Time, String)>;
 
 trait Reader {
+    /// Looks at a transcript before its lines are read, and may refuse it. Returns the lines if the host keeps
+    /// the session in another form than a file of lines.
+    fn prepare(&mut self, _file: &Path, _setting: &mut Setting) -> Result<Option<String>> {
+        Ok(None)
+    }
     /// A quick test that spares parsing most of a file.
     fn may_matter(&self, line: &str) -> bool;
     fn read(&mut self, line: Value, setting: &mut Setting) -> Vec<Said>;
@@ -74,6 +88,13 @@ fn next_line(input: &mut dyn BufRead) -> Option<Option<String>> {
             String::from_utf8(bytes).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into()),
         )),
     }
+}
+
+/// A file's first line, which is null unless it is an object of JSON.
+fn first_line(file: &Path) -> Result<Value> {
+    ensure!(file.is_file(), "it is not a file");
+    let line = next_line(&mut BufReader::new(files::decoded(std::fs::File::open(file)?))).flatten();
+    Ok(line.and_then(|line| super::payload::parse_object(line.as_bytes())).unwrap_or_default())
 }
 
 pub struct Transcript {
@@ -95,7 +116,18 @@ impl Transcript {
 
     /// Reads only `bytes` from each end.
     pub fn open_ends(host: Host, file: &Path, bytes: u64) -> Result<Self> {
+        let agent = super::agent(host);
+        let transcripts =
+            agent.transcripts.with_context(|| format!("pmb cannot read {}'s transcripts", agent.title))?;
+        let mut reader = (transcripts.new_reader)();
+        let session = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let mut setting =
+            Setting { session, at: files::modified(file).unwrap_or_default(), ..Setting::default() };
+        let lines = reader.prepare(file, &mut setting)?.map(|lines| Rc::<[u8]>::from(lines.into_bytes()));
         let open = || -> Result<Box<dyn Read>> {
+            if let Some(lines) = &lines {
+                return Ok(Box::new(std::io::Cursor::new(Rc::clone(lines))));
+            }
             ensure!(file.is_file(), "it is not a file");
             let (head, size) = (std::fs::File::open(file)?, files::size(file));
             if size / 2 <= bytes {
@@ -109,21 +141,16 @@ impl Transcript {
             let input = open().with_context(|| format!("cannot read {}", file.display()))?;
             Ok(BufReader::with_capacity(256 << 10, input))
         };
-        let agent = super::agent(host);
-        let transcripts =
-            agent.transcripts.with_context(|| format!("pmb cannot read {}'s transcripts", agent.title))?;
-        let reader = (transcripts.new_reader)();
         let mut first_pass = buffered()?;
         let rewound = reader
             .rewound(&mut std::iter::from_fn(|| next_line(&mut first_pass)).map(Option::unwrap_or_default));
-        let session = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         Ok(Self {
             input: Box::new(buffered()?),
             rewound,
             lines_read: 0,
             reader,
             ready: Vec::new().into_iter(),
-            setting: Setting { session, at: files::modified(file).unwrap_or_default(), ..Setting::default() },
+            setting,
             bad_lines: 0,
             good_lines: 0,
         })
@@ -165,13 +192,6 @@ impl Iterator for Transcript {
             self.lines_read += 1;
         }
     }
-}
-
-/// The transcripts of a host's own sessions, without its subagents'.
-pub fn all(paths: &Paths, host: Host) -> Vec<PathBuf> {
-    let agent = super::agent(host);
-    let Some(transcripts) = agent.transcripts else { return Vec::new() };
-    transcripts.folders.iter().flat_map(|name| below(&agent.folder(paths).join(name))).collect()
 }
 
 pub fn below(folder: &Path) -> Vec<PathBuf> {
