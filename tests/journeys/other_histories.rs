@@ -96,7 +96,7 @@ fn a_history_is_found_by_setup_by_all_and_by_its_path() {
     for host in HOSTS {
         let home = Home::new();
         let file = place(&home, host);
-        assert_has(&home.run(&["setup", "--no-model", "--dry-run", host]), &["past session"]);
+        assert_has(&home.run(&["setup", "--no-model", host]), &["past session"]);
         assert_has(&home.run(&["import", "all", "--dry-run"]), &[&format!("{host}: Dry run: 3 turns")]);
         let folder = file.parent().unwrap().to_str().unwrap();
         assert_has(&home.run(&["import", folder, "--dry-run"]), &["3 turns"]);
