@@ -34,6 +34,7 @@ mod models;
 mod moving;
 mod observer;
 mod offline;
+mod other_histories;
 mod other_hosts;
 mod own_files;
 mod privacy;
