@@ -2,5 +2,6 @@
 
 pub mod catch_up;
 pub mod compact;
+mod past_sessions;
 mod scribe;
 pub mod slow;

@@ -183,6 +183,9 @@ pub fn run(engine: &Engine) -> Result<bool> {
     if synthesizer.is_some() || extractor.is_some() {
         enrich(engine, synthesizer.as_ref(), extractor.as_ref())?;
     }
+    if let Some(llm) = scribe {
+        super::past_sessions::work(engine, llm)?;
+    }
     let first_problem = models.iter().flatten().find_map(|llm| llm.problem.take());
     if let Some(problem) = first_problem.or(consolidation_problem) {
         FaultLog::new(&engine.paths.workspace).add("llm", &problem);

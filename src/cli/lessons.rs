@@ -43,7 +43,7 @@ enum Action {
         #[arg(short, long)]
         yes: bool,
     },
-    /// List the drafts and the notes without cues that wait for the agent's /backlog command
+    /// List the drafts, the notes without cues and the past sessions that wait for the agent's /backlog command
     Backlog,
     /// Give a lesson new words, and start its counts over
     Reword {
@@ -110,13 +110,21 @@ fn backlog(app: &App, limit: usize) -> Result<()> {
                     .map(|item| vec![item.id.clone(), what.to_owned(), print::excerpt(&item.content)]),
             );
         }
-        match rows.len() + batch.remaining {
-            0 => "Nothing waits.".to_owned(),
-            total => format!(
-                "{}\n{total} in all. Type /backlog in your agent, or set scribe.backend.",
-                print::table(rows)
-            ),
+        let mut lines = Vec::new();
+        let total = rows.len() + batch.remaining;
+        if total > 0 {
+            lines.push(print::table(rows));
+            lines.push(format!("{total} in all. Type /backlog in your agent, or set scribe.backend."));
         }
+        if let Some(past) = &batch.past {
+            lines.push(format!(
+                "Up to {} to read for decisions and dead ends, from {} back. Type /backlog in your agent, or set \
+                scribe.backend and scribe.conversations.",
+                count(past.older_sessions + 1, "past session", "past sessions"),
+                past.past_session.date
+            ));
+        }
+        if lines.is_empty() { "Nothing waits.".to_owned() } else { lines.join("\n") }
     })
 }
 

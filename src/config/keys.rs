@@ -202,6 +202,8 @@ keys! {
         "none, or an LLM that proposes what to do with near twins";
     SCRIBE: String = "scribe.backend", Everyday, Text("none", check_llm),
         "none, or an LLM that settles drafts and gives notes their cues";
+    SCRIBE_CONVERSATIONS: bool = "scribe.conversations", Pro, Switch(false),
+        "Send past conversations to that LLM, to find decisions and failed approaches";
     CHAT_BACKEND: String = "chat.backend", Everyday, Text("none", check_llm),
         "none, or the LLM of `pmb ask` and `pmb chat`";
     CHAT_MODEL: String = "chat.model", Everyday, Text("", check_names), "Its model; empty for llm.model";

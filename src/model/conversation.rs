@@ -71,6 +71,11 @@ impl KeptTurn {
         self.messages.is_empty()
     }
 
+    /// The end of the ULID, by which commands and tools name the turn.
+    pub fn short_id(&self) -> &str {
+        &self.ulid[self.ulid.len().saturating_sub(8)..]
+    }
+
     /// Dresses some of the turn's text as a memory, for results that list both. That memory is never stored.
     pub fn as_memory(&self, text: String) -> Memory {
         let provenance = Provenance {

@@ -147,6 +147,8 @@ pub struct Provenance {
 pub const AUTOWRITE: &str = "autowrite";
 /// The `source` of what the user stated in a prompt.
 pub const PROMPT: &str = "prompt";
+/// The `source` of a decision or failure that the backlog's reader found in a past session.
+pub const PAST_SESSION: &str = "past-session";
 
 /// The `source` of an entry of MEMD.md, and of one that `memd clean` has taken out of the file.
 pub const MEMD: &str = "memd";
@@ -274,6 +276,12 @@ impl Memory {
         self.provenance.source.as_deref() == Some(CONSOLIDATE)
     }
 
+    /// Whether the note was found in a past session, and nobody has approved or pinned it since. It tells what
+    /// happened then, and is no standing rule. `is_hindsight` in `store/query.rs` has the same rule in SQL.
+    pub fn is_hindsight(&self) -> bool {
+        self.provenance.source.as_deref() == Some(PAST_SESSION) && self.origin != Origin::User && !self.pinned
+    }
+
     /// Whether pmb wrote the memory from a session's journal.
     pub fn is_journaled(&self) -> bool {
         self.provenance.source.as_deref() == Some(AUTOWRITE) || matches!(self.kind, Kind::Session | Kind::Fix)
@@ -306,7 +314,7 @@ impl Memory {
     /// Whether the memory is a record of what was said or done in its session, and not a note on it. Such a
     /// record goes when the session is pruned, and loses the words that are erased from its turn.
     pub fn is_record_of_session(&self) -> bool {
-        self.is_journaled() || matches!(self.kind, Kind::Message | Kind::Evidence)
+        self.is_journaled() || self.is_hindsight() || matches!(self.kind, Kind::Message | Kind::Evidence)
     }
 
     /// The turn that the memory comes from, and those that said it again.

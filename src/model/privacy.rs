@@ -1,6 +1,6 @@
 //! Which memories are kept from a team. Sync asks here, and `store/fence.rs` has the same rules in SQL.
 
-use super::{Kind, Memory, Origin};
+use super::{Memory, Origin};
 
 /// These tags keep a memory from being shared with a team.
 pub const PERSONAL_TAGS: [&str; 2] = ["private", "preference"];
@@ -21,8 +21,7 @@ impl Memory {
 
     /// Whether the team server keeps the memory from every token but the one that wrote it.
     pub fn is_withheld(&self) -> bool {
-        let quotes_sessions = self.is_journaled() || matches!(self.kind, Kind::Message | Kind::Evidence);
-        self.draft || self.is_personal() || (quotes_sessions && !self.came_by_server())
+        self.draft || self.is_personal() || (self.is_record_of_session() && !self.came_by_server())
     }
 
     /// The token whose words these are. Once the user has reworded or approved them, they are the user's.

@@ -86,7 +86,7 @@ const TABLE: &[Tool] = &[
     tool::<sessions::checkpoints::LoadCheckpoint>("load_checkpoint", DAILY,
         "Read the conversation from before a compaction, a page at a time."),
     tool::<lessons::backlog::Backlog>("backlog", DAILY,
-        "A batch of drafts to settle and of notes that lack cues."),
+        "A batch of drafts, notes that lack cues and past turns to settle."),
     tool::<memd::file::Memd>("memd", DAILY, "Read or change MEMD.md, the project's optional memory file."),
     tool::<memories::reminders::Remind>("remind", DAILY, "Set a reminder. at is like friday 9am.").remote(),
     tool::<memories::explorations::RecordExploration>("record_exploration", DAILY_AND_LEAN,

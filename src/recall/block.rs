@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::audience::Audience;
+use super::conversation::Passage;
 use super::{brackets, freshness, junk};
 use crate::engine::{Engine, Place};
 use crate::model::journal::Surface;
@@ -95,6 +96,26 @@ impl<'a> Block<'a> {
             self.surfaces.push(surface);
         } else if self.reserved > 0 {
             self.list(memory);
+        }
+    }
+
+    /// Adds a passage of a conversation, unless the audience has been shown its turn. Of a second passage, or
+    /// where room is short, the piece that matched is enough.
+    pub fn add_passage(&mut self, title: &'static str, passage: &Passage) {
+        let turn = &passage.turn;
+        if self.audience.shown.contains(&turn.ulid) || !self.shown.insert(turn.ulid.clone()) {
+            return;
+        }
+        let date = turn.started_at.date(self.engine.zone());
+        let start = format!("- [past conversation, {date}, id {}] ", turn.short_id());
+        let room = self.chars_left.saturating_sub(title.len() + start.len() + 2);
+        let mut text = brackets::after_label(&passage.text);
+        let follows_passage = self.sections.iter().any(|(known, _)| *known == title);
+        if follows_passage || text.chars().count() > room {
+            text = shorten(&brackets::after_label(&passage.matched), room.max(MENTION_CHARS));
+        }
+        if self.push(title, start + &text) {
+            self.surfaces.push(Surface::new(&turn.ulid, self.audience.session.as_deref()));
         }
     }
 

@@ -18,6 +18,7 @@ pub mod lexicon;
 mod meaning;
 mod mentions;
 mod passages;
+mod past;
 pub mod prompt;
 mod query;
 mod relevance;

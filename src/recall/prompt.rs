@@ -8,7 +8,7 @@ use super::audience::Audience;
 use super::block::{Block, Injection};
 use super::gate::{Gate, Verdicts};
 use super::signals::Judged;
-use super::{freshness, lexicon, mentions, standing, twins};
+use super::{freshness, lexicon, mentions, past, standing, twins};
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::model::Scope;
@@ -145,6 +145,9 @@ pub fn recall(
     passing.sort_by_cached_key(|judged| freshness::staleness(&judged.memory, &place).is_some());
     for judged in passing {
         block.add("", &judged.memory);
+    }
+    if intent != Intent::Trivial {
+        past::add(engine, &place, &typed, &judged, &audience, &mut block)?;
     }
     if intent == Intent::Overview {
         standing::add(engine, &place, &mut block)?;

@@ -33,8 +33,9 @@ fn is_withheld_from(token: &str) -> String {
         quoted(token)
     );
     let quotes_sessions = format!(
-        "memories.source IS '{AUTOWRITE}' OR memories.source IS NOT '{SERVER}' \
-         AND memories.kind IN ('session', 'fix', 'message', 'evidence')"
+        "memories.source IS '{AUTOWRITE}' OR {} OR memories.source IS NOT '{SERVER}' \
+         AND memories.kind IN ('session', 'fix', 'message', 'evidence')",
+        super::query::is_hindsight()
     );
     let belongs_to_personal = format!(
         "coalesce(memories.parent, memories.superseded_by) IS NOT NULL AND EXISTS (SELECT 1 FROM memories AS main \
@@ -130,7 +131,8 @@ mod tests {
         if let Some(name) = pick(&["category", "topic"]) {
             memory.metadata.insert(name, "preferences".into());
         }
-        memory.provenance.source = pick(&[SERVER, SERVER, AUTOWRITE, "cli"]);
+        memory.provenance.source =
+            pick(&[SERVER, SERVER, AUTOWRITE, crate::model::memory::PAST_SESSION, "cli"]);
         memory.provenance.author = pick(&["ann", "bob"]);
         memory
     }

@@ -5,13 +5,18 @@ use rusqlite::params_from_iter;
 use rusqlite::types::Value;
 
 use super::{Store, memories};
-use crate::model::memory::{MemoryId, Phase};
+use crate::model::memory::{MemoryId, PAST_SESSION, Phase};
 use crate::model::{Kind, Memory, Scope, Time};
 
 /// The category that was given, or else the one that follows from the kind.
 const IN_CATEGORY: &str = "? COLLATE NOCASE = coalesce(metadata ->> 'category', CASE \
     WHEN kind = 'decision' THEN 'decisions' WHEN kind = 'evidence' THEN 'evidence' WHEN kind IN ('goal', 'activity') THEN 'project' \
     WHEN key GLOB 'user.*' OR instr(tags, '\"preference\"') THEN 'preferences' ELSE 'knowledge' END)";
+
+/// `Memory::is_hindsight` as a condition on `memories`.
+pub(super) fn is_hindsight() -> String {
+    format!("(memories.source IS '{PAST_SESSION}' AND memories.origin <> 'user' AND NOT memories.pinned)")
+}
 
 /// Which memories a list is drawn from, by their state.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -49,6 +54,7 @@ pub struct Filter {
     pub open_goals: bool,
     pub pinned: bool,
     pub without_global: bool,
+    pub without_hindsight: bool,
     pub order: Order,
 }
 
@@ -68,6 +74,7 @@ impl Filter {
             open_goals: false,
             pinned: false,
             without_global: false,
+            without_hindsight: false,
             order: Order::Newest,
         }
     }
@@ -104,6 +111,9 @@ impl Filter {
         }
         if self.without_global {
             sql += " AND project <> ''";
+        }
+        if self.without_hindsight {
+            sql += &format!(" AND NOT {}", is_hindsight());
         }
         if let Some(phase) = self.phase {
             sql += &format!(

@@ -53,10 +53,14 @@ impl Store {
             .ascii_case_insensitive(true)
             .kind(Some(AhoCorasickKind::NoncontiguousNFA))
             .build(needles)?;
-        let sql = "SELECT id, enforced, text FROM memories INDEXED BY memories_rules WHERE project IN (?, '') \
-                   AND kind IN ('lesson', 'failure', 'decision') AND archived_at IS NULL AND NOT draft";
+        let sql = format!(
+            "SELECT id, enforced, text FROM memories INDEXED BY memories_rules WHERE project IN (?, '') \
+                   AND kind IN ('lesson', 'failure', 'decision') AND archived_at IS NULL AND NOT draft \
+                   AND NOT {}",
+            super::query::is_hindsight()
+        );
         let mut found: Vec<(bool, u32, MemoryId)> =
-            self.all(sql, [scope.project().unwrap_or_default()], |row| {
+            self.all(&sql, [scope.project().unwrap_or_default()], |row| {
                 let text = crate::text::head(row.get_ref(2)?.as_str()?, 2000);
                 let lowered = (!text.is_ascii()).then(|| crate::text::analyze::fold(text));
                 let text = lowered.as_deref().unwrap_or(text);

@@ -158,6 +158,7 @@ impl Store {
         let pieces: Vec<u32> = self.all(sql, [kept_before], |row| row.get(0))?;
         if !pieces.is_empty() {
             self.add_dead_pieces(pieces.iter().sum())?;
+            self.drop_marks_of_lost_turns()?;
         }
         Ok(!pieces.is_empty())
     }

@@ -9,6 +9,7 @@ pub mod lasting;
 pub mod marks;
 pub mod output;
 pub mod passage;
+pub mod past;
 pub mod pieces;
 pub mod quotes;
 pub mod redact;

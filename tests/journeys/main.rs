@@ -35,6 +35,7 @@ mod observer;
 mod offline;
 mod other_hosts;
 mod own_files;
+mod past;
 mod privacy;
 mod projects;
 mod prompts;

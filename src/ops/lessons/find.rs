@@ -61,7 +61,7 @@ impl Operation for FindLessons {
         let filter = standing_lessons(&context.place(&self.project)?.scope());
         let limit = check_limit("limit", self.limit)?;
         let lessons: Vec<Memory> = match self.query.trim() {
-            "" => context.engine.store()?.list(&filter, limit)?,
+            "" => context.engine.store()?.list(&Filter { without_hindsight: true, ..filter }, limit)?,
             query => {
                 search(context, query, &filter, limit)?.iter().map(|hit| (*hit.memory).clone()).collect()
             }

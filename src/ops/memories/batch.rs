@@ -18,8 +18,11 @@ use crate::record;
 use crate::record::Checked;
 use crate::record::succession::Succession;
 use crate::teach::backlog;
+use crate::teach::hindsight::{self, FROM_TURN, Finding};
 use crate::tidy::{dedupe, pairs};
 
+/// An item with this field says how far a past session has been read.
+const READ_TO: &str = "read_to";
 const MAX_ITEMS: usize = 1000;
 /// Only this many items of a call are searched for twins at once. The background check finds the rest.
 const MAX_SEARCHED: usize = 20;
@@ -36,6 +39,9 @@ pub struct BatchReport {
     pub errors: Vec<RejectedItem>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub on_twins: Option<&'static str>,
+    /// The turns up to which past sessions now count as read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub read_to: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -78,9 +84,18 @@ impl Operation for RecordBatch {
         let here = context.place("")?;
         let mut accepted = Vec::new();
         let mut settling = Vec::new();
+        let mut last_read = Vec::new();
         let mut errors = Vec::new();
         for (index, item) in self.items.into_iter().enumerate() {
-            if item.get("id").is_some() && item.get("type").is_none() {
+            if let Some(id) = item.get(READ_TO).filter(|_| item.get("type").is_none()) {
+                match hindsight::offered_turn(engine, &context.scope(false)?, id.as_str().unwrap_or_default())
+                {
+                    Ok(turn) => last_read.push(turn),
+                    Err(error) => errors.push(RejectedItem { index, error: format!("{error:#}") }),
+                }
+                continue;
+            }
+            if cites_turn(&item) || (item.get("id").is_some() && item.get("type").is_none()) {
                 settling.push((index, item));
                 continue;
             }
@@ -102,6 +117,9 @@ impl Operation for RecordBatch {
                     Err(error) if crate::store::is_fault(&error) => return Err(error),
                     Err(error) => errors.push(RejectedItem { index, error: format!("{error:#}") }),
                 }
+            }
+            for turn in &last_read {
+                store.mark_read_to(turn)?;
             }
             done.sort_by_key(|(index, ..)| *index);
             let mut results = Vec::new();
@@ -132,6 +150,7 @@ impl Operation for RecordBatch {
         }
         Ok(BatchReport {
             on_twins: results.iter().any(|item| !item.twins.is_empty()).then_some(ON_TWINS),
+            read_to: last_read.iter().map(|turn| turn.short_id().to_owned()).collect(),
             ok: errors.is_empty(),
             n: results.len(),
             outbox_id: store.last_seq()?,
@@ -233,9 +252,18 @@ fn save_item(engine: &crate::engine::Engine, memories: Vec<Checked>) -> Result<V
     Ok(saved)
 }
 
-/// An item with an id and no type gives a stored note its cues, dismisses a draft, or proposes a merge.
+fn cites_turn(item: &Value) -> bool {
+    item.get(FROM_TURN).is_some_and(|id| !id.is_null())
+}
+
+/// Settles an item of the backlog. One that cites a turn is a new note. One with an id and no type gives a
+/// stored note its cues, dismisses a draft, or proposes a merge.
 fn settle_item(context: &Context, item: Value) -> Result<(record::Saved, Succession)> {
     let engine = &context.engine;
+    if cites_turn(&item) {
+        let finding = Finding::read(engine, &context.scope(false)?, item)?;
+        return Ok((finding.save(engine)?, Succession::default()));
+    }
     let mut fields = Fields::new(item)?;
     let note = engine.store()?.memory_named(&fields.text(&["id"])?.unwrap_or_default())?;
     if let Some(id) = fields.text(&["instead_of"])? {
