@@ -10,14 +10,16 @@ const RULES: &str = include_str!("../../rules/past.txt");
 const ASKS: Roles = 1;
 const EARLIER: Roles = 1 << 1;
 const PRESENT: Roles = 1 << 2;
-const FILLER: Roles = 1 << 3;
+const POINTING: Roles = 1 << 3;
+const FILLER: Roles = 1 << 4;
 
 static ASKING: LazyLock<WordLists> =
-    LazyLock::new(|| WordLists::new(RULES, &["asks", "earlier", "present", "filler"]));
+    LazyLock::new(|| WordLists::new(RULES, &["asks", "earlier", "present", "pointing", "filler"]));
 static REASONS: LazyLock<WordLists> = LazyLock::new(|| WordLists::new(RULES, &["reason"]));
 
 /// A longer line is a task or a paste, in which such words come up in passing.
 const MAX_QUESTION_BYTES: usize = 500;
+const MIN_TERMS_WHEN_POINTING: usize = 3;
 
 pub struct Question<'a> {
     pub text: &'a str,
@@ -59,7 +61,8 @@ fn read(line: &str) -> Option<Question<'_>> {
         }
     }
     let subject = subject.join(" ");
-    (!terms(&subject).is_empty()).then_some(Question { text: line, subject })
+    let least_terms = if has(POINTING) { MIN_TERMS_WHEN_POINTING } else { 1 };
+    (terms(&subject).len() >= least_terms).then_some(Question { text: line, subject })
 }
 
 /// Finds the typed line that asks about earlier work and names a subject.
@@ -84,7 +87,7 @@ mod tests {
         for (prompt, subject) in [
             ("Why did we choose SQS?", "SQS"),
             ("didn't we already try a Redis cache", "Redis cache"),
-            ("what was that command we used for the certificates?", "command certificates"),
+            ("what was that command we used for the certificates?", "certificates"),
             ("The build is slow.\nRemember when the linker hung?", "linker hung"),
             ("Почему мы выбрали Postgres?", "Postgres"),
             ("Warum haben wir Kafka gewählt?", "Kafka"),
@@ -99,6 +102,8 @@ mod tests {
         for prompt in [
             "why did you rename the cache?",
             "why did we just delete the cache?",
+            "why did we change this file?",
+            "did we update the docs?",
             "what did we try?",
             "what did we do yesterday?",
             "how do we run the tests?",
