@@ -8,7 +8,7 @@ use super::audience::Audience;
 use super::block::{Block, Injection};
 use super::gate::{Gate, Verdicts};
 use super::signals::Judged;
-use super::{digest, freshness, habits, lexicon, mentions, standing, twins};
+use super::{digest, freshness, habits, lexicon, mentions, past, standing, twins};
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::model::journal::Weighed;
@@ -166,6 +166,9 @@ pub fn recall(
     }
     for judged in passing {
         block.add("", &judged.memory);
+    }
+    if intent != Intent::Trivial {
+        past::add(engine, &place, &typed, &judged, &audience, &mut block)?;
     }
     if intent == Intent::Overview {
         standing::add(engine, &place, &mut block)?;

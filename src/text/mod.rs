@@ -10,6 +10,7 @@ pub mod lasting;
 pub mod marks;
 pub mod output;
 pub mod passage;
+pub mod past;
 pub mod pieces;
 pub mod questions;
 pub mod quotes;

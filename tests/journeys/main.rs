@@ -37,6 +37,7 @@ mod offline;
 mod other_histories;
 mod other_hosts;
 mod own_files;
+mod past;
 mod privacy;
 mod projects;
 mod prompts;
