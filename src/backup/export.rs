@@ -1,4 +1,4 @@
-//! Writes the whole workspace out, archived memories and history included.
+//! Writes the workspace or one project out, archived memories and history included.
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -25,7 +25,14 @@ crate::model::named_enum! {
     }
 }
 
-pub fn export(engine: &Engine, format: Format, kinds: &[Kind], out: &mut dyn Write) -> Result<()> {
+/// A project's scope does not take in the global memories here.
+pub fn export(
+    engine: &Engine,
+    format: Format,
+    scope: &Scope,
+    kinds: &[Kind],
+    out: &mut dyn Write,
+) -> Result<()> {
     let store = engine.store()?;
     let mut projects = HashMap::new();
     for project in store.projects()? {
@@ -37,7 +44,8 @@ pub fn export(engine: &Engine, format: Format, kinds: &[Kind], out: &mut dyn Wri
     let as_line = |memory: &Memory| {
         safe::json(&line::write(memory, project_of(memory), counts.get(&memory.ulid)).to_string())
     };
-    let everything = Filter { shelf: Shelf::Any, ..Filter::new(&Scope::All, kinds) };
+    let everything =
+        Filter { shelf: Shelf::Any, without_global: scope.project().is_some(), ..Filter::new(scope, kinds) };
     let name = &engine.paths.workspace_name;
     match format {
         Format::Jsonl => store.each(&everything, |memory| Ok(writeln!(out, "{}", as_line(&memory))?)),

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use crate::config::{Paths, keys};
 use crate::engine::Engine;
 use crate::index::Progress;
+use crate::ingest::repo::follow;
 use crate::model::Time;
 use crate::model::time::DAY;
 use crate::record::{self, Actor};
@@ -79,7 +80,8 @@ pub fn run_if_free(engine: &Engine) -> Result<()> {
 pub fn run_as_child(paths: &Paths) -> Result<()> {
     logging_faults(paths, |engine| {
         // The slow chores run even if the quick ones have failed.
-        let quick = crate::memd::take_in_waiting(engine).and(run_if_free(engine));
+        let quick =
+            crate::memd::take_in_waiting(engine).and(follow::read_changed(engine)).and(run_if_free(engine));
         quick.and(run_slow_chores(engine))
     })
 }

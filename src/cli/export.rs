@@ -9,7 +9,7 @@ use clap::Args;
 use super::App;
 use crate::backup::export::{self, Format};
 use crate::config::own_files;
-use crate::model::Kind;
+use crate::model::{Kind, Scope};
 use crate::store::Access;
 use crate::sys::files;
 
@@ -24,17 +24,32 @@ pub struct Export {
     /// Only these kinds, with commas
     #[arg(long = "kind", visible_alias = "type", value_name = "KIND", value_delimiter = ',')]
     kinds: Vec<Kind>,
+    /// Only this project's memories, by its name or folder
+    #[arg(long)]
+    project: Option<String>,
 }
 
 impl Export {
     pub fn run(self, app: &App) -> Result<()> {
-        let engine = app.context(Access::Read)?.engine;
+        let context = app.context(Access::Read)?;
+        let scope = match &self.project {
+            Some(name) => {
+                let place = context.place(name)?;
+                let is_known = match place.project_id() {
+                    Some(id) => context.engine.store()?.project(&id)?.is_some(),
+                    None => true,
+                };
+                ensure!(is_known, "there is no project {name:?}; `pmb projects` lists them");
+                place.scope()
+            }
+            None => Scope::All,
+        };
         let by_ending = self.out.as_ref().and_then(|out| out.extension()?.to_str()?.parse().ok());
         let format =
             self.format.or(by_ending).unwrap_or(if app.json { Format::Json } else { Format::Markdown });
         let write = |out: &mut dyn Write| {
             let mut out = BufWriter::new(out);
-            export::export(&engine, format, &self.kinds, &mut out)?;
+            export::export(&context.engine, format, &scope, &self.kinds, &mut out)?;
             Ok(out.flush()?)
         };
         let Some(path) = &self.out else { return write(&mut std::io::stdout().lock()) };

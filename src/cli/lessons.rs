@@ -61,6 +61,8 @@ enum Action {
     /// Make it hold in every project, and archive its copies
     #[command(visible_alias = "global")]
     Promote { id: String },
+    /// Write your rules into a marked block of AGENTS.md or another rules file, after showing the diff
+    Publish(super::publish::Publish),
 }
 
 #[derive(Args)]
@@ -254,6 +256,10 @@ impl Lessons {
             Some(Action::Reword { id, text }) => decide(app, id, Ruling::Reword(text.join(" "))),
             Some(Action::Enforce { id, off }) => decide(app, id, Ruling::Enforce(!off)),
             Some(Action::Promote { id }) => decide(app, id, Ruling::Promote),
+            Some(Action::Publish(_)) if self.all_projects => {
+                anyhow::bail!("a repository gets only its own project's rules; leave --all-projects out")
+            }
+            Some(Action::Publish(publish)) => publish.run(app),
         }
     }
 }

@@ -25,6 +25,7 @@ mod older;
 mod preview;
 mod print;
 mod prune;
+mod publish;
 mod serve;
 mod sessions;
 mod setup;

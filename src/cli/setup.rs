@@ -10,7 +10,7 @@ use super::import;
 use super::warmup::{self, Warmup};
 use super::{App, print};
 use crate::hosts::{self, Edit, Wanted};
-use crate::ingest::pmb_ai;
+use crate::ingest::{pmb_ai, repo};
 use crate::model::journal::Host;
 use crate::text::count;
 
@@ -21,7 +21,7 @@ pub struct Setup {
     /// Record your consent for Codex to run pmb's hooks, without asking
     #[arg(long)]
     trust: bool,
-    /// Import pmb-ai's memories and the agents' past sessions, without asking
+    /// Import pmb-ai's memories, the agents' past sessions and this repository's rules, without asking
     #[arg(long)]
     import: bool,
     /// Both of these
@@ -109,6 +109,11 @@ impl Setup {
         self.offer(app, &mut editor, "pmb-ai", found, || {
             import::from_default_path(app, pmb_ai::IMPORTER.name)
         });
+        let rule_files = repo::count_here(&app.paths);
+        let found = (rule_files > 0).then(|| {
+            format!("This repository has rules or decisions in {}.", count(rule_files, "file", "files"))
+        });
+        self.offer(app, &mut editor, "repo", found, || import::from_default_path(app, repo::IMPORTER.name));
         for host in agents {
             let past = hosts::transcript::all(&app.paths, host).len();
             let found = (past > 0).then(|| {

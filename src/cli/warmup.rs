@@ -49,6 +49,9 @@ pub fn install(engine: &Engine, model: Model, from: Option<&Path>) -> Result<()>
 pub fn index(engine: &Engine) -> Result<()> {
     let bar = print::progress("Indexing".to_owned(), "{msg} {bar:30} {human_pos}/{human_len} {eta}");
     engine.indexes()?.drop_damaged()?;
+    if let Err(error) = crate::ingest::repo::follow::read_all(engine) {
+        super::print::warn(&format!("a repository's rules were not read again: {error:#}"));
+    }
     catch_up::run(engine, Deadline::NONE, &advance(&bar))?;
     engine.indexes()?.catch_up_turn_vectors(Deadline::NONE, &advance(&bar))
 }

@@ -75,6 +75,8 @@ keys! {
         "Show the rules that concern a command or edit, and deny what breaks an enforced one";
     FIXES: bool = "fixes.enabled", Everyday, Switch(true),
         "Learn what fixes an error, and say so when it comes back";
+    FOLLOW_REPO: bool = "repo.follow", Everyday, Switch(true),
+        "Keep what `import repo` has read current with the repository's files";
     CHECKPOINTS: bool = "sessions.checkpoints", Everyday, Switch(true),
         "Keep the redacted conversation before a compaction";
     CONVERSATIONS: bool = "conversations.enabled", Everyday, Switch(true),

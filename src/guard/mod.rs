@@ -13,8 +13,8 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::engine::{Engine, Place};
-use crate::model::Memory;
 use crate::model::journal::ActionClass;
+use crate::model::{Memory, repository};
 use crate::recall::junk;
 use crate::text::analyze::fold;
 use crate::text::shell;
@@ -28,6 +28,8 @@ const MAX_READ: usize = 30;
 /// A rule is shown from this chance on. The value was chosen by cross-validation on
 /// fixtures/guard/training.jsonl.
 const LIKELY: f32 = 0.55;
+/// A rules file may have dozens of rules for one folder. Only this many are given for their paths alone.
+const MAX_BY_PATH_ALONE: usize = 10;
 const MAX_COMMANDS: usize = 200;
 
 crate::model::named_enum! {
@@ -44,6 +46,8 @@ crate::model::named_enum! {
 pub struct Act {
     calls: Vec<Call>,
     files: Vec<std::path::PathBuf>,
+    /// The folders in which the calls run, from the one in which the act starts.
+    folders: Vec<std::path::PathBuf>,
     /// The act is larger than what was read of it.
     is_cut: bool,
 }
@@ -52,7 +56,7 @@ impl Act {
     pub fn edit(files: impl IntoIterator<Item = std::path::PathBuf>) -> Self {
         let mut all = files.into_iter();
         let files = all.by_ref().take(MAX_COMMANDS).collect();
-        Self { files, calls: Vec::new(), is_cut: all.next().is_some() }
+        Self { files, is_cut: all.next().is_some(), ..Self::default() }
     }
 
     pub fn shell(line: &str) -> Self {
@@ -69,6 +73,7 @@ impl Act {
                 || command.typed.first().is_some_and(|program| program == "sudo");
             if (command.class() != ActionClass::Read || runs_another) && !only_lists {
                 act.calls.push(Call::new(command));
+                act.folders.push(folder.clone());
             }
         }
         act.calls.retain(|call| !call.words.is_empty());
@@ -186,9 +191,21 @@ impl<'a> Check<'a> {
             act.files.iter().filter_map(|file| place.inside(&folder.join(file))).collect();
         let on_files = engine.store()?.notes_on_files(&place.scope(), &files)?;
         found.retain(|(rule, concern)| {
-            rule.annotations.paths.is_empty() || on_files.contains(rule) || denies(rule, *concern)
+            rule.annotations.paths.is_empty()
+                || on_files.contains(rule)
+                || denies(rule, *concern)
+                || self.runs_under_file_of(rule)
         });
-        for note in on_files {
+        let (mut from_files, own): (Vec<_>, Vec<_>) =
+            on_files.into_iter().partition(Memory::is_repository_note);
+        from_files.sort_by(|a, b| {
+            narrowness(b)
+                .cmp(&narrowness(a))
+                .then(b.importance.total_cmp(&a.importance))
+                .then(a.id.cmp(&b.id))
+        });
+        from_files.truncate(MAX_BY_PATH_ALONE);
+        for note in own.into_iter().chain(from_files) {
             if found.iter().all(|(rule, _)| rule.id != note.id) {
                 found.push((note, Concern::Touched));
             }
@@ -198,10 +215,27 @@ impl<'a> Check<'a> {
         Ok(found)
     }
 
+    /// Whether a command runs in the folder for which a rules file states this rule. The file's globs choose
+    /// among edits, and say nothing about commands.
+    fn runs_under_file_of(&self, rule: &Memory) -> bool {
+        let mut folders =
+            self.act.folders.iter().filter_map(|folder| self.place.inside(&self.folder.join(folder)));
+        folders.any(|folder| {
+            rule.rule_files().any(|file| Path::new(&folder).starts_with(repository::folder_of(file)))
+        })
+    }
+
     /// Lists every rule that shares words with the act, with its comparisons.
     pub fn candidates(&self) -> Vec<(Memory, Vec<Pair>)> {
         self.rules.iter().map(|rule| (rule.clone(), self.pairs(rule))).collect()
     }
+}
+
+/// How closely a note's widest glob names its files, counted in the characters that are no wildcards.
+fn narrowness(note: &Memory) -> usize {
+    let lengths =
+        note.annotations.paths.iter().map(|glob| glob.chars().filter(|c| !"*/".contains(*c)).count());
+    lengths.min().unwrap_or(0)
 }
 
 /// Whether the act must be refused, because it breaks a rule that the user enforces.

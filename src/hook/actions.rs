@@ -88,11 +88,18 @@ fn guard(engine: &Engine, source: &Source, event: &HookEvent, is_afterwards: boo
     let mut found = own.concerns(engine)?;
     found.extend(found_there);
     // A rule that is being broken is shown every time. A mere reminder is shown once, and not at all if the
-    // host has loaded it.
+    // host has loaded it, unless it is from the repository's files: those are imported to advise here.
     if found.iter().any(|(_, concern)| *concern == Concern::Touched) {
         let mut reminded = audience_beside_calls(engine, source, event)?;
         reminded.remembers_since = None;
-        found.retain(|(rule, concern)| *concern == Concern::Broken || !reminded.knows(engine, rule));
+        let is_known = |rule: &Memory| {
+            if rule.is_repository_note() {
+                reminded.shown.contains(&rule.ulid)
+            } else {
+                reminded.knows(engine, rule)
+            }
+        };
+        found.retain(|(rule, concern)| *concern == Concern::Broken || !is_known(rule));
     }
     let audience = Audience::new(&source.session);
     let mut block = Block::new(engine, &place, BUDGET_CHARS, &audience);

@@ -13,6 +13,7 @@ use crate::chores::slow;
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::hosts::{self, Hook, HookEvent, Moment, Start, loaded};
+use crate::ingest::repo::follow;
 use crate::model::Time;
 use crate::model::journal::Host;
 use crate::recall::audience::Audience;
@@ -75,6 +76,13 @@ pub fn handle(engine: &Engine, hook: Hook, host: Host, mut event: HookEvent) -> 
         Hook::Stop if !event.is_from_subagent => stop(engine, &source, &event),
         _ => Ok(()),
     }?;
+    // A prompt such as "ok" has not opened the store, and must not have to.
+    if matches!(hook, Hook::SessionRestore | Hook::AutoRecall)
+        && engine.store_if_open().is_some()
+        && follow::needs_reading(engine, &source.folder, hook == Hook::SessionRestore).unwrap_or(false)
+    {
+        catch_up::start(&engine.paths)?;
+    }
     let is_user_listening =
         hosts::agent(host).dialect.shows_messages_of.contains(&hook) && !event.is_from_subagent;
     if is_user_listening && matches!(hook, Hook::SessionRestore | Hook::AutoRecall) {

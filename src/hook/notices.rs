@@ -49,7 +49,10 @@ pub fn ask_about_broken_rule(engine: &Engine, scope: impl FnOnce() -> Result<Sco
         return Ok(());
     }
     let scope = scope()?;
-    let Some((rule, times)) = broken.iter().find(|(rule, _)| scope.sees(rule)) else { return Ok(()) };
+    let Some((rule, times)) = broken.iter().find(|(rule, _)| scope.sees(rule) && !rule.is_repository_note())
+    else {
+        return Ok(());
+    };
     store.write(|| store.note_asked(&rule.ulid))?;
     let (text, id) = named(rule);
     tell(&format!(

@@ -62,6 +62,19 @@ pub(super) fn has_block(text: &str) -> bool {
     text.contains(OLDER_START) || text.contains("<!-- pmb:start")
 }
 
+/// Empties the lines that `connect` or pmb-ai wrote, so that the others keep their numbers.
+pub fn without_own_text(text: &str) -> String {
+    let mut is_own = false;
+    let mut lines = Vec::new();
+    for line in text.lines() {
+        // In a file of pmb's own, the mark stands before all of its words.
+        is_own |= has_block(line) || (line.starts_with("<!--") && line.contains(OWN_MARK));
+        lines.push(if is_own { "" } else { line });
+        is_own &= !line.contains(END) && !line.contains(OLDER_END);
+    }
+    lines.join("\n")
+}
+
 /// pmb-ai's block gives its place to ours.
 pub(super) fn set(text: &str, words: &str, present: bool) -> Result<String> {
     let block = format!("{START}\n{words}{END}");

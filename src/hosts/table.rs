@@ -130,7 +130,7 @@ pub fn agent(host: Host) -> &'static Agent {
             permissions_file: Some("settings.json"),
             rules: [Some("CLAUDE.md"), None],
             loaded: Loaded {
-                names: &["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md"],
+                names: &["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules"],
                 looks_above_repository: true,
                 beside_transcript: Some("memory/MEMORY.md"),
             },
@@ -167,6 +167,7 @@ pub fn agent(host: Host) -> &'static Agent {
             servers: ["mcp.json", ".cursor/mcp.json"],
             rules: [None, Some(".cursor/rules/pmb.mdc")],
             older_rules: Some(".cursorrules"),
+            loaded: Loaded { names: &["AGENTS.md", ".cursorrules", ".cursor/rules"], ..Loaded::AGENTS_MD },
             is_per_project: true,
             ..DEFAULTS
         },
@@ -200,6 +201,10 @@ pub fn agent(host: Host) -> &'static Agent {
             style: Style::Vscode,
             servers: ["mcp.json", ".vscode/mcp.json"],
             rules: [Some("prompts/pmb.instructions.md"), Some(".github/copilot-instructions.md")],
+            loaded: Loaded {
+                names: &["AGENTS.md", ".github/copilot-instructions.md", ".github/instructions"],
+                ..Loaded::AGENTS_MD
+            },
             is_per_project: true,
             ..DEFAULTS
         },

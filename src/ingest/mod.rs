@@ -17,6 +17,7 @@ pub mod pdf;
 mod peers;
 pub mod pmb_ai;
 pub mod recognise;
+pub mod repo;
 mod sample;
 pub mod sink;
 mod symbols;
@@ -41,5 +42,6 @@ pub const IMPORTERS: &[Importer] = &[
     peers::CONTEXT_MEMORY,
     jsonl::IMPORTER,
     pdf::IMPORTER,
+    repo::IMPORTER,
     chats::ANY_EXPORT,
 ];

@@ -289,15 +289,17 @@ impl Memory {
         self.has_derived_ulid() || matches!(self.provenance.source.as_deref(), Some(MEMD | MEMD_CLEANED))
     }
 
-    /// Archives an entry of MEMD.md until its line is back. The mark of that is a time on the full hour: it
-    /// reaches a team, and no merge can attach it to the time at which someone forgot the entry.
+    /// Archives an entry of MEMD.md or of a rules file until its line is back. The mark of that is a time on
+    /// the full hour: it reaches a team, and no merge can attach it to the time at which someone forgot the
+    /// entry.
     pub fn set_aside(&mut self) {
         let now = Time::now().0;
         self.archived_at = Some(Time(now - now % super::time::HOUR));
     }
 
     pub fn is_set_aside(&self) -> bool {
-        let may_be_entry = self.is_file_entry() || self.origin == Origin::Teammate;
+        let may_be_entry =
+            self.is_file_entry() || self.is_repository_note() || self.origin == Origin::Teammate;
         may_be_entry
             && self.superseded_by.is_none()
             && self.archived_at.is_some_and(|at| at.0 % super::time::HOUR == 0)

@@ -10,6 +10,7 @@ pub mod line;
 pub mod memory;
 pub mod privacy;
 mod refusal;
+pub mod repository;
 pub mod time;
 
 pub use annotations::Annotations;

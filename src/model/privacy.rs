@@ -22,7 +22,11 @@ impl Memory {
     /// Whether the team server keeps the memory from every token but the one that wrote it.
     pub fn is_withheld(&self) -> bool {
         let quotes_sessions = self.is_journaled() || matches!(self.kind, Kind::Message | Kind::Evidence);
-        self.draft || self.is_personal() || (quotes_sessions && !self.came_by_server())
+        // Everyone reads a repository's files in their own checkout, and some of those files are personal.
+        self.draft
+            || self.is_personal()
+            || self.is_repository_note()
+            || (quotes_sessions && !self.came_by_server())
     }
 
     /// The token whose words these are. Once the user has reworded or approved them, they are the user's.

@@ -2,20 +2,16 @@
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::instructions::Instructions;
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::model::time::MINUTE;
 use crate::model::{Memory, Origin, Time};
-use crate::sys::files;
 
-/// A note with fewer letters could occur in an instruction file by chance.
-const MIN_QUOTED_LETTERS: usize = 16;
-const MAX_FILE_BYTES: u64 = 256 << 10;
-const MAX_IMPORTS: usize = 20;
 /// A tool call is journaled within this long after the note that it stored.
 const CALL_TIME: i64 = MINUTE / 6;
 
@@ -29,18 +25,8 @@ pub struct Audience {
     pub remembers_since: Option<Time>,
     /// The files that the session's host loads by itself, such as CLAUDE.md, whether they exist or not.
     instruction_files: Vec<PathBuf>,
-    instructions: OnceCell<String>,
+    instructions: OnceCell<Instructions>,
     record_calls: OnceCell<Vec<Time>>,
-}
-
-/// Keeps only the letters and digits, so that Markdown and line breaks do not hide a quote.
-fn letters(text: &str) -> String {
-    text.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase()).collect()
-}
-
-fn read(file: &Path) -> String {
-    let is_readable = file.is_file() && files::size(file) <= MAX_FILE_BYTES;
-    if is_readable { files::read_text(file).ok().flatten().unwrap_or_default() } else { String::new() }
 }
 
 impl Audience {
@@ -60,7 +46,9 @@ impl Audience {
 
     /// Whether the session was shown this memory, wrote it, or has it in an instruction file.
     pub fn knows(&self, engine: &Engine, memory: &Memory) -> bool {
-        self.shown.contains(&memory.ulid) || self.has_made(engine, memory) || self.is_loaded_by_host(memory)
+        self.shown.contains(&memory.ulid)
+            || self.has_made(engine, memory)
+            || self.is_loaded_by_host(engine, memory)
     }
 
     fn has_made(&self, engine: &Engine, memory: &Memory) -> bool {
@@ -78,28 +66,12 @@ impl Audience {
         is_own && (memory.created_at > since || memory.kind == crate::model::Kind::Session)
     }
 
-    fn is_loaded_by_host(&self, memory: &Memory) -> bool {
-        if memory.kind.is_bulk() {
+    fn is_loaded_by_host(&self, engine: &Engine, memory: &Memory) -> bool {
+        if memory.kind.is_bulk() || self.instruction_files.is_empty() {
             return false;
         }
-        let instructions = self.instructions.get_or_init(|| self.read_instructions());
-        if instructions.is_empty() {
-            return false;
-        }
-        let own = letters(&memory.text);
-        own.len() >= MIN_QUOTED_LETTERS && instructions.contains(&own)
-    }
-
-    fn read_instructions(&self) -> String {
-        let mut all = String::new();
-        for file in &self.instruction_files {
-            let text = read(file);
-            all += &letters(&text);
-            // A line such as "@AGENTS.md" has the host load that file too.
-            for import in text.lines().filter_map(|line| line.strip_prefix('@')).take(MAX_IMPORTS) {
-                all += &letters(&read(&file.with_file_name(import.trim())));
-            }
-        }
-        all
+        let instructions = self.instructions.get_or_init(|| Instructions::read(&self.instruction_files));
+        (memory.is_repository_note() && instructions.have_file_of(memory, &engine.paths.user_home))
+            || instructions.quote(memory)
     }
 }

@@ -34,6 +34,7 @@ pub fn add(engine: &Engine, place: &Place, block: &mut Block) -> Result<()> {
     }
     let filter = Filter {
         order: Order::Standing,
+        without_repository_notes: true,
         ..Filter::new(scope, &[Kind::Lesson, Kind::Failure, Kind::Decision])
     };
     let mut rules = store.list(&filter, MAX_RULES)?;
@@ -79,5 +80,5 @@ pub fn add(engine: &Engine, place: &Place, block: &mut Block) -> Result<()> {
             }
         }
     }
-    Ok(())
+    super::repository::add(engine, place, block)
 }

@@ -9,7 +9,7 @@ use crate::text::redact::{self, Redactor};
 const MAX_TEXT_BYTES: usize = 1 << 20;
 const MAX_FIELD_BYTES: usize = 4096;
 pub(super) const MAX_TAGS: usize = 100;
-const MAX_PATHS: usize = 50;
+pub const MAX_PATHS: usize = 50;
 const MAX_CUE_OR_PATH_BYTES: usize = 500;
 /// Each group of alternatives multiplies the time that a glob takes.
 const MAX_BRACE_GROUPS: usize = 3;

@@ -14,6 +14,7 @@ mod trust;
 
 use anyhow::Result;
 
+pub use clean::MAX_PATHS;
 pub use erase::{Cuts, Mentions, Reach, erase, erase_exactly, erase_one};
 pub use forget::{archive, drop_passage, restore, retire};
 pub use trust::{Actor, objection};

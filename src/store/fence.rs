@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
+use super::repositories::IS_REPOSITORY_NOTE;
 use super::{EVERY_PROJECT, Grant, Store};
 use crate::model::memory::{AUTOWRITE, MemoryId};
 use crate::model::privacy::{PERSONAL_TAGS, SERVER};
@@ -43,7 +44,8 @@ fn is_withheld_from(token: &str) -> String {
     );
     let is_personal = is_personal("memories");
     format!(
-        "(NOT ({is_own}) AND (memories.draft OR {quotes_sessions} OR {is_personal} OR {belongs_to_personal}) IS TRUE)"
+        "(NOT ({is_own}) AND (memories.draft OR {quotes_sessions} OR {is_personal} OR {belongs_to_personal} \
+         OR {IS_REPOSITORY_NOTE}) IS TRUE)"
     )
 }
 
@@ -130,7 +132,9 @@ mod tests {
         if let Some(name) = pick(&["category", "topic"]) {
             memory.metadata.insert(name, "preferences".into());
         }
-        memory.provenance.source = pick(&[SERVER, SERVER, AUTOWRITE, "cli"]);
+        memory.provenance.source =
+            pick(&[SERVER, SERVER, AUTOWRITE, "cli", crate::model::repository::SOURCE]);
+        memory.unvouched = pick(&["imported"]).is_some();
         memory.provenance.author = pick(&["ann", "bob"]);
         memory
     }

@@ -49,6 +49,7 @@ pub struct Filter {
     pub open_goals: bool,
     pub pinned: bool,
     pub without_global: bool,
+    pub without_repository_notes: bool,
     pub order: Order,
 }
 
@@ -68,12 +69,18 @@ impl Filter {
             open_goals: false,
             pinned: false,
             without_global: false,
+            without_repository_notes: false,
             order: Order::Newest,
         }
     }
 
     pub fn open_goals(scope: &Scope) -> Self {
         Self { open_goals: true, ..Self::new(scope, &[Kind::Goal]) }
+    }
+
+    /// Leaves out what only a repository's files say, which is for their authors to tend.
+    pub fn without_repository_notes(self) -> Self {
+        Self { without_repository_notes: true, ..self }
     }
 
     /// Whether the filter asks for more than a scope.
@@ -104,6 +111,9 @@ impl Filter {
         }
         if self.without_global {
             sql += " AND project <> ''";
+        }
+        if self.without_repository_notes {
+            sql += &format!(" AND NOT {}", super::repositories::IS_REPOSITORY_NOTE);
         }
         if let Some(phase) = self.phase {
             sql += &format!(

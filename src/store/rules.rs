@@ -40,7 +40,8 @@ impl Store {
     }
 
     /// Finds the rules that have a needle at the start of a word. Returns every enforced one, and then the
-    /// `most` others that have the most needles.
+    /// `most` others that have the most needles. A repository's notes have as many places again, so that they
+    /// cannot crowd out the rest.
     pub fn rules_with(&self, scope: &Scope, needles: &[String], most: usize) -> Result<Vec<Memory>> {
         let mut needles: Vec<&String> =
             needles.iter().filter(|needle| (2..100).contains(&needle.len())).collect();
@@ -69,9 +70,16 @@ impl Store {
             })?;
         found.retain(|(is_enforced, matches, _)| *matches > 0 || (*is_enforced && !has_all_needles));
         found.sort_unstable_by(|a, b| b.cmp(a));
-        found.truncate(most + found.iter().filter(|(is_enforced, ..)| *is_enforced).count());
+        let mut own_places = most + found.iter().filter(|(is_enforced, ..)| *is_enforced).count();
+        let mut repository_places = most;
         let mut rules = Vec::new();
         for (.., id) in found {
+            if own_places == 0 {
+                break;
+            }
+            let places = if self.is_repository_note(id)? { &mut repository_places } else { &mut own_places };
+            let Some(left) = places.checked_sub(1) else { continue };
+            *places = left;
             if let Some(rule) = self.memory(id)?
                 && rule.is_searchable()
             {

@@ -83,7 +83,7 @@ pub struct Team {
 impl Team {
     /// Tells whether a memory may go to a team at all, whichever projects are shared.
     pub fn may_have(&self, memory: &Memory) -> bool {
-        memory.project.is_some() && !memory.draft && !memory.is_personal()
+        memory.project.is_some() && !memory.draft && !memory.is_personal() && !memory.is_repository_note()
     }
 }
 

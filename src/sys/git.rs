@@ -79,6 +79,11 @@ impl Checkout {
         format!("{}-{}", config.map_or(0, nanos), self.common_dir.join("logs").exists())
     }
 
+    /// HEAD's log, which grows with each commit and each switch of branches.
+    pub fn log_file(&self) -> PathBuf {
+        self.git_dir.join("logs/HEAD")
+    }
+
     pub fn branch(&self) -> Option<String> {
         let head = fs::read_to_string(self.git_dir.join("HEAD")).ok()?;
         Some(head.trim().strip_prefix("ref: refs/heads/")?.to_owned())

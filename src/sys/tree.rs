@@ -57,7 +57,7 @@ impl Tree {
     }
 
     pub fn log_file(&self) -> PathBuf {
-        self.checkout.git_dir.join("logs/HEAD")
+        self.checkout.log_file()
     }
 
     /// The lines of HEAD's log, oldest first.

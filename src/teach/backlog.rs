@@ -22,7 +22,7 @@ pub struct Backlog {
 
 pub fn of(engine: &Engine, scope: &Scope) -> Result<Backlog> {
     let store = engine.store()?;
-    let notes = Filter::new(scope, &KINDS);
+    let notes = Filter::new(scope, &KINDS).without_repository_notes();
     let mut drafts = store.list(&Filter { shelf: Shelf::Drafts, ..notes.clone() }, usize::MAX)?;
     // Only the user decides whether notes are joined.
     drafts.retain(|draft| !draft.is_joined());

@@ -10,6 +10,7 @@ pub mod marks;
 pub mod output;
 pub mod passage;
 pub mod pieces;
+pub mod published;
 pub mod quotes;
 pub mod redact;
 pub mod rule;

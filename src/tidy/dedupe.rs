@@ -30,7 +30,10 @@ pub struct Twin {
 }
 
 fn is_claim(memory: &Memory) -> bool {
-    KINDS.contains(&memory.kind) && memory.keyed.is_none() && memory.is_searchable()
+    KINDS.contains(&memory.kind)
+        && memory.keyed.is_none()
+        && memory.is_searchable()
+        && !memory.is_repository_note()
 }
 
 /// Checks what the user and agents have written since last time. Imports wait for `pmb dedupe`.

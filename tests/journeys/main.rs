@@ -44,6 +44,7 @@ mod ranking;
 mod real_hosts;
 mod releases;
 mod reminders;
+mod repository;
 mod restoring;
 mod scribe;
 mod secrets;

@@ -5,4 +5,5 @@ pub mod check;
 pub mod find;
 pub mod follow;
 pub mod impact;
+pub mod publish;
 pub mod review;

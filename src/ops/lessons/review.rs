@@ -47,9 +47,10 @@ crate::model::named_enum! {
 fn shared(context: &Context) -> Result<Vec<Vec<Memory>>> {
     let mut groups: BTreeMap<_, Vec<Memory>> = BTreeMap::new();
     let counts = context.engine.store()?.follow_through()?;
-    for lesson in
-        context.engine.store()?.list(&Filter::new(&Scope::All, &[Kind::Lesson, Kind::Failure]), usize::MAX)?
-    {
+    for lesson in context.engine.store()?.list(
+        &Filter::new(&Scope::All, &[Kind::Lesson, Kind::Failure]).without_repository_notes(),
+        usize::MAX,
+    )? {
         let holds = counts.get(&lesson.ulid).is_none_or(|counts| counts.state() != LessonState::Dead);
         if holds {
             groups.entry((wording(&lesson.text), lesson.annotations.paths.clone())).or_default().push(lesson);
@@ -118,7 +119,7 @@ impl Operation for Review {
         let store = context.engine.store()?;
         let scope = context.scope(self.all_projects)?;
         let drafts = store.list(&Filter { shelf: Shelf::Drafts, ..Filter::new(&scope, &[]) }, usize::MAX)?;
-        let mut broken = store.list(&standing_lessons(&scope), usize::MAX)?;
+        let mut broken = store.list(&standing_lessons(&scope).without_repository_notes(), usize::MAX)?;
         let counts = store.follow_through()?;
         let proposals = proposals(context, &scope)?;
         let junk = junk::all(&context.engine, &scope, Shelf::Live)?;

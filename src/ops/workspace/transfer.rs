@@ -44,7 +44,7 @@ impl Operation for ExportMemories {
             std::fs::File::create_new(&path)
                 .with_context(|| format!("cannot create {}; give a new file", path.display()))?,
         );
-        export::export(&context.engine, export::Format::Jsonl, &[], &mut out)?;
+        export::export(&context.engine, export::Format::Jsonl, &crate::model::Scope::All, &[], &mut out)?;
         out.flush()?;
         Ok(Exported { bytes: files::size(&path), path })
     }

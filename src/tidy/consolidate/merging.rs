@@ -29,6 +29,7 @@ const MIN_SHARED: f32 = 0.5;
 
 fn may_be_merged(memory: &Memory) -> bool {
     KINDS.contains(&memory.kind)
+        && !memory.is_repository_note()
         && !(memory.pinned
             || memory.enforced
             || !memory.annotations.paths.is_empty()

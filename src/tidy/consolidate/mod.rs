@@ -117,7 +117,7 @@ fn plan(engine: &Engine, llm: Option<&Llm>, report: &mut Report) -> Result<Vec<E
     let store = engine.store()?;
     let since = store.meta(LAST_RUN)?.unwrap_or(Time(0));
     let mut notes: Vec<Entry> = store
-        .list(&Filter::new(&Scope::All, &NOTES), usize::MAX)?
+        .list(&Filter::new(&Scope::All, &NOTES).without_repository_notes(), usize::MAX)?
         .into_iter()
         .rev()
         .filter(|note| note.origin != crate::model::Origin::Teammate)
