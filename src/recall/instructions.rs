@@ -64,8 +64,8 @@ impl Instructions {
     /// what the user has published there does.
     fn add_folder(&mut self, folder: &Path) {
         self.paths.push(folder.to_owned());
-        for file in files::walk(folder).iter().take(MAX_FILES_OF_FOLDER) {
-            let text = read(file);
+        for entry in std::fs::read_dir(folder).into_iter().flatten().flatten().take(MAX_FILES_OF_FOLDER) {
+            let text = read(&entry.path());
             if let Ok(Some(block)) = published::find(&text) {
                 self.letters += &letters(&text[block]);
             }

@@ -51,7 +51,7 @@ fn own_folders(top: &Path) -> impl Iterator<Item = PathBuf> {
             && !words::is_in("vendored", &entry.file_name().to_string_lossy().to_lowercase())
             && !entry.path().join(".git").exists()
     };
-    let walk = ignore::WalkBuilder::new(top).require_git(false).filter_entry(is_own).build();
+    let walk = ignore::WalkBuilder::new(top).require_git(false).parents(false).filter_entry(is_own).build();
     walk.flatten().map(ignore::DirEntry::into_path)
 }
 

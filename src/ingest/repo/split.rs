@@ -60,8 +60,11 @@ impl Context {
     fn under_headings(headings: &[(usize, &str)]) -> Self {
         let mut context = Self::default();
         for (_, heading) in headings.iter().filter(|(_, heading)| !is_generic(heading)) {
-            let heading = heading.trim_start_matches(|c: char| !c.is_alphabetic() && !"`./".contains(c));
-            let heading = heading.trim_start_matches(". ");
+            // A number or an emoji before the words says nothing.
+            let heading: &str = match heading.split_once(' ') {
+                Some((mark, rest)) if !mark.contains(char::is_alphabetic) => rest,
+                _ => heading,
+            };
             if words::starts_with("governing", heading)
                 || words::of(heading).any(|word| word == "not" || word == "avoid")
             {
