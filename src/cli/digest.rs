@@ -5,8 +5,8 @@ use clap::Args;
 
 use super::App;
 use super::sessions::TIMELINE_LIMIT;
-use crate::ops::sessions::timeline::Timeline;
 use crate::ops::sessions::digest::{self as ops, StandUp};
+use crate::ops::sessions::timeline::Timeline;
 use crate::recall::digest::Section;
 use crate::text::count;
 
@@ -37,7 +37,9 @@ impl Digest {
         // `digest` was pmb-ai's name for `timeline`, and programs that call it so still get that list.
         if app.json && self.day.is_empty() && !self.week {
             let limit = self.limit.unwrap_or(TIMELINE_LIMIT);
-            return app.call(Timeline { days: self.days, limit, all_projects: self.all_projects }, |_| String::new());
+            return app.call(Timeline { days: self.days, limit, all_projects: self.all_projects }, |_| {
+                String::new()
+            });
         }
         let limit = self.limit.unwrap_or(USUAL_LIMIT);
         let day = (!self.day.is_empty()).then(|| self.day.join(" "));

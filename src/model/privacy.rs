@@ -21,7 +21,11 @@ impl Memory {
 
     /// Whether the team server keeps the memory from every token but the one that wrote it.
     pub fn is_withheld(&self) -> bool {
-        self.draft || self.is_personal() || (self.is_record_of_session() && !self.came_by_server())
+        // Everyone reads a repository's files in their own checkout, and some of those files are personal.
+        self.draft
+            || self.is_personal()
+            || self.is_repository_note()
+            || (self.is_record_of_session() && !self.came_by_server())
     }
 
     /// The token whose words these are. Once the user has reworded or approved them, they are the user's.

@@ -35,6 +35,7 @@ pub fn add(engine: &Engine, place: &Place, block: &mut Block) -> Result<()> {
     let filter = Filter {
         order: Order::Standing,
         without_hindsight: true,
+        without_repository_notes: true,
         ..Filter::new(scope, &[Kind::Lesson, Kind::Failure, Kind::Decision])
     };
     let mut rules = store.list(&filter, MAX_RULES)?;
@@ -80,5 +81,5 @@ pub fn add(engine: &Engine, place: &Place, block: &mut Block) -> Result<()> {
             }
         }
     }
-    Ok(())
+    super::repository::add(engine, place, block)
 }

@@ -55,6 +55,7 @@ pub struct Filter {
     pub pinned: bool,
     pub without_global: bool,
     pub without_hindsight: bool,
+    pub without_repository_notes: bool,
     pub order: Order,
 }
 
@@ -75,12 +76,18 @@ impl Filter {
             pinned: false,
             without_global: false,
             without_hindsight: false,
+            without_repository_notes: false,
             order: Order::Newest,
         }
     }
 
     pub fn open_goals(scope: &Scope) -> Self {
         Self { open_goals: true, ..Self::new(scope, &[Kind::Goal]) }
+    }
+
+    /// Leaves out what only a repository's files say, which is for their authors to tend.
+    pub fn without_repository_notes(self) -> Self {
+        Self { without_repository_notes: true, ..self }
     }
 
     /// Whether the filter asks for more than a scope.
@@ -114,6 +121,9 @@ impl Filter {
         }
         if self.without_hindsight {
             sql += &format!(" AND NOT {}", is_hindsight());
+        }
+        if self.without_repository_notes {
+            sql += &format!(" AND NOT {}", super::repositories::IS_REPOSITORY_NOTE);
         }
         if let Some(phase) = self.phase {
             sql += &format!(

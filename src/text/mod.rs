@@ -12,6 +12,7 @@ pub mod output;
 pub mod passage;
 pub mod past;
 pub mod pieces;
+pub mod published;
 pub mod questions;
 pub mod quotes;
 pub mod redact;

@@ -48,6 +48,7 @@ mod reading;
 mod real_hosts;
 mod releases;
 mod reminders;
+mod repository;
 mod restoring;
 mod scribe;
 mod secrets;
