@@ -10,7 +10,7 @@ const MAIN: [&str; 10] =
 /// A visible command that is named nowhere in this file is listed under "Other".
 const GROUPS: [(&str, &[&str]); 11] = [
     ("Write", &["note", "goals", "remind", "memd", "index"]),
-    ("Look up", &["show", "sessions", "timeline", "fix", "blame", "ask", "chat"]),
+    ("Look up", &["show", "sessions", "handoff", "timeline", "fix", "blame", "ask", "chat"]),
     ("Explore", &["tui", "stats", "graph", "arcs", "profile", "demo"]),
     ("Correct", &["edit", "move", "pin", "unpin", "tag", "untag", "ttl", "restore"]),
     ("Tidy", &["dedupe", "consolidate", "compact", "prune", "forget-auto"]),

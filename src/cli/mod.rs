@@ -16,6 +16,7 @@ mod forget;
 mod goals;
 mod graph;
 mod groups;
+mod handoff;
 mod hooks;
 mod import;
 mod lessons;
@@ -112,6 +113,8 @@ enum Command {
     Blame(code::Blame),
     /// List, show, edit and delete session summaries
     Sessions(sessions::Sessions),
+    /// Show where the last work stands, or start an agent with it
+    Handoff(handoff::Handoff),
     /// Show what happened, day by day
     Timeline(sessions::Timeline),
     /// Delete old sessions for good: their summaries, entries, checkpoints and journal
@@ -317,6 +320,7 @@ fn run_command(command: Command, app: &App) -> Result<()> {
         Command::Fix(fix) => fix.run(app),
         Command::Blame(blame) => blame.run(app),
         Command::Sessions(sessions) => sessions.run(app),
+        Command::Handoff(handoff) => handoff.run(app),
         Command::Timeline(timeline) => timeline.run(app),
         Command::Prune(prune) => prune.run(app),
         Command::Guard(guard) => guard.run(app),

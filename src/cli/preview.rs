@@ -10,6 +10,7 @@ use crate::model::Time;
 use crate::ops::Context;
 use crate::recall::audience::Audience;
 use crate::recall::prompt;
+use crate::session::handoff::tell::add_last_work;
 use crate::session::restore::{self, Past};
 use crate::store::Access;
 
@@ -35,7 +36,7 @@ impl AutoContext {
         let context = app.context(Access::Read)?;
         let budget = self.max_chars.unwrap_or(context.engine.config.get(keys::AUTO_RECALL_BUDGET));
         let prompt = if is_on(&context, keys::AUTO_RECALL) { &self.prompt } else { "" };
-        let recalled = prompt::preview(&context.engine, prompt, &context.folder, budget)?;
+        let recalled = prompt::preview(&context.engine, prompt, &context.folder, budget, add_last_work)?;
         let (text, shown) =
             (&recalled.injection.text, recalled.injection.surfaces.iter().map(|surface| &surface.ulid));
         app.print(

@@ -191,7 +191,7 @@ fn session_end(engine: &Engine, source: &Source, event: &HookEvent) -> Result<()
             Pending::Ended { session: source.session.clone(), at: Time::now() },
         )?;
         let Some(file) = &event.transcript else { return Ok(()) };
-        if engine.config.get(keys::CONVERSATIONS) && hosts::agent(source.host).transcripts.is_some() {
+        if hosts::agent(source.host).transcripts.is_some() {
             let waiting =
                 WaitingTranscript { host: source.host, session: source.session.clone(), file: file.clone() };
             save(engine, Pending::Transcript(waiting))?;

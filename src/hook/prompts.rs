@@ -14,6 +14,7 @@ use crate::recall::audience::Audience;
 use crate::recall::lexicon;
 use crate::recall::prompt::{self, Recalled};
 use crate::session::capture::Source;
+use crate::session::handoff::tell::add_last_work;
 use crate::store::{self, Pending, Spool};
 use crate::sys::heap;
 use crate::teach::{self, Kept, scribe};
@@ -64,7 +65,7 @@ pub fn auto_recall(engine: &Engine, source: &Source, event: &HookEvent, prompt: 
     // The prompt is journaled even if recall fails, so the error waits until then.
     let mut outcome = Ok(());
     if engine.config.get(keys::AUTO_RECALL) {
-        match prompt::recall(engine, request, Some(intent), &source.folder, audience, budget) {
+        match prompt::recall(engine, request, Some(intent), &source.folder, audience, budget, add_last_work) {
             Ok(found) => recalled = found,
             Err(error) => outcome = Err(error),
         }

@@ -16,6 +16,7 @@ mod reply;
 mod servers;
 pub mod shell;
 mod table;
+pub mod todos;
 pub mod transcript;
 mod yaml;
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use crate::model::journal::Outcome;
+use crate::model::journal::{Outcome, TodoChange};
 
 pub enum ToolCall {
     Shell {
@@ -16,6 +16,7 @@ pub enum ToolCall {
     Edit(Vec<(PathBuf, String)>),
     /// One of our `record_*` tools.
     Record,
+    Todos(TodoChange),
 }
 
 pub fn is_record_tool(server: &str, tool: &str) -> bool {

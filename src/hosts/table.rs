@@ -42,6 +42,8 @@ pub struct Agent {
     pub title: &'static str,
     /// The name of its program on the PATH.
     pub(super) program: &'static str,
+    /// The command that opens a session with a first prompt, which follows as one argument. Not every agent has one.
+    pub start: &'static [&'static str],
     /// The folder of its settings for the user.
     pub(super) folder: (Base, &'static str),
     /// The environment variable that moves that folder.
@@ -90,6 +92,7 @@ pub struct Agent {
 const DEFAULTS: Agent = Agent {
     title: "",
     program: "",
+    start: &[],
     folder: (Base::Home, ""),
     variable: None,
     shell_marks: &[],
@@ -117,6 +120,7 @@ pub fn agent(host: Host) -> &'static Agent {
         Host::ClaudeCode => &Agent {
             title: "Claude Code",
             program: "claude",
+            start: &["claude"],
             folder: (Base::Home, ".claude"),
             variable: Some("CLAUDE_CONFIG_DIR"),
             shell_marks: &["CLAUDECODE"],
@@ -142,6 +146,7 @@ pub fn agent(host: Host) -> &'static Agent {
         Host::Codex => &Agent {
             title: "Codex",
             program: "codex",
+            start: &["codex"],
             folder: (Base::Home, ".codex"),
             variable: Some("CODEX_HOME"),
             shell_marks: &["CODEX_THREAD_ID", "CODEX_SANDBOX"],
@@ -159,6 +164,7 @@ pub fn agent(host: Host) -> &'static Agent {
         Host::Cursor => &Agent {
             title: "Cursor",
             program: "cursor",
+            start: &["cursor-agent"],
             folder: (Base::Home, ".cursor"),
             shell_marks: &["CURSOR_AGENT"],
             hooks: Hooks::Settings("hooks.json", include_str!("../../hooks/cursor.json")),
@@ -182,6 +188,7 @@ pub fn agent(host: Host) -> &'static Agent {
         Host::Gemini => &Agent {
             title: "Gemini CLI",
             program: "gemini",
+            start: &["gemini", "--prompt-interactive"],
             folder: (Base::Home, ".gemini"),
             shell_marks: &["GEMINI_CLI"],
             hooks: Hooks::Settings("settings.json", include_str!("../../hooks/gemini.json")),
@@ -195,6 +202,7 @@ pub fn agent(host: Host) -> &'static Agent {
         Host::Vscode => &Agent {
             title: "VS Code",
             program: "code",
+            start: &["code", "chat"],
             folder: (Base::Applications, "Code/User"),
             dialect: &dialect::vscode::DIALECT,
             style: Style::Vscode,
@@ -215,6 +223,7 @@ pub fn agent(host: Host) -> &'static Agent {
         Host::Opencode => &Agent {
             title: "OpenCode",
             program: "opencode",
+            start: &["opencode", "--prompt"],
             folder: (Base::Config, "opencode"),
             shell_marks: &["OPENCODE"],
             hooks: Hooks::Script("plugins/pmb.js", include_str!("../../hooks/opencode.js")),
@@ -229,6 +238,7 @@ pub fn agent(host: Host) -> &'static Agent {
         Host::Continue => &Agent {
             title: "Continue",
             program: "cn",
+            start: &["cn"],
             folder: (Base::Home, ".continue"),
             style: Style::Continue,
             servers: ["config.yaml", ".continue/mcpServers/pmb.yaml"],
@@ -238,6 +248,7 @@ pub fn agent(host: Host) -> &'static Agent {
         Host::Pi => &Agent {
             title: "pi",
             program: "pi",
+            start: &["pi"],
             folder: (Base::Home, ".pi/agent"),
             variable: Some("PI_CODING_AGENT_DIR"),
             shell_marks: &["PI_CODING_AGENT"],

@@ -72,6 +72,36 @@ pub struct Action {
     pub signature: String,
 }
 
+/// An open item of the to-do list that a host keeps for its agent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Todo {
+    /// The id is empty where the host always sends the whole list.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub id: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TodoChange {
+    /// These are all the open items now.
+    Replace(Vec<Todo>),
+    /// An item is added or reworded.
+    Put(Todo),
+    /// The item with this id is done or dropped.
+    Close(String),
+}
+
+impl TodoChange {
+    pub fn items_mut(&mut self) -> &mut [Todo] {
+        match self {
+            Self::Replace(items) => items,
+            Self::Put(item) => std::slice::from_mut(item),
+            Self::Close(_) => &mut [],
+        }
+    }
+}
+
 /// A rule or fact in a prompt.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Taught {
@@ -105,6 +135,7 @@ pub enum Happening {
     /// Journaled only when the store was too busy to take it at once.
     Teaching(Vec<Taught>),
     Actions(Vec<Action>),
+    Todos(TodoChange),
     Stop {
         answer: String,
         /// Another Stop hook made the agent go on with a turn that had ended.

@@ -85,6 +85,8 @@ const TABLE: &[Tool] = &[
 
     tool::<sessions::checkpoints::LoadCheckpoint>("load_checkpoint", DAILY,
         "Read the conversation from before a compaction, a page at a time."),
+    tool::<sessions::handoff::GetHandoff>("handoff", DAILY,
+        "Where the last session's work stands: what failed, and the next steps."),
     tool::<lessons::backlog::Backlog>("backlog", DAILY,
         "A batch of drafts to settle and of notes that lack cues."),
     tool::<memd::file::Memd>("memd", DAILY, "Read or change MEMD.md, the project's optional memory file."),

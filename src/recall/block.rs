@@ -70,6 +70,24 @@ impl<'a> Block<'a> {
         }
     }
 
+    pub fn audience(&self) -> &'a Audience {
+        self.audience
+    }
+
+    /// As much of a memory's text as this block would show.
+    pub fn shortened(&self, text: &str) -> String {
+        shorten(text, self.item_chars)
+    }
+
+    /// Records something that is no memory as shown. Returns false if the audience has been shown it before.
+    pub fn is_first_showing(&mut self, key: &str) -> bool {
+        let is_first = !self.audience.shown.contains(key) && self.shown.insert(key.to_owned());
+        if is_first && let Some(session) = &self.audience.session {
+            self.surfaces.push(Surface::new(key, Some(session)));
+        }
+        is_first
+    }
+
     /// Fixes the order of these sections, whichever is filled first.
     pub fn order(&mut self, titles: &[&'static str]) {
         self.sections.extend(titles.iter().map(|title| (*title, Vec::new())));
@@ -90,7 +108,7 @@ impl<'a> Block<'a> {
         self.shown.insert(memory.ulid.clone());
         let surface = Surface::new(&memory.ulid, self.audience.session.as_deref());
         let text = brackets::after_label(crate::text::head(&memory.text, 8 * MAX_ITEM_CHARS));
-        let line = format!("- [{}] {}", self.label(memory, &surface), shorten(&text, self.item_chars));
+        let line = format!("- [{}] {}", self.label(memory, &surface), self.shortened(&text));
         if self.push(title, line) {
             self.surfaces.push(surface);
         } else if self.reserved > 0 {

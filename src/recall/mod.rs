@@ -2,7 +2,7 @@
 
 pub mod audience;
 pub mod block;
-mod brackets;
+pub mod brackets;
 mod centred;
 pub mod concepts;
 pub mod conversation;

@@ -106,6 +106,7 @@ pub fn recall(
     folder: &Path,
     audience: impl FnOnce() -> Result<Audience>,
     budget: usize,
+    add_last_work: standing::AddLastWork,
 ) -> Result<Recalled> {
     let typed = unwrap::request(&strip_private(prompt));
     let intent = if typed.is_empty() && !prompt.trim().is_empty() {
@@ -147,12 +148,18 @@ pub fn recall(
         block.add("", &judged.memory);
     }
     if intent == Intent::Overview {
-        standing::add(engine, &place, &mut block)?;
+        standing::add(engine, &place, &mut block, add_last_work)?;
     }
     Ok(Recalled { intent_by_model, intent, judged, injection: block.finish(), index_lags })
 }
 
 /// Builds the injection that a session which knows nothing would be given.
-pub fn preview(engine: &Engine, prompt: &str, folder: &Path, budget: usize) -> Result<Recalled> {
-    recall(engine, prompt, None, folder, || Ok(Audience::default()), budget)
+pub fn preview(
+    engine: &Engine,
+    prompt: &str,
+    folder: &Path,
+    budget: usize,
+    add_last_work: standing::AddLastWork,
+) -> Result<Recalled> {
+    recall(engine, prompt, None, folder, || Ok(Audience::default()), budget, add_last_work)
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::block::Block;
 use crate::engine::{Engine, Place};
-use crate::model::{Kind, Origin};
+use crate::model::{Kind, Memory, Origin};
 use crate::store::{Filter, Order};
 
 const RULES: &str = "Standing rules and decisions:";
@@ -12,7 +12,8 @@ const IMPORTED: &str = "Imported notes, not confirmed by the user:";
 const DUE: &str = "Reminders that are due; tell the user, who ends one with `pmb remind --done ID`:";
 const PINNED: &str = "Pinned:";
 const GOALS: &str = "Open goals:";
-const LAST_WORK: &str = "Last work:";
+pub const LAST_WORK: &str = "Last work:";
+pub const ELSEWHERE: &str = "Work on another branch, not the one that is checked out:";
 
 const MAX_GOALS: usize = 5;
 const MAX_PINNED: usize = 5;
@@ -22,12 +23,46 @@ const MAX_RULES: usize = 120;
 /// When the rules do not all fit, this share of their room lists the rest.
 const LIST_SHARE: f32 = 0.4;
 
+/// Adds the last work to a block. It is read from sessions, of which this module knows nothing.
+pub type AddLastWork = fn(&Engine, &Place, &mut Block) -> Result<()>;
+
+/// An entry whose branch is not known counts for every branch.
+pub fn is_on_branch(entry: &Memory, place: &Place) -> bool {
+    entry
+        .provenance
+        .branch
+        .as_ref()
+        .is_none_or(|branch| branch == "HEAD" || place.branch.as_ref() == Some(branch))
+}
+
+/// Adds the latest activity entries, which stand for the last work where there is no handoff. With
+/// `with_other_branches`, an entry of another branch is mentioned as such.
+pub fn add_entries(
+    engine: &Engine,
+    place: &Place,
+    block: &mut Block,
+    with_other_branches: bool,
+) -> Result<()> {
+    let work = engine.store()?.list(&Filter::new(&place.scope(), &[Kind::Activity]), MAX_WORK)?;
+    let Some(latest) = work.first() else { return Ok(()) };
+    if with_other_branches && !is_on_branch(latest, place) {
+        block.add(ELSEWHERE, latest);
+    }
+    // Only the latest session's entries are shown, because the work has moved on since earlier sessions.
+    for entry in &work {
+        if entry.provenance.session == latest.provenance.session && is_on_branch(entry, place) {
+            block.add(LAST_WORK, entry);
+        }
+    }
+    Ok(())
+}
+
 /// Adds a project's standing notes to a block. The short lists take their room first, so that hundreds of
 /// rules cannot crowd them out.
-pub fn add(engine: &Engine, place: &Place, block: &mut Block) -> Result<()> {
+pub fn add(engine: &Engine, place: &Place, block: &mut Block, add_last_work: AddLastWork) -> Result<()> {
     let store = engine.store()?;
     let scope = &place.scope();
-    block.order(&[DUE, RULES, PINNED, GOALS, LAST_WORK, IMPORTED]);
+    block.order(&[DUE, RULES, PINNED, GOALS, LAST_WORK, ELSEWHERE, IMPORTED]);
     let reminders = store.list(&Filter::new(scope, &[Kind::Reminder]), usize::MAX)?;
     for reminder in reminders.iter().filter(|reminder| reminder.is_due()).take(MAX_GOALS) {
         block.add(DUE, reminder);
@@ -52,11 +87,7 @@ pub fn add(engine: &Engine, place: &Place, block: &mut Block) -> Result<()> {
     };
     add_rules(block, 3);
     let pinned = Filter { pinned: true, ..Filter::new(scope, &[Kind::Fact]) };
-    let work = store.list(&Filter::new(scope, &[Kind::Activity]), MAX_WORK)?;
-    // Only the latest session's entries are shown, because the work has moved on since earlier sessions.
-    for entry in work.iter().filter(|entry| entry.provenance.session == work[0].provenance.session) {
-        block.add(LAST_WORK, entry);
-    }
+    add_last_work(engine, place, block)?;
     for (title, filter, limit) in
         [(GOALS, Filter::open_goals(scope), MAX_GOALS), (PINNED, pinned, MAX_PINNED)]
     {

@@ -8,11 +8,12 @@ use super::conversation;
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::hosts::payload::ToolCall;
-use crate::model::journal::{Action, ActionClass, Event, Happening, Host, Outcome, Weighed};
+use crate::model::journal::{Action, ActionClass, Event, Happening, Host, Outcome, TodoChange, Weighed};
 use crate::model::{Time, new_ulid};
 use crate::store::Pending;
 use crate::sys::git::Checkout;
 use crate::teach::{self, Reading};
+use crate::text::closing::Closing;
 use crate::text::redact::{Redactor, is_secrets_file, strip_private};
 use crate::text::{output, shell, signature};
 
@@ -23,6 +24,7 @@ const ANSWER_CHARS: usize = 500;
 const SUBJECT_CHARS: usize = 300;
 const ERROR_CHARS: usize = 200;
 const EDIT_CHARS: usize = 1000;
+const TODO_CHARS: usize = 160;
 const MAX_ACTIONS: usize = 50;
 
 /// The host, session, turn and folder that an event comes from.
@@ -116,7 +118,13 @@ impl Source {
             answer += crate::text::tail(clean.trim_end().lines().last().unwrap_or_default(), ANSWER_CHARS);
         }
         let call = if continued { None } else { self.turn.as_deref().map(stop_call) };
-        let whole = whole_if_shortened(engine, &whole, ANSWER_CHARS, conversation::ANSWER_CHARS)?;
+        let whole = match whole_if_shortened(engine, &whole, ANSWER_CHARS, conversation::ANSWER_CHARS)? {
+            // Where conversations are not kept, the handoff still needs what the answer leaves open.
+            None if whole.chars().nth(ANSWER_CHARS).is_some() => {
+                Some(Closing::of(&redactor.clean_and_shorten(&whole, conversation::ANSWER_CHARS)).as_answer())
+            }
+            whole => whole,
+        };
         Ok(self.event(call, Happening::Stop { answer, continued, whole }))
     }
 
@@ -143,6 +151,11 @@ impl Source {
             ToolCall::Shell { command, output, outcome } => shell_actions(command, output, *outcome),
             ToolCall::Edit(files) => files.iter().map(|(file, added)| edit(file, added)).collect(),
             ToolCall::Record => vec![action(ActionClass::Record, String::new(), Outcome::Passed)],
+            ToolCall::Todos(change) => {
+                let redactor = engine.redactor()?;
+                let what = Happening::Todos(redacted_todos(redactor, change));
+                return Ok(Some(self.event(id.map(|id| redactor.clean_id(&id)), what)));
+            }
         };
         for action in actions.iter_mut().filter(|action| action.class == ActionClass::Edit) {
             action.subject = self.working_folder().join(&action.subject).to_string_lossy().into_owned();
@@ -170,6 +183,14 @@ fn whole_if_shortened(engine: &Engine, text: &str, in_journal: usize, most: usiz
         return Ok(None);
     }
     Ok(Some(engine.redactor()?.clean_and_shorten(text, most)))
+}
+
+pub(super) fn redacted_todos(redactor: &Redactor, change: &TodoChange) -> TodoChange {
+    let mut change = change.clone();
+    for item in change.items_mut() {
+        item.text = crate::text::safe::one_line(&redactor.clean_and_shorten(&item.text, TODO_CHARS));
+    }
+    change
 }
 
 fn redact(redactor: &Redactor, action: &mut Action) {

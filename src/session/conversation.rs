@@ -267,6 +267,10 @@ pub fn complete_ended_sessions(engine: &Engine) -> Result<()> {
 }
 
 fn complete_session(engine: &Engine, waiting: &WaitingTranscript) -> Result<()> {
+    super::summary::add_todos(engine, waiting)?;
+    if !engine.config.get(keys::CONVERSATIONS) {
+        return Ok(());
+    }
     let store = engine.store()?;
     let mut transcript = Transcript::open(waiting.host, &waiting.file)?;
     let mut collector = Collector::default();

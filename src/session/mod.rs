@@ -6,6 +6,7 @@ pub mod checkpoint;
 pub mod conversation;
 pub mod fixes;
 pub mod followcheck;
+pub mod handoff;
 pub mod observer;
 pub mod restore;
 pub mod summary;

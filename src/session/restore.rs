@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
+use super::handoff::{find, tell};
 use super::work::Work;
 use crate::engine::{Engine, Place};
 use crate::model::journal::{ActionClass, Event};
@@ -91,6 +92,13 @@ pub fn restore(
     for check in work.checks.iter().rev().filter(|check| check.is_failing()).take(3) {
         block.add_line(LEFT_OFF, &check.sentence());
     }
+    if let Past::Session(session) = past
+        && let Some(own) = find::of_session(engine, session)?
+    {
+        for step in own.state.open_steps().iter().take(MAX_OF_A_KIND) {
+            block.add_line(LEFT_OFF, &format!("Next step: {step}"));
+        }
+    }
     if !work.files.is_empty() {
         block.add_line(LEFT_OFF, &format!("Files changed: {}", work.file_list(&place.top, 15)));
     }
@@ -117,6 +125,11 @@ pub fn restore(
     if let Err(error) = crate::memd::view::inject(engine, place, &mut block) {
         block.add_line("", &format!("{error:#}"));
     }
-    standing::add(engine, place, &mut block)?;
+    let add_last_work: standing::AddLastWork = match past {
+        Past::Nothing => tell::add_last_work,
+        // The lines above already tell where the work stands.
+        _ => |engine, place, block| standing::add_entries(engine, place, block, false),
+    };
+    standing::add(engine, place, &mut block, add_last_work)?;
     Ok(block.finish())
 }

@@ -6,13 +6,18 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::capture::redacted_todos;
+use super::handoff::state::{State, TodoList};
 use super::topics;
 use super::turns::Turn;
 use super::work::{Work, quoted, relative};
 use crate::engine::{Engine, Place};
+use crate::hosts::payload::ToolCall;
+use crate::hosts::transcript::{Said, Transcript};
 use crate::model::journal::{ActionClass, Event, Happening};
 use crate::model::{Kind, Memory, Origin, Provenance, Time, named_enum};
 use crate::record::{Checked, Saved};
+use crate::store::WaitingTranscript;
 use crate::text::{safe, shorten};
 
 pub const SOURCE: &str = "session";
@@ -56,6 +61,9 @@ pub struct Summary {
     pub ended_at: Option<Time>,
     /// The hooks saw the session from this time on, so a backfill leaves that part alone.
     pub hooked_from: Option<Time>,
+    /// Only a session that did some work has this part.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub handoff: Option<State>,
 }
 
 /// The reference under which a session's summary is stored.
@@ -64,7 +72,7 @@ pub fn reference(session: &str) -> String {
 }
 
 /// Appends items to a list without repeats, and keeps only the latest `most`.
-fn add<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>, most: usize) {
+pub(super) fn add<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>, most: usize) {
     for item in items {
         list.retain(|known| *known != item);
         list.push(item);
@@ -101,6 +109,7 @@ impl Summary {
         let work = Work::of(turn.events());
         self.add_request(&turn.request);
         self.add_answer(turn.answer());
+        State::advance(&mut self.handoff, turn, &work);
         for check in &work.checks {
             let command = quoted(check.last);
             let had_failed = self.still_failing.iter().position(|failing| failing.starts_with(&command));
@@ -141,15 +150,29 @@ impl Summary {
         self.ended_at = self.ended_at.max(Some(turn.last().at));
     }
 
+    fn set_todos(&mut self, todos: TodoList, at: Time) {
+        if self.handoff.is_some() || todos.open().next().is_some() {
+            let worked_at = self.ended_at.unwrap_or(at).0;
+            self.handoff.get_or_insert_with(|| State { worked_at, ..State::default() }).todos = todos;
+        }
+    }
+
     fn text(&self) -> String {
         let last = |items: &[String], most: usize, between: &str| {
             items[items.len().saturating_sub(most)..].join(between)
         };
+        let (dead_ends, next_steps) = self
+            .handoff
+            .as_ref()
+            .map(|state| (state.dead_ends.join(" "), state.open_steps()))
+            .unwrap_or_default();
         let parts = [
             ("Request", self.request.clone()),
             ("Decided", last(&self.decisions, 3, " ")),
             ("Solved", last(&self.problems_solved, 3, " ")),
             ("Open", last(&self.still_failing, 2, " ")),
+            ("Dead ends", dead_ends),
+            ("Next", next_steps[..next_steps.len().min(5)].join("; ")),
             ("Files", last(&self.files, 8, ", ")),
             ("Result", self.result.clone()),
             ("Outcome", self.outcome.to_string()),
@@ -183,6 +206,10 @@ impl Draft {
         Ok(Self { summary: Summary::of(&memory), memory, old })
     }
 
+    pub fn memory(&self) -> &Memory {
+        &self.memory
+    }
+
     /// Stores the summary, but leaves the parts that the agent or the user wrote. Returns `None` if there is
     /// nothing to say.
     pub fn save(self, engine: &Engine) -> Result<Option<Saved>> {
@@ -191,8 +218,14 @@ impl Draft {
         if memory.provenance.source.as_deref() != Some(SOURCE) {
             let is_blank =
                 |value: &Value| value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty);
-            parts.retain(|name, _| name == "ended_at" || memory.metadata.get(name).is_none_or(is_blank));
-        } else if summary.request.is_empty() && summary.files.is_empty() && summary.technologies.is_empty() {
+            parts.retain(|name, _| {
+                name == "ended_at" || name == "handoff" || memory.metadata.get(name).is_none_or(is_blank)
+            });
+        } else if summary.request.is_empty()
+            && summary.files.is_empty()
+            && summary.technologies.is_empty()
+            && summary.handoff.is_none()
+        {
             return Ok(None);
         } else {
             memory.text = summary.text();
@@ -208,7 +241,7 @@ impl Draft {
 pub fn add_turns(engine: &Engine, turns: &[Turn]) -> Result<()> {
     let Some(turn) = turns.first() else { return Ok(()) };
     let first = turn.first();
-    let place = engine.place(turn.folder())?;
+    let place = turn.place(engine)?;
     let mut draft = Draft::open(engine, first, &place)?;
     draft.summary.hooked_from.get_or_insert(first.at);
     for turn in turns {
@@ -230,7 +263,6 @@ pub fn add_turns(engine: &Engine, turns: &[Turn]) -> Result<()> {
 
 /// Adds what the journal lacks: a first request from before the hooks ran, and the whole of the last answers.
 pub fn add_transcript(engine: &Engine, last: &Event, file: &Path) -> Result<()> {
-    use crate::hosts::transcript::{Said, Transcript};
     const EDGE_BYTES: u64 = 256 << 10;
 
     // The host may not have written the transcript yet.
@@ -240,6 +272,10 @@ pub fn add_transcript(engine: &Engine, last: &Event, file: &Path) -> Result<()> 
     engine.store()?.write(|| {
         let erased = engine.store()?.erased_quotes(&last.session)?;
         let mut draft = Draft::open(engine, last, &engine.place(&last.folder)?)?;
+        // The work stays on its branch, though the user may have checked out another before leaving.
+        if let Some(branch) = draft.old.as_ref().and_then(|old| old.provenance.branch.clone()) {
+            draft.memory.provenance.branch = Some(branch);
+        }
         let mut requests = said.iter().filter_map(|said| match said {
             Said::Prompt(text)
                 if crate::text::intent::classify(text) != crate::text::intent::Intent::Trivial =>
@@ -261,7 +297,52 @@ pub fn add_transcript(engine: &Engine, last: &Event, file: &Path) -> Result<()> 
             draft.summary.outcome = Ending::Success;
             draft.summary.ended_at = Some(last.at);
         }
+        // With the middle left out, a list from the start could pass for the last one.
+        if crate::sys::files::size(file) / 2 <= EDGE_BYTES
+            && let Some(todos) = last_todos(engine, &last.session, said.iter())?
+        {
+            draft.summary.set_todos(todos, last.at);
+        }
         draft.save(engine)?;
         Ok(())
+    })
+}
+
+/// The to-do list as a whole transcript leaves it, or `None` if the agent kept none.
+fn last_todos(
+    engine: &Engine,
+    session: &str,
+    transcript: impl Iterator<Item = impl std::borrow::Borrow<Said>>,
+) -> Result<Option<TodoList>> {
+    let erased = engine.store()?.erased_quotes(session)?;
+    let (mut todos, mut has_edited) = (None::<TodoList>, false);
+    for said in transcript {
+        match said.borrow() {
+            Said::Call(_, ToolCall::Todos(change)) => {
+                let mut change = redacted_todos(engine.redactor()?, change);
+                for item in change.items_mut() {
+                    erased.cut(&mut item.text);
+                }
+                todos.get_or_insert_default().apply(&change);
+            }
+            Said::Call(_, ToolCall::Edit(_)) => has_edited = true,
+            Said::Prompt(_) if std::mem::take(&mut has_edited) => todos.iter_mut().for_each(TodoList::age),
+            _ => {}
+        }
+    }
+    Ok(todos)
+}
+
+/// Takes an ended session's to-do list from its transcript, since hooks that were installed by the first release
+/// are not told of that list.
+pub fn add_todos(engine: &Engine, ended: &WaitingTranscript) -> Result<()> {
+    let transcript = Transcript::open(ended.host, &ended.file)?;
+    let Some(todos) = last_todos(engine, &ended.session, transcript)? else { return Ok(()) };
+    let store = engine.store()?;
+    store.write(|| {
+        let Some(old) = store.memory_by_ref(&reference(&ended.session))? else { return Ok(()) };
+        let mut summary = Summary::of(&old);
+        summary.set_todos(todos, old.created_at);
+        Draft { summary, memory: old.clone(), old: Some(old) }.save(engine).map(drop)
     })
 }

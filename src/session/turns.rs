@@ -8,11 +8,12 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{autowrite, conversation, fixes, followcheck, summary};
-use crate::engine::Engine;
+use crate::engine::{Engine, Place};
 use crate::model::Time;
 use crate::model::journal::{Event, Happening};
 use crate::model::time::HOUR;
 use crate::store::{JournalRow, Store};
+use crate::sys::git::Checkout;
 use crate::teach;
 
 /// A turn with no Stop and no event for this long was interrupted.
@@ -66,7 +67,29 @@ impl Turn {
 
     /// The session's folder during this turn. Tool calls are passed over, because they may run anywhere.
     pub fn folder(&self) -> &Path {
-        &self.events().filter(|event| event.actions().is_empty()).last().unwrap_or(self.last()).folder
+        let is_call = |event: &Event| matches!(event.what, Happening::Actions(_) | Happening::Todos(_));
+        &self.events().filter(|event| !is_call(event)).last().unwrap_or(self.last()).folder
+    }
+
+    /// Where the turn happened. One without a Stop is read later, when another branch may be checked out.
+    pub fn place(&self, engine: &Engine) -> Result<Place> {
+        let mut place = engine.place(self.folder())?;
+        if !matches!(self.last().what, Happening::Stop { .. })
+            && let Some(checkout) = Checkout::at(&place.top)
+            && let Some(branch) = checkout.branch_left_since(self.last().at.0)
+        {
+            place.branch = Some(branch);
+        }
+        Ok(place)
+    }
+
+    /// As [`Self::answer`], but with all that is known of an answer that the journal shortens.
+    pub fn whole_answer(&self) -> &str {
+        let answers = self.events().filter_map(|event| match &event.what {
+            Happening::Stop { answer, whole, .. } => Some(whole.as_ref().unwrap_or(answer).as_str()),
+            _ => None,
+        });
+        answers.last().unwrap_or_default()
     }
 
     /// The agent's last answer in this turn, or an empty text.

@@ -62,7 +62,7 @@ impl Store {
 
     /// The session's last prompt or stop, which tells whether a turn is under way.
     pub fn last_word(&self, session: &str) -> Result<Option<Event>> {
-        let condition = r#"WHERE id = (SELECT max(id) FROM journal WHERE session = ? AND (call GLOB 'prompt:*' OR call GLOB 'stop:*' OR what NOT GLOB '{"actions"*'))"#;
+        let condition = r#"WHERE id = (SELECT max(id) FROM journal WHERE session = ? AND (call GLOB 'prompt:*' OR call GLOB 'stop:*' OR (what NOT GLOB '{"actions"*' AND what NOT GLOB '{"todos"*')))"#;
         Ok(self.events(condition, [session])?.pop().map(|row| row.event))
     }
 

@@ -7,6 +7,7 @@ mod erasing;
 mod feedback;
 mod fence;
 mod foreign;
+mod handoffs;
 mod journal;
 mod lookups;
 mod loss;

@@ -84,6 +84,21 @@ impl Checkout {
         Some(head.trim().strip_prefix("ref: refs/heads/")?.to_owned())
     }
 
+    /// The branch that was checked out at this time, if git's log shows that it has been left since.
+    pub fn branch_left_since(&self, epoch_millis: i64) -> Option<String> {
+        let moment = UNIX_EPOCH + Duration::from_millis(u64::try_from(epoch_millis).ok()?);
+        if fs::metadata(self.git_dir.join("HEAD")).ok()?.modified().ok()? <= moment {
+            return None;
+        }
+        let since = moment.duration_since(UNIX_EPOCH).ok()?.as_secs();
+        let log = fs::read(self.git_dir.join("logs/HEAD")).ok()?;
+        String::from_utf8_lossy(&log).lines().find_map(|line| {
+            let (entry, branches) = line.split_once("\tcheckout: moving from ")?;
+            let at: u64 = entry.rsplit(' ').nth(1)?.parse().ok()?;
+            branches.split(' ').next().filter(|_| at >= since).map(str::to_owned)
+        })
+    }
+
     pub(super) fn index(&self) -> Option<gix::index::File> {
         gix::index::File::at(self.git_dir.join("index"), gix::hash::Kind::Sha1, true, Default::default()).ok()
     }

@@ -35,12 +35,33 @@ pub fn spawn_detached(command: &mut Command) -> io::Result<()> {
     Ok(())
 }
 
+/// The file mode mask that this process was started with.
+#[cfg(unix)]
+static USERS_MASK: std::sync::OnceLock<libc::mode_t> = std::sync::OnceLock::new();
+
+/// Hands the terminal to a program of the user's, and ends as that program ends. Returns only if it cannot start.
+pub fn replace_with(command: &mut Command) -> io::Error {
+    #[cfg(unix)]
+    {
+        if let Some(mask) = USERS_MASK.get() {
+            // SAFETY: `umask` only sets a number.
+            unsafe { libc::umask(*mask) };
+        }
+        std::os::unix::process::CommandExt::exec(command)
+    }
+    #[cfg(not(unix))]
+    match command.status() {
+        Ok(status) => std::process::exit(status.code().unwrap_or(1)),
+        Err(error) => error,
+    }
+}
+
 /// Makes all that this process creates private, the files of libraries included.
 pub fn keep_files_private() {
     #[cfg(unix)]
     // SAFETY: `umask` only sets a number.
     unsafe {
-        libc::umask(0o077);
+        let _ = USERS_MASK.set(libc::umask(0o077));
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub mod analyze;
 pub mod claim;
+pub mod closing;
 pub mod dates;
 pub mod intent;
 pub mod json;

@@ -19,6 +19,7 @@ mod fixes;
 mod front_door;
 mod governance;
 mod guard;
+mod handoff;
 mod importing;
 mod indexing;
 mod install;

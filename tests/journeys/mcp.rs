@@ -35,7 +35,7 @@ fn the_daily_tools_are_listed_with_their_arguments_and_may_run_unasked() {
          record_keyed_fact(subject attribute value importance?) find_lessons(query? limit? project?) \
          mark_lesson_followed(surface_id followed? note? applicable?) session_brief(minutes?) record_batch(items) \
          update_goal(goal_ulid status? progress? note?) list_goals(status? limit?) load_checkpoint(page? session?) \
-         backlog(limit?) memd(action? section? text? overwrite? dry_run?) remind(text at project?) \
+         handoff(branch? session?) backlog(limit?) memd(action? section? text? overwrite? dry_run?) remind(text at project?) \
          record_exploration(intent conclusion files project?) recall_exploration(intent project? top_k?)"
     );
     assert!(listed.to_string().len() < 9000);

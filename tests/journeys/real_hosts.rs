@@ -92,6 +92,39 @@ fn a_silent_turn_in_codex_leaves_one_entry() {
     silent_turn("codex", "claude");
 }
 
+#[test]
+fn work_that_stops_halfway_in_claude_goes_on_in_codex() {
+    let home = set_up(&["--trust"]);
+    let task =
+        |subject: &str| json!({"call": "TaskCreate", "args": {"subject": subject, "description": subject}});
+    let steps = json!([
+        task("Write the rounding test"),
+        task("Round half cents to even"),
+        {"write": "test_cart.py", "content": "import unittest\n\nclass T(unittest.TestCase):\n    def test_cents(self):\n        self.assertEqual(round(2.675, 2), 2.68)\n"},
+        {"call": "TaskUpdate", "args": {"taskId": "1", "status": "completed"}},
+        {"shell": "python3 -B -m unittest"},
+        {"say": "I tried adding an epsilon, but it broke refunds.\n\nNext steps:\n- switch the totals to Decimal"},
+    ]);
+    // Without a terminal, Claude Code offers its to-do list only on request.
+    drive(
+        &home,
+        "claude",
+        "Fix the cart's rounding",
+        steps,
+        &["--env", "CLAUDE_CODE_ENABLE_TODO_TOOLS=1"],
+    );
+    let expected = [
+        "Handoff from Claude Code",
+        "`python3 -B -m unittest` still fails",
+        "2.67 != 2.68",
+        "Dead end: I tried adding an epsilon, but it broke refunds.",
+        "Next step: Round half cents to even",
+        "Next step: switch the totals to Decimal",
+    ];
+    let steps = json!([{"say": "Going on.", "expect": expected, "reject": ["Write the rounding test"]}]);
+    drive(&home, "codex", "continue", steps, &[]);
+}
+
 fn compaction(host: &str) {
     let home = set_up(&["--trust"]);
     let decision = "Totals are computed on the server only.";

@@ -13,7 +13,8 @@ use crate::hosts::Hook;
 use crate::hosts::event::{HookEvent, Start};
 use crate::hosts::payload::{ToolCall, is_record_tool, patched_files};
 use crate::hosts::reply::{ForModel, Moment, Reply};
-use crate::model::journal::Outcome;
+use crate::hosts::todos;
+use crate::model::journal::{Outcome, TodoChange};
 
 /// A host that speaks this shape as it is, as pi does through pmb's script, needs no file of its own.
 pub const DIALECT: Dialect = Dialect {
@@ -81,6 +82,8 @@ pub struct Payload {
     pub tool_input: Tolerant<ToolInput>,
     #[serde(skip)]
     pub tool_response: ToolResponse,
+    #[serde(skip)]
+    pub todo_change: Option<TodoChange>,
     pub error: Text,
     pub is_interrupt: Tolerant<bool>,
     pub last_assistant_message: Text,
@@ -139,7 +142,9 @@ impl ToolResponse {
 
 impl Payload {
     pub fn read(payload: &Value) -> Self {
-        Self { tool_response: ToolResponse::read(&payload["tool_response"]), ..wire(payload) }
+        let (tool, response) = (payload["tool_name"].as_str().unwrap_or_default(), &payload["tool_response"]);
+        let todo_change = todos::change(tool, &payload["tool_input"], response);
+        Self { tool_response: ToolResponse::read(response), todo_change, ..wire(payload) }
     }
 
     pub fn mark_call_as_failed(&mut self) {
@@ -207,7 +212,9 @@ impl Payload {
         } else if tools.is_record(&name) {
             Some(ToolCall::Record)
         } else {
-            None
+            // A subagent's list is its own, and ends with it.
+            let is_subagents = self.agent_id.0.as_ref().is_some_and(|id| !id.is_empty());
+            self.todo_change.take().filter(|_| !is_subagents).map(ToolCall::Todos)
         }
     }
 }

@@ -59,7 +59,8 @@ impl Rollout {
 impl Reader for Rollout {
     fn may_matter(&self, line: &str) -> bool {
         let start = crate::text::head(line, 160);
-        !(self.is_subagents || self.has_items && start.contains("\"response_item\""))
+        let is_told_twice = self.has_items && start.contains("\"response_item\"");
+        !self.is_subagents && (!is_told_twice || crate::text::head(line, 400).contains("\"update_plan\""))
     }
 
     /// Codex appends an event that says how many of the last turns the user took back.
@@ -105,6 +106,10 @@ impl Reader for Rollout {
             Some("UserMessage") => prompt(&item["content"]),
             Some("AgentMessage") => answer(&item["content"]),
             Some(_) => text(&item["id"]).zip(tool_call(item)).map(|(id, call)| Said::Call(id, call)),
+            // No item repeats a change of the plan.
+            None if payload["name"] == "update_plan" => {
+                text(&payload["call_id"]).zip(older_call(payload)).map(|(id, call)| Said::Call(id, call))
+            }
             None if self.has_items => None,
             None => self.read_older(payload),
         };
@@ -125,6 +130,9 @@ fn older_call(payload: &Value) -> Option<ToolCall> {
     match payload["name"].as_str()? {
         "apply_patch" => {
             Some(ToolCall::Edit(patched_files(payload["input"].as_str().or(arguments["input"].as_str())?)))
+        }
+        "update_plan" => {
+            crate::hosts::todos::change("update_plan", &arguments, &Value::Null).map(ToolCall::Todos)
         }
         "shell" | "shell_command" | "exec_command" => {
             let command = command_line(&arguments["command"]).or_else(|| command_line(&arguments["cmd"]))?;

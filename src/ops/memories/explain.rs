@@ -10,6 +10,7 @@ use crate::ops::memories::recall::{Found, Recall};
 use crate::ops::view::{MemoryView, rounded, scores};
 use crate::ops::{Context, Effect, Operation};
 use crate::recall::prompt;
+use crate::session::handoff::tell::add_last_work;
 use crate::store::Feedback;
 use crate::text::intent::Intent;
 
@@ -84,7 +85,7 @@ impl Operation for Why {
                 ranking: Vec::new(),
             });
         };
-        let recalled = prompt::preview(engine, &query, &context.folder, 0)?;
+        let recalled = prompt::preview(engine, &query, &context.folder, 0, add_last_work)?;
         let chosen: Vec<_> =
             prompt::chosen(engine, &query, &recalled.judged).iter().map(|judged| judged.memory.id).collect();
         let candidates = recalled.judged.iter().map(|judged| Candidate {

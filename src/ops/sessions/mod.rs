@@ -2,6 +2,7 @@
 
 pub mod brief;
 pub mod checkpoints;
+pub mod handoff;
 pub mod prune;
 pub mod summaries;
 pub mod timeline;

@@ -136,6 +136,11 @@ fn cut_event(quotes: &Quotes, what: &mut Happening) -> bool {
                 quotes.cut(&mut action.detail);
             }
         }
+        Happening::Todos(change) => {
+            for item in change.items_mut() {
+                quotes.cut(&mut item.text);
+            }
+        }
         Happening::Stop { answer, whole, .. } => {
             for text in whole.iter_mut().chain([answer]) {
                 quotes.cut(text);

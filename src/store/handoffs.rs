@@ -1,0 +1,44 @@
+//! The queries that find a project's last work.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use rusqlite::params;
+
+use super::Store;
+use crate::model::Memory;
+
+impl Store {
+    /// The summaries of the sessions with work that began last: the project's latest one, and up to `limit` that
+    /// are on `branch` or on none. Only the project's latest `reach` sessions are looked at.
+    pub fn working_sessions(
+        &self,
+        project: Option<&str>,
+        branch: Option<&str>,
+        reach: u32,
+        limit: u32,
+    ) -> Result<Vec<Memory>> {
+        let sessions = "FROM memories INDEXED BY memories_live WHERE project = ?1 AND kind = 'session' AND archived_at IS NULL";
+        let newest = |condition: &str, limit: &str| {
+            format!(
+                r#"SELECT id FROM (SELECT id {sessions} AND NOT draft AND (expires_at IS NULL OR expires_at > 1000 * unixepoch())
+                AND created_at >= coalesce((SELECT created_at {sessions} ORDER BY created_at DESC LIMIT 1 OFFSET ?3), 0)
+                AND {condition} AND (instr(metadata, '"handoff":') OR instr(metadata, '"files":["'))
+                ORDER BY created_at DESC LIMIT {limit})"#
+            )
+        };
+        let (on_branch, anywhere) =
+            (newest("coalesce(branch, 'HEAD') IN (?2, 'HEAD')", "?4"), newest("1", "1"));
+        self.memories(
+            &format!("id IN ({on_branch} UNION ALL {anywhere})"),
+            params![project.unwrap_or_default(), branch, reach, limit],
+        )
+    }
+
+    /// The sessions that have a turn which is not settled, each with its folder, the latest first.
+    pub fn unsettled_folders(&self) -> Result<Vec<(String, PathBuf)>> {
+        let sql = "SELECT session, folder FROM journal WHERE id IN \
+            (SELECT max(id) FROM journal INDEXED BY journal_open WHERE entry IS NULL GROUP BY session) ORDER BY id DESC LIMIT 20";
+        self.all(sql, [], |row| Ok((row.get(0)?, row.get::<_, String>(1)?.into())))
+    }
+}
