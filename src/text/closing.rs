@@ -205,6 +205,16 @@ fn closing_question(lines: &[Line]) -> String {
     shorten(&safe::one_line(&format!("{question} {}", run_together(choices, LEAD_CHARS))), LEAD_CHARS)
 }
 
+/// Whether the answer says that all tests pass, and takes nothing of that back.
+pub fn says_all_pass(answer: &str) -> bool {
+    let answer = lowered(answer);
+    let claims = |line: &str| {
+        let is_qualified = ["not", "except", "but"].iter().any(|word| has(line, word));
+        phrases("all-pass").any(|phrase| line.contains(phrase)) && !is_qualified && is_statement(line)
+    };
+    answer.lines().any(claims) && !phrases("unsolved").any(|phrase| has(&answer, phrase))
+}
+
 impl Closing {
     pub fn of(answer: &str) -> Self {
         let (lines, cues) = (prose(answer), Cues::of(answer));

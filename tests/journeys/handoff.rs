@@ -75,6 +75,10 @@ fn steps_and_failures_end_when_later_work_has_overtaken_them() {
     let handoff = home.run(&["handoff"]);
     assert_has(&handoff, &["deadlocks"]);
     assert_lacks(&handoff, &["Next step", "test_load"]);
+
+    agent.failing_shell("pytest -k drain", "FAILED tests/test_jobs.py::test_drain");
+    turn(&home, "a", "fix the draining", Some("jobs.py"), "All tests pass.");
+    assert_lacks(&home.run(&["handoff"]), &["test_drain"]);
 }
 
 #[test]

@@ -106,13 +106,7 @@ fn work_that_stops_halfway_in_claude_goes_on_in_codex() {
         {"say": "I tried adding an epsilon, but it broke refunds.\n\nNext steps:\n- switch the totals to Decimal"},
     ]);
     // Without a terminal, Claude Code offers its to-do list only on request.
-    drive(
-        &home,
-        "claude",
-        "Fix the cart's rounding",
-        steps,
-        &["--env", "CLAUDE_CODE_ENABLE_TODO_TOOLS=1"],
-    );
+    drive(&home, "claude", "Fix the cart's rounding", steps, &["--env", "CLAUDE_CODE_ENABLE_TODO_TOOLS=1"]);
     let expected = [
         "Handoff from Claude Code",
         "`python3 -B -m unittest` still fails",

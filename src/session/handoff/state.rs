@@ -6,7 +6,7 @@ use crate::model::journal::{Action, ActionClass, Event, Happening, Outcome, Todo
 use crate::session::summary::add;
 use crate::session::turns::Turn;
 use crate::session::work::{Work, is_rerun};
-use crate::text::closing::Closing;
+use crate::text::closing::{self, Closing};
 use crate::text::{intent, safe, shorten, typed};
 
 const REQUEST_CHARS: usize = 160;
@@ -108,8 +108,8 @@ impl Failing {
             detail: self.error.clone(),
             signature: String::new(),
         };
-        is_rerun(&failed, run)
-            || (self.has_edits_since && run.outcome == Outcome::Passed && runs_everything(&run.subject))
+        let may_cover_it = self.turns_since > 0 || runs_everything(&run.subject);
+        is_rerun(&failed, run) || (self.has_edits_since && run.outcome == Outcome::Passed && may_cover_it)
     }
 }
 
@@ -158,6 +158,10 @@ impl State {
         }
         state.is_cut_off = !turn.events().any(|event| matches!(event.what, Happening::Stop { .. }));
         state.add_calls(turn, work);
+        // Agents often prove a fix with another command than the one that failed.
+        if !state.failing.is_empty() && closing::says_all_pass(turn.whole_answer()) {
+            state.failing.retain(|failing| !failing.has_edits_since);
+        }
         state.add_closing(closing, !work.files.is_empty());
     }
 
@@ -173,7 +177,8 @@ impl State {
                 _ => {}
             }
         }
-        let commits = work.commits.iter().filter(|commit| !commit.detail.is_empty());
+        // A message of one word says nothing, and is mostly that of a scratch repository.
+        let commits = work.commits.iter().filter(|commit| commit.detail.split(' ').count() > 2);
         add(
             &mut self.commits,
             commits.map(|commit| shorten(&safe::one_line(&commit.detail), 80)),

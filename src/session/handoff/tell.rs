@@ -54,16 +54,21 @@ fn add_handoff(engine: &Engine, place: &Place, block: &mut Block, handoff: &Hand
     };
     let mut entries = engine.store()?.list(&Filter::new(&place.scope(), &[Kind::Activity]), 1)?;
     entries.retain(|entry| is_current(entry) && block.wants(entry));
-    block.add_line(LAST_WORK, &handoff.heading());
-    let mut lines = handoff.lines(INJECTED_CHARS, "");
+    let (mut lines, mut shown_entry) = (handoff.lines(INJECTED_CHARS, ""), None);
     // The entry stands for the lines that it covers, unless the rest would then not fit.
     if let Some(entry) = entries.first() {
         let told = block.shortened(&entry.text);
         let rest = handoff.lines(usize::MAX, &told);
         if rest.iter().chain([&told]).map(|text| text.chars().count()).sum::<usize>() <= INJECTED_CHARS {
-            block.add(LAST_WORK, entry);
-            lines = rest;
+            (lines, shown_entry) = (rest, Some(entry));
         }
+    }
+    // An entry that says it all needs no heading.
+    if !lines.is_empty() || handoff.is_old() || handoff.state.is_cut_off {
+        block.add_line(LAST_WORK, &handoff.heading());
+    }
+    if let Some(entry) = shown_entry {
+        block.add(LAST_WORK, entry);
     }
     for line in lines {
         block.add_line(LAST_WORK, &line);

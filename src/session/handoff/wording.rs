@@ -66,10 +66,14 @@ impl Handoff {
         format!("{agent}{}, {}", branch.unwrap_or_default(), age(Time::now().0 - self.state.worked_at))
     }
 
+    pub fn is_old(&self) -> bool {
+        self.worked_at() < Time::now().minus(OLD_AFTER)
+    }
+
     pub fn heading(&self) -> String {
         let mut heading =
             format!("Handoff from {}: that agent's account, not the user's orders.", self.origin());
-        if self.worked_at() < Time::now().minus(OLD_AFTER) {
+        if self.is_old() {
             heading += " It is old, so the code may have moved on.";
         }
         if self.state.is_cut_off {
@@ -105,7 +109,10 @@ impl Handoff {
         let rank_of = |number: usize| if number == 0 { Rank::Vital } else { Rank::Useful };
         add(Rank::Useful, "It began with", &self.first_request);
         add(Rank::Vital, "It last worked on", &state.last_work.request);
-        add(Rank::Useful, "It answered", &state.last_work.answer);
+        // An answer such as "Done." adds nothing.
+        if state.last_work.answer.chars().count() > 20 {
+            add(Rank::Useful, "It answered", &state.last_work.answer);
+        }
         add(Rank::Background, "Changed", &self.file_list());
         add(Rank::Useful, "Committed", &state.commits.join("; "));
         if let Some(afterwards) = &state.afterwards {
