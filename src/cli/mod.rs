@@ -18,6 +18,7 @@ mod forget;
 mod goals;
 mod graph;
 mod groups;
+mod handoff;
 mod hooks;
 mod how;
 mod import;
@@ -119,6 +120,8 @@ enum Command {
     Blame(code::Blame),
     /// List, show, edit and delete session summaries
     Sessions(sessions::Sessions),
+    /// Show where the last work stands, or start an agent with it
+    Handoff(handoff::Handoff),
     /// Show what happened, day by day
     Timeline(sessions::Timeline),
     /// Write a short stand-up for a day or a week
@@ -329,6 +332,7 @@ fn run_command(command: Command, app: &App) -> Result<()> {
         Command::Fix(fix) => fix.run(app),
         Command::Blame(blame) => blame.run(app),
         Command::Sessions(sessions) => sessions.run(app),
+        Command::Handoff(handoff) => handoff.run(app),
         Command::Timeline(timeline) => timeline.run(app),
         Command::Digest(digest) => digest.run(app),
         Command::How(how) => how.run(app),

@@ -90,6 +90,8 @@ const TABLE: &[Tool] = &[
         "Read the turns of a past conversation around a passage that recall found."),
     tool::<sessions::checkpoints::LoadCheckpoint>("load_checkpoint", DAILY,
         "Read the conversation from before a compaction, a page at a time."),
+    tool::<sessions::handoff::GetHandoff>("handoff", DAILY,
+        "Where the last session's work stands: what failed, and the next steps."),
     tool::<lessons::backlog::Backlog>("backlog", DAILY,
         "A batch of drafts, notes that lack cues and past turns to settle."),
     tool::<memd::file::Memd>("memd", DAILY, "Read or change MEMD.md, the project's optional memory file."),

@@ -20,6 +20,7 @@ mod front_door;
 mod governance;
 mod guard;
 mod habits;
+mod handoff;
 mod importing;
 mod indexing;
 mod install;

@@ -3,6 +3,7 @@
 pub mod brief;
 pub mod checkpoints;
 pub mod digest;
+pub mod handoff;
 pub mod how;
 pub mod prune;
 pub mod summaries;
