@@ -4,6 +4,8 @@
 use anyhow::Result;
 
 use super::Store;
+use crate::model::memory::PAST_SESSION;
+use crate::model::repository::SOURCE as REPOSITORY;
 
 /// `name_key` in SQL, which agrees with it on names in ASCII.
 pub(super) const PLAIN_NAME: &str = "replace(replace(lower(trim(name)), ' ', '-'), '_', '-')";
@@ -17,6 +19,8 @@ impl Store {
              CREATE INDEX IF NOT EXISTS memories_current ON memories (key, project, archived_at)
                  WHERE key IS NOT NULL AND archived_at IS NULL;
              CREATE INDEX IF NOT EXISTS memories_same_text ON memories (text_hash, project, created_at);
+             CREATE INDEX IF NOT EXISTS memories_apart ON memories (source)
+                 WHERE source = '{PAST_SESSION}' OR source = '{REPOSITORY}';
              DROP INDEX IF EXISTS memories_text"
         );
         self.db.execute_batch(&statements).map_err(|error| super::explain(error.into(), &self.path))

@@ -6,6 +6,7 @@ use rusqlite::types::Value;
 
 use super::{Store, memories};
 use crate::model::memory::{MemoryId, PAST_SESSION, Phase};
+use crate::model::repository;
 use crate::model::{Kind, Memory, Scope, Time};
 
 /// The category that was given, or else the one that follows from the kind.
@@ -16,6 +17,12 @@ const IN_CATEGORY: &str = "? COLLATE NOCASE = coalesce(metadata ->> 'category', 
 /// `Memory::is_hindsight` as a condition on `memories`.
 pub(super) fn is_hindsight() -> String {
     format!("(memories.source IS '{PAST_SESSION}' AND memories.origin <> 'user' AND NOT memories.pinned)")
+}
+
+/// A condition that leaves out the memories of a source which pass a test. It reads only a memory's id, so that
+/// the indexes of the rules still cover the hooks' queries.
+pub(super) fn not_among(source: &str, test: &str) -> String {
+    format!("id NOT IN (SELECT id FROM memories WHERE source = '{source}' AND {test})")
 }
 
 /// Which memories a list is drawn from, by their state.
@@ -120,10 +127,11 @@ impl Filter {
             sql += " AND project <> ''";
         }
         if self.without_hindsight {
-            sql += &format!(" AND NOT {}", is_hindsight());
+            sql += &format!(" AND {}", not_among(PAST_SESSION, &is_hindsight()));
         }
         if self.without_repository_notes {
-            sql += &format!(" AND NOT {}", super::repositories::IS_REPOSITORY_NOTE);
+            sql +=
+                &format!(" AND {}", not_among(repository::SOURCE, super::repositories::IS_REPOSITORY_NOTE));
         }
         if let Some(phase) = self.phase {
             sql += &format!(

@@ -5,7 +5,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, Match};
 use anyhow::Result;
 
 use super::Store;
-use crate::model::memory::MemoryId;
+use crate::model::memory::{MemoryId, PAST_SESSION};
 use crate::model::{Memory, Scope};
 
 const MAX_NEEDLES: usize = 128;
@@ -57,8 +57,8 @@ impl Store {
         let sql = format!(
             "SELECT id, enforced, text FROM memories INDEXED BY memories_rules WHERE project IN (?, '') \
                    AND kind IN ('lesson', 'failure', 'decision') AND archived_at IS NULL AND NOT draft \
-                   AND NOT {}",
-            super::query::is_hindsight()
+                   AND {}",
+            super::query::not_among(PAST_SESSION, &super::query::is_hindsight())
         );
         let mut found: Vec<(bool, u32, MemoryId)> =
             self.all(&sql, [scope.project().unwrap_or_default()], |row| {
