@@ -18,6 +18,7 @@ use super::{crowding, hops, rerank, twins};
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::index::Part;
+use crate::model::conversation::KeptTurn;
 use crate::model::memory::MemoryId;
 use crate::model::time::DAY;
 use crate::model::{Kind, Memory, Time};
@@ -39,6 +40,8 @@ const CLOSE: f32 = 0.05;
 const SCALE: f32 = 0.4;
 /// An entry or a summary keeps this share of its score beside a passage of its own session.
 const SUMMED_UP_SHARE: f32 = 0.6;
+/// A note with this share of the score of the passage that it came from is put in front of that passage.
+const NOTED_SHARE: f32 = 0.5;
 const RAW_COSINE: &str = "raw_cosine";
 
 /// One result of a search.
@@ -96,8 +99,14 @@ pub fn search_with_passages(engine: &Engine, text: &str, filter: &Filter, limit:
     let passages = conversation::Search::start(engine, &topic, filter)?;
     let mut hits = search_memories(engine, &embedder, text, filter, limit)?;
     let passages = passages.finish(embedder.finish(&topic).as_ref(), limit)?;
-    for hit in hits.iter_mut().filter(|hit| is_told_better(&hit.memory, &passages)) {
-        hit.add("conversation", (SUMMED_UP_SHARE - 1.0) * hit.score.abs());
+    for hit in &mut hits {
+        if is_told_better(&hit.memory, &passages) {
+            hit.add("conversation", (SUMMED_UP_SHARE - 1.0) * hit.score.abs());
+        } else if let Some(source) = passages.iter().find(|passage| was_noted_in(&hit.memory, &passage.turn))
+            && (NOTED_SHARE * source.score..=source.score).contains(&hit.score)
+        {
+            hit.add("conversation", source.score - hit.score + 0.001);
+        }
     }
     hits.extend(passages.into_iter().map(Hit::from));
     hits.sort_by(|a, b| b.score.total_cmp(&a.score));
@@ -110,6 +119,14 @@ fn is_told_better(memory: &Memory, passages: &[Passage]) -> bool {
     memory.is_journaled()
         && memory.kind != Kind::Fix
         && passages.iter().any(|passage| Some(&passage.turn.session) == memory.provenance.session.as_ref())
+}
+
+/// Whether the memory is a note that was taught or decided in this turn.
+fn was_noted_in(memory: &Memory, turn: &KeptTurn) -> bool {
+    let from = &memory.provenance;
+    let is_of_turn = from.turn.as_ref() == Some(&turn.name)
+        || (turn.started_at..=turn.ended_at).contains(&memory.created_at);
+    !memory.kind.is_bulk() && from.session.as_ref() == Some(&turn.session) && is_of_turn
 }
 
 fn search_memories(
