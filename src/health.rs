@@ -1,15 +1,17 @@
 //! The checks behind `pmb doctor` and `pmb status`.
 
+use std::fmt;
+
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::config::{Paths, keys};
+use crate::config::{Config, Paths, keys};
 use crate::embed::Model;
 use crate::engine::Engine;
 use crate::hosts;
-use crate::model::Time;
 use crate::model::journal::Host;
 use crate::model::time::{DAY, HOUR, MINUTE};
+use crate::model::{Scope, Time};
 use crate::store::{self, Access, Spool};
 use crate::sys::{
     faults::{Fault, FaultKind, FaultLog},
@@ -136,6 +138,59 @@ pub fn ago(time: Time) -> String {
     }
 }
 
+/// Tells new and upgraded users that conversations are kept, and how to end that.
+pub fn what_is_kept(config: &Config) -> String {
+    format!(
+        "what is asked, answered and run in your sessions is kept for `pmb recall`: redacted, on this machine, \
+         for {}. `pmb config set conversations.enabled false` switches that off.",
+        count(config.get(keys::CONVERSATION_DAYS) as usize, "day", "days")
+    )
+}
+
+/// How much of the conversations is kept.
+#[derive(Serialize)]
+pub struct Conversations {
+    pub enabled: bool,
+    pub keep_days: i64,
+    pub turns: u32,
+    /// Vectors are made for all projects together, so this counts the turns of all.
+    pub turns_without_vectors: u32,
+}
+
+impl Conversations {
+    pub fn of(engine: &Engine, scope: &Scope) -> Result<Self> {
+        let turns = engine.store()?.count_turns(scope)?;
+        Ok(Self {
+            enabled: engine.config.get(keys::CONVERSATIONS),
+            keep_days: engine.config.get(keys::CONVERSATION_DAYS),
+            turns,
+            turns_without_vectors: if turns == 0 { 0 } else { engine.indexes()?.turns_without_vectors()? },
+        })
+    }
+}
+
+impl fmt::Display for Conversations {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let turns = count(self.turns as usize, "turn", "turns");
+        if !self.enabled {
+            write!(out, "off, because conversations.enabled is false")?;
+            if self.turns > 0 {
+                write!(
+                    out,
+                    "; `pmb forget --hard --source conversation --all` erases the {turns} still kept"
+                )?;
+            }
+            return Ok(());
+        }
+        write!(out, "{turns}, kept for {}", count(self.keep_days as usize, "day", "days"))?;
+        if self.turns_without_vectors > 0 {
+            let waiting = count(self.turns_without_vectors as usize, "turn lacks", "turns lack");
+            write!(out, "; in this workspace {waiting} vectors, which `pmb warmup` makes")?;
+        }
+        Ok(())
+    }
+}
+
 pub fn examine(paths: &Paths, project: Option<&std::path::Path>) -> Vec<Finding> {
     let mut findings = Findings::default();
     if let Some(reason) = paths.switched_off() {
@@ -220,6 +275,7 @@ fn check_store(engine: &Engine, findings: &mut Findings) -> Result<()> {
         Level::Ok,
         format!("{}, {}", paths.store().display(), count(memories, "memory", "memories")),
     );
+    findings.add("conversations", Level::Ok, Conversations::of(engine, &Scope::All)?.to_string());
     if lock::free_space(&paths.workspace).is_some_and(|free| free < LOW_SPACE_BYTES) {
         findings.add("disk", Level::Broken, "less than 50 MB is free; make room".to_owned());
     }

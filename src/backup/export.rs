@@ -8,6 +8,7 @@ use anyhow::Result;
 
 use crate::engine::Engine;
 use crate::model::line;
+use crate::model::turn_line::TurnLine;
 use crate::model::{Kind, Memory, Scope, Time};
 use crate::store::{Filter, Shelf};
 use crate::sys::files;
@@ -25,13 +26,19 @@ crate::model::named_enum! {
     }
 }
 
-pub fn export(engine: &Engine, format: Format, kinds: &[Kind], out: &mut dyn Write) -> Result<()> {
-    let store = engine.store()?;
+/// The identity and the name of each project, by its id.
+fn identities_and_names(engine: &Engine) -> Result<HashMap<String, (String, String)>> {
     let mut projects = HashMap::new();
-    for project in store.projects()? {
+    for project in engine.store()?.projects()? {
         let identity = engine.identity(&project.id)?;
         projects.insert(project.id, (identity, project.name));
     }
+    Ok(projects)
+}
+
+pub fn export(engine: &Engine, format: Format, kinds: &[Kind], out: &mut dyn Write) -> Result<()> {
+    let store = engine.store()?;
+    let projects = identities_and_names(engine)?;
     let counts = store.follow_through()?;
     let project_of = |memory: &Memory| projects.get(memory.project.as_ref()?);
     let as_line = |memory: &Memory| {
@@ -69,6 +76,15 @@ pub fn export(engine: &Engine, format: Format, kinds: &[Kind], out: &mut dyn Wri
     }
 }
 
+/// Writes the turns of the conversations, one line of JSON each.
+pub fn export_turns(engine: &Engine, out: &mut dyn Write) -> Result<()> {
+    let projects = identities_and_names(engine)?;
+    engine.store()?.each_turn(|turn| {
+        let project = turn.project.as_ref().and_then(|id| projects.get(id)).cloned();
+        Ok(writeln!(out, "{}", safe::json(&serde_json::to_string(&TurnLine::new(turn, project))?))?)
+    })
+}
+
 /// Whether a file is empty or starts as an export does, in any format.
 pub fn may_be_replaced(file: &Path) -> bool {
     let Ok(opened) = std::fs::File::open(file) else { return false };
@@ -85,6 +101,7 @@ pub fn may_be_replaced(file: &Path) -> bool {
         || first.starts_with(MARKDOWN_TITLE)
         || (first.starts_with("{\"workspace\":") && first.trim_end().ends_with("\"memories\":["))
         || serde_json::from_str(&first).is_ok_and(is_memory)
+        || serde_json::from_str::<TurnLine>(&first).is_ok()
 }
 
 /// Stored text must not become markup, a link or a loaded image when the page is shown.

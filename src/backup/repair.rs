@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 
 use super::local::{self, Local};
 use super::loss::{Loss, find_loss};
-use super::restore::{erase_again, lock_out_syncs, put_aside_if_damaged, replace_store};
+use super::restore::{lock_out_syncs, put_aside_if_damaged, replace_store};
 use crate::config::Paths;
 use crate::engine::Engine;
 use crate::model::Scope;
@@ -80,7 +80,7 @@ fn salvage(paths: &Paths) -> Result<Option<Repair>> {
         }
     }
     store.write(|| store.settle_loss())?;
-    erase_again(&engine)?;
+    crate::record::erase_again(&engine)?;
     let memories = count()?;
     Ok(Some(Repair::Salvaged { damaged_file, memories, from_snapshot: memories.saturating_sub(salvaged) }))
 }

@@ -127,7 +127,7 @@ pub(super) fn replace_store(
             files::write_atomic(&copy, &writes)?;
         }
     }
-    erase_again(&engine)?;
+    record::erase_again(&engine)?;
     saved.or(damaged_file).context("the former store was not kept")
 }
 
@@ -171,17 +171,4 @@ pub fn check_may_set_store_aside(paths: &Paths) -> Result<()> {
         Err(error) if store::is_damage(&error) => Ok(()),
         Err(error) => Err(error),
     }
-}
-
-/// What was erased since a snapshot stays erased, with its traces.
-pub(super) fn erase_again(engine: &Engine) -> Result<()> {
-    let store = engine.store()?;
-    let mut returned = Vec::new();
-    for ulid in store.erased_for_good()? {
-        returned.extend(store.memory_by_ulid(&ulid)?);
-    }
-    if !returned.is_empty() {
-        record::erase(engine, record::Actor::Naming(Origin::User), &returned)?;
-    }
-    Ok(())
 }

@@ -199,6 +199,7 @@ pub fn stats(app: &App) -> Result<()> {
             ("projects", listed(&totals.counts.projects)),
             ("tags", listed(&totals.counts.tags)),
             ("sizes", format!("store {store}, indexes {indexes}, models {models}")),
+            ("conversations", totals.conversations.to_string()),
         ];
         print::table(rows.map(|(name, value)| vec![name.to_owned(), value]))
     })

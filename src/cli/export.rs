@@ -24,17 +24,28 @@ pub struct Export {
     /// Only these kinds, with commas
     #[arg(long = "kind", visible_alias = "type", value_name = "KIND", value_delimiter = ',')]
     kinds: Vec<Kind>,
+    /// Add the turns of the conversations. This writes jsonl
+    #[arg(long)]
+    conversations: bool,
 }
 
 impl Export {
     pub fn run(self, app: &App) -> Result<()> {
         let engine = app.context(Access::Read)?.engine;
         let by_ending = self.out.as_ref().and_then(|out| out.extension()?.to_str()?.parse().ok());
+        let usual = if app.json { Format::Json } else { Format::Markdown };
         let format =
-            self.format.or(by_ending).unwrap_or(if app.json { Format::Json } else { Format::Markdown });
+            self.format.or(by_ending).unwrap_or(if self.conversations { Format::Jsonl } else { usual });
+        ensure!(
+            !self.conversations || format == Format::Jsonl,
+            "conversations cannot be written as {format}; add --format jsonl"
+        );
         let write = |out: &mut dyn Write| {
             let mut out = BufWriter::new(out);
             export::export(&engine, format, &self.kinds, &mut out)?;
+            if self.conversations {
+                export::export_turns(&engine, &mut out)?;
+            }
             Ok(out.flush()?)
         };
         let Some(path) = &self.out else { return write(&mut std::io::stdout().lock()) };

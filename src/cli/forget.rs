@@ -21,6 +21,24 @@ pub fn report<'a>(verb: &str, memories: impl IntoIterator<Item = &'a MemoryView>
     format!("{verb} {amount}.{hint}\n{}", print::table(rows))
 }
 
+pub fn count_turns(number: usize) -> String {
+    count(number, "turn of conversation", "turns of conversation")
+}
+
+/// A project may have thousands of turns, so only so many are listed.
+const MAX_LISTED_TURNS: usize = 50;
+
+fn report_turns(verb: &str, turns: &[MemoryView], hint: &str) -> String {
+    let row =
+        |view: &MemoryView| print::memory_row(view, vec![view.date.clone(), print::project(view)], None);
+    let table = print::table(turns.iter().take(MAX_LISTED_TURNS).map(row));
+    let mut report = format!("{verb} {}.{hint}\n{table}", count_turns(turns.len()));
+    if turns.len() > MAX_LISTED_TURNS {
+        report += &format!("\nand {} more", turns.len() - MAX_LISTED_TURNS);
+    }
+    report
+}
+
 pub const UNDO: &str = " `pmb restore ID` undoes that.";
 
 pub fn still_in(place: impl std::fmt::Display) -> String {
@@ -53,7 +71,17 @@ pub fn accepts_withdrawing(app: &App, ids: &[String], has_agreed: bool) -> Resul
 }
 
 fn describe_erasure(erasure: &Erasure, hint: &str) -> String {
-    let mut lines = vec![report("Would erase for good", &erasure.memories, hint)];
+    let mut lines = Vec::new();
+    if !erasure.memories.is_empty() || erasure.turns.is_empty() {
+        lines.push(report("Would erase for good", &erasure.memories, hint));
+    }
+    if !erasure.turns.is_empty() {
+        let hint = if lines.is_empty() { hint } else { "" };
+        lines.push(report_turns("Would erase for good", &erasure.turns, hint));
+    }
+    if !erasure.cut_from_turns.is_empty() {
+        lines.push(report_turns("Would cut the words out of", &erasure.cut_from_turns, ""));
+    }
     if !erasure.cut_from.is_empty() {
         lines.push(report("Would cut the words out of", &erasure.cut_from, ""));
     }
@@ -64,7 +92,17 @@ fn describe_erasure(erasure: &Erasure, hint: &str) -> String {
 }
 
 fn describe_erased(done: &Erased) -> String {
-    let mut lines = vec![format!("Erased {} for good.", count(done.erased.len(), "memory", "memories"))];
+    let mut amounts = Vec::new();
+    if !done.erased.is_empty() || done.erased_turns.is_empty() {
+        amounts.push(count(done.erased.len(), "memory", "memories"));
+    }
+    if !done.erased_turns.is_empty() {
+        amounts.push(count_turns(done.erased_turns.len()));
+    }
+    let mut lines = vec![format!("Erased {} for good.", amounts.join(" and "))];
+    if !done.cut_from_turns.is_empty() {
+        lines.push(format!("Cut the words out of {}.", count_turns(done.cut_from_turns.len())));
+    }
     if !done.cut_from.is_empty() {
         let records = count(done.cut_from.len(), "record", "records");
         lines.push(format!("Cut the words out of {records} of the turn in which they were said."));
@@ -74,6 +112,14 @@ fn describe_erased(done: &Erased) -> String {
     lines.extend(done.mentions.quoted_in.iter().map(|ulid| still_in(format!("the memory {ulid}"))));
     for session in done.mentions.said_in_sessions.iter().map(|session| safe::one_line(session)) {
         lines.push(still_in(format!("the session {session}, which `pmb prune --session {session}` deletes")));
+    }
+    let turns = &done.mentions.said_in_turns;
+    if (1..=MAX_LISTED_TURNS).contains(&turns.len()) {
+        let ids: Vec<_> = turns.iter().map(|ulid| print::short_id(ulid)).collect();
+        lines.push(format!(
+            "`pmb forget --hard {}` erases only the turns that have the words.",
+            ids.join(" ")
+        ));
     }
     lines.join("\n")
 }
@@ -107,10 +153,10 @@ fn print_preview(
 
 #[derive(Args)]
 pub struct Forget {
-    /// Ids, refs or keys
+    /// Ids, refs or keys; with --hard also the ids of passages
     #[arg(required_unless_present_any = ["hard", "topic", "project", "from", "to", "before", "tag", "kinds", "source"], conflicts_with_all = ["topic", "project", "from", "to", "before", "tag", "kinds", "source"])]
     ids: Vec<String>,
-    /// Erase them for good from the store, its WAL, the journal and the indexes
+    /// Erase them for good from the store, its WAL, the journal, the conversations and the indexes
     #[arg(long)]
     hard: bool,
     /// Those of this project that have all of these words, or mean much the same
@@ -133,7 +179,7 @@ pub struct Forget {
     /// Those of this kind; may be repeated
     #[arg(long = "kind", value_name = "KIND", value_delimiter = ',')]
     kinds: Vec<crate::model::Kind>,
-    /// Those from this source, such as prompt, mcp or autowrite
+    /// Those from this source, such as prompt, mcp, autowrite or conversation
     #[arg(long)]
     source: Option<String>,
     /// Choose among every project's and the global ones
@@ -171,7 +217,16 @@ impl Forget {
             ..Selection::default()
         };
         let matching = ops::Matching { topic: self.topic.clone(), project: self.project.clone(), selection };
-        Ok(matching.run(context)?.into_iter().map(|view| view.ulid).collect())
+        let ops::Matches { mut memories, turns } = matching.run(context)?;
+        if self.hard {
+            memories.extend(turns);
+        } else if !turns.is_empty() {
+            let amount = count_turns(turns.len());
+            print::warn(&format!(
+                "this leaves {amount} that only --hard takes, since turns cannot be archived"
+            ));
+        }
+        Ok(memories)
     }
 
     /// Whether nothing may happen until the user has seen the list and agreed.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::forget::{left_behind, report, still_in};
+use super::forget::{count_turns, left_behind, report, still_in};
 use super::{App, print, sessions};
 use crate::ops::Operation;
 use crate::ops::sessions::prune::{self, Pruned};
@@ -48,6 +48,9 @@ fn tell_of_the_rest(pruned: &Pruned, is_done: bool) {
             count(pruned.without_summary, "session", "sessions")
         ));
     }
+    if pruned.turns > 0 {
+        lines.push(format!("{verb} {}.", count_turns(pruned.turns)));
+    }
     if !pruned.records.is_empty() {
         lines.push(report(verb, &pruned.records, ""));
     }
@@ -77,7 +80,7 @@ impl Prune {
         if !yes && !dry_run && !app.json && print::can_ask() {
             prune.takes_derived = true;
             let found = prune::Prune { dry_run: true, ..prune.clone() }.run(&app.context(Access::Write)?)?;
-            if !found.records.is_empty() {
+            if !found.records.is_empty() || found.turns > 0 {
                 print::text(&describe(&found, false))?;
                 tell_of_the_rest(&found, false);
                 if !print::confirm("Do it now?") {

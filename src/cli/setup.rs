@@ -9,6 +9,7 @@ use super::agents::{Editor, chosen, project_folder};
 use super::import;
 use super::warmup::{self, Warmup};
 use super::{App, print};
+use crate::config::{Config, keys};
 use crate::hosts::{self, Edit, Wanted};
 use crate::ingest::pmb_ai;
 use crate::model::journal::Host;
@@ -87,6 +88,11 @@ impl Setup {
             editor.make_agents_active()?;
         }
         editor.configure(&agents, wanted, |_| vec![None]);
+        // This comes before any offer to import, and goes to stderr because scripts read the other lines.
+        let config = Config::load(&app.paths).unwrap_or_default();
+        if config.get(keys::CONVERSATIONS) && !self.dry_run {
+            print::warn(&crate::health::what_is_kept(&config));
+        }
 
         // What pmb-ai left in a project would take the place of the user's own entry.
         let older = pmb_ai::workspaces(&pmb_ai::home(&app.paths), &app.paths);

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{App, print};
-use crate::health::{self, Connection, Level};
+use crate::health::{self, Connection, Conversations, Level};
 use crate::model::Kind;
 use crate::store::{Access, Filter, Shelf};
 use crate::text::count;
@@ -21,6 +21,7 @@ struct Status {
     open_goals: usize,
     drafts: usize,
     global_memories: usize,
+    conversations: Conversations,
     has_model: bool,
     agents: Vec<Connection>,
     next: Vec<String>,
@@ -45,6 +46,7 @@ pub fn run(app: &App) -> Result<()> {
         open_goals: count_own(Filter::open_goals(&scope))?,
         drafts: count_own(Filter { shelf: Shelf::Drafts, ..Filter::new(&scope, &[]) })?,
         global_memories: store.count(&Filter::new(&crate::model::Scope::Project(None), &[]))?,
+        conversations: Conversations::of(engine, &scope)?,
         has_model: encoders.service().is_some() || encoders.file(encoders.chosen()).exists(),
         agents: health::connections(&app.paths, folder.as_deref()),
         next: Vec::new(),
@@ -77,7 +79,7 @@ impl Status {
         if self.drafts > 0 {
             steps.push("`pmb lessons review` goes through the drafts.".to_owned());
         }
-        if self.memories == 0 {
+        if self.memories == 0 && self.conversations.turns == 0 {
             steps.push("`pmb learn \"Use pnpm here, never npm\"` stores a first lesson.".to_owned());
         } else {
             steps.push("`pmb recall QUERY` searches the memory, and `pmb dashboard` shows it.".to_owned());
@@ -106,6 +108,7 @@ impl Status {
             memory += &format!("; {} global", self.global_memories);
         }
         rows.push(row("Memory", memory));
+        rows.push(row("History", self.conversations.to_string()));
         rows.push(row(
             "Recall",
             if self.has_model { "by words and meaning" } else { "by words alone" }.to_owned(),

@@ -79,6 +79,7 @@ pub fn handle(engine: &Engine, hook: Hook, host: Host, mut event: HookEvent) -> 
         hosts::agent(host).dialect.shows_messages_of.contains(&hook) && !event.is_from_subagent;
     if is_user_listening && matches!(hook, Hook::SessionRestore | Hook::AutoRecall) {
         notices::tell_of_loss_once(engine)?;
+        notices::tell_of_conversations_once(engine)?;
     }
     Ok(())
 }

@@ -1,9 +1,9 @@
-//! What the user is told about their lessons, about faults and about a pause.
+//! What the user is told about their lessons, about upgrades, about faults and about a pause.
 
 use anyhow::Result;
 
 use super::reply::{MISSED_CHECK, tell};
-use crate::config::Paths;
+use crate::config::{Paths, keys};
 use crate::engine::Engine;
 use crate::hosts::Hook;
 use crate::model::{Memory, Origin, Scope};
@@ -73,6 +73,21 @@ pub fn tell_of_junk_once(engine: &Engine) -> Result<()> {
         tell(&format!(
             "pmb no longer injects {notes} that it once took from pastes, questions or one-off requests. \
              `pmb lessons sweep --all` lists them."
+        ));
+    }
+    Ok(())
+}
+
+/// Whoever has upgraded agreed to a pmb that kept less.
+pub fn tell_of_conversations_once(engine: &Engine) -> Result<()> {
+    let Some(store) = engine.store_if_open() else { return Ok(()) };
+    if !engine.config.get(keys::CONVERSATIONS) || !store.are_conversations_untold()? {
+        return Ok(());
+    }
+    if store.write(|| store.set_conversations_told())? {
+        tell(&format!(
+            "pmb: since this upgrade, {} `pmb import claude-code`, or another agent's name, adds past sessions.",
+            crate::health::what_is_kept(&engine.config)
         ));
     }
     Ok(())

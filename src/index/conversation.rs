@@ -125,6 +125,16 @@ impl Indexes<'_> {
         Ok(((last - worded).max(0), (last - embedded).max(0)))
     }
 
+    /// Counts the turns that can so far be found only by their words, though a model could give them vectors.
+    pub fn turns_without_vectors(&self) -> Result<u32> {
+        if self.turn_backlog()?.1 == 0 {
+            return Ok(0);
+        }
+        let Some(vectors) = self.turn_vectors()? else { return Ok(0) };
+        let turns = self.store.pieces_between(Time(i64::MIN), Time(i64::MAX))?;
+        Ok(turns.iter().filter(|pieces| !vectors.has(*pieces.end())).count() as u32)
+    }
+
     pub(super) fn catch_up_turn_words(&self, patience: Deadline) -> Result<()> {
         while self.turn_backlog()?.0 > 0 {
             let Some(_lock) = self.lock(WORDS_LOCK, patience)? else { break };

@@ -16,6 +16,7 @@ use crate::record::Effect;
 use crate::session::autowrite::{self, Decision};
 use crate::session::capture::Source;
 use crate::session::conversation::{self, Collector};
+use crate::session::erased::ErasedTurns;
 use crate::session::summary::Draft;
 use crate::session::{fixes, turns::Turn};
 use crate::store::Access;
@@ -244,8 +245,12 @@ fn read_file(engine: &Engine, host: Host, file: &Path, dry_run: bool, found: &Mu
     }
     let mut transcript = Transcript::open(host, file)?;
     let mut last = done_until;
+    let mut erased = ErasedTurns::default();
     while let Some(said) = transcript.next() {
         let setting = &transcript.setting;
+        if erased.have(store, &setting.session, setting, &said)? {
+            continue;
+        }
         if setting.folder.is_absolute() && !engine.config.excludes(&engine.paths, &setting.folder) {
             reading.add(said, setting)?;
             last = last.max(setting.at);

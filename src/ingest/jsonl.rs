@@ -15,7 +15,9 @@ use super::sample::{Confidence, Sample};
 use super::sink::{Ready, Report, Sink};
 use crate::engine::{Engine, Place};
 use crate::model::Origin;
+use crate::model::conversation::KeptTurn;
 use crate::model::line::Line;
+use crate::model::turn_line::TurnLine;
 use crate::record::Checked;
 use crate::store::Project;
 use crate::sys::files;
@@ -196,6 +198,12 @@ impl Import<'_> {
 
     fn take(&mut self, name: &str, value: Result<Value>) -> Result<()> {
         (self.options.progress)(name);
+        if value.as_ref().is_ok_and(TurnLine::is_one) {
+            return match value.and_then(|value| self.prepare_turn(value)) {
+                Ok(turn) => self.sink.add_turn(turn),
+                Err(error) => self.sink.skip(name, error),
+            };
+        }
         match value.and_then(|value| self.prepare(value)) {
             Ok(ready) => self.sink.add(ready),
             Err(error) => self.sink.skip(name, error),
@@ -205,10 +213,7 @@ impl Import<'_> {
     fn prepare(&mut self, value: Value) -> Result<Ready> {
         let Line { mut memory, project, project_name, has_ulid, has_date, follow_through } =
             Line::read(value)?;
-        memory.project = match project {
-            Some(project) => self.project(project, project_name)?,
-            None => self.options.project.clone(),
-        };
+        memory.project = self.project(project, project_name)?;
         if self.options.trust && memory.origin == Origin::Import && !has_ulid {
             memory.origin = Origin::User;
         } else {
@@ -217,7 +222,14 @@ impl Import<'_> {
         Ok(Ready { memory: Checked::new(self.engine, memory)?, has_ulid, has_date, follow_through })
     }
 
-    fn project(&mut self, given: String, name: Option<String>) -> Result<Option<String>> {
+    fn prepare_turn(&mut self, value: Value) -> Result<KeptTurn> {
+        let mut line: TurnLine = serde_json::from_value(value).context("it is not a whole turn")?;
+        let project = self.project(line.project.take(), line.project_name.take())?;
+        super::turns::checked(self.engine, line.into_turn(project))
+    }
+
+    fn project(&mut self, given: Option<String>, name: Option<String>) -> Result<Option<String>> {
+        let Some(given) = given else { return Ok(self.options.project.clone()) };
         if let Some(known) = self.projects.get(&given) {
             return Ok(known.clone());
         }

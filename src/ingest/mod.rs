@@ -22,6 +22,7 @@ pub mod sink;
 mod symbols;
 pub mod tracker;
 mod transcripts;
+mod turns;
 
 use importer::Importer;
 pub use options::Options;

@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::engine::Engine;
+use crate::model::conversation::KeptTurn;
 use crate::model::memory::FollowThrough;
 use crate::model::{Memory, Origin, Time, new_ulid};
 use crate::record::succession::{self, Succession};
@@ -78,6 +79,7 @@ impl Ready {
 
 enum Step {
     Store(Box<Ready>),
+    StoreTurn(Box<KeptTurn>),
     /// This step follows the part's memories, so that an interrupted import reads that part again.
     EndPart {
         source: String,
@@ -121,6 +123,12 @@ impl<'a> Sink<'a> {
         let memory = ready.memory.memory();
         self.batch_bytes += memory.text.len() + serde_json::to_vec(&memory.metadata)?.len();
         self.push(Step::Store(ready.into()))
+    }
+
+    /// The turn must have been [checked](super::turns::checked).
+    pub fn add_turn(&mut self, turn: KeptTurn) -> Result<()> {
+        self.batch_bytes += turn.text_bytes();
+        self.push(Step::StoreTurn(turn.into()))
     }
 
     /// Retires what a part of a source no longer has, and notes which version of it is stored.
@@ -206,6 +214,9 @@ impl<'a> Sink<'a> {
     fn take(&mut self, step: Step) -> Result<()> {
         match step {
             Step::Store(ready) => self.store_one(*ready),
+            Step::StoreTurn(turn) => {
+                super::turns::store(self.engine.store()?, *turn, self.dry_run, &mut self.report)
+            }
             Step::EndPart { source, part, stamp, gone } => {
                 self.report.retired += gone.len();
                 if self.dry_run {

@@ -8,6 +8,9 @@ use super::{Kind, Memory, Origin, Provenance, Time, named_enum};
 /// The `source` under which results show a conversation's text.
 pub const SOURCE: &str = "conversation";
 
+/// The hooks and a transcript date the end of one turn within this many milliseconds of each other.
+pub const SAME_END_WITHIN: i64 = 10_000;
+
 /// A turn is searched in *pieces* of a few sentences. The pieces of all turns are numbered in one sequence,
 /// and no number is used twice.
 pub type PieceId = u32;
@@ -69,6 +72,10 @@ pub struct KeptTurn {
 impl KeptTurn {
     pub fn is_erased(&self) -> bool {
         self.messages.is_empty()
+    }
+
+    pub fn text_bytes(&self) -> usize {
+        self.messages.iter().map(|message| message.text.len()).sum()
     }
 
     /// Dresses some of the turn's text as a memory, for results that list both. That memory is never stored.

@@ -11,6 +11,7 @@ pub mod memory;
 pub mod privacy;
 mod refusal;
 pub mod time;
+pub mod turn_line;
 
 pub use annotations::Annotations;
 pub use ledger::Ledger;

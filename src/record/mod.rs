@@ -14,7 +14,7 @@ mod trust;
 
 use anyhow::Result;
 
-pub use erase::{Cuts, Mentions, Reach, erase, erase_exactly, erase_one};
+pub use erase::{Cuts, MadeInTurns, Mentions, Reach, Targets, erase_again, erase_exactly, erase_one};
 pub use forget::{archive, drop_passage, restore, retire};
 pub use trust::{Actor, objection};
 

@@ -6,12 +6,13 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::capture::Source;
+use super::erased::ErasedTurns;
 use crate::engine::Engine;
 use crate::hosts::payload::ToolCall;
 use crate::hosts::transcript::{Said, Transcript};
 use crate::model::Time;
 use crate::model::journal::{Action, ActionClass, Outcome};
-use crate::store::Checkpoint;
+use crate::store::{Checkpoint, PROMPT_HEADING};
 use crate::text::{head, safe, shorten};
 
 /// A page is well below the size at which Claude Code or Codex cuts a tool's result.
@@ -36,7 +37,9 @@ fn render(engine: &Engine, source: &Source, said: Said) -> Result<String> {
     let clean =
         |text: &str, most: usize| Ok::<_, anyhow::Error>(engine.redactor()?.clean_and_shorten(text, most));
     Ok(match said {
-        Said::Prompt(text) | Said::Aside(text) => format!("[user]\n{}", clean(&text, MAX_MESSAGE_CHARS)?),
+        Said::Prompt(text) | Said::Aside(text) => {
+            format!("{PROMPT_HEADING}{}", clean(&text, MAX_MESSAGE_CHARS)?)
+        }
         Said::Answer(text) => format!("[agent]\n{}", clean(&text, MAX_MESSAGE_CHARS)?),
         Said::Call(_, call) => {
             let event = source.tool_call(engine, None, &call)?;
@@ -60,8 +63,10 @@ pub fn save(engine: &Engine, source: &Source, file: &Path) -> Result<()> {
     let mut transcript = Transcript::open(source.host, file)?;
     let erased = engine.store()?.erased_quotes(&source.session)?;
     let mut pages = VecDeque::from([String::new()]);
+    let mut erased_turns = ErasedTurns::default();
     while let Some(said) = transcript.next() {
-        if engine.config.excludes(&engine.paths, &transcript.setting.folder) {
+        let is_erased = erased_turns.have(engine.store()?, &source.session, &transcript.setting, &said)?;
+        if is_erased || engine.config.excludes(&engine.paths, &transcript.setting.folder) {
             continue;
         }
         let text = safe::printable(&erased.without(&render(engine, source, said)?)) + "\n\n";

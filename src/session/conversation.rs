@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::capture::Source;
+use super::erased::{ErasedTurns, turn_name};
 use super::turns::Turn;
 use super::work;
 use crate::config::keys;
 use crate::engine::{Engine, Place};
 use crate::hosts::payload::ToolCall;
 use crate::hosts::transcript::{Said, Setting, Transcript};
-use crate::model::conversation::{KeptTurn, Message, Speaker};
+use crate::model::conversation::{KeptTurn, Message, SAME_END_WITHIN, Speaker};
 use crate::model::journal::{Action, ActionClass, Event, Happening, Outcome};
 use crate::model::{Time, new_ulid};
 use crate::store::{self, Store, WaitingTranscript};
@@ -23,8 +24,6 @@ const COMMAND_CHARS: usize = 400;
 /// A longer turn loses its oldest answers and commands.
 const MAX_TURN_BYTES: usize = 256 << 10;
 const MAX_FILES: usize = 50;
-/// The hooks and a transcript date the end of one turn within this many milliseconds of each other.
-const SAME_END_WITHIN: i64 = 10_000;
 
 /// A turn that is being put together. Its texts are redacted, but its files are still whole paths.
 pub struct Draft {
@@ -162,7 +161,7 @@ pub fn keep_from_journal(engine: &Engine, turn: &Turn) -> Result<()> {
         if kept.is_erased() || is_complete {
             return Ok(());
         }
-        draft.bytes = kept.messages.iter().map(|message| message.text.len()).sum();
+        draft.bytes = kept.text_bytes();
         draft.turn = KeptTurn { is_from_transcript: false, ..kept };
     }
     for event in turn.unsettled_events() {
@@ -199,8 +198,7 @@ impl Collector {
         }
         let redactor = engine.redactor()?;
         let draft = self.open.get_or_insert_with(|| {
-            let name = setting.turn.clone().unwrap_or_else(|| format!("at-{}", setting.at.0));
-            let mut draft = Draft::new(source, name, setting.at);
+            let mut draft = Draft::new(source, turn_name(setting), setting.at);
             draft.turn.is_from_transcript = true;
             draft
         });
@@ -269,10 +267,13 @@ pub fn complete_ended_sessions(engine: &Engine) -> Result<()> {
 fn complete_session(engine: &Engine, waiting: &WaitingTranscript) -> Result<()> {
     let store = engine.store()?;
     let mut transcript = Transcript::open(waiting.host, &waiting.file)?;
-    let mut collector = Collector::default();
+    let (mut collector, mut erased) = (Collector::default(), ErasedTurns::default());
     while let Some(said) = transcript.next() {
         let setting = &transcript.setting;
-        if !setting.folder.is_absolute() || engine.config.excludes(&engine.paths, &setting.folder) {
+        if erased.have(store, &waiting.session, setting, &said)?
+            || !setting.folder.is_absolute()
+            || engine.config.excludes(&engine.paths, &setting.folder)
+        {
             continue;
         }
         let source = Source::new(waiting.host, waiting.session.clone(), None, setting.folder.clone());

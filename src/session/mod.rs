@@ -4,6 +4,7 @@ pub mod autowrite;
 pub mod capture;
 pub mod checkpoint;
 pub mod conversation;
+pub mod erased;
 pub mod fixes;
 pub mod followcheck;
 pub mod observer;

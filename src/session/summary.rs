@@ -234,8 +234,13 @@ pub fn add_transcript(engine: &Engine, last: &Event, file: &Path) -> Result<()> 
     const EDGE_BYTES: u64 = 256 << 10;
 
     // The host may not have written the transcript yet.
-    let Ok(transcript) = Transcript::open_ends(last.host, file, EDGE_BYTES) else { return Ok(()) };
-    let said: Vec<_> = transcript.collect();
+    let Ok(mut transcript) = Transcript::open_ends(last.host, file, EDGE_BYTES) else { return Ok(()) };
+    let (mut said, mut erased_turns) = (Vec::new(), super::erased::ErasedTurns::default());
+    while let Some(item) = transcript.next() {
+        if !erased_turns.have(engine.store()?, &last.session, &transcript.setting, &item)? {
+            said.push(item);
+        }
+    }
     let redactor = engine.redactor()?;
     engine.store()?.write(|| {
         let erased = engine.store()?.erased_quotes(&last.session)?;

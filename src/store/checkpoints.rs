@@ -6,6 +6,9 @@ use rusqlite::params;
 use super::Store;
 use crate::model::Time;
 
+/// Each prompt in a page follows this line.
+pub const PROMPT_HEADING: &str = "[user]\n";
+
 #[derive(Clone, serde::Serialize)]
 pub struct Checkpoint {
     pub session: String,

@@ -8,6 +8,9 @@ use super::{JournalRow, Json, Store};
 use crate::model::{Memory, Time};
 use crate::text::quotes::{Fingerprint, Quotes};
 
+/// This condition selects the rows of `meta` that hold the fingerprints of erased words.
+pub(super) const IS_FINGERPRINT: &str = "key GLOB 'erased:*'";
+
 /// A session of which the store has a journal or a checkpoint.
 pub struct RecordedSession {
     pub session: String,
@@ -43,9 +46,11 @@ impl Store {
     }
 
     pub fn checkpoint_pages(&self, session: &str) -> Result<Vec<(u32, String)>> {
-        self.all("SELECT number, text FROM checkpoint_pages WHERE session = ?", [session], |row| {
-            row.try_into()
-        })
+        self.all(
+            "SELECT number, text FROM checkpoint_pages WHERE session = ? ORDER BY number",
+            [session],
+            |row| row.try_into(),
+        )
     }
 
     pub fn rewrite_checkpoint_page(&self, session: &str, number: u32, text: &str) -> Result<()> {
@@ -66,10 +71,11 @@ impl Store {
         self.run("DELETE FROM feedback WHERE query = ?", [prompt]).map(drop)
     }
 
-    /// Deletes a session's journal, its checkpoint and the record of what it was shown.
+    /// Deletes a session's journal, its turns, its checkpoint and the record of what it was shown.
     pub fn erase_session(&self, session: &str) -> Result<()> {
         self.run("DELETE FROM journal WHERE session = ?", [session])?;
         self.run("DELETE FROM surfaces WHERE session = ?", [session])?;
+        self.erase_turns_of(session)?;
         self.delete_checkpoint(session)
     }
 
@@ -86,6 +92,14 @@ impl Store {
             Ok(Fingerprint { words, hash })
         })?;
         Ok(Quotes::from_fingerprints(fingerprints))
+    }
+
+    /// Lists the sessions from which words were erased.
+    pub fn sessions_with_erased_quotes(&self) -> Result<Vec<String>> {
+        // The session stands between the prefix and the hash, which have fixed lengths.
+        let sql =
+            format!("SELECT DISTINCT substr(key, 8, length(key) - 24) FROM meta WHERE {IS_FINGERPRINT}");
+        self.all(&sql, [], |row| row.get(0))
     }
 
     pub fn delete_pairs_with(&self, ulids: &[&str]) -> Result<()> {

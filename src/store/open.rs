@@ -17,6 +17,8 @@ pub(super) const MIGRATIONS: &[&str] =
 /// The migrations up to this format only add empty tables. They take no snapshot first, because a hook may be
 /// the one to run them and has no time to copy a large store.
 const LAST_ADDITIVE_FORMAT: usize = 2;
+/// This format is the first that has conversations.
+pub(super) const CONVERSATIONS_FORMAT: usize = 2;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
@@ -116,8 +118,8 @@ pub(super) fn connect(path: &Path, access: Access, patience: Duration) -> Result
         && let Err(error) = migrate(&db, path, patience, MIGRATIONS)
     {
         // A reader, as in an agent's sandbox, can do without tables that would be empty.
-        let can_do_without =
-            access == Access::Read && version > 0 && MIGRATIONS.len() <= LAST_ADDITIVE_FORMAT;
+        let only_reads = access == Access::Read || db.is_readonly(rusqlite::MAIN_DB)?;
+        let can_do_without = only_reads && version > 0 && MIGRATIONS.len() <= LAST_ADDITIVE_FORMAT;
         if !can_do_without {
             return Err(error);
         }
@@ -158,6 +160,9 @@ fn migrate(db: &Connection, path: &Path, patience: Duration, migrations: &[&str]
     }
     if (1..migrations.len()).contains(&done) && migrations.len() > LAST_ADDITIVE_FORMAT {
         snapshots::take(db, &path.with_file_name("snapshots"), Occasion::BeforeMigration(done))?;
+    }
+    if (1..CONVERSATIONS_FORMAT).contains(&done) {
+        db.execute("INSERT OR IGNORE INTO meta VALUES (?, true)", [super::turn_counts::IS_UNTOLD])?;
     }
     for (index, sql) in migrations.iter().enumerate().skip(done) {
         db.execute_batch(&format!("BEGIN IMMEDIATE; {sql}; PRAGMA user_version = {}; COMMIT", index + 1))?;

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use rusqlite::Connection;
 use rusqlite::backup::{Backup, StepResult};
 
+use super::erasing::IS_FINGERPRINT;
 use super::memories::NEXT_SEQ;
 use super::salvage::copy_rows;
 use super::snapshots::BECOME_A_STORE;
@@ -23,7 +24,7 @@ const ENDINGS: [&str; 3] = ["", "-wal", "-journal"];
 const COPY_TRIES: usize = 20;
 const CARRIED_AT_ONCE: usize = 1000;
 
-/// What a restore does with the memories that the snapshot lacks.
+/// What a restore does with the memories and turns that the snapshot lacks.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Newer {
     SetAside,
@@ -131,12 +132,14 @@ impl Store {
             next.set_lineage(&self.lineage()?)?;
         }
         if newer == Newer::Keep {
-            self.copy_memories(next)?;
+            let project_ids = self.copy_projects(next)?;
+            self.copy_memories(next, &project_ids)?;
+            self.copy_turns(next, &project_ids)?;
         }
         next.settle_loss()
     }
 
-    /// Copies the tombstones of erased memories, so that no later import or restore brings those back.
+    /// Copies the marks of erased memories, turns and words, so that no later import or restore brings those back.
     fn copy_erasures(&self, to: &Connection) -> Result<()> {
         let insert = format!(
             "INSERT INTO tombstones SELECT ({NEXT_SEQ}), (SELECT 1 + coalesce(max(id), 0) FROM memories), ?1, ?2, ?3 \
@@ -147,11 +150,21 @@ impl Store {
         for erasure in erasures {
             to.prepare_cached(&insert)?.execute(erasure)?;
         }
+        copy_rows(&self.db, to, "erased_turns", "1")?;
+        copy_rows(&self.db, to, "meta", IS_FINGERPRINT)?;
         Ok(())
     }
 
-    fn copy_memories(&self, next: &Self) -> Result<()> {
-        let project_ids = self.copy_projects(next)?;
+    fn copy_turns(&self, next: &Self, project_ids: &HashMap<String, String>) -> Result<()> {
+        next.add_missing_turns(&self.db)?;
+        copy_rows(&self.db, &next.db, "former_projects", "1")?;
+        for (here, there) in project_ids.iter().filter(|(here, there)| here != there) {
+            next.move_turns(here, there)?;
+        }
+        Ok(())
+    }
+
+    fn copy_memories(&self, next: &Self, project_ids: &HashMap<String, String>) -> Result<()> {
         let mut last_id = 0;
         loop {
             let memories = self.memories_after(last_id, CARRIED_AT_ONCE)?;

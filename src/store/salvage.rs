@@ -7,6 +7,7 @@ use rusqlite::types::Value;
 use rusqlite::{Connection, OpenFlags, params_from_iter};
 
 use super::Store;
+use super::erasing::IS_FINGERPRINT;
 
 /// A salvage takes a table to have ended after this many row ids in a row that are unreadable or unused.
 const MAX_GAP: i64 = 200_000;
@@ -19,7 +20,7 @@ impl Store {
         };
         // This pragma lets SQLite read a file that was cut short.
         let _ = source.execute_batch("PRAGMA writable_schema = ON");
-        let tables = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('meta', 'sqlite_sequence', 'synced', 'sources')";
+        let tables = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('meta', 'sqlite_sequence', 'synced', 'sources', 'turns')";
         self.write(|| {
             for table in self.all(tables, [], |row| row.get::<_, String>(0))? {
                 let has_rowids = || source.prepare(&format!("SELECT rowid FROM {table}")).is_ok();
@@ -27,9 +28,14 @@ impl Store {
                     copy_row_by_row(&source, &self.db, &table);
                 }
             }
+            let _ = copy_rows(&source, &self.db, "meta", IS_FINGERPRINT);
+            self.add_missing_turns(&source)?;
+            // The next import reads every transcript again, and so adds the turns that were lost.
+            self.run("DELETE FROM backfill WHERE file GLOB 'conversation:*'", [])?;
             self.run("DELETE FROM memories WHERE ulid IN (SELECT ulid FROM tombstones WHERE digest = '')", [])?;
             // A project whose row is lost still has its id.
-            self.run("INSERT OR IGNORE INTO projects SELECT DISTINCT project, project FROM memories WHERE project <> ''", []).map(drop)
+            let projects = "SELECT project FROM memories UNION SELECT project FROM turns EXCEPT SELECT former FROM former_projects";
+            self.run(&format!("INSERT OR IGNORE INTO projects SELECT project, project FROM ({projects}) WHERE project <> ''"), []).map(drop)
         })
     }
 }

@@ -69,6 +69,17 @@ impl Store {
         self.filed_turns("id > ? ORDER BY id LIMIT ?", [piece, limit])
     }
 
+    /// Visits every turn that is not erased, without holding them all.
+    pub fn each_turn(&self, mut visit: impl FnMut(KeptTurn) -> Result<()>) -> Result<()> {
+        let mut after = 0;
+        loop {
+            let turns = self.turns("id > ? AND pieces > 0 ORDER BY id LIMIT 200", [after])?;
+            let Some(last) = turns.last() else { return Ok(()) };
+            after = last.id;
+            turns.into_iter().try_for_each(&mut visit)?;
+        }
+    }
+
     /// Finds the turn that has a piece. An index may still list the pieces of a turn that is gone.
     pub fn turn_with_piece(&self, piece: PieceId) -> Result<Option<FiledTurn>> {
         let condition = "id = (SELECT min(id) FROM turns WHERE id >= ?1) AND id - pieces < ?1";
@@ -153,8 +164,7 @@ impl Store {
 
     /// Deletes a bounded batch of the turns that were taken in before a time. Returns true if more may be left.
     pub fn expire_turns(&self, kept_before: Time) -> Result<bool> {
-        let sql = "DELETE FROM turns WHERE id IN (SELECT id FROM turns ORDER BY id LIMIT 200) AND kept_at < ? \
-            RETURNING pieces";
+        let sql = "DELETE FROM turns WHERE id IN (SELECT id FROM turns WHERE kept_at < ? LIMIT 200) RETURNING pieces";
         let pieces: Vec<u32> = self.all(sql, [kept_before], |row| row.get(0))?;
         if !pieces.is_empty() {
             self.add_dead_pieces(pieces.iter().sum())?;

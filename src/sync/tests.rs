@@ -74,7 +74,10 @@ impl Device {
     }
 
     fn erase(&self, ulid: &str) {
-        record::erase(&self.engine, USER, &[self.get(ulid).unwrap()]).unwrap();
+        let reach =
+            record::Reach::of(self.engine.store().unwrap(), USER, &[self.get(ulid).unwrap()]).unwrap();
+        let targets = record::Targets { memories: &reach.own, ..Default::default() };
+        record::erase_exactly(&self.engine, USER, targets).unwrap();
     }
 
     fn history(&self, ulid: &str) -> Vec<Memory> {

@@ -24,6 +24,7 @@ mod indexing;
 mod install;
 mod interface;
 mod junk;
+mod keeping;
 mod layout;
 mod llm;
 mod mcp;

@@ -362,3 +362,26 @@ fn clones_are_not_joined_unasked_if_a_token_would_gain() {
     assert_has(&listed, &["About the shop"]);
     assert_lacks(&listed, &["experiment"]);
 }
+
+#[test]
+fn no_token_reads_a_conversation() {
+    let home = Home::new();
+    home.run(&["config", "set", "server.calls_per_minute", "100000"]);
+    let agent = home.session("a");
+    agent.prompt("Look at the prices of orders in Postgres");
+    let answer = format!("{}The okapi keeps the prices of orders.", "There is not much to say. ".repeat(30));
+    agent.fire("stop", json!({"last_assistant_message": answer}));
+    let passage = home.json(&["recall", "okapi"])["results"][0]["ulid"].clone();
+    let tokens = [token(&home, "shop", &["--write", "shop"]), token(&home, "all", &["--write", "*"])];
+    let server = Server::start(&home);
+    for token in &tokens {
+        let call = |name: &str, arguments: Value| {
+            let reply = server.call(name, Some(token), "shop", &arguments).1;
+            assert_lacks(&reply, &["okapi keeps"]);
+            serde_json::from_str(&reply).unwrap_or_default()
+        };
+        call("recall", json!({"query": "okapi"}));
+        call("recall", json!({"query": passage}));
+        each_call(call);
+    }
+}

@@ -4,16 +4,18 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use crate::memd::Change;
+use crate::model::conversation::KeptTurn;
 use crate::model::memory::AUTOWRITE;
-use crate::model::{Memory, Origin, Time};
+use crate::model::{Memory, Origin, Scope, Time};
 use crate::ops::memories::list::Selection;
 use crate::ops::memories::recall::search;
 use crate::ops::view::MemoryView;
 use crate::ops::workspace::projects::existing;
 use crate::ops::{Context, Effect, Operation};
+use crate::recall::conversation::excludes_passages;
 use crate::record;
 use crate::record::Saved;
-use crate::store::Filter;
+use crate::store::{Filter, Store};
 use crate::text::analyze::terms;
 
 #[derive(Serialize)]
@@ -25,12 +27,23 @@ pub struct Archived {
     pub replaced: Option<String>,
 }
 
+/// Finds the turn of a conversation that an id names, unless a memory has that id.
+pub fn turn_named(store: &Store, id: &str) -> Result<Option<KeptTurn>> {
+    Ok(store.turn_by_ulid_end(id)?.filter(|_| store.memory_named(id).is_err()))
+}
+
 /// Finds the memories by id or key. This fails before anything is changed if one of the ids is wrong.
 pub fn memories_named(context: &Context, ids: &[String]) -> Result<Vec<Memory>> {
     let store = context.engine.store()?;
     let scope = context.place("")?.scope();
-    let find =
-        |id: &String| record::history(store, id, &scope)?.pop().map_or_else(|| store.memory_named(id), Ok);
+    let find = |id: &String| {
+        ensure!(
+            turn_named(store, id)?.is_none_or(|turn| turn.is_erased()),
+            "{id} is a passage of a conversation, which cannot be archived or changed; \
+             `pmb forget --hard {id}` erases its whole turn for good"
+        );
+        record::history(store, id, &scope)?.pop().map_or_else(|| store.memory_named(id), Ok)
+    };
     let mut memories = ids.iter().map(find).collect::<Result<Vec<_>>>()?;
     memories.sort_by_key(|memory| memory.id);
     memories.dedup();
@@ -115,9 +128,40 @@ pub struct Matching {
     pub selection: Selection,
 }
 
+/// The ULIDs of what matches.
+#[derive(Serialize)]
+pub struct Matches {
+    pub memories: Vec<String>,
+    pub turns: Vec<String>,
+}
+
+fn has_words(text: &str, wanted: &[String]) -> bool {
+    let held = terms(text);
+    !wanted.is_empty() && wanted.iter().all(|term| held.contains(term))
+}
+
+/// A turn is on a topic if one of its messages has all of the topic's words.
+fn matching_turns(store: &Store, filter: &Filter, topic: Option<&str>) -> Result<Vec<String>> {
+    let mut ulids = Vec::new();
+    if excludes_passages(filter) {
+        return Ok(ulids);
+    }
+    let wanted = topic.map(terms);
+    let span = filter.from.unwrap_or(Time(i64::MIN))..=filter.to.unwrap_or(Time(i64::MAX));
+    store.each_turn(|turn| {
+        let is_in_scope = filter.scope == Scope::All || filter.scope.project() == turn.project.as_deref();
+        let is_on_topic = |wanted| turn.messages.iter().any(|message| has_words(&message.text, wanted));
+        if is_in_scope && span.contains(&turn.started_at) && wanted.as_deref().is_none_or(is_on_topic) {
+            ulids.push(turn.ulid);
+        }
+        Ok(())
+    })?;
+    Ok(ulids)
+}
+
 impl Operation for Matching {
     const EFFECT: Effect = Effect::Read;
-    type Output = Vec<MemoryView>;
+    type Output = Matches;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
         /// The nearest memories always exist, so being near is not enough.
@@ -139,13 +183,14 @@ impl Operation for Matching {
             let is_near = |memory: &Memory| {
                 hits.iter().any(|hit| hit.memory.id == memory.id && hit.cosine() >= MIN_COSINE)
             };
-            let has_words =
-                |held: Vec<String>| !wanted.is_empty() && wanted.iter().all(|term| held.contains(term));
             memories.retain(|memory| {
                 is_near(memory)
-                    || has_words(terms(&format!("{} {}", memory.search_text(), memory.tags.join(" "))))
+                    || has_words(&format!("{} {}", memory.search_text(), memory.tags.join(" ")), &wanted)
             });
         }
-        Ok(MemoryView::all(context, &memories))
+        Ok(Matches {
+            memories: memories.into_iter().map(|memory| memory.ulid).collect(),
+            turns: matching_turns(context.engine.store()?, &filter, self.topic.as_deref())?,
+        })
     }
 }

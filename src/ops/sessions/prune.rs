@@ -13,9 +13,9 @@ use crate::ops::memories::sharing::TeamLoss;
 use crate::ops::sessions::summaries::{SessionView, session_of};
 use crate::ops::view::MemoryView;
 use crate::ops::{Context, Effect, Operation};
-use crate::record::{self, Actor, Mentions, Reach};
+use crate::record::{self, Actor, Mentions, Reach, Targets};
 use crate::session::summary::Summary;
-use crate::store::{Filter, Shelf};
+use crate::store::{Filter, KeptSession, Shelf};
 
 #[derive(Clone)]
 pub struct Prune {
@@ -33,9 +33,11 @@ pub struct Prune {
 #[serde(transparent)]
 pub struct Pruned {
     pub summaries: Vec<SessionView>,
-    /// How many sessions go that have only a journal or a checkpoint.
+    /// How many sessions go that have only a journal, turns or a checkpoint.
     #[serde(skip)]
     pub without_summary: usize,
+    #[serde(skip)]
+    pub turns: usize,
     /// The sessions' entries and passages, and with the user's consent their fixes and drafts.
     #[serde(skip)]
     pub records: Vec<MemoryView>,
@@ -67,13 +69,16 @@ fn summaries(context: &Context, scope: &Scope) -> Result<Vec<Memory>> {
     context.engine.store()?.list(&filter, usize::MAX)
 }
 
-/// Lists the sessions that have a journal or a checkpoint but no summary, and that ended before a time.
-fn without_summary(context: &Context, scope: &Scope, before: Time) -> Result<Vec<String>> {
+/// Lists the sessions that have a journal, turns or a checkpoint but no summary, the last active first.
+fn without_summary(context: &Context, scope: &Scope) -> Result<Vec<KeptSession>> {
+    let store = context.engine.store()?;
     let all = summaries(context, &Scope::All)?;
     let summarised: HashSet<&str> = all.iter().map(session_of).collect();
-    let (mut projects, mut found) = (HashMap::new(), Vec::new());
-    for recorded in context.engine.store()?.recorded_sessions()? {
-        if recorded.last_active >= before || summarised.contains(recorded.session.as_str()) {
+    let mut found: HashMap<_, _> =
+        store.kept_sessions()?.into_iter().map(|kept| (kept.session.clone(), kept)).collect();
+    let mut projects = HashMap::new();
+    for recorded in store.recorded_sessions()? {
+        if summarised.contains(recorded.session.as_str()) {
             continue;
         }
         let mut project = recorded.project;
@@ -83,18 +88,24 @@ fn without_summary(context: &Context, scope: &Scope, before: Time) -> Result<Vec
             }
             project.clone_from(&projects[&folder]);
         }
-        if *scope == Scope::All || project.as_deref() == scope.project() {
-            found.push(recorded.session);
-        }
+        let (session, last_active) = (recorded.session, recorded.last_active);
+        let known =
+            found.entry(session.clone()).or_insert(KeptSession { session, project, last_active, turns: 0 });
+        known.last_active = known.last_active.max(last_active);
     }
+    let mut found: Vec<_> = found.into_values().collect();
+    found.retain(|kept| !summarised.contains(kept.session.as_str()));
+    found.retain(|kept| *scope == Scope::All || kept.project.as_deref() == scope.project());
+    found.sort_by_key(|kept| std::cmp::Reverse(kept.last_active));
     Ok(found)
 }
 
 impl Prune {
     fn due_by_name(&self, context: &Context) -> Result<Due> {
         let store = context.engine.store()?;
-        let recorded: HashSet<_> =
+        let mut recorded: HashSet<_> =
             store.recorded_sessions()?.into_iter().map(|known| known.session).collect();
+        recorded.extend(store.kept_sessions()?.into_iter().map(|kept| kept.session));
         let mut due = Due { sessions: self.sessions.iter().cloned().collect(), ..Due::default() };
         for session in &due.sessions {
             let memories = store.session_memories(session)?;
@@ -114,9 +125,12 @@ impl Prune {
             (summary.archived_at.is_some(), std::cmp::Reverse(last_active(summary)))
         });
         let oldest = self.older_than_days.map(|days| Time::now().minus(i64::from(days) * DAY));
+        let others = without_summary(context, &scope)?;
+        // Where there are too few summaries, the sessions that have turns make up the number.
+        let with_turns = others.iter().filter(|other| other.turns > 0).map(|other| other.last_active);
         let last_kept = match self.keep {
             Some(0) => Some(Time(i64::MAX)),
-            Some(keep) => all.get(keep - 1).map(last_active),
+            Some(keep) => all.iter().map(last_active).chain(with_turns).nth(keep - 1),
             None => None,
         };
         let (mut due, mut kept) = (Due::default(), HashSet::new());
@@ -132,7 +146,8 @@ impl Prune {
         // A session may have a second summary, such as one that lost a conflict in sync.
         due.sessions.retain(|session| !kept.contains(session));
         if let Some(before) = oldest.max(last_kept) {
-            due.sessions.extend(without_summary(context, &scope, before)?);
+            let old = others.into_iter().filter(|other| other.last_active < before);
+            due.sessions.extend(old.map(|other| other.session));
         }
         Ok(due)
     }
@@ -161,8 +176,7 @@ fn reach(context: &Context, due: &Due) -> Result<Reach> {
         }
     }
     let mut reach = Reach::of(store, context.actor(), &records)?;
-    let known: HashSet<_> = reach.own.iter().chain(&reach.further).map(|memory| memory.id).collect();
-    reach.further.extend(lasting.into_iter().filter(|memory| !known.contains(&memory.id)));
+    reach.offer(lasting);
     Ok(reach)
 }
 
@@ -180,7 +194,10 @@ impl Operation for Prune {
             reach.widen();
         }
         let summarised: HashSet<&str> = due.summaries.iter().map(session_of).collect();
+        let mut with_turns = engine.store()?.kept_sessions()?;
+        with_turns.retain(|kept| due.sessions.contains(&kept.session));
         let mut pruned = Pruned {
+            turns: with_turns.iter().map(|kept| kept.turns).sum(),
             summaries: due.summaries.iter().map(|summary| SessionView::new(context, summary)).collect(),
             without_summary: due
                 .sessions
@@ -195,8 +212,9 @@ impl Operation for Prune {
         let is_nothing_due = reach.own.is_empty() && due.sessions.is_empty();
         if !self.dry_run && !is_nothing_due {
             let sessions = Vec::from_iter(due.sessions.iter().cloned());
-            record::erase_exactly(engine, context.actor(), &reach.own, &sessions)?;
-            pruned.copies = Mentions::of(engine, &reach.own)?.copies;
+            let targets = Targets { memories: &reach.own, sessions: &sessions, ..Targets::default() };
+            record::erase_exactly(engine, context.actor(), targets)?;
+            pruned.copies = Mentions::of(engine, &reach.own, &[])?.copies;
         }
         Ok(pruned)
     }

@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use crate::health::Conversations;
 use crate::model::Scope;
 use crate::ops::{Context, Effect, Operation};
 use crate::store::{Filter, Shelf};
@@ -15,6 +16,7 @@ pub struct Totals {
     pub memories: usize,
     pub archived: usize,
     pub journal_events: u32,
+    pub conversations: Conversations,
     pub llm_calls_today: u32,
     #[serde(flatten)]
     pub counts: Counts,
@@ -54,6 +56,7 @@ impl Operation for Stats {
             memories: store.count(&live)?,
             archived: store.count(&Filter { shelf: Shelf::Archived, ..live })?,
             journal_events: store.journal_size()?,
+            conversations: Conversations::of(&context.engine, &Scope::All)?,
             llm_calls_today: crate::llm::calls_today(&context.engine)?,
             counts: Counts {
                 kinds: table(store.counts_by_kind()?),

@@ -49,7 +49,7 @@ impl From<Passage> for Hit {
 }
 
 /// Whether a filter asks for something that only memories have.
-fn excludes_passages(filter: &Filter) -> bool {
+pub fn excludes_passages(filter: &Filter) -> bool {
     filter.shelf != Shelf::Live
         || !(filter.kinds.is_empty() || filter.kinds.contains(&Kind::Message))
         || filter.source.as_ref().is_some_and(|source| source != conversation::SOURCE)

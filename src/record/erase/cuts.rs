@@ -1,13 +1,15 @@
-//! Takes the words of erased memories out of the turns in which they were said. All else in those turns stays.
+//! Takes the words of erased memories and turns out of the other records of their sessions. All else there stays.
 
 use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 use serde_json::Value;
 
+use super::session::{Session, Turns, is_entry};
+use super::turns::{self, TurnWords};
+use crate::model::conversation::KeptTurn;
 use crate::model::journal::Happening;
 use crate::model::ledger::Saying;
-use crate::model::memory::AUTOWRITE;
 use crate::model::{Kind, Memory, Time};
 use crate::record::{Actor, Change, commit, objection};
 use crate::store::{JournalRow, Store};
@@ -28,67 +30,18 @@ pub struct Cuts {
     pub emptied: Vec<Memory>,
     /// The sessions whose journal or checkpoint changes.
     pub sessions: Vec<String>,
+    /// The turns of conversations that were named, and those whose entry was.
+    pub erased_turns: Vec<KeptTurn>,
+    /// The turns that only lose the words, as they will be.
+    pub cut_turns: Vec<KeptTurn>,
+    /// The session, the key and the span of each erased entry's turn that is not kept.
+    unkept_turns: Vec<(String, String, (Time, Time))>,
     events: Vec<JournalRow>,
     deleted_events: Vec<i64>,
     old_prompts: Vec<String>,
     /// Each page has its session, its number and its new text.
     pages: Vec<(String, u32, String)>,
     fingerprints: Vec<(String, Fingerprint)>,
-}
-
-/// Some of a session's turns. Not every host names its turns, so they are also known by their time.
-#[derive(Default)]
-struct Turns {
-    names: HashSet<String>,
-    /// The last moment of each turn, by its first.
-    spans: BTreeMap<Time, Time>,
-}
-
-impl Turns {
-    fn have(&self, name: Option<&String>, at: Time) -> bool {
-        name.is_some_and(|name| self.names.contains(name))
-            || self.spans.range(..=at).next_back().is_some_and(|(_, end)| at <= *end)
-    }
-}
-
-/// What the store has of one session.
-struct Session {
-    rows: Vec<JournalRow>,
-    memories: Vec<Memory>,
-    /// The time and the text of each prompt, oldest first.
-    prompts: Vec<(Time, String)>,
-    /// The times at which the turns that have an entry ended, oldest first.
-    turn_ends: Vec<Time>,
-}
-
-fn is_entry(memory: &Memory) -> bool {
-    memory.provenance.source.as_deref() == Some(AUTOWRITE)
-}
-
-impl Session {
-    fn read(store: &Store, name: &str) -> Result<Self> {
-        let (rows, memories) = (store.session_events(name, u32::MAX)?, store.session_memories(name)?);
-        let mut prompts: Vec<_> =
-            rows.iter().filter_map(|row| Some((row.event.at, row.event.prompt()?.to_owned()))).collect();
-        prompts.sort();
-        let turn_ends =
-            memories.iter().filter(|memory| is_entry(memory)).map(|entry| entry.created_at).collect();
-        Ok(Self { rows, memories, prompts, turn_ends })
-    }
-
-    /// Adds the turn of a saying to `turns`, and returns its prompt if the journal has that.
-    fn add_turn(&self, saying: &Saying, turns: &mut Turns) -> Option<&str> {
-        turns.names.extend(saying.turn.clone());
-        let next = self.prompts.partition_point(|(at, _)| *at <= saying.at);
-        let before_next = self.prompts.get(next).map_or(Time(i64::MAX), |(at, _)| at.minus(1));
-        if let Some((start, prompt)) = self.prompts[..next].last() {
-            turns.spans.insert(*start, before_next);
-            return Some(prompt);
-        }
-        let end = self.turn_ends.get(self.turn_ends.partition_point(|end| *end < saying.at));
-        turns.spans.insert(saying.at, end.map_or(saying.at, |end| before_next.min(*end)));
-        None
-    }
 }
 
 /// Adds the forms in which a memory's words stand in the turn that has this prompt.
@@ -172,8 +125,10 @@ fn cut_memory(quotes: &Quotes, old: &Memory, was_said: bool) -> Memory {
 }
 
 impl Cuts {
-    pub fn find(store: &Store, actor: Actor, erased: &[&Memory]) -> Result<Self> {
+    pub fn find(store: &Store, actor: Actor, erased: &[&Memory], turns: &[KeptTurn]) -> Result<Self> {
+        let mut named_turns = turns::by_session(turns);
         let mut by_session = BTreeMap::<String, Vec<(&Memory, Saying)>>::new();
+        by_session.extend(named_turns.keys().map(|name| (name.to_string(), Vec::new())));
         for memory in erased {
             for saying in memory.sayings() {
                 by_session.entry(saying.session.clone()).or_default().push((memory, saying));
@@ -182,51 +137,93 @@ impl Cuts {
         let erased_ids: HashSet<_> = erased.iter().map(|memory| memory.id).collect();
         let mut cuts = Self::default();
         for (name, said) in by_session {
-            let mut session = Session::read(store, &name)?;
+            let named = named_turns.remove(name.as_str()).unwrap_or_default();
+            let mut session = Session::read(store, name)?;
             session.memories.retain(|memory| !erased_ids.contains(&memory.id));
-            cuts.add_session(store, actor, name, session, &said)?;
+            cuts.add_session(store, actor, session, &said, &named)?;
         }
         Ok(cuts)
     }
 
+    /// Takes out of the session the turns that were named or whose entry goes, each with its events.
+    fn take_turns(&mut self, session: &mut Session, entries: &[&Memory], named: &HashSet<&str>) -> TurnWords {
+        let mut erased_keys: HashSet<String> =
+            entries.iter().filter_map(|entry| entry.provenance.turn.clone()).collect();
+        let keys = session.keys(entries);
+        for entry in entries {
+            if let Some(key) = entry.provenance.turn.as_ref().filter(|key| !keys.contains(key)) {
+                let first = session.rows.iter().find(|row| row.entry.as_ref() == Some(key));
+                let span = (first.map_or(entry.created_at, |row| row.event.at), entry.created_at);
+                self.unkept_turns.push((session.name.clone(), key.clone(), span));
+            }
+        }
+        let mut erased = Vec::new();
+        for (turn, key) in std::mem::take(&mut session.kept).into_iter().zip(keys) {
+            if turn.is_erased() {
+                continue;
+            }
+            if named.contains(turn.ulid.as_str()) || erased_keys.contains(&key) {
+                erased_keys.insert(key);
+                erased.push(turn);
+            } else {
+                session.kept.push(turn);
+            }
+        }
+        let is_erased = |row: &mut JournalRow| {
+            row.entry.as_ref().or(row.event.turn.as_ref()).is_some_and(|key| erased_keys.contains(key))
+        };
+        let rows: Vec<JournalRow> = session.rows.extract_if(.., is_erased).collect();
+        for row in &rows {
+            self.deleted_events.push(row.id);
+            self.old_prompts.extend(row.event.prompt().map(str::to_owned));
+        }
+        let words = TurnWords::of(&erased, &rows, &session.kept);
+        self.erased_turns.append(&mut erased);
+        words
+    }
+
+    /// `named` has the ULIDs of the session's turns that were named.
     fn add_session(
         &mut self,
         store: &Store,
         actor: Actor,
-        name: String,
-        session: Session,
+        mut session: Session,
         said: &[(&Memory, Saying)],
+        named: &HashSet<&str>,
     ) -> Result<()> {
-        let (mut quotes, mut turns, mut erased_entries) =
-            (Quotes::default(), Turns::default(), HashSet::new());
+        let name = session.name.clone();
+        let (mut quotes, mut turns, mut entries) = (Quotes::default(), Turns::default(), Vec::new());
         for (memory, saying) in said {
             if is_entry(memory) {
-                erased_entries.extend(saying.turn.as_ref());
+                entries.push(*memory);
             } else if !memory.is_journaled() {
                 add_quotes(memory, session.add_turn(saying, &mut turns), &mut quotes);
             }
         }
-        let has_hooks_records = !session.rows.is_empty() || session.memories.iter().any(Memory::is_journaled);
-        if has_hooks_records {
-            self.fingerprints.extend(quotes.fingerprints().into_iter().map(|print| (name.clone(), print)));
-        }
-
+        let may_have_transcript = !session.rows.is_empty()
+            || !session.kept.is_empty()
+            || session.memories.iter().any(Memory::is_journaled);
         let changes_before = self.changes_to_sessions();
+        let of_turns = self.take_turns(&mut session, &entries, named);
+        if may_have_transcript {
+            let fingerprints = quotes.fingerprints().into_iter().chain(of_turns.fingerprints.iter().copied());
+            self.fingerprints.extend(fingerprints.map(|print| (name.clone(), print)));
+        }
+        self.cut_turns.extend(session.kept.iter().filter_map(|turn| turns::without(&quotes, turn)));
+
         for mut row in session.rows {
             let prompt = row.event.prompt().map(str::to_owned);
-            // An entry is its turn in short, so the turn's events go with it.
-            if row.entry.as_ref().is_some_and(|entry| erased_entries.contains(entry)) {
-                self.deleted_events.push(row.id);
-                self.old_prompts.extend(prompt);
-            } else if turns.have(row.event.turn.as_ref(), row.event.at)
-                && cut_event(&quotes, &mut row.event.what)
-            {
+            if turns.have(row.event.turn.as_ref(), row.event.at) && cut_event(&quotes, &mut row.event.what) {
                 self.events.push(row);
                 self.old_prompts.extend(prompt);
             }
         }
-        for (number, mut text) in store.checkpoint_pages(&name)? {
-            if quotes.cut(&mut text) {
+        let old_pages = store.checkpoint_pages(&name)?;
+        let mut pages = old_pages.clone();
+        of_turns.cut_pages(&mut pages);
+        for ((number, mut text), (_, old)) in pages.into_iter().zip(old_pages) {
+            quotes.cut(&mut text);
+            if text != old {
                 self.pages.push((name.clone(), number, text));
             }
         }
@@ -239,13 +236,16 @@ impl Cuts {
         // The messages of an imported conversation may all have one date, and none was made from another.
         let spares_messages = said.iter().all(|(memory, _)| memory.kind == Kind::Message);
         for old in session.memories {
+            // A later entry may repeat an erased turn's request. A fix would be useless without its words.
+            let repeats_turns = old.kind == Kind::Session || is_entry(&old);
+            let mut new = if repeats_turns { cut_memory(&of_turns.quotes, &old, true) } else { old.clone() };
             let is_of_turns =
                 old.kind == Kind::Session || turns.have(old.provenance.turn.as_ref(), old.created_at);
             let is_spared = spares_messages && old.kind == Kind::Message;
             if is_of_turns && (old.is_record_of_session() || old.draft) && !is_spared {
-                let new = cut_memory(&quotes, &old, was_said);
-                self.add_memory(actor, old, new);
+                new = cut_memory(&quotes, &new, was_said);
             }
+            self.add_memory(actor, old, new);
         }
         Ok(())
     }
@@ -272,6 +272,15 @@ impl Cuts {
         }
         for memory in &self.emptied {
             commit(store, actor, Change::Erase(memory))?;
+        }
+        for turn in &self.erased_turns {
+            store.erase_turn(turn)?;
+        }
+        for turn in &self.cut_turns {
+            store.put_turn(turn)?;
+        }
+        for (session, key, span) in &self.unkept_turns {
+            store.note_erased_turn(session, key, *span)?;
         }
         for row in &self.events {
             store.rewrite_event(row)?;

@@ -7,21 +7,28 @@ use std::path::PathBuf;
 use aho_corasick::AhoCorasick;
 use anyhow::Result;
 
+use super::turns::main_texts;
 use crate::engine::Engine;
 use crate::model::Memory;
+use crate::model::conversation::KeptTurn;
 use crate::sys::files;
 use crate::text::{head, quotes::MIN_TELLING_BYTES};
 
 /// A text is recognised by its start.
 const START_BYTES: usize = 200;
+/// Only so many erased turns are looked for, which bounds the searcher's size.
+const MAX_TURNS: usize = 1000;
 
 #[derive(Default, serde::Serialize)]
 pub struct Mentions {
     /// The ULIDs of other memories.
     pub quoted_in: Vec<String>,
-    /// The sessions that have the words in their journal or checkpoint.
+    /// The sessions that have the words in their journal, turns or checkpoint.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub said_in_sessions: Vec<String>,
+    /// The ULIDs of the turns of those sessions that have them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub said_in_turns: Vec<String>,
     /// The memories' source files, and backups and exports under pmb's home.
     pub copies: Vec<PathBuf>,
 }
@@ -43,8 +50,18 @@ fn searcher(patterns: &BTreeSet<String>) -> Result<AhoCorasick> {
     Ok(AhoCorasick::builder().ascii_case_insensitive(true).build(patterns)?)
 }
 
+/// The texts by which erased turns are recognised, each dressed as a memory.
+pub(super) fn texts_of(turns: &[KeptTurn]) -> Vec<Memory> {
+    let mut texts = Vec::new();
+    for turn in turns.iter().take(MAX_TURNS) {
+        texts.extend(main_texts(turn).map(|text| turn.as_memory(text.to_owned())));
+    }
+    texts
+}
+
 impl Mentions {
-    pub fn of(engine: &Engine, erased: &[Memory]) -> Result<Self> {
+    pub fn of(engine: &Engine, memories: &[Memory], turns: &[KeptTurn]) -> Result<Self> {
+        let erased = &[memories, &texts_of(turns)].concat();
         if erased.is_empty() {
             return Ok(Self::default());
         }
@@ -53,9 +70,13 @@ impl Mentions {
         let mut patterns = patterns(erased.iter().map(|memory| memory.text.as_str()).chain(values))?;
         let words = searcher(&patterns)?;
         let quoted_in = store.memories_whose_text(|text| words.is_match(text))?;
-        let said_in_sessions = store.sessions_whose_text(|text| words.is_match(text))?;
+        let (said_in_turns, mut said_in_sessions): (Vec<_>, Vec<_>) =
+            store.turns_whose_text(|text| words.is_match(text))?.into_iter().unzip();
+        said_in_sessions.extend(store.sessions_whose_text(|text| words.is_match(text))?);
+        said_in_sessions.sort();
+        said_in_sessions.dedup();
         patterns.extend(erased.iter().map(|memory| memory.ulid.clone()));
-        Ok(Self { quoted_in, said_in_sessions, copies: copies(engine, erased, &patterns)? })
+        Ok(Self { quoted_in, said_in_sessions, said_in_turns, copies: copies(engine, erased, &patterns)? })
     }
 }
 

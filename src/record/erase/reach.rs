@@ -133,6 +133,12 @@ impl Reach {
         Ok(Self { own, further })
     }
 
+    /// Adds memories that go only with the user's consent.
+    pub fn offer(&mut self, memories: Vec<Memory>) {
+        let known: HashSet<_> = self.own.iter().chain(&self.further).map(|memory| memory.id).collect();
+        self.further.extend(memories.into_iter().filter(|memory| !known.contains(&memory.id)));
+    }
+
     /// Takes the further memories too, as the user has agreed.
     pub fn widen(&mut self) {
         self.own.append(&mut self.further);

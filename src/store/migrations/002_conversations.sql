@@ -22,3 +22,16 @@ CREATE INDEX turns_short_id ON turns (substr(ulid, -8));
 
 -- The projects that were merged into others. Their turns stay as they are, and so need no new vectors.
 CREATE TABLE former_projects (former TEXT PRIMARY KEY, project TEXT NOT NULL) WITHOUT ROWID;
+
+CREATE INDEX turns_age ON turns (kept_at);
+
+-- What was erased, without its words. A row with an empty name stands for all of a session up to `ended_at`.
+CREATE TABLE erased_turns (
+    session TEXT NOT NULL,
+    name TEXT NOT NULL,
+    ulid TEXT NOT NULL,
+    started_at INTEGER NOT NULL,
+    ended_at INTEGER NOT NULL,
+    UNIQUE (session, name, ended_at)
+);
+CREATE INDEX erased_turns_time ON erased_turns (started_at);
