@@ -177,7 +177,7 @@ impl Cuts {
             self.deleted_events.push(row.id);
             self.old_prompts.extend(row.event.prompt().map(str::to_owned));
         }
-        let words = TurnWords::of(&erased, &rows, &session.kept);
+        let words = TurnWords::of(&erased, &rows, session);
         self.erased_turns.append(&mut erased);
         words
     }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
+use serde_json::{Value, json};
 
 use super::session::{Session, is_entry};
 use crate::model::conversation::{KeptTurn, Speaker};
@@ -94,6 +95,21 @@ fn parts(turn: &KeptTurn) -> Vec<&str> {
     parts
 }
 
+/// Every text in the events, such as that of an edit, which a kept turn lacks.
+fn journaled_texts(rows: &[JournalRow]) -> Vec<String> {
+    let mut waiting: Vec<Value> = rows.iter().map(|row| json!(row.event.what)).collect();
+    let mut texts = Vec::new();
+    while let Some(value) = waiting.pop() {
+        match value {
+            Value::String(text) => texts.push(text),
+            Value::Array(items) => waiting.extend(items),
+            Value::Object(fields) => waiting.extend(fields.into_iter().map(|(_, field)| field)),
+            _ => {}
+        }
+    }
+    texts
+}
+
 /// Returns the turn without the quotes, if it has any of them.
 pub fn without(quotes: &Quotes, turn: &KeptTurn) -> Option<KeptTurn> {
     let mut cut = turn.clone();
@@ -113,19 +129,21 @@ pub struct TurnWords {
 }
 
 impl TurnWords {
-    /// `rows` are the erased turns' events, which alone have the text of their edits.
-    pub fn of(erased: &[KeptTurn], rows: &[JournalRow], staying: &[KeptTurn]) -> Self {
+    /// `rows` are the erased turns' events. The session must have only what stays.
+    pub fn of(erased: &[KeptTurn], rows: &[JournalRow], session: &Session) -> Self {
         let mut words = Self::default();
         if erased.is_empty() {
             return words;
         }
-        let shared: HashSet<&str> = staying.iter().flat_map(parts).collect();
+        let (journaled, staying) = (journaled_texts(rows), journaled_texts(&session.rows));
+        let mut shared: HashSet<&str> = session.kept.iter().flat_map(parts).collect();
+        shared.extend(staying.iter().map(String::as_str));
         let is_telling = |text: &&str| text.len() >= MIN_TELLING_BYTES && !shared.contains(text);
         for text in erased.iter().flat_map(main_texts).filter(is_telling) {
             words.quotes.add(text);
         }
         words.fingerprints = words.quotes.fingerprints();
-        let details = rows.iter().flat_map(|row| row.event.actions()).map(|action| action.detail.as_str());
+        let details = journaled.iter().map(String::as_str);
         for text in erased.iter().flat_map(parts).chain(details).filter(is_telling) {
             words.quotes.add(text);
         }
