@@ -27,6 +27,9 @@ pub struct Export {
     /// Only this project's memories, by its name or folder
     #[arg(long)]
     project: Option<String>,
+    /// Add the turns of the conversations. This writes jsonl
+    #[arg(long)]
+    conversations: bool,
 }
 
 impl Export {
@@ -45,11 +48,19 @@ impl Export {
             None => Scope::All,
         };
         let by_ending = self.out.as_ref().and_then(|out| out.extension()?.to_str()?.parse().ok());
+        let usual = if app.json { Format::Json } else { Format::Markdown };
         let format =
-            self.format.or(by_ending).unwrap_or(if app.json { Format::Json } else { Format::Markdown });
+            self.format.or(by_ending).unwrap_or(if self.conversations { Format::Jsonl } else { usual });
+        ensure!(
+            !self.conversations || format == Format::Jsonl,
+            "conversations cannot be written as {format}; add --format jsonl"
+        );
         let write = |out: &mut dyn Write| {
             let mut out = BufWriter::new(out);
             export::export(&context.engine, format, &scope, &self.kinds, &mut out)?;
+            if self.conversations {
+                export::export_turns(&context.engine, &scope, &mut out)?;
+            }
             Ok(out.flush()?)
         };
         let Some(path) = &self.out else { return write(&mut std::io::stdout().lock()) };

@@ -12,6 +12,7 @@ pub mod privacy;
 mod refusal;
 pub mod repository;
 pub mod time;
+pub mod turn_line;
 
 pub use annotations::Annotations;
 pub use ledger::Ledger;

@@ -19,6 +19,7 @@ CREATE TABLE turns (
 CREATE INDEX turns_session ON turns (session, started_at, name, ended_at);
 CREATE INDEX turns_time ON turns (started_at, project, pieces);
 CREATE INDEX turns_listed ON turns (project, session, pieces, ended_at);
+CREATE INDEX turns_age ON turns (kept_at);
 CREATE INDEX turns_short_id ON turns (substr(ulid, -8));
 
 -- The projects that were merged into others. Their turns stay as they are, and so need no new vectors.
@@ -34,3 +35,14 @@ CREATE TABLE runs (
     is_from_transcript INTEGER NOT NULL,
     PRIMARY KEY (project, at, command, has_passed)
 ) WITHOUT ROWID;
+
+-- What was erased, without its words. A row with an empty name stands for all of a session up to `ended_at`.
+CREATE TABLE erased_turns (
+    session TEXT NOT NULL,
+    name TEXT NOT NULL,
+    ulid TEXT NOT NULL,
+    started_at INTEGER NOT NULL,
+    ended_at INTEGER NOT NULL,
+    UNIQUE (session, name, ended_at)
+);
+CREATE INDEX erased_turns_time ON erased_turns (started_at);
