@@ -1,14 +1,18 @@
 //! The handles that a request may need, each opened on first use.
 
 mod project;
+mod remotes;
+mod removed;
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 
 use anyhow::Result;
 use jiff::tz::TimeZone;
 
 pub use project::{PEER_KEY, Place, name_key};
+pub use remotes::common_key;
+pub use removed::Traces;
 
 use crate::config::{Config, Paths, keys};
 use crate::embed::Encoders;
@@ -29,6 +33,8 @@ pub struct Engine {
     encoders: OnceCell<Arc<Encoders>>,
     zone: OnceCell<TimeZone>,
     impatient: OnceCell<Box<Engine>>,
+    /// The removed worktrees and clones whose sessions are being imported.
+    removed: RefCell<Vec<Place>>,
 }
 
 /// Returns the cell's value, and opens it first if the cell is empty. A failure is not remembered.
@@ -52,6 +58,7 @@ impl Engine {
             encoders: OnceCell::new(),
             zone: OnceCell::new(),
             impatient: OnceCell::new(),
+            removed: RefCell::default(),
         })
     }
 

@@ -1,14 +1,15 @@
 //! Finds the project that a folder or a name belongs to.
 //!
 //! A project is known by keys: `clone:` (one clone on this disk), `git:` (its remote), `root:` (its
-//! first commit), `path:` (its folder), `name:` (nothing but a name that someone gave) and `peer:` (what a
-//! device calls it in sync).
+//! first commit), `path:` (its folder), `name:` (nothing but a name that someone gave), `peer:` (what a
+//! device calls it in sync) and `worktree:` (a folder of it that has been removed).
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
 use super::Engine;
+use super::remotes::{RemoteKeys, holders_of_any_spelling};
 use crate::model::Scope;
 use crate::store::{Access, Project, Store};
 use crate::sys::files;
@@ -49,12 +50,12 @@ impl Place {
     }
 }
 
-fn path_key(folder: &Path) -> String {
+pub(super) fn path_key(folder: &Path) -> String {
     format!("path:{}", folder.display())
 }
 
 /// The user's own patterns are not applied to a key, because a new one would part a project from its memories.
-fn without_secrets(key: &str) -> String {
+pub(super) fn without_secrets(key: &str) -> String {
     Redactor::default().clean_id(key)
 }
 
@@ -64,13 +65,13 @@ pub fn name_key(name: &str) -> String {
 }
 
 /// Makes a project that is not stored yet, named after the last part of its key.
-fn new_project(key: &str) -> Project {
+pub(super) fn new_project(key: &str) -> Project {
     let value = key.split_once(':').map_or(key, |(_, value)| value);
     let name = value.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(value);
     Project { id: key.to_owned(), name: Redactor::default().clean(name) }
 }
 
-fn holders(store: &Store, key: &str) -> Result<Vec<Project>> {
+pub(super) fn holders(store: &Store, key: &str) -> Result<Vec<Project>> {
     Ok(store.projects_with_key(key)?.into_iter().map(|(project, _)| project).collect())
 }
 
@@ -84,7 +85,7 @@ fn holder_if(store: &Store, key: &str, test: impl Fn(&[String]) -> bool) -> Resu
     Ok(None)
 }
 
-fn has(keys: &[String], prefix: &str) -> bool {
+pub(super) fn has(keys: &[String], prefix: &str) -> bool {
     keys.iter().any(|key| key.starts_with(prefix))
 }
 
@@ -92,6 +93,9 @@ impl Engine {
     /// Finds a folder's project. A new project is stored, unless the engine only reads.
     pub fn place(&self, folder: &Path) -> Result<Place> {
         let folder = files::resolve(folder);
+        if let Some(removed) = self.removed.borrow().iter().find(|place| folder.starts_with(&place.top)) {
+            return Ok(removed.clone());
+        }
         if let Some(checkout) = Checkout::find(&folder, &self.paths.user_home) {
             let project = Some(self.project_of(&checkout, MAX_CLONE_HOPS)?);
             return Ok(Place { project, branch: checkout.branch(), top: checkout.top });
@@ -105,7 +109,7 @@ impl Engine {
     }
 
     fn project_by_key(&self, key: &str) -> Result<Project> {
-        if let Some(known) = holders(self.store()?, key)?.pop() {
+        if let Some(known) = holders_of_any_spelling(self.store()?, key)?.pop() {
             return Ok(known);
         }
         let project = new_project(key);
@@ -115,7 +119,7 @@ impl Engine {
 
     /// Stores what was learnt about a project. A read stores nothing, and a hook that cannot write tries
     /// again next time.
-    fn remember(&self, change: impl FnOnce(&Store) -> Result<()>) -> Result<()> {
+    pub(super) fn remember(&self, change: impl FnOnce(&Store) -> Result<()>) -> Result<()> {
         let store = self.store()?;
         match self.access {
             Access::Read => Ok(()),
@@ -132,22 +136,27 @@ impl Engine {
             Some((project, seen)) if seen.as_ref() == Some(&stamp) => return Ok(project),
             known => known.map(|(project, _)| project),
         };
-        let Identity { remote, cloned_from, root_commit } = checkout.identity();
-        let mut remote = remote.map(|address| without_secrets(&format!("git:{address}")));
+        let Identity { remote, cloned_from, root_commit } = checkout.identity(&self.paths.user_home);
+        let mut remote = remote.as_ref().map(RemoteKeys::of);
         let root = root_commit.map(|commit| format!("root:{commit}"));
         let folder = path_key(checkout.main_folder());
-        let name = new_project(remote.as_ref().unwrap_or(&folder)).name;
+        let name = new_project(remote.as_ref().map_or(&*folder, RemoteKeys::best)).name;
 
         let source = match cloned_from {
             Some(source) if hops > 0 => Checkout::find(&source, &self.paths.user_home),
             _ => None,
         };
         let upstream = match (&remote, source) {
-            (Some(remote), _) => holders(store, remote)?.pop(),
+            (Some(remote), _) => remote.holders(store)?.pop(),
             (None, Some(source)) => Some(self.project_of(&source, hops - 1)?),
             (None, None) => None,
         };
+        let twins = match (&remote, &known) {
+            (Some(remote), Some(known)) if self.access != Access::Read => remote.twins(store, known)?,
+            _ => None,
+        };
         let (project, absorbed) = match (known, upstream) {
+            _ if let Some((kept, merged)) = twins => (kept, Some(merged)),
             // A clone without a remote has been given the remote of another project, so the two projects
             // merge.
             (Some(known), Some(upstream))
@@ -163,7 +172,7 @@ impl Engine {
             }
             (Some(project), _) | (None, Some(project)) => (project, None),
             (None, None) => {
-                let id = remote.clone().unwrap_or_else(|| clone_key.clone());
+                let id = remote.as_ref().map_or(&*clone_key, RemoteKeys::best).to_owned();
                 let kin = kin(store, remote.is_some(), root.as_deref(), &folder, &name)?;
                 (kin.unwrap_or(Project { id, name }), None)
             }
@@ -172,7 +181,10 @@ impl Engine {
             if let Some(absorbed) = &absorbed {
                 store.merge_projects(&absorbed.id, &project.id)?;
             }
-            for key in [remote, root, Some(folder)].into_iter().flatten() {
+            if let Some(remote) = &remote {
+                remote.add_to(store, &project, Some(&stamp))?;
+            }
+            for key in [root, Some(folder)].into_iter().flatten() {
                 store.add_project_key(&project, &key, Some(&stamp))?;
             }
             store.add_project_key(&project, &clone_key, Some(&stamp))

@@ -7,8 +7,11 @@ use std::sync::Mutex;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::config::keys;
-use crate::engine::Engine;
+use super::foreign_logs;
+use super::forks::{self, Telling, Told};
+use super::progress::{Progress, conversation_mark};
+use super::sample::Start;
+use crate::engine::{Engine, Place, Traces};
 use crate::hosts::transcript::{Said, Setting, Transcript};
 use crate::model::Time;
 use crate::model::journal::{Event, Host};
@@ -16,7 +19,7 @@ use crate::record::Effect;
 use crate::session::autowrite::{self, Decision};
 use crate::session::capture::Source;
 use crate::session::conversation::{self, Collector};
-use crate::session::summary::Draft;
+use crate::session::summary::{self, Draft};
 use crate::session::{fixes, turns::Turn};
 use crate::store::Access;
 use crate::sys::files;
@@ -48,6 +51,9 @@ pub struct Found {
     /// The prompts are kept until the end, and then searched for requests that the user repeats.
     #[serde(skip)]
     prompts: Vec<Event>,
+    /// The removed folders in which some of those prompts were typed.
+    #[serde(skip)]
+    removed: Vec<Place>,
 }
 
 /// The state of one transcript while it is being read.
@@ -58,6 +64,11 @@ struct Reading<'a> {
     dry_run: bool,
     /// An earlier run has dealt with everything up to here.
     done_until: Time,
+    /// The session of the turns that wait to be stored, and whether they are a fork's copies.
+    session: String,
+    is_copy: bool,
+    /// How the current turn stands to the other files that have it.
+    telling: Telling,
     request: String,
     branch: Option<String>,
     events: Vec<Event>,
@@ -82,8 +93,40 @@ impl Reading<'_> {
         source.started_in(self.engine, first_folder)
     }
 
+    /// Stores what the file has of one session, before it goes on with another.
+    fn follow_session(&mut self, setting: &Setting) -> Result<()> {
+        if self.session != setting.session || self.is_copy != setting.is_copy {
+            self.end_turn()?;
+            self.store()?;
+            self.earlier.clear();
+            (self.session, self.is_copy) = (setting.session.clone(), setting.is_copy);
+        }
+        Ok(())
+    }
+
+    /// Files a session under its repository, if the folder that it ran in is gone.
+    fn find_removed_folder(&self, setting: &Setting) -> Result<()> {
+        let folder = self.source(setting).folder;
+        if folder.exists() {
+            return Ok(());
+        }
+        let summary = self.engine.store()?.memory_by_ref(&summary::reference(&setting.session))?;
+        let traces = Traces {
+            folder: &folder,
+            repository: setting.repository.as_deref(),
+            branch: setting.branch.as_deref(),
+            filed_under: summary.and_then(|summary| summary.project),
+        };
+        if let Some(place) = self.engine.trace_removed(&traces)? {
+            self.count(|found| found.removed.push(place));
+        }
+        Ok(())
+    }
+
     fn add(&mut self, said: Said, setting: &Setting) -> Result<()> {
         let engine = self.engine;
+        self.follow_session(setting)?;
+        let may_teach = setting.at > self.done_until && !self.dry_run && self.telling == Telling::First;
         let source = self.source(setting);
         if matches!(said, Said::Prompt(_)) || self.events.len() >= MAX_TURN_EVENTS {
             self.end_turn()?;
@@ -96,12 +139,12 @@ impl Reading<'_> {
             Said::Prompt(text) => {
                 events.push(source.prompt(engine, text, Vec::new())?);
                 self.request = events[0].prompt().unwrap_or_default().to_owned();
-                if setting.at > self.done_until && !self.dry_run {
+                if may_teach {
                     events.extend(source.teaching(engine, text)?);
                     self.count(|found| found.prompts.push(Event { at: setting.at, ..events[0].clone() }));
                 }
             }
-            Said::Aside(text) if setting.at > self.done_until && !self.dry_run => {
+            Said::Aside(text) if may_teach => {
                 events.extend(source.teaching(engine, text)?);
             }
             Said::Aside(_) => {}
@@ -173,11 +216,14 @@ impl Reading<'_> {
 
     fn store_session(&mut self, turns: &[Turn]) -> Result<()> {
         let engine = self.engine;
-        let place = crate::engine::Place { branch: self.branch.clone(), ..engine.place(turns[0].folder())? };
+        let place = Place { branch: self.branch.clone(), ..engine.place(turns[0].folder())? };
         let mut draft = Draft::open(engine, turns[0].first(), &place)?;
         // The hooks have already recorded the turns from this moment on.
         let hooked_from = draft.summary.hooked_from;
-        for turn in turns.iter().filter(|turn| hooked_from.is_none_or(|start| turn.last().at < start)) {
+        // A copy adds only what comes after all that is known of its session.
+        let known_until = draft.summary.ended_at.filter(|_| self.is_copy);
+        let is_new = |at: Time| hooked_from.is_none_or(|start| at < start) && Some(at) > known_until;
+        for turn in turns.iter().filter(|turn| is_new(turn.last().at)) {
             draft.summary.add_turn(turn, &place.top);
             self.store_turn(turn)?;
         }
@@ -213,23 +259,26 @@ impl Reading<'_> {
     }
 }
 
-fn read_file(engine: &Engine, host: Host, file: &Path, dry_run: bool, found: &Mutex<Found>) -> Result<()> {
+fn read_file(
+    engine: &Engine,
+    host: Host,
+    file: &Path,
+    dry_run: bool,
+    found: &Mutex<Found>,
+    told: &Told,
+) -> Result<()> {
     let store = engine.store()?;
-    // A transcript is known by its name alone, because Codex moves the rollouts that it archives.
-    let name = file.file_name().unwrap_or_default().to_string_lossy();
-    let size = files::size(file);
-    let (known_size, done_until) = store.backfill_mark(&name)?.unwrap_or((u64::MAX, Time(i64::MIN)));
-    // The conversation has a mark of its own, since it may not have been kept when the file was last read.
-    let conversation_mark = format!("conversation:{name}");
-    let keeps_conversation = engine.config.get(keys::CONVERSATIONS)
-        && !dry_run
-        && store.backfill_mark(&conversation_mark)?.is_none_or(|(known_size, _)| known_size != size);
+    let Progress { name, size, done_until, keeps_conversation, is_unchanged } =
+        Progress::of(engine, file, dry_run)?;
     let mut reading = Reading {
         engine,
         host,
         found,
         dry_run,
         done_until,
+        session: String::new(),
+        is_copy: false,
+        telling: Telling::First,
         request: String::new(),
         branch: None,
         events: Vec::new(),
@@ -238,18 +287,41 @@ fn read_file(engine: &Engine, host: Host, file: &Path, dry_run: bool, found: &Mu
         earlier: VecDeque::new(),
         conversation: keeps_conversation.then(Collector::default),
     };
-    if known_size == size && !keeps_conversation {
+    if is_unchanged {
         reading.count(|found| found.unchanged_transcripts += 1);
         return Ok(());
     }
     let mut transcript = Transcript::open(host, file)?;
-    let mut last = done_until;
+    let start = Start::of(file)?;
+    foreign_logs::refuse_known_agent(&start.0)?;
+    let (mut last, mut claims, mut traced_folder) = (done_until, Vec::new(), PathBuf::new());
+    let mut was_copy = false;
+    engine.assume_removed(Vec::new());
     while let Some(said) = transcript.next() {
         let setting = &transcript.setting;
-        if setting.folder.is_absolute() && !engine.config.excludes(&engine.paths, &setting.folder) {
-            reading.add(said, setting)?;
-            last = last.max(setting.at);
+        if !setting.folder.is_absolute() || engine.config.excludes(&engine.paths, &setting.folder) {
+            continue;
         }
+        if matches!(said, Said::Prompt(_)) {
+            reading.telling = told.claim(store, &name, setting, &mut claims)?;
+        } else if was_copy && !setting.is_copy {
+            reading.telling = Telling::First;
+        }
+        was_copy = setting.is_copy;
+        // A copy without its prompt is only the end of a turn.
+        if reading.telling == Telling::Repeat || (setting.is_copy && setting.turn_mark.is_none()) {
+            continue;
+        }
+        if setting.folder != traced_folder {
+            reading.find_removed_folder(setting)?;
+            traced_folder.clone_from(&setting.folder);
+        }
+        reading.add(said, setting)?;
+        last = last.max(setting.at);
+    }
+    // A file that never names its folder is not this host's, unless it is a subagent's of Claude Code.
+    if transcript.setting.started_in.is_none() && !start.has_json_key("isSidechain") {
+        foreign_logs::refuse_any_log(&start.0)?;
     }
     reading.end_turn()?;
     reading.store()?;
@@ -267,8 +339,9 @@ fn read_file(engine: &Engine, host: Host, file: &Path, dry_run: bool, found: &Mu
     }
     store.write(|| {
         if keeps_conversation {
-            store.set_backfill_mark(&conversation_mark, size, last)?;
+            store.set_backfill_mark(&conversation_mark(&name), size, last)?;
         }
+        forks::keep_claims(store, &claims)?;
         store.set_backfill_mark(&name, size, last)
     })
 }
@@ -281,15 +354,15 @@ pub fn import(
     dry_run: bool,
     progress: &(dyn Fn(u64) + Sync),
 ) -> Result<Found> {
-    let queue = Mutex::new(files.iter());
+    let told = Told::default();
     let found = Mutex::new(Found::default());
     let paths = &engine.paths;
     // The store is opened once here, so that the workers do not race to create it.
     engine.store()?;
-    let work = || -> Result<()> {
+    let work = |queue: &Mutex<std::slice::Iter<&PathBuf>>| -> Result<()> {
         let engine = Engine::new(paths.clone(), if dry_run { Access::Read } else { Access::Write })?;
         for file in std::iter::from_fn(|| queue.lock().ok()?.next()) {
-            match read_file(&engine, host, file, dry_run, &found) {
+            match read_file(&engine, host, file, dry_run, &found, &told) {
                 Err(error) if crate::store::is_fault(&error) => return Err(error),
                 Err(error) => {
                     if let Ok(mut found) = found.lock() {
@@ -303,15 +376,22 @@ pub fn import(
         Ok(())
     };
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
-    std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
-        for worker in workers {
-            worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        }
-        anyhow::Ok(())
-    })?;
+    let is_unchanged = |file: &Path| Progress::is_surely_unchanged(engine, file, dry_run);
+    for round in forks::rounds(host, files, is_unchanged) {
+        let queue = Mutex::new(round.iter());
+        std::thread::scope(|scope| {
+            let workers: Vec<_> =
+                (0..threads.min(round.len())).map(|_| scope.spawn(|| work(&queue))).collect();
+            for worker in workers {
+                worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+            }
+            anyhow::Ok(())
+        })?;
+    }
     let mut found = found.into_inner().unwrap_or_default();
+    engine.assume_removed(std::mem::take(&mut found.removed));
     found.prompts.sort_by_key(|prompt| prompt.at);
     found.drafts += teach::repeats::propose(engine, &std::mem::take(&mut found.prompts))?;
+    engine.assume_removed(Vec::new());
     Ok(found)
 }

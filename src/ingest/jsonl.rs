@@ -8,6 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 
+use super::foreign_logs;
 use super::importer::{Flag, Importer, Job, Run, STDIN};
 use super::json_items::each_item;
 use super::outcome::{Counts, Outcome};
@@ -18,7 +19,7 @@ use crate::model::Origin;
 use crate::model::line::Line;
 use crate::record::Checked;
 use crate::store::Project;
-use crate::sys::files;
+use crate::sys::{files, packed};
 use crate::text::json;
 
 const MAX_LINE_BYTES: u64 = 8 << 20;
@@ -47,7 +48,7 @@ fn run(job: &Job, path: &Path) -> Result<Outcome> {
         Box::new(std::io::stdin())
     } else {
         ensure!(!path.is_dir(), "it is a folder; give one file at a time");
-        Box::new(std::fs::File::open(path)?)
+        packed::open(path)?
     };
     let report = read(job.engine, input, &job.here()?, &job.options)?;
     let mut summary = report.summary(job.options.dry_run);
@@ -93,8 +94,11 @@ struct Import<'a> {
 /// Stores the memories in `file`. A project's name in it is looked up from `here`.
 pub fn read(engine: &Engine, file: impl Read, here: &Place, options: &super::Options) -> Result<Report> {
     let mut decoded = BufReader::new(files::decoded(file));
-    let start = first_two_lines((&mut decoded).take(SAMPLE_BYTES))?;
-    let reader = start.chain(decoded);
+    let mut sample = Vec::new();
+    (&mut decoded).take(SAMPLE_BYTES).read_to_end(&mut sample)?;
+    foreign_logs::refuse_any_log(&String::from_utf8_lossy(&sample))?;
+    let start = first_two_lines(&sample[..])?;
+    let reader = sample.chain(decoded);
     let sink = Sink::new(engine, options.dry_run)?;
     let mut import = Import { engine, here, options, sink, projects: HashMap::new() };
     match line_end(&String::from_utf8_lossy(&start)) {

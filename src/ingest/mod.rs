@@ -4,6 +4,8 @@
 mod backfill;
 pub mod chats;
 pub mod code;
+mod foreign_logs;
+mod forks;
 pub mod history;
 mod host_notes;
 pub mod importer;
@@ -16,6 +18,7 @@ pub mod outcome;
 pub mod pdf;
 mod peers;
 pub mod pmb_ai;
+mod progress;
 pub mod recognise;
 mod sample;
 pub mod sink;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use super::IMPORTERS;
+use super::foreign_logs;
 use super::importer::Importer;
 use super::sample::{Sample, Start};
 use crate::config::Paths;
@@ -13,10 +14,20 @@ use crate::config::Paths;
 /// The importer that is surest of the path.
 pub fn importer_for(path: &Path) -> Result<&'static Importer> {
     let sample = Sample::of(path)?;
+    if let Sample::File { start, .. } = &sample {
+        foreign_logs::refuse_known_agent(&start.0)?;
+    }
     let claims = IMPORTERS.iter().filter_map(|importer| Some((importer, (importer.detect)(&sample)?)));
     match claims.min_by_key(|(_, confidence)| Reverse(*confidence)) {
         Some((importer, _)) => Ok(importer),
-        None => bail!(why_unknown(&sample)),
+        None => {
+            if let Sample::Folder { files, .. } = &sample
+                && let Some(start) = Start::of_first_jsonl(files)
+            {
+                foreign_logs::refuse_any_log(&start.0)?;
+            }
+            bail!(why_unknown(&sample))
+        }
     }
 }
 

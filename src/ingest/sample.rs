@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::store::Foreign;
-use crate::sys::{files, tree};
+use crate::sys::{files, packed, tree};
 
 const START_BYTES: u64 = 256 << 10;
 const MAX_LISTED_FILES: usize = 5000;
@@ -42,8 +42,8 @@ pub enum Sample<'a> {
 pub struct Start(pub String);
 
 impl Start {
-    fn of(file: &Path) -> Result<Self> {
-        let opened = std::fs::File::open(file).context("it cannot be opened")?;
+    pub fn of(file: &Path) -> Result<Self> {
+        let opened = packed::open(file).context("it cannot be opened")?;
         let mut bytes = Vec::new();
         files::decoded(opened).take(START_BYTES).read_to_end(&mut bytes)?;
         Ok(Self(String::from_utf8_lossy(&bytes).into_owned()))
@@ -51,7 +51,9 @@ impl Start {
 
     /// The start of the first `.jsonl` file among these.
     pub fn of_first_jsonl(files: &[PathBuf]) -> Option<Self> {
-        let file = files.iter().find(|file| file.extension().is_some_and(|ending| ending == "jsonl"))?;
+        let is_jsonl =
+            |file: &&PathBuf| packed::plain_path(file).extension().is_some_and(|ending| ending == "jsonl");
+        let file = files.iter().find(is_jsonl)?;
         Self::of(file).ok()
     }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 
-use crate::engine::{Engine, Place, name_key};
+use crate::engine::{Engine, Place, common_key, name_key};
 
 use crate::model::{Kind, Memory, Origin, Provenance, Scope};
 use crate::store::{EVERY_PROJECT, Grant, Project};
@@ -119,6 +119,8 @@ pub fn granted_project(engine: &Engine, grant: &Grant, name: &str) -> Result<Opt
     let keys = projects.iter().map(|project| store.project_keys(&project.id)).collect::<Result<Vec<_>>>()?;
     let is_repository = |keys: &[String]| keys.iter().any(|key| key.starts_with("git:"));
     let by_key = keys.iter().position(|keys| name.starts_with("git:") && keys.iter().any(|key| key == name));
+    let is_respelled = |key: &String| name.starts_with("git:") && common_key(key) == common_key(name);
+    let by_key = by_key.or_else(|| keys.iter().position(|keys| keys.iter().any(is_respelled)));
     let by_name = (0..projects.len()).find(|n| match name.starts_with("git:") {
         true => !is_repository(&keys[*n]) && name_key(&projects[*n].name) == last_part,
         false => name_key(&projects[*n].name) == name_key(name),

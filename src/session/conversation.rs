@@ -242,7 +242,9 @@ pub fn keep_from_transcript(store: &Store, draft: Draft, place: &Place) -> Resul
     let lacks_the_end = !kept.is_from_transcript
         && kept.messages.last().is_some_and(|last| last.speaker == Speaker::Agent)
         && turn.messages.last().is_some_and(|last| last.speaker != Speaker::Agent);
-    let has_more = !kept.is_from_transcript || turn.ended_at > kept.ended_at;
+    let has_more = !kept.is_from_transcript || turn.ended_at > kept.ended_at
+        // A fork's copy of the turn may have had only the date of the fork.
+        || turn.started_at < kept.started_at;
     if !kept.is_erased() && has_more && !lacks_the_end {
         let branch = turn.branch.clone().or(kept.branch);
         store.put_turn(&KeptTurn { id: kept.id, ulid: kept.ulid, project: kept.project, branch, ..turn })?;
@@ -272,7 +274,10 @@ fn complete_session(engine: &Engine, waiting: &WaitingTranscript) -> Result<()> 
     let mut collector = Collector::default();
     while let Some(said) = transcript.next() {
         let setting = &transcript.setting;
-        if !setting.folder.is_absolute() || engine.config.excludes(&engine.paths, &setting.folder) {
+        if setting.is_copy
+            || !setting.folder.is_absolute()
+            || engine.config.excludes(&engine.paths, &setting.folder)
+        {
             continue;
         }
         let source = Source::new(waiting.host, waiting.session.clone(), None, setting.folder.clone());

@@ -131,7 +131,12 @@ impl<'a> Work<'a> {
 /// A file's path from `top`, or the path as given if the file lies elsewhere.
 pub fn relative(file: &str, top: &Path) -> String {
     let whole = crate::sys::files::resolve(Path::new(file));
-    crate::sys::files::slashed(whole.strip_prefix(top).unwrap_or(Path::new(file)))
+    let path = crate::sys::files::slashed(whole.strip_prefix(top).unwrap_or(Path::new(file)));
+    // Claude Code may enter a worktree of its own inside the project in the middle of a session.
+    match path.strip_prefix(".claude/worktrees/").and_then(|rest| rest.split_once('/')) {
+        Some((_, in_worktree)) => in_worktree.to_owned(),
+        None => path,
+    }
 }
 
 /// An action's command, shortened and in backticks.

@@ -58,6 +58,12 @@ impl Store {
         })
     }
 
+    /// Lists the keys of one kind, such as `git:`, each after the id of its project.
+    pub fn project_keys_starting(&self, start: &str) -> Result<Vec<(String, String)>> {
+        let sql = "SELECT project, key FROM project_keys WHERE key >= ?1 AND key < ?1 || char(1114111)";
+        self.all(sql, [start], |row| row.try_into())
+    }
+
     pub fn add_project_key(&self, project: &Project, key: &str, stamp: Option<&str>) -> Result<()> {
         self.run("INSERT OR IGNORE INTO projects VALUES (?, ?)", [&project.id, &project.name])?;
         self.run("INSERT OR REPLACE INTO project_keys VALUES (?, ?, ?)", params![key, project.id, stamp])?;

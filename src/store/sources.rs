@@ -15,6 +15,10 @@ impl Store {
         Ok(self.all(sql, [source], |row| Ok((row.get(0)?, row.get(1)?)))?.into_iter().collect())
     }
 
+    pub fn source_part(&self, source: &str, part: &str) -> Result<Option<String>> {
+        self.value("SELECT stamp FROM sources WHERE source = ? AND part = ?", [source, part])
+    }
+
     /// Records a part's stamp. `None` means that the part is gone.
     pub fn set_source_part(&self, source: &str, part: &str, stamp: Option<&str>) -> Result<()> {
         match stamp {

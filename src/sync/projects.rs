@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::remote::Team;
-use crate::engine::{Engine, PEER_KEY, name_key};
+use crate::engine::{Engine, PEER_KEY, common_key, name_key};
 use crate::model::hex;
 use crate::store::{Project, Store};
 use crate::sys::secret;
@@ -76,7 +76,9 @@ impl Directory {
     }
 
     fn note_key(&mut self, id: &str, key: String) {
-        self.holders.entry(key.clone()).or_default().insert(id.to_owned());
+        for spelling in [common_key(&key), key.clone()] {
+            self.holders.entry(spelling).or_default().insert(id.to_owned());
+        }
         self.keys.entry(id.to_owned()).or_default().push(key);
     }
 
@@ -192,7 +194,11 @@ impl<'a> Projects<'a> {
         let directory = &self.directory;
         let holders = |key: &String| directory.holders.get(key).into_iter().flatten();
         let starting = |prefix: &'static str| shared.keys.iter().filter(move |key| key.starts_with(prefix));
-        if let Some(id) = starting("git:").flat_map(holders).next() {
+        let respelled: Vec<String> = starting("git:").map(|key| common_key(key)).collect();
+        let has_this_spelling =
+            |id: &&String| starting("git:").any(|key| directory.keys_of(id).contains(key));
+        let same_remote = || respelled.iter().flat_map(holders);
+        if let Some(id) = same_remote().find(has_this_spelling).or_else(|| same_remote().next()) {
             return Some(id);
         }
         // Two projects with different git remotes are never the same.

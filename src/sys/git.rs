@@ -4,11 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use super::{deadline::Deadline, files};
+use super::{deadline::Deadline, files, remote::Remote};
 
 /// If the first commit is not found in this time, a repository is identified by its remote and checkout
 /// alone.
 const ROOT_SEARCH: Duration = Duration::from_millis(100);
+/// This ends every stamp. Raise it when a clone's keys are made in a new way, so that each clone is read again.
+const KEYS_VERSION: u32 = 2;
 
 /// A working tree. Finding one takes a few `stat` calls; only [`Self::identity`] opens it.
 pub struct Checkout {
@@ -20,8 +22,7 @@ pub struct Checkout {
 
 #[derive(Default)]
 pub struct Identity {
-    /// The remote's host and path, which are the same for every spelling of its address.
-    pub remote: Option<String>,
+    pub remote: Option<Remote>,
     /// The folder that this one was cloned from, if it is on this machine.
     pub cloned_from: Option<PathBuf>,
     pub root_commit: Option<String>,
@@ -76,12 +77,35 @@ impl Checkout {
     /// made.
     pub fn stamp(&self) -> String {
         let config = fs::metadata(self.common_dir.join("config")).and_then(|meta| meta.modified());
-        format!("{}-{}", config.map_or(0, nanos), self.common_dir.join("logs").exists())
+        format!("{}-{}-{KEYS_VERSION}", config.map_or(0, nanos), self.common_dir.join("logs").exists())
     }
 
     pub fn branch(&self) -> Option<String> {
         let head = fs::read_to_string(self.git_dir.join("HEAD")).ok()?;
         Some(head.trim().strip_prefix("ref: refs/heads/")?.to_owned())
+    }
+
+    /// The folders of this clone's linked worktrees. git lists a deleted one until it is pruned.
+    pub fn worktrees(&self) -> Vec<PathBuf> {
+        let mut found = Vec::new();
+        for entry in fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten().flatten() {
+            if let Ok(link) = fs::read_to_string(entry.path().join("gitdir")) {
+                found.extend(entry.path().join(link.trim()).parent().map(files::resolve));
+            }
+        }
+        found
+    }
+
+    /// Tells whether the clone has a branch, or has merged or left one of that name.
+    pub fn knows_branch(&self, branch: &str) -> bool {
+        let mentions = |file: &str, endings: &[String]| {
+            let text = fs::read_to_string(self.common_dir.join(file)).unwrap_or_default();
+            endings.iter().any(|ending| text.contains(ending))
+        };
+        let refs = ["refs/heads", "refs/remotes/origin"].map(|folder| format!("{folder}/{branch}"));
+        refs.iter().any(|name| self.common_dir.join(name).is_file())
+            || mentions("packed-refs", &refs.map(|name| format!(" {name}\n")))
+            || mentions("logs/HEAD", &[format!("\tmerge {branch}:"), format!(" from {branch} to ")])
     }
 
     pub(super) fn index(&self) -> Option<gix::index::File> {
@@ -94,21 +118,27 @@ impl Checkout {
         index.entries().iter().map(|entry| (entry.path(&index).to_string(), entry.id)).collect()
     }
 
-    pub fn identity(&self) -> Identity {
-        let Ok(repo) = gix::open_opts(&self.git_dir, gix::open::Options::isolated()) else {
+    /// `home` has the settings of SSH, which may give a host another name.
+    pub fn identity(&self, home: &Path) -> Identity {
+        let open = |options| gix::open_opts(&self.git_dir, options).ok();
+        // A fault in the user's own settings must not hide the repository.
+        let Some(repo) = open(with_user_settings()).or_else(|| open(gix::open::Options::isolated())) else {
             return Identity::default();
         };
         let mut identity = Identity { root_commit: root_commit(&repo), ..Identity::default() };
-        match main_remote(&repo) {
+        let Some(address) = main_remote(&repo) else { return identity };
+        match gix::url::parse(address.as_str()).ok() {
             Some(url) if url.scheme == gix::url::Scheme::File => {
                 let source = files::resolve(&self.top.join(url.path.to_string()));
                 if Self::at(&source).is_some() {
                     identity.cloned_from = Some(source);
                 } else {
-                    identity.remote = Some(source.to_string_lossy().into_owned());
+                    identity.remote = Some(Remote::of_folder(&source));
                 }
             }
-            Some(url) => identity.remote = Some(plain_address(&url)),
+            Some(url) => {
+                identity.remote = Some(Remote::new(&url, rewritten(&repo, &address).as_deref(), home))
+            }
             None => {}
         }
         identity
@@ -121,20 +151,33 @@ fn nanos(moment: SystemTime) -> u128 {
 
 /// The address of `origin`, or else of the first remote. Other remotes do not count, because unrelated
 /// projects can share an `upstream` template.
-fn main_remote(repo: &gix::Repository) -> Option<gix::Url> {
+fn main_remote(repo: &gix::Repository) -> Option<String> {
     let config = repo.config_snapshot();
-    let address = config.string("remote.origin.url").or_else(|| {
-        let name = repo.remote_names().into_iter().next()?;
-        config.string(format!("remote.{name}.url").as_str())
-    })?;
-    gix::url::parse(address.to_string().as_str()).ok()
+    let address_of = |name: &str| Some(config.string(format!("remote.{name}.url").as_str())?.to_string());
+    address_of("origin").or_else(|| repo.remote_names().iter().find_map(|name| address_of(&name.to_string())))
 }
 
-fn plain_address(url: &gix::Url) -> String {
-    let host = url.host.as_deref().unwrap_or_default().to_lowercase();
-    let host = host.trim_start_matches("ssh.").trim_start_matches("www.");
-    let path = url.path.to_string().to_lowercase();
-    format!("{host}/{}", path.trim_matches('/').trim_end_matches(".git"))
+fn with_user_settings() -> gix::open::Options {
+    let mut permissions = gix::open::Permissions::isolated();
+    permissions.config.user = true;
+    permissions.config.git = true;
+    permissions.config.includes = true;
+    permissions.env.home = gix::sec::Permission::Allow;
+    permissions.env.xdg_config_home = gix::sec::Permission::Allow;
+    gix::open::Options::isolated().permissions(permissions)
+}
+
+/// Applies the longest `insteadOf` that fits the address.
+fn rewritten(repo: &gix::Repository, address: &str) -> Option<String> {
+    let config = repo.config_snapshot();
+    let mut fitting = Vec::new();
+    for section in config.sections_by_name("url")? {
+        let Some(base) = section.header().subsection_name() else { continue };
+        for start in section.values("insteadOf") {
+            fitting.extend(address.strip_prefix(&start.to_string()).map(|rest| (base.to_string(), rest)));
+        }
+    }
+    fitting.into_iter().min_by_key(|(_, rest)| rest.len()).map(|(base, rest)| base + rest)
 }
 
 fn root_commit(repo: &gix::Repository) -> Option<String> {

@@ -1,14 +1,16 @@
 //! Claude Code's transcripts.
 
-use std::collections::HashMap;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Interjections, Reader, Said, Setting, Transcripts, answer, joined, prompt, typed};
+use super::{Interjections, Reader, Said, Setting, Transcripts, answer, is_uuid, joined, prompt, typed};
 use crate::hosts::dialect;
 use crate::hosts::payload::parse_object;
+use crate::model::stable_hash;
 use crate::sys::files;
 
 pub const TRANSCRIPTS: Transcripts = Transcripts {
@@ -61,13 +63,56 @@ fn recent_interjections(file: &Path) -> Interjections {
     lines.filter_map(|line| Some((line["timestamp"].as_str()?.parse().ok()?, interjection(&line)?))).collect()
 }
 
+/// The session from which a fork has copied this line. A fork writes its own id into all its lines.
+fn copied_from(line: &Value) -> Option<&str> {
+    let origin = line["forkedFrom"]["sessionId"].as_str().or(line["requestSessionId"].as_str());
+    origin.filter(|origin| line["sessionId"] != *origin)
+}
+
 #[derive(Default)]
 pub struct Log {
     /// Calls by id, until their results come.
     waiting: HashMap<String, Value>,
+    /// The session of each copied prompt, by its line's id. The first pass fills this in, since only the
+    /// answers may name that session.
+    origins: RefCell<HashMap<String, String>>,
+    /// The hashes of the lines' ids so far. `/branch` may write a line twice.
+    seen: HashSet<u64>,
+    /// The session that the file is named after.
+    own_session: Option<String>,
+    /// The session from which the current turn was copied.
+    origin: Option<String>,
 }
 
 impl Log {
+    fn is_repeated(&mut self, line: &Value) -> bool {
+        line["uuid"].as_str().is_some_and(|id| is_uuid(id) && !self.seen.insert(stable_hash(id)))
+    }
+
+    /// Names the turn that a prompt begins.
+    fn begin_turn(&mut self, line: &Value, prompt: &str, setting: &mut Setting) {
+        let id = |name: &str| line[name].as_str().filter(|id| !id.is_empty());
+        let answered_in = id("uuid").and_then(|id| self.origins.get_mut().remove(id));
+        self.origin = copied_from(line).map(str::to_owned).or(answered_in);
+        // A fork also writes its own first `promptId` into the prompts that it copies.
+        let name = if self.origin.is_some() { id("turnPromptId") } else { id("promptId") };
+        setting.turn = name.or(id("uuid")).map(str::to_owned);
+        let uuid = id("uuid").unwrap_or_default();
+        let session = self.origin.as_deref().or(id("sessionId")).unwrap_or(&setting.session);
+        let scope = if is_uuid(uuid) { "" } else { session };
+        setting.turn_mark = Some(format!("{scope} {uuid} {} {prompt}", setting.at.0));
+    }
+
+    fn set_session(&mut self, line: &Value, setting: &mut Setting) {
+        let own = self.own_session.get_or_insert_with(|| setting.session.clone());
+        let written = line["sessionId"].as_str().filter(|id| !id.is_empty());
+        if let Some(session) = self.origin.as_deref().or(written) {
+            session.clone_into(&mut setting.session);
+        }
+        // Older versions resume in a new file, and leave the old session's id in the lines that they copy.
+        setting.is_copy = self.origin.is_some() || (is_uuid(own) && setting.session != *own);
+    }
+
     /// A call is put into the form of a hook's payload, so that both are read alike.
     fn finish(&mut self, result: &Value, details: &Value) -> Option<Said> {
         let id = result["tool_use_id"].as_str()?;
@@ -95,7 +140,16 @@ impl Reader for Log {
     /// A prompt that the user went back to and sent anew has the same parent as the one that it replaces.
     fn rewound(&self, lines: &mut dyn Iterator<Item = String>) -> Vec<Range<usize>> {
         let (mut rewound, mut by_parent, mut is_linked) = (Vec::new(), HashMap::new(), false);
+        let (mut prompts, mut unanswered) = (HashSet::new(), Vec::new());
         for (number, text) in lines.enumerate() {
+            if !unanswered.is_empty()
+                && text.contains("\"requestSessionId\"")
+                && let Some(line) = parse_object(text.trim().as_bytes())
+                && let Some(origin) = copied_from(&line)
+            {
+                // The copies come first in a file, so every prompt so far is one.
+                self.origins.borrow_mut().extend(unanswered.drain(..).map(|id| (id, origin.to_owned())));
+            }
             // Without links between the lines, every prompt would seem to be the first.
             is_linked =
                 is_linked || text.contains("\"parentUuid\":\"") || text.contains("\"parentUuid\": \"");
@@ -107,6 +161,11 @@ impl Reader for Log {
             if line["type"] != "user" || is_aside(&line) || typed(&line["message"]["content"]).is_none() {
                 continue;
             }
+            let id = line["uuid"].as_str().unwrap_or_default().to_owned();
+            if is_uuid(&id) && !prompts.insert(id.clone()) {
+                continue;
+            }
+            unanswered.push(id);
             let place = format!("{} {parent}", line["sessionId"]);
             if let Some((start, uuid)) = by_parent.insert(place, (number, line["uuid"].clone()))
                 && uuid != line["uuid"]
@@ -121,19 +180,30 @@ impl Reader for Log {
     fn read(&mut self, mut line: Value, setting: &mut Setting) -> Vec<Said> {
         let interjection = interjection(&line).map(Said::Aside);
         let is_users = line["type"] == "user";
-        if is_aside(&line) {
+        if is_aside(&line) || self.is_repeated(&line) {
             return Vec::new();
         } else if !(is_users || line["type"] == "assistant") || !line["message"].is_object() {
             return interjection.into_iter().collect();
         }
         let content = line["message"]["content"].take();
         let field = |name: &str| line[name].as_str().filter(|text| !text.is_empty()).map(str::to_owned);
-        setting.session = field("sessionId").unwrap_or(std::mem::take(&mut setting.session));
         setting.folder = field("cwd").map_or(std::mem::take(&mut setting.folder), Into::into);
         setting.branch = field("gitBranch");
         let blocks = |kind: &'static str| {
             content.as_array().into_iter().flatten().filter(move |block| block["type"] == kind)
         };
+        let has_results = blocks("tool_result").next().is_some();
+        let prompt = if is_users && !has_results { prompt(&content) } else { None };
+        if let Some(Said::Prompt(text)) = &prompt {
+            self.begin_turn(&line, text, setting);
+        } else if setting.turn.is_none() && self.origin.is_none() {
+            // A fork of a compacted session may begin in the middle of a turn.
+            self.origin = copied_from(&line).map(str::to_owned);
+        } else if line.get("requestRef").is_some() && copied_from(&line).is_none() {
+            // The fork's own work may begin without a typed prompt, such as with a slash command.
+            self.origin = None;
+        }
+        self.set_session(&line, setting);
         if !is_users {
             if self.waiting.len() > MAX_WAITING {
                 self.waiting.clear();
@@ -142,15 +212,11 @@ impl Reader for Log {
                 blocks("tool_use").filter_map(|call| Some((call["id"].as_str()?.to_owned(), call.clone()))),
             );
             return answer(&content).into_iter().collect();
-        } else if blocks("tool_result").next().is_some() {
+        } else if has_results {
             return blocks("tool_result")
                 .filter_map(|result| self.finish(result, &line["toolUseResult"]))
                 .chain(interjection)
                 .collect();
-        }
-        let prompt = prompt(&content);
-        if prompt.is_some() {
-            setting.turn = field("promptId").or_else(|| field("uuid"));
         }
         prompt.into_iter().collect()
     }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::codex_forks::Threads;
 use super::{Reader, Said, Setting, Transcripts, answer, joined, prompt};
 use crate::config::Paths;
 use crate::hosts::payload::{ToolCall, added_lines, is_record_tool, patched_files};
@@ -24,7 +25,7 @@ const RECENT_BYTES: usize = 4 << 20;
 
 #[derive(Default)]
 pub struct Rollout {
-    is_subagents: bool,
+    threads: Threads,
     /// Newer versions write each thing once as an item, and again in the older forms.
     has_items: bool,
     /// Calls of the older form by id, until their output comes.
@@ -59,7 +60,7 @@ impl Rollout {
 impl Reader for Rollout {
     fn may_matter(&self, line: &str) -> bool {
         let start = crate::text::head(line, 160);
-        !(self.is_subagents || self.has_items && start.contains("\"response_item\""))
+        !(self.threads.is_subagents || self.has_items && start.contains("\"response_item\""))
     }
 
     /// Codex appends an event that says how many of the last turns the user took back.
@@ -88,16 +89,10 @@ impl Reader for Rollout {
     fn read(&mut self, line: Value, setting: &mut Setting) -> Vec<Said> {
         let payload = &line["payload"];
         let text = |value: &Value| value.as_str().map(str::to_owned);
-        if line["type"] == "session_meta" {
-            self.is_subagents =
-                payload["source"].get("subagent").is_some() || payload["thread_source"] == "subagent";
-            setting.session = text(&payload["id"]).unwrap_or(std::mem::take(&mut setting.session));
-            setting.branch = text(&payload["git"]["branch"]);
-        }
-        if line["type"] == "session_meta" || line["type"] == "turn_context" {
+        self.threads.follow(&line, setting);
+        if line["type"] == "turn_context" {
             setting.folder = text(&payload["cwd"]).map_or(std::mem::take(&mut setting.folder), PathBuf::from);
         }
-        setting.turn = text(&payload["turn_id"]).or(setting.turn.take());
         let item = &payload["item"];
         self.has_items |= payload["type"] == "item_completed" && item["type"] == "UserMessage";
         let completed = if payload["type"] == "item_completed" { item["type"].as_str() } else { None };
@@ -108,6 +103,9 @@ impl Reader for Rollout {
             None if self.has_items => None,
             None => self.read_older(payload),
         };
+        if let Some(Said::Prompt(text)) = &said {
+            self.threads.mark_turn(text, setting);
+        }
         said.into_iter().collect()
     }
 }

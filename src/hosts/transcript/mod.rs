@@ -2,6 +2,7 @@
 
 pub mod claude;
 pub mod codex;
+mod codex_forks;
 
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -14,7 +15,7 @@ use super::payload::ToolCall;
 use crate::config::Paths;
 use crate::model::Time;
 use crate::model::journal::Host;
-use crate::sys::files;
+use crate::sys::{files, packed};
 use crate::text::unwrap;
 
 /// Longer lines hold images.
@@ -40,6 +41,12 @@ pub struct Setting {
     pub started_in: Option<PathBuf>,
     pub branch: Option<String>,
     pub at: Time,
+    /// The address of the repository's remote, if the host names it.
+    pub repository: Option<String>,
+    /// This tells the turn from all others, and is the same in every file that repeats the turn.
+    pub turn_mark: Option<String>,
+    /// A fork repeats its parent's turns. `session` and `at` are then the parent's, as far as they are known.
+    pub is_copy: bool,
 }
 
 /// How pmb finds and reads one host's transcripts.
@@ -97,8 +104,11 @@ impl Transcript {
     pub fn open_ends(host: Host, file: &Path, bytes: u64) -> Result<Self> {
         let open = || -> Result<Box<dyn Read>> {
             ensure!(file.is_file(), "it is not a file");
-            let (head, size) = (std::fs::File::open(file)?, files::size(file));
-            if size / 2 <= bytes {
+            let (head, size) = (packed::open(file)?, files::size(file));
+            if packed::is_packed(file) {
+                // A packed file can be read only from its start.
+                return Ok(Box::new(head.take(bytes)));
+            } else if size / 2 <= bytes {
                 return Ok(Box::new(files::decoded(head)));
             }
             let mut tail = std::fs::File::open(file)?;
@@ -180,10 +190,20 @@ pub fn below(folder: &Path) -> Vec<PathBuf> {
     };
     let mut found = files::walk(folder);
     found.retain(|file| {
-        file.extension().is_some_and(|ending| ending == "jsonl") && !file.iter().any(is_foreign)
+        let plain = packed::plain_path(file);
+        // While Codex packs or unpacks a rollout, both files are there.
+        let is_second = plain != file && plain.exists();
+        plain.extension().is_some_and(|ending| ending == "jsonl")
+            && !is_second
+            && !file.iter().any(is_foreign)
     });
     found.sort();
     found
+}
+
+/// Only an id of this form is known to be unique beyond its own session.
+fn is_uuid(id: &str) -> bool {
+    id.len() == 36 && id.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit())
 }
 
 /// The texts of a string or of a list of blocks.

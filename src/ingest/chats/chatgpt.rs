@@ -1,13 +1,29 @@
 //! A ChatGPT conversation: a tree of edits and retries, of which one thread was shown.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::Value;
 
 use super::{Conversation, Turn, items, text, time, titled};
 
-/// Drops the citations, which are marked with private-use characters, and keeps the names of entities.
+/// Exports up to 2024 cite as in `【4†source】`. Chinese and Japanese use the same brackets, without the dagger.
+static OLDER_CITATION: LazyLock<Regex> = LazyLock::new(|| {
+    let bracketed =
+        r"(?:&#8203;|\u{200b})?(?:``)?【(?:\d[\d:]*†[^】\n]*|oaicite:\d+)】(?:``)?(?:&#8203;|\u{200b})?";
+    let reference = r":?contentReference\[oaicite:\d+\]\{index=\d+\}";
+    Regex::new(&format!(" ?(?:{bracketed}|{reference})")).expect("the pattern is valid")
+});
+
+/// Tells whether a conversation's raw JSON may have citations of the older kinds.
+pub fn has_older_citations(raw: &str) -> bool {
+    ["†", "\\u2020", "oaicite"].iter().any(|sign| raw.contains(sign))
+}
+
+/// Drops the citations, which newer exports mark with private-use characters, and keeps the names of entities.
 fn without_marks(marked: &str) -> String {
+    let marked = OLDER_CITATION.replace_all(marked, "");
     let mut pieces = marked.split('\u{e200}');
     let mut plain = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {

@@ -172,7 +172,9 @@ impl Import<'_> {
         let roles = self.roles;
         // The stamp is stored, so its spelling must never change.
         let quoted: Vec<String> = roles.iter().map(|role| format!("\"{role}\"")).collect();
-        self.tracker.part(&id, &format!("{} [{}]", stable_hash(raw), quoted.join(", ")), || {
+        // A conversation that was stored with its citations gets another stamp, and so is read again.
+        let mark = if chatgpt::has_older_citations(raw) { " uncited" } else { "" };
+        self.tracker.part(&id, &format!("{} [{}]{mark}", stable_hash(raw), quoted.join(", ")), || {
             memories(engine, &id, read(&item), roles)
         })
     }
