@@ -240,7 +240,9 @@ pub fn keep_from_transcript(store: &Store, draft: Draft, place: &Place) -> Resul
     let lacks_the_end = !kept.is_from_transcript
         && kept.messages.last().is_some_and(|last| last.speaker == Speaker::Agent)
         && turn.messages.last().is_some_and(|last| last.speaker != Speaker::Agent);
-    let has_more = !kept.is_from_transcript || turn.ended_at > kept.ended_at;
+    let has_more = !kept.is_from_transcript || turn.ended_at > kept.ended_at
+        // A fork's copy of the turn may have had only the date of the fork.
+        || turn.started_at < kept.started_at;
     if !kept.is_erased() && has_more && !lacks_the_end {
         let branch = turn.branch.clone().or(kept.branch);
         store.put_turn(&KeptTurn { id: kept.id, ulid: kept.ulid, project: kept.project, branch, ..turn })?;
@@ -275,6 +277,7 @@ fn complete_session(engine: &Engine, waiting: &WaitingTranscript) -> Result<()> 
     while let Some(said) = transcript.next() {
         let setting = &transcript.setting;
         if erased.have(store, &waiting.session, setting, &said)?
+            || setting.is_copy
             || !setting.folder.is_absolute()
             || engine.config.excludes(&engine.paths, &setting.folder)
         {

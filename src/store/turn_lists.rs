@@ -1,6 +1,6 @@
 //! Finds turns by what a person calls them, and lists conversations. Erased turns are left out.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use rusqlite::params;
 
 use super::Store;
@@ -17,11 +17,7 @@ pub struct Conversation {
 impl Store {
     /// Finds a turn by its ULID, or by the last 8 characters of that.
     pub fn turn_with_id(&self, id: &str) -> Result<Option<KeptTurn>> {
-        let condition =
-            "substr(ulid, -8) = substr(?1, -8) AND (length(?1) = 8 OR ulid = ?1) AND pieces > 0 LIMIT 2";
-        let mut found = self.turns(condition, [id.trim().to_uppercase()])?;
-        ensure!(found.len() < 2, "several ids end in {id:?}; give the whole one from `pmb recall --json`");
-        Ok(found.pop())
+        Ok(self.turn_by_ulid_end(id)?.filter(|turn| !turn.is_erased()))
     }
 
     pub fn first_turn(&self, session: &str) -> Result<Option<KeptTurn>> {
