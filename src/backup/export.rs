@@ -37,7 +37,13 @@ fn identities_and_names(engine: &Engine) -> Result<HashMap<String, (String, Stri
 }
 
 /// A project's scope does not take in the global memories here.
-pub fn export(engine: &Engine, format: Format, scope: &Scope, kinds: &[Kind], out: &mut dyn Write) -> Result<()> {
+pub fn export(
+    engine: &Engine,
+    format: Format,
+    scope: &Scope,
+    kinds: &[Kind],
+    out: &mut dyn Write,
+) -> Result<()> {
     let store = engine.store()?;
     let projects = identities_and_names(engine)?;
     let counts = store.follow_through()?;

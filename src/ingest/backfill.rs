@@ -309,7 +309,10 @@ fn read_file(
     engine.assume_removed(Vec::new());
     while let Some(said) = transcript.next() {
         let setting = &transcript.setting;
-        if erased.have(store, &setting.session, setting, &said)? || !setting.folder.is_absolute() || engine.config.excludes(&engine.paths, &setting.folder) {
+        if erased.have(store, &setting.session, setting, &said)?
+            || !setting.folder.is_absolute()
+            || engine.config.excludes(&engine.paths, &setting.folder)
+        {
             continue;
         }
         if matches!(said, Said::Prompt(_)) {
@@ -330,7 +333,10 @@ fn read_file(
         last = last.max(setting.at);
     }
     // A file that never names its folder is not this host's, unless it is a subagent's of Claude Code.
-    if let Some(start) = start && transcript.setting.started_in.is_none() && !start.has_json_key("isSidechain") {
+    if let Some(start) = start
+        && transcript.setting.started_in.is_none()
+        && !start.has_json_key("isSidechain")
+    {
         foreign_logs::refuse_any_log(&start.0)?;
     }
     reading.end_turn()?;

@@ -62,7 +62,8 @@ impl Reader for Rollout {
     fn may_matter(&self, line: &str) -> bool {
         let start = crate::text::head(line, 160);
         let is_told_twice = self.has_items && start.contains("\"response_item\"");
-        !self.threads.is_subagents && (!is_told_twice || crate::text::head(line, 400).contains("\"update_plan\""))
+        !self.threads.is_subagents
+            && (!is_told_twice || crate::text::head(line, 400).contains("\"update_plan\""))
     }
 
     /// Codex appends an event that says how many of the last turns the user took back.

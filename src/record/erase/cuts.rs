@@ -159,7 +159,11 @@ impl Cuts {
             entries.iter().filter_map(|entry| entry.provenance.turn.clone()).collect();
         let keys = session.keys(entries);
         for entry in entries {
-            self.erased_runs.push((session.name.clone(), session.start_of_turn(entry.created_at), entry.created_at));
+            self.erased_runs.push((
+                session.name.clone(),
+                session.start_of_turn(entry.created_at),
+                entry.created_at,
+            ));
             if let Some(key) = entry.provenance.turn.as_ref().filter(|key| !keys.contains(key)) {
                 let first = session.rows.iter().find(|row| row.entry.as_ref() == Some(key));
                 let span = (first.map_or(entry.created_at, |row| row.event.at), entry.created_at);
