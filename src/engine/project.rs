@@ -179,6 +179,12 @@ impl Engine {
         };
         self.remember(|store| {
             if let Some(absorbed) = &absorbed {
+                // Without stamps, the merged project's remotes cannot become the other's identity.
+                for key in store.project_keys(&absorbed.id)? {
+                    if key.starts_with("git:") {
+                        store.add_project_key(absorbed, &key, None)?;
+                    }
+                }
                 store.merge_projects(&absorbed.id, &project.id)?;
             }
             if let Some(remote) = &remote {

@@ -70,7 +70,7 @@ fn projects_under_older_keys_become_one_and_the_synced_one_keeps_its_identity() 
     store.execute("INSERT INTO project_keys VALUES ('peer:a:b', 'git:example.com/one', NULL)", []).unwrap();
     for (clone, address) in clones.iter().zip(["git@work:acme/api.git", "https://github.com/acme/api"]) {
         home.git(clone, &["remote", "set-url", "origin", address]);
-        home.run_in(clone, &["goal", "add", &format!("Ship from {address}")]);
+        home.run_in(clone, &["fact", &format!("Releases ship from {address}")]);
     }
     for clone in &clones {
         assert_has(&home.run_in(clone, &["recall", "marker"]), &["clone one", "clone two"]);
