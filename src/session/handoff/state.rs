@@ -107,6 +107,7 @@ impl Failing {
             outcome: Outcome::Failed,
             detail: self.error.clone(),
             signature: String::new(),
+            lead_up: Default::default(),
         };
         let may_cover_it = self.turns_since > 0 || runs_everything(&run.subject);
         is_rerun(&failed, run) || (self.has_edits_since && run.outcome == Outcome::Passed && may_cover_it)
