@@ -196,6 +196,7 @@ pub fn examine(paths: &Paths, project: Option<&std::path::Path>) -> Vec<Finding>
     if let Some(reason) = paths.switched_off() {
         findings.add("capture", Level::Warning, format!("off, because {reason}"));
     }
+    check_folders(paths, &mut findings);
     let set_aside = Spool::new(paths).sift();
     if let Some(first) = set_aside.first() {
         let files = count(set_aside.len(), "unreadable file", "unreadable files");
@@ -242,6 +243,23 @@ pub fn examine_hooks(paths: &Paths, project: Option<&std::path::Path>) -> Vec<Fi
         findings.add("faults", level, format!("{kind}: {message}{advice}"));
     }
     findings.0
+}
+
+/// Everywhere else, a folder that cannot be listed passes for an empty one. Its waiting writes, remotes or
+/// snapshots would then be ignored without a word.
+fn check_folders(paths: &Paths, findings: &mut Findings) {
+    for folder in [paths.spool(), paths.remotes(), paths.snapshots()] {
+        if folder.exists()
+            && let Err(error) = std::fs::read_dir(&folder)
+        {
+            let advice = "make it a folder that you can read, or move it aside";
+            findings.add(
+                "store",
+                Level::Broken,
+                format!("cannot read {}: {error}; {advice}", folder.display()),
+            );
+        }
+    }
 }
 
 fn check_store(engine: &Engine, findings: &mut Findings) -> Result<()> {

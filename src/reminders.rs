@@ -12,7 +12,7 @@ use crate::engine::Engine;
 use crate::model::{Kind, Memory, Scope, Time};
 use crate::record;
 use crate::store::Filter;
-use crate::sys::{child, deadline::Deadline, files, lock};
+use crate::sys::{child, deadline::Deadline, files, lock, names};
 use crate::text::{safe, shorten};
 
 const USUAL_HOUR: &str = "09:00";
@@ -105,7 +105,7 @@ pub fn write_pending(engine: &Engine) -> Result<()> {
         let when = reminder.due_at().unwrap_or(reminder.created_at).local(engine.zone());
         format!("- {when}: {} ({})\n", safe::printable(&safe::one_line(&reminder.text)), reminder.ulid)
     };
-    let file = engine.paths.workspace.join("pending.md");
+    let file = engine.paths.workspace.join(names::REMINDERS);
     if file.exists() && !own_files::is_workspace_file(&engine.paths.workspace, &file) {
         return Ok(());
     }

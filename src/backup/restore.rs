@@ -10,10 +10,10 @@ use crate::engine::Engine;
 use crate::model::{Kind, Origin, Refusal, Scope};
 use crate::store::{self, Access, Filter, Newer, Restorable, Spool, Taken};
 use crate::sync::Remote;
+use crate::sys::names::STORE;
 use crate::sys::{deadline::Deadline, files, lock};
 use crate::{hosts, record};
 
-const STORE: &str = "memory.db";
 const NO_SUCH_SNAPSHOT: &str = "there is no such snapshot; see `pmb snapshot list`";
 
 /// Picks the snapshot that has this name, or else the newest that `name` can mean. The list is oldest first.
@@ -133,7 +133,7 @@ pub(super) fn replace_store(
 
 /// The lock also keeps two restores or repairs apart.
 pub(super) fn lock_out_syncs(paths: &Paths) -> Result<Option<lock::Lock>> {
-    lock::acquire(&paths.workspace.join("sync.lock"), Deadline::NONE)
+    lock::acquire(&paths.sync_lock(), Deadline::NONE)
 }
 
 /// Moves a damaged store's files to a folder of their own, and returns the store's new path.

@@ -3,12 +3,12 @@
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 
-use super::forget::{accepts, accepts_withdrawing};
+use super::forget::{accepts, accepts_withdrawing, goes_on_after_warning};
 use super::{App, print};
 use crate::model::memory::is_personal_tag;
 use crate::model::{Kind, Time};
 use crate::ops::memories::forget::memories_named;
-use crate::ops::memories::sharing::TeamLoss;
+use crate::ops::memories::sharing::{self, TeamLoss};
 use crate::ops::memories::update::Update;
 use crate::ops::workspace::projects;
 use crate::store::Access;
@@ -110,14 +110,38 @@ fn edited_text(app: &App, id: &str) -> Result<String> {
     Ok(crate::sys::files::read_text(file.path())?.unwrap_or_default().trim().to_owned())
 }
 
+/// Warns of what tokens and teams would gain or lose by a merge, and returns whether to go on.
+fn accepts_merging(app: &App, from: &str, into: &str) -> Result<bool> {
+    let context = app.context(Access::Read)?;
+    for token in projects::tokens_widened(&context, from, into)? {
+        print::warn(&format!(
+            "with this merge, the token {token} gets its rights to the memories of both {from} and {into}; \
+             `pmb token revoke {token}` ends that"
+        ));
+    }
+    let (from, into) = (projects::existing(&context, from)?, projects::existing(&context, into)?);
+    let moving = context.engine.store()?.list(&projects::live_memories_of(&from), usize::MAX)?;
+    let warnings = sharing::warnings_of_sharing(&context, &moving, &into.id);
+    for warning in &warnings {
+        print::warn(warning);
+    }
+    match TeamLoss::by_moving(&context, &moving, Some(&into.id))? {
+        None => Ok(warnings.is_empty() || goes_on_after_warning()),
+        loss => Ok(accepts(loss, false)),
+    }
+}
+
+fn accepts_expiring(app: &App, ids: &[String], end: Option<Time>) -> Result<bool> {
+    let Some(end) = end else { return Ok(true) };
+    let context = app.context(Access::Read)?;
+    Ok(accepts(TeamLoss::by_expiring(&context, &memories_named(&context, ids)?, end)?, false))
+}
+
 fn projects(app: &App, action: Option<Projects>) -> Result<()> {
-    if let Some(Projects::Merge { from, into }) = &action {
-        for token in projects::tokens_widened(&app.context(Access::Read)?, from, into)? {
-            print::warn(&format!(
-                "with this merge, the token {token} gets its rights to the memories of both {from} and {into}; \
-                 `pmb token revoke {token}` ends that"
-            ));
-        }
+    if let Some(Projects::Merge { from, into }) = &action
+        && !accepts_merging(app, from, into)?
+    {
+        return Ok(());
     }
     let operation = match action {
         None | Some(Projects::List) => projects::Projects::List,
@@ -171,7 +195,11 @@ impl Change {
             }
             Self::Untag(Tags { id, tags }) => ("Untagged", Update { remove_tags: tags, ..of(vec![id]) }),
             Self::Ttl { id, after } => {
-                ("Set the expiry of", Update { expires_at: Some(Time::expiry(&after)?), ..of(vec![id]) })
+                let (ids, end) = (vec![id], Time::expiry(&after)?);
+                if !accepts_expiring(app, &ids, end)? {
+                    return Ok(());
+                }
+                ("Set the expiry of", Update { expires_at: Some(end), ..of(ids) })
             }
         };
         app.call(update, |memories| {

@@ -61,7 +61,11 @@ pub fn accepts(loss: Option<TeamLoss>, has_agreed: bool) -> bool {
     let rows =
         loss.memories.iter().map(|memory| vec![memory.short_id().to_owned(), print::excerpt(&memory.text)]);
     print::warn(&format!("{loss}\n{}", print::table(rows)));
-    has_agreed || !print::can_ask() || print::confirm("Do it now?")
+    has_agreed || goes_on_after_warning()
+}
+
+pub fn goes_on_after_warning() -> bool {
+    !print::can_ask() || print::confirm("Do it now?")
 }
 
 /// As [`accepts`], before these memories are archived or kept from the team.

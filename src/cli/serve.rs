@@ -61,7 +61,7 @@ impl Serve {
 
     async fn on_socket(&self, app: &App) -> Result<()> {
         let (socket, signal) = (
-            self.socket.clone().unwrap_or_else(|| app.paths.workspace.join("pmb.sock")),
+            self.socket.clone().unwrap_or_else(|| app.paths.workspace.join(crate::sys::names::SOCKET)),
             serve::end_signal()?,
         );
         #[cfg(unix)]

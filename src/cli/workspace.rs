@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::{App, print};
 use crate::config::{Paths, Places, own_files};
+use crate::sys::names::{SEEN, SPOOL, STORE};
 use crate::sys::{deadline::Deadline, files, lock};
 
 #[derive(Subcommand)]
@@ -28,7 +29,7 @@ pub enum Workspace {
 fn names(folder: &Path) -> Vec<String> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
     let mut names: Vec<_> = entries
-        .filter(|entry| entry.path().join("memory.db").exists())
+        .filter(|entry| entry.path().join(STORE).exists())
         .map(|entry| entry.file_name().to_string_lossy().into_owned())
         .collect();
     names.sort();
@@ -54,14 +55,14 @@ fn clear_hooks_traces(folder: &Path, heir: &Path) -> Result<()> {
         return Ok(());
     }
     for file in &traces {
-        if file.starts_with(folder.join("spool")) {
-            files::create_private_dir(&heir.join("spool"))?;
-            std::fs::rename(file, heir.join("spool").join(file.file_name().unwrap_or_default()))?;
+        if file.starts_with(folder.join(SPOOL)) {
+            files::create_private_dir(&heir.join(SPOOL))?;
+            std::fs::rename(file, heir.join(SPOOL).join(file.file_name().unwrap_or_default()))?;
         } else {
             files::remove_if_present(file)?;
         }
     }
-    for name in ["seen", "spool"] {
+    for name in [SEEN, SPOOL] {
         let _ = std::fs::remove_dir(folder.join(name));
     }
     let _ = std::fs::remove_dir(folder);
@@ -69,8 +70,8 @@ fn clear_hooks_traces(folder: &Path, heir: &Path) -> Result<()> {
 }
 
 fn shift(from: &Path, to: &Path) -> Result<()> {
-    ensure!(from.join("memory.db").exists(), "there is no such workspace; `pmb workspace list` shows them");
-    if !to.join("memory.db").exists() {
+    ensure!(from.join(STORE).exists(), "there is no such workspace; `pmb workspace list` shows them");
+    if !to.join(STORE).exists() {
         clear_hooks_traces(to, from)?;
     }
     ensure!(!to.exists(), "{} is in the way; move it aside first", to.display());

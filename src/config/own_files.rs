@@ -7,30 +7,14 @@ use std::path::{Path, PathBuf};
 use super::settings;
 use crate::model::journal::Host;
 use crate::sys::files;
+use crate::sys::names::{
+    self, FOLDERS, INDEXES, REMINDERS, REMOTES, SEEN, SNAPSHOTS, SPOOL, STORE, STORE_FILES,
+};
 
 /// The file with the due reminders starts with this line.
 pub const REMINDERS_TITLE: &str = "# Due reminders";
 /// A store has its schema within this many bytes of its start.
 const START_BYTES: u64 = 1 << 20;
-const STORE_FILES: [&str; 4] = ["memory.db", "memory.db-wal", "memory.db-shm", "memory.db-journal"];
-/// These files of a workspace are known by their names alone.
-const NAMED_FILES: [&str; 14] = [
-    "audit.log",
-    "audit.old.log",
-    "bilingual",
-    "faults.cleared.log",
-    "faults.log",
-    "faults.old.log",
-    "faults.unlogged",
-    "governance.toml",
-    "lexicon",
-    "pmb.sock",
-    "sync.again",
-    "timings",
-    "timings.old",
-    "told",
-];
-const FOLDERS: [&str; 5] = ["index", "remotes", "seen", "snapshots", "spool"];
 
 fn name_of(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
@@ -80,15 +64,15 @@ fn is_snapshot(file: &Path) -> bool {
 pub fn is_workspace_file(workspace: &Path, file: &Path) -> bool {
     let below = files::slashed(file.strip_prefix(workspace).unwrap_or(file));
     match below.split('/').collect::<Vec<_>>()[..] {
-        [_] | ["remotes" | "snapshots" | "spool", _] if is_lock_or_draft(file) => true,
+        [_] | [REMOTES | SNAPSHOTS | SPOOL, _] if is_lock_or_draft(file) => true,
         ["config.toml"] => settings::has_only_settings(file),
-        ["pending.md"] => start_of(file).starts_with(REMINDERS_TITLE),
-        [name] => STORE_FILES.contains(&name) || NAMED_FILES.contains(&name),
-        ["index", store_id, _, ..] => is_id(store_id),
-        ["remotes", name] => name.ends_with(".json") && start_of(file).contains("\"objects\":"),
-        ["seen", name] => is_hooks_mark(name),
-        ["snapshots", _] => is_snapshot(file),
-        ["spool", name] => is_spooled(name),
+        [REMINDERS] => start_of(file).starts_with(REMINDERS_TITLE),
+        [name] => STORE_FILES.contains(&name) || names::FILES.contains(&name),
+        [INDEXES, store_id, _, ..] => is_id(store_id),
+        [REMOTES, name] => name.ends_with(".json") && start_of(file).contains("\"objects\":"),
+        [SEEN, name] => is_hooks_mark(name),
+        [SNAPSHOTS, _] => is_snapshot(file),
+        [SPOOL, name] => is_spooled(name),
         ["code", "transcript.jsonl"] => name_of(workspace) == "demo",
         [folder, name] => folder.starts_with("damaged-") && STORE_FILES.contains(&name),
         _ => false,
@@ -97,7 +81,7 @@ pub fn is_workspace_file(workspace: &Path, file: &Path) -> bool {
 
 /// Whether a hook may have left this file in a workspace that has no store.
 pub fn is_hooks_trace(workspace: &Path, file: &Path) -> bool {
-    let is_lasting = ["snapshots", "remotes"].iter().any(|name| file.starts_with(workspace.join(name)))
+    let is_lasting = [SNAPSHOTS, REMOTES].iter().any(|name| file.starts_with(workspace.join(name)))
         || name_of(file).ends_with(".toml")
         || STORE_FILES.contains(&name_of(file));
     !is_lasting && is_workspace_file(workspace, file)
@@ -105,14 +89,14 @@ pub fn is_hooks_trace(workspace: &Path, file: &Path) -> bool {
 
 fn is_workspace(folder: &Path) -> bool {
     let has = |name: &str| folder.join(name).exists();
-    (has("memory.db") && (has("memory.lock") || has("words.lock")))
-        || entries(&folder.join("seen")).iter().any(|mark| is_hooks_mark(name_of(mark)))
+    (has(STORE) && (has("memory.lock") || has("words.lock")))
+        || entries(&folder.join(SEEN)).iter().any(|mark| is_hooks_mark(name_of(mark)))
 }
 
 /// Finds a file of the user's that pmb would take for a waiting write, if the folder became a workspace.
 pub fn foreign_file_in_spool(workspace: &Path) -> Option<PathBuf> {
     let is_taken = |file: &PathBuf| file.extension().is_none_or(|ending| ending == "json");
-    let mut spooled = files::walk(&workspace.join("spool")).into_iter();
+    let mut spooled = files::walk(&workspace.join(SPOOL)).into_iter();
     spooled
         .find(|file| is_taken(file) && !name_of(file).starts_with('.') && !is_workspace_file(workspace, file))
 }
@@ -123,8 +107,8 @@ pub fn is_reserved(home: &Path, file: &Path) -> bool {
     let Ok(below) = file.strip_prefix(home) else { return STORE_FILES.contains(&name) };
     let is_own_name = |name: &str| {
         name.ends_with(".lock")
-            || ["config.toml", "pending.md"].contains(&name)
-            || [&STORE_FILES[..], &NAMED_FILES, &FOLDERS].concat().contains(&name)
+            || ["config.toml", REMINDERS].contains(&name)
+            || [&STORE_FILES[..], &names::FILES, &FOLDERS].concat().contains(&name)
     };
     match files::slashed(below).split('/').collect::<Vec<_>>()[..] {
         [".workspace" | ".paused" | ".connected" | ".config.lock" | "config.toml"] => true,
@@ -200,8 +184,7 @@ impl OwnData {
                     |_| false,
                 ));
             } else if name_of(&entry) == ".archived" && entry.is_dir() {
-                let workspaces =
-                    entries(&entry).into_iter().filter(|folder| folder.join("memory.db").exists());
+                let workspaces = entries(&entry).into_iter().filter(|folder| folder.join(STORE).exists());
                 found.extend(workspaces.map(|folder| Self::of_workspace(&folder)));
                 found.push(Self::below(entry, |_| false, |_| false));
             } else if is_workspace(&entry) {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::sys::files;
+use crate::sys::{files, names};
 
 const CHOSEN_WORKSPACE: &str = ".workspace";
 const DEFAULT_WORKSPACE: &str = "default";
@@ -153,32 +153,37 @@ impl Paths {
     }
 
     pub fn store(&self) -> PathBuf {
-        self.workspace.join("memory.db")
+        self.workspace.join(names::STORE)
     }
 
     pub fn indexes(&self) -> PathBuf {
-        self.workspace.join("index")
+        self.workspace.join(names::INDEXES)
     }
 
     pub fn remotes(&self) -> PathBuf {
-        self.workspace.join("remotes")
+        self.workspace.join(names::REMOTES)
     }
 
     pub fn snapshots(&self) -> PathBuf {
-        self.workspace.join("snapshots")
+        self.workspace.join(names::SNAPSHOTS)
     }
 
     pub fn lexicon(&self) -> PathBuf {
-        self.workspace.join("lexicon")
+        self.workspace.join(names::LEXICON)
+    }
+
+    /// A sync, a restore and a repair each hold this lock, so that they never overlap.
+    pub fn sync_lock(&self) -> PathBuf {
+        self.workspace.join("sync.lock")
     }
 
     pub fn spool(&self) -> PathBuf {
-        self.workspace.join("spool")
+        self.workspace.join(names::SPOOL)
     }
 
     /// The file whose modification time says when that hook last ran.
     pub fn last_seen(&self, host: &str, hook: &str) -> PathBuf {
-        self.workspace.join("seen").join(format!("{host}.{hook}"))
+        self.workspace.join(names::SEEN).join(format!("{host}.{hook}"))
     }
 
     /// Why capture and injection are off everywhere, if they are.

@@ -12,7 +12,7 @@ use crate::model::memory::FollowThrough;
 use crate::model::{Memory, Origin, Time, new_ulid};
 use crate::record::succession::{self, Succession};
 use crate::record::{Actor, Checked, Effect};
-use crate::store::erasure_digest;
+use crate::store::erasure_digests;
 
 const BATCH_MEMORIES: usize = 200;
 const BATCH_BYTES: usize = 4 << 20;
@@ -258,7 +258,8 @@ impl<'a> Sink<'a> {
         let old = self.earlier(&ready)?;
         let memory = ready.memory.memory();
         if old.is_none()
-            && (self.erased.contains(&memory.ulid) || self.erased.contains(&erasure_digest(memory)))
+            && (self.erased.contains(&memory.ulid)
+                || erasure_digests(memory).iter().any(|digest| self.erased.contains(digest)))
         {
             self.report.erased += 1;
             return Ok(());

@@ -10,7 +10,7 @@ use crate::config::keys;
 use crate::engine::Engine;
 use crate::model::{Kind, Memory, Scope};
 use crate::store::Filter;
-use crate::sys::files;
+use crate::sys::{files, names};
 
 #[derive(Default, Deserialize, PartialEq)]
 #[serde(rename_all = "snake_case")]
@@ -143,7 +143,7 @@ fn load(engine: &Engine) -> Result<Option<(String, Policy)>> {
     let Some(name) = Some(engine.config.get(keys::GOVERNANCE)).filter(|name| !name.is_empty()) else {
         return Ok(None);
     };
-    let file = engine.paths.workspace.join("governance.toml");
+    let file = engine.paths.workspace.join(names::GOVERNANCE);
     let failed = || format!("governance.profile is {name}, and {} cannot be used", file.display());
     let policy: Policy =
         toml_edit::de::from_str(&files::read_text(&file)?.unwrap_or_default()).with_context(failed)?;

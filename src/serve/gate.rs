@@ -12,7 +12,7 @@ use crate::config::{Paths, keys};
 use crate::engine::Engine;
 use crate::model::Time;
 use crate::store::{Access, EVERY_PROJECT, Grant};
-use crate::sys::{files, secret};
+use crate::sys::{files, names, secret};
 
 const MAX_AUDIT_BYTES: u64 = 32 << 20;
 const MAX_CALLERS: usize = 100_000;
@@ -84,9 +84,9 @@ impl Gate {
 
     /// Logs a call without its arguments and its result, since those hold the memories' own words.
     pub fn audit(&self, peer: &str, token: Option<&str>, operation: &str, outcome: &str) {
-        let file = self.paths.workspace.join("audit.log");
+        let file = self.paths.workspace.join(names::AUDIT_LOG);
         if files::size(&file) > MAX_AUDIT_BYTES {
-            let _ = std::fs::rename(&file, file.with_extension("old.log"));
+            let _ = std::fs::rename(&file, file.with_file_name(names::OLDER_AUDIT_LOG));
         }
         let line = json!({"at": Time::now(), "peer": peer, "token": token, "operation": operation, "outcome": outcome});
         let _ =

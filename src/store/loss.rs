@@ -6,6 +6,7 @@ use anyhow::Result;
 use rusqlite::Connection;
 
 use super::Store;
+use crate::sys::names;
 
 /// This is true in a store that began where another had been, and false once that has been looked into.
 const IS_SUSPECTED: &str = "loss:suspected";
@@ -17,7 +18,7 @@ const INDEXED: &str = "loss:indexed";
 pub(super) fn note_if_successor(db: &Connection, path: &Path) -> Result<()> {
     let has_files =
         |name| std::fs::read_dir(path.with_file_name(name)).is_ok_and(|mut all| all.next().is_some());
-    if has_files("snapshots") || has_files("index") {
+    if has_files(names::SNAPSHOTS) || has_files(names::INDEXES) {
         db.execute("INSERT INTO meta VALUES (?, true)", [IS_SUSPECTED])?;
     }
     Ok(())

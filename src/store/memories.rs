@@ -88,9 +88,13 @@ fn text_hash(text: &str) -> i64 {
     stable_hash(&plain_text(text)).cast_signed()
 }
 
-/// Recognises an erased memory without keeping it.
-pub fn erasure_digest(memory: &Memory) -> String {
-    crate::model::hex(&Sha256::digest(plain_text(&memory.text))[..16])
+/// The digests by which a tombstone may recognise a memory without keeping it. New tombstones have the first,
+/// which tells `512m` from `512M`. Those of the first release have the second, which ignores case.
+pub fn erasure_digests(memory: &Memory) -> [String; 2] {
+    let one_line = memory.text.split_whitespace().collect::<Vec<_>>().join(" ");
+    // A plain text has no line break, so a digest of one form never matches a tombstone of the other.
+    let forms = [wording(&one_line) + "\n", plain_text(&memory.text)];
+    forms.map(|form| crate::model::hex(&Sha256::digest(form)[..16]))
 }
 
 /// `INSERT OR REPLACE` would be shorter, but it deletes any other row that has the same ULID or ref.
@@ -366,7 +370,8 @@ impl Store {
     /// Deletes a memory, leaving a tombstone. `erasing.rs` deletes what else refers to it.
     pub fn erase(&self, memory: &Memory) -> Result<()> {
         let tombstone = format!("INSERT INTO tombstones VALUES (({NEXT_SEQ}), ?, ?, ?, ?)");
-        self.run(&tombstone, params![memory.id, memory.ulid, erasure_digest(memory), Time::now()])?;
+        let [digest, _] = erasure_digests(memory);
+        self.run(&tombstone, params![memory.id, memory.ulid, digest, Time::now()])?;
         for table in ["memories", "follow_through"] {
             self.run(&format!("DELETE FROM {table} WHERE ulid = ?"), [&memory.ulid])?;
         }
@@ -374,8 +379,9 @@ impl Store {
     }
 
     pub fn was_erased_after(&self, memory: &Memory, at: Time) -> Result<bool> {
-        let sql = "SELECT 1 FROM tombstones WHERE digest = ? AND at >= ?";
-        Ok(self.value::<bool>(sql, params![erasure_digest(memory), at])?.is_some())
+        let sql = "SELECT 1 FROM tombstones WHERE digest IN (?, ?) AND at >= ?";
+        let [exact, loose] = erasure_digests(memory);
+        Ok(self.value::<bool>(sql, params![exact, loose, at])?.is_some())
     }
 
     /// The ULIDs and digests of all that was erased.

@@ -55,7 +55,7 @@ pub use foreign::Foreign;
 pub use journal::JournalRow;
 pub use maintenance::last_write;
 pub use marks::{Feed, Mark};
-pub use memories::{Change, erasure_digest};
+pub use memories::{Change, erasure_digests};
 pub use open::Access;
 pub use opencode_database::OpencodeDatabase;
 pub use projects::Project;

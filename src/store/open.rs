@@ -9,7 +9,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
 
 use super::{FileStamp, Occasion, Spool, Store, error_code, explain, is_busy, loss, replaced, snapshots};
 use crate::config::Paths;
-use crate::sys::{deadline::Deadline, files, lock};
+use crate::sys::{deadline::Deadline, files, lock, names};
 
 /// Only ever append to this list, because a store's `user_version` counts the migrations that it has had.
 pub(super) const MIGRATIONS: &[&str] =
@@ -159,7 +159,7 @@ fn migrate(db: &Connection, path: &Path, patience: Duration, migrations: &[&str]
         }
     }
     if (1..migrations.len()).contains(&done) && migrations.len() > LAST_ADDITIVE_FORMAT {
-        snapshots::take(db, &path.with_file_name("snapshots"), Occasion::BeforeMigration(done))?;
+        snapshots::take(db, &path.with_file_name(names::SNAPSHOTS), Occasion::BeforeMigration(done))?;
     }
     if (1..CONVERSATIONS_FORMAT).contains(&done) {
         db.execute("INSERT OR IGNORE INTO meta VALUES (?, true)", [super::turn_counts::IS_UNTOLD])?;

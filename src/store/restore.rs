@@ -16,7 +16,7 @@ use super::salvage::copy_rows;
 use super::snapshots::BECOME_A_STORE;
 use super::{Access, Occasion, Spool, Store, explain, open};
 use crate::model::{Memory, Time};
-use crate::sys::files;
+use crate::sys::{files, names};
 
 /// SQLite keeps a database in the files whose names are its own with these endings. It rebuilds `-shm`.
 const ENDINGS: [&str; 3] = ["", "-wal", "-journal"];
@@ -41,7 +41,7 @@ impl Restorable {
     /// The source is only ever read as plain files, since SQLite would write beside it.
     pub fn open(file: &Path, scratch: &Path) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix(files::DRAFT).tempdir_in(scratch)?;
-        let path = folder.path().join("memory.db");
+        let path = folder.path().join(names::STORE);
         copy_database(file, &path)?;
         let usable = || -> Result<Connection> {
             // Closing this first connection moves the WAL's contents into the copy.

@@ -26,23 +26,19 @@ pub use session::Report;
 
 use crate::engine::Engine;
 use crate::model::Time;
-use crate::sys::{deadline::Deadline, faults::FaultLog, files, lock};
+use crate::sys::{deadline::Deadline, faults::FaultLog, files, lock, names};
 use replica::{MUST_WIPE, Replica};
 use session::Session;
 
-fn lock_file(engine: &Engine) -> PathBuf {
-    engine.paths.workspace.join("sync.lock")
-}
-
 /// This file exists while a background sync has been asked for and has not started.
 fn request_file(engine: &Engine) -> PathBuf {
-    engine.paths.workspace.join("sync.again")
+    engine.paths.workspace.join(names::SYNC_REQUEST)
 }
 
 /// Sends and receives, after waiting for any other sync to end. With `compacts` it also purges the remote of
 /// old versions and of what was erased.
 pub fn run(engine: &Engine, remote: &Remote, compacts: bool) -> Result<Report> {
-    let lock = lock::acquire(&lock_file(engine), Deadline::NONE)?;
+    let lock = lock::acquire(&engine.paths.sync_lock(), Deadline::NONE)?;
     // After a failure the user gets the error at once, and any request is left for the next sync.
     let report = exchange(engine, remote, compacts)?;
     drop(lock);
@@ -62,7 +58,7 @@ pub fn run_in_background(engine: &Engine) -> Result<()> {
 /// either the process that asked or the one that held the lock is sure to see it.
 fn serve_requests(engine: &Engine) -> Result<()> {
     while request_file(engine).exists() {
-        let Some(_lock) = lock::try_acquire(&lock_file(engine))? else { break };
+        let Some(_lock) = lock::try_acquire(&engine.paths.sync_lock())? else { break };
         files::remove_if_present(&request_file(engine))?;
         for remote in Remote::all(&engine.paths)? {
             if let Err(error) = exchange(engine, &remote, false) {
@@ -125,7 +121,7 @@ pub fn last_run(engine: &Engine, remote: &Remote) -> Result<Option<Time>> {
 /// Saves the remote, and has every memory staged again, because the choice of what to share may be new.
 pub fn adopt(engine: &Engine, remote: &Remote, is_new_place: bool) -> Result<()> {
     let store = engine.store()?;
-    let _lock = lock::acquire(&lock_file(engine), Deadline::NONE)?;
+    let _lock = lock::acquire(&engine.paths.sync_lock(), Deadline::NONE)?;
     store.write(|| {
         if is_new_place {
             store.forget_remote(&remote.name)

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cipher::Key;
 use crate::config::Paths;
-use crate::model::{Kind, Memory};
+use crate::model::{Kind, Memory, Origin};
 use crate::net::Objects;
 use crate::sys::{files, secret};
 
@@ -88,6 +88,15 @@ impl Team {
             && !memory.is_personal()
             && !memory.is_repository_note()
             && !memory.is_hindsight()
+    }
+
+    /// Tells whether this device offers the memory to the team. A teammate's memory is passed on only to the
+    /// team that it came from, which has it already.
+    pub fn is_offered(&self, memory: &Memory) -> bool {
+        self.may_have(memory)
+            && self.kinds.contains(&memory.kind)
+            && memory.project.as_ref().is_some_and(|id| self.projects.contains(id))
+            && memory.origin != Origin::Teammate
     }
 }
 

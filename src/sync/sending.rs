@@ -21,13 +21,8 @@ impl Replica<'_> {
         let is_there_already = known.is_some_and(|known| {
             known.version.state == State::Present && known.team_project == memory.project
         });
-        let is_chosen = team.kinds.contains(&memory.kind)
-            && memory.project.as_ref().is_some_and(|id| team.projects.contains(id));
-        // A teammate's memory is passed on only to the team that it came from.
-        let may_be_added = is_chosen
-            && memory.origin != Origin::Teammate
-            && (known.is_some() || memory.archived_at.is_none());
-        team.may_have(memory) && (is_there_already || may_be_added)
+        let may_be_added = team.is_offered(memory) && (known.is_some() || memory.archived_at.is_none());
+        may_be_added || (is_there_already && team.may_have(memory))
     }
 
     /// Gives versions to the next local changes, and returns whether more may be left.

@@ -222,7 +222,7 @@ fn the_holder_of_the_lock_serves_a_request_that_came_meanwhile() {
     let (other, _) = Remote::join("other".into(), objects, "correct horse", None).unwrap();
     a.learn(RULE);
 
-    let held = lock::acquire(&lock_file(&a.engine), Deadline::NONE).unwrap();
+    let held = lock::acquire(&a.engine.paths.sync_lock(), Deadline::NONE).unwrap();
     run_in_background(&a.engine).unwrap();
     assert_eq!(b.sync().received, 0);
     drop(held);

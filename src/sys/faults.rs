@@ -7,14 +7,11 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::files;
+use super::names::{self, TOLD, UNLOGGED};
 use crate::model::time::DAY;
 use crate::model::{Time, stable_hash};
 
 const MAX_LOG_BYTES: u64 = 64 << 10;
-/// The mark of the last time that the user was told of a fault.
-const TOLD: &str = "told";
-/// The mark of the last fault that the log could not take.
-const UNLOGGED: &str = "faults.unlogged";
 
 crate::model::named_enum! {
     FaultKind "kind of fault" {
@@ -74,11 +71,11 @@ impl FaultLog {
     }
 
     pub fn path(&self) -> PathBuf {
-        self.folder.join("faults.log")
+        self.folder.join(names::FAULT_LOG)
     }
 
     fn older_path(&self) -> PathBuf {
-        self.folder.join("faults.old.log")
+        self.folder.join(names::OLDER_FAULT_LOG)
     }
 
     /// Logs a [`FaultKind::Setback`]. `message` must be redacted.
@@ -111,7 +108,7 @@ impl FaultLog {
         }
         if let Some(at) = self.marked_at(UNLOGGED) {
             let message = "a fault could not be logged, as when the disk is full or the home is read-only";
-            faults.push(Fault { at, ..Fault::new(FaultKind::Failure, "faults.log", message) });
+            faults.push(Fault { at, ..Fault::new(FaultKind::Failure, names::FAULT_LOG, message) });
         }
         faults.retain(|fault| fault.at >= start);
         faults.sort_by_key(|fault| fault.at);
@@ -121,7 +118,7 @@ impl FaultLog {
     /// Starts afresh. The latest lines stay in a file that pmb does not read.
     pub fn clear(&self) -> Result<()> {
         if self.path().exists() {
-            std::fs::rename(self.path(), self.folder.join("faults.cleared.log"))
+            std::fs::rename(self.path(), self.folder.join(names::CLEARED_FAULT_LOG))
                 .with_context(|| format!("cannot rename {}", self.path().display()))?;
         }
         for file in self.marks(UNLOGGED).into_iter().chain(self.marks(TOLD)).chain([self.older_path()]) {

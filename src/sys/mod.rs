@@ -8,6 +8,7 @@ pub mod files;
 pub mod git;
 pub mod heap;
 pub mod lock;
+pub mod names;
 pub mod packed;
 pub mod pages;
 pub mod process;

@@ -4,9 +4,9 @@ use std::io::{Seek, Write};
 use std::path::Path;
 use std::time::Duration;
 
+use super::names::{OLDER_TIMINGS, TIMINGS};
 use crate::model::Time;
 
-const NAMES: [&str; 2] = ["timings.old", "timings"];
 /// About 20,000 calls.
 const MAX_BYTES: u64 = 768 << 10;
 
@@ -24,20 +24,22 @@ pub fn add(workspace: &Path, is_hook: bool, name: &str, took: Duration, chars: u
     let mut options = std::fs::File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let Ok(mut file) = options.append(true).create(true).open(workspace.join(NAMES[1])) else { return };
+    let Ok(mut file) = options.append(true).create(true).open(workspace.join(TIMINGS)) else { return };
     let line = format!("{} {is_hook} {name} {} {chars}\n", Time::now().0, took.as_micros());
     if file
         .write_all(line.as_bytes())
         .and_then(|()| file.stream_position())
         .is_ok_and(|size| size > MAX_BYTES)
     {
-        let _ = std::fs::rename(workspace.join(NAMES[1]), workspace.join(NAMES[0]));
+        let _ = std::fs::rename(workspace.join(TIMINGS), workspace.join(OLDER_TIMINGS));
     }
 }
 
 /// Oldest first.
 pub fn read(workspace: &Path) -> Vec<Timing> {
-    let text = NAMES.map(|name| std::fs::read_to_string(workspace.join(name)).unwrap_or_default()).concat();
+    let text = [OLDER_TIMINGS, TIMINGS]
+        .map(|name| std::fs::read_to_string(workspace.join(name)).unwrap_or_default())
+        .concat();
     let timing = |line: &str| {
         let [at, is_hook, name, micros, chars] = line.split(' ').collect::<Vec<_>>()[..] else { return None };
         Some(Timing {

@@ -28,7 +28,8 @@ crate::model::named_enum! {
 }
 
 /// The text without what cannot change its meaning: the spacing of prose, the capital that starts it, and the
-/// full stop that ends it. Every other capital and sign may be code.
+/// full stop that ends it. Every other capital and sign may be code. Tombstones hold a hash of this form, so
+/// a change to it would let erased texts back in.
 pub fn wording(text: &str) -> String {
     let mut text = text.trim();
     if let Some(rest) = text.strip_suffix(['.', '。'])

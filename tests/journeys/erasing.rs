@@ -202,6 +202,8 @@ fn whatever_takes_a_note_from_the_team_says_so() {
     );
     assert_has(&bob.run(&["forget", "--project", "shop"]), &["loses 5 shared memories at"]);
     assert_eq!(bob.texts("lesson").len(), 6);
+    assert_has(&all_output(&bob, &["ttl", &ids[0], "30d"]), &["loses 1 shared memory when", "Ann"]);
+    assert_lacks(&all_output(&bob, &["ttl", &ids[0], "never"]), &["Everyone"]);
     for args in [
         &["forget", &ids[0]][..],
         &["forget", "--hard", &ids[1]],
@@ -212,6 +214,21 @@ fn whatever_takes_a_note_from_the_team_says_so() {
         assert_has(&all_output(&bob, args), &["Everyone on the team", "1 shared memory", "Ann"]);
     }
     assert_lacks(&all_output(&bob, &["forget", "--hard", &private]), &["team"]);
+
+    for project in ["diary", "attic"] {
+        ann.run(&["learn", &format!("Keep the {project} tidy"), "--project", project]);
+    }
+    assert_has(&all_output(&ann, &["projects", "merge", "diary", "shop"]), &["gets 1 unshared memory"]);
+    assert_has(&all_output(&ann, &["projects", "merge", "shop", "attic"]), &["loses 5 shared memories"]);
+}
+
+#[test]
+fn an_erased_text_keeps_out_only_its_own_wording() {
+    let home = Home::new();
+    home.run(&["forget", "--hard", &home.add(&["learn", "Format dates as yyyy-mm-dd."])]);
+    assert_eq!(home.import([json!({"text": "format dates  as yyyy-mm-dd"})])["erased"], 1);
+    home.import([json!({"text": "Format dates as yyyy-MM-dd."})]);
+    assert_eq!(home.export().len(), 1);
 }
 
 #[test]

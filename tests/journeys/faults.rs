@@ -123,6 +123,14 @@ fn a_crashed_hook_exits_quietly_and_is_shown_by_doctor() {
 }
 
 #[test]
+fn doctor_names_a_folder_that_cannot_be_listed() {
+    let home = Home::new();
+    home.run(&["learn", LESSON]);
+    std::fs::write(home.root.join(".pmb/default/remotes"), "").unwrap();
+    assert_has(&home.fail(&["doctor"]), &["cannot read", "remotes", "move it aside"]);
+}
+
+#[test]
 fn with_the_store_locked_hooks_still_read_and_their_writes_wait() {
     let home = Home::new();
     home.run(&["learn", LESSON]);

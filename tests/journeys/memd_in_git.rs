@@ -317,3 +317,11 @@ fn copies_from_the_first_release_are_folded_into_the_oldest() {
     assert_eq!(live.len(), 1, "{live:?}");
     assert_eq!(json!([live[0]["ulid"], live[0]["tags"]]), json!([copy(1)["ulid"], ["t1", "t2"]]));
 }
+
+#[test]
+fn the_very_first_search_finds_the_file_under_its_projects_name() {
+    let home = Home::new();
+    std::fs::write(home.cwd.join("MEMD.md"), "## Notes\n- The wombat service owns the invoices\n").unwrap();
+    assert_eq!(home.recall("wombat"), ["The wombat service owns the invoices"]);
+    assert_eq!(home.json(&["projects"])[0]["memories"], 1);
+}

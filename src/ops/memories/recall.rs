@@ -1,5 +1,6 @@
 //! Ranked search.
 
+use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::engine::Engine;
+use crate::memd;
 use crate::model::Scope;
 use crate::ops::conversations::open::turn_with_id;
 use crate::ops::conversations::passages::{PassageView, whole_hit};
@@ -16,7 +18,7 @@ use crate::ops::view::{MemoryView, rounded, scores};
 use crate::ops::{Context, Effect, Operation, check_limit, defaults};
 use crate::recall;
 use crate::recall::{Hit, freshness};
-use crate::store::Filter;
+use crate::store::{Access, Filter};
 use crate::text::shorten;
 
 const MAX_QUERY_BYTES: usize = 1 << 20;
@@ -92,20 +94,32 @@ pub struct Recall {
     pub full: bool,
 }
 
+/// Takes in the changes to a project's MEMD.md. The search goes on even if that fails.
+fn take_in_memd(engine: &Engine, top: &Path) {
+    if !top.is_absolute() || !top.join(memd::NAME).is_file() {
+        return;
+    }
+    // The writer finds the project again, because a reader does not store a project that is new.
+    let intake = engine.without_waiting().and_then(|writer| memd::sync(writer, &writer.place(top)?));
+    if let Ok(memd::Intake::Waiting) = intake {
+        let _ = crate::chores::catch_up::start(&engine.paths);
+    }
+}
+
 impl Operation for Recall {
     const EFFECT: Effect = Effect::Read;
     type Output = Recalled;
 
     fn run(self, context: &Context) -> Result<Recalled> {
         let started = Instant::now();
+        // A reader that finds no store keeps an empty one, so MEMD.md must create the store before that.
+        if !context.engine.paths.store().exists() && self.project.is_empty() {
+            let reader = Engine::new(context.engine.paths.clone(), Access::Read)?;
+            take_in_memd(&context.engine, &reader.place(&context.folder)?.top);
+        }
         let store = context.engine.store()?;
         let place = context.place(&self.project)?;
-        if place.top.is_absolute() && crate::memd::file(&place).is_file() {
-            let intake = context.engine.without_waiting().and_then(|quick| crate::memd::sync(quick, &place));
-            if let Ok(crate::memd::Intake::Waiting) = intake {
-                let _ = crate::chores::catch_up::start(&context.engine.paths);
-            }
-        }
+        take_in_memd(&context.engine, &place.top);
         let filter = self.filter.filter(context, &place)?;
         let is_short_id = self.query.trim().len() == 8
             && self.query.trim().bytes().all(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase());

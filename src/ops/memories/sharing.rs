@@ -1,4 +1,4 @@
-//! What teammates lose by a change that is made here.
+//! What teammates lose or get by a change that is made here.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -6,17 +6,43 @@ use std::fmt;
 use anyhow::Result;
 use serde::de::IgnoredAny;
 
-use crate::model::{Memory, Origin};
+use crate::model::{Memory, Origin, Time};
 use crate::ops::memories::forget::memories_named;
 use crate::ops::{Context, Effect, Operation};
 use crate::sync::remote::{Remote, Team};
 use crate::text::{count, safe};
 
-/// The memories that a change takes from teammates at the next sync. It is displayed as a warning.
+const AT_NEXT_SYNC: &str = "at the next sync";
+
+/// A damaged file of a remote stops sync, and must not stop the user from changing their memories too.
+fn readable_remotes(context: &Context) -> Vec<Remote> {
+    Remote::all(&context.engine.paths).unwrap_or_default()
+}
+
+/// Gives a warning for each team that would get some of these live memories if they moved to the project.
+pub fn warnings_of_sharing(context: &Context, memories: &[Memory], project: &str) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for remote in readable_remotes(context) {
+        let Some(team) = &remote.team else { continue };
+        let is_newly_offered = |memory: &&Memory| {
+            let moved = Memory { project: Some(project.to_owned()), ..(*memory).clone() };
+            team.is_offered(&moved) && !team.is_offered(memory)
+        };
+        let number = memories.iter().filter(is_newly_offered).count();
+        if number > 0 {
+            let amount = count(number, "unshared memory", "unshared memories");
+            warnings.push(format!("Everyone on the team ({}) gets {amount} {AT_NEXT_SYNC}.", remote.name));
+        }
+    }
+    warnings
+}
+
+/// The memories that a change takes from teammates. It is displayed as a warning.
 pub struct TeamLoss {
     pub memories: Vec<Memory>,
     remotes: BTreeSet<String>,
-    is_for_good: bool,
+    /// These words end the warning's first sentence.
+    when: &'static str,
 }
 
 impl TeamLoss {
@@ -27,9 +53,8 @@ impl TeamLoss {
         loses: impl Fn(&Team, &Memory) -> bool,
     ) -> Result<Option<Self>> {
         let store = context.engine.store()?;
-        // A damaged file of a remote stops sync, and must not stop the user from forgetting too.
-        let remotes = Remote::all(&context.engine.paths).unwrap_or_default();
-        let mut loss = Self { memories: Vec::new(), remotes: BTreeSet::new(), is_for_good: false };
+        let remotes = readable_remotes(context);
+        let mut loss = Self { memories: Vec::new(), remotes: BTreeSet::new(), when: AT_NEXT_SYNC };
         for memory in memories {
             let mut is_lost = false;
             for remote in &remotes {
@@ -48,11 +73,20 @@ impl TeamLoss {
     }
 
     pub fn by_erasing(context: &Context, memories: &[Memory]) -> Result<Option<Self>> {
-        Ok(Self::find(context, memories, |_, _| true)?.map(|loss| Self { is_for_good: true, ..loss }))
+        Ok(Self::find(context, memories, |_, _| true)?
+            .map(|loss| Self { when: "for good at the next sync", ..loss }))
     }
 
     pub fn by_archiving(context: &Context, memories: &[Memory]) -> Result<Option<Self>> {
         Self::find(context, memories, is_in_use)
+    }
+
+    pub fn by_expiring(context: &Context, memories: &[Memory], end: Time) -> Result<Option<Self>> {
+        let ends_sooner = |team: &Team, memory: &Memory| {
+            is_in_use(team, memory) && memory.expires_at.is_none_or(|so_far| end < so_far)
+        };
+        let loss = Self::find(context, memories, ends_sooner)?;
+        Ok(loss.map(|loss| Self { when: "when that time is up", ..loss }))
     }
 
     /// `project` is the id of the project that the memories move to, or `None` if they become global.
@@ -77,8 +111,7 @@ impl fmt::Display for TeamLoss {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let amount = count(self.memories.len(), "shared memory", "shared memories");
         let remotes = Vec::from_iter(self.remotes.iter().cloned()).join(", ");
-        let how = if self.is_for_good { " for good" } else { "" };
-        write!(out, "Everyone on the team ({remotes}) loses {amount}{how} at the next sync.")?;
+        write!(out, "Everyone on the team ({remotes}) loses {amount} {}.", self.when)?;
         let by_teammates = self.memories.iter().filter(|memory| memory.origin == Origin::Teammate);
         let authors: BTreeSet<_> = by_teammates
             .filter_map(|memory| memory.provenance.author.as_deref())

@@ -29,6 +29,12 @@ pub fn existing(context: &Context, name: &str) -> Result<Project> {
     Ok(context.place(name)?.project.unwrap_or(project))
 }
 
+/// Selects the project's own live memories, without the global ones.
+pub fn live_memories_of(project: &Project) -> Filter {
+    let scope = Scope::Project(Some(project.id.clone()));
+    Filter { without_global: true, shelf: Shelf::Live, ..Filter::new(&scope, &[]) }
+}
+
 /// Names the tokens that would read or write more than before if the two projects were merged.
 pub fn tokens_widened(context: &Context, from: &str, into: &str) -> Result<Vec<String>> {
     let (from, into) = (existing(context, from)?, existing(context, into)?);
@@ -75,14 +81,9 @@ impl Operation for Projects {
             }
         }
         let row = |project: Project| {
-            let own = Filter {
-                without_global: true,
-                shelf: Shelf::Live,
-                ..Filter::new(&Scope::Project(Some(project.id.clone())), &[])
-            };
             Ok(ProjectRow {
+                memories: store.count(&live_memories_of(&project))?,
                 name: project.name,
-                memories: store.count(&own)?,
                 identity: engine.identity(&project.id)?,
                 folder: engine.folder_of(&project.id)?,
             })

@@ -11,7 +11,7 @@ use super::turns::main_texts;
 use crate::engine::Engine;
 use crate::model::Memory;
 use crate::model::conversation::KeptTurn;
-use crate::sys::files;
+use crate::sys::{files, names};
 use crate::text::{head, quotes::MIN_TELLING_BYTES};
 
 /// A text is recognised by its start.
@@ -102,7 +102,7 @@ fn copies(engine: &Engine, erased: &[Memory], patterns: &BTreeSet<String>) -> Re
 
 /// Drops the logged faults that quote one of the texts, as an error's message may.
 pub(super) fn clear_fault_logs(engine: &Engine, texts: &[String]) -> Result<()> {
-    for name in ["faults.log", "faults.old.log", "faults.cleared.log"] {
+    for name in [names::FAULT_LOG, names::OLDER_FAULT_LOG, names::CLEARED_FAULT_LOG] {
         let log = engine.paths.workspace.join(name);
         let Ok(bytes) = std::fs::read(&log) else { continue };
         let words = searcher(&patterns(texts.iter().map(String::as_str))?)?;
