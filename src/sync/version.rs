@@ -147,11 +147,14 @@ impl Version {
         self.seen.get(&other.base.1) >= Some(&other.base.0)
     }
 
-    /// Tells whether a person has made a change of which `other` knows nothing.
+    /// Tells whether a person has made a change of which `other` knows nothing, even one that has lost a conflict.
     pub fn has_persons_news_for(&self, other: &Self) -> bool {
-        self.fields
-            .iter()
-            .any(|(name, stamp)| stamp.person.is_some_and(|mark| !other.stamp(name).knows(mark)))
+        self.fields.iter().any(|(name, stamp)| {
+            let theirs = other.stamp(name);
+            let is_news = |mark: &Mark| !theirs.knows(*mark);
+            stamp.person.iter().any(is_news)
+                || (!theirs.may_have_forgotten() && stamp.replaced.iter().any(is_news))
+        })
     }
 
     pub fn merges_by_field_with(&self, other: &Self) -> bool {
