@@ -6,7 +6,6 @@ use crate::backup;
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::llm::{self, Llm};
-use crate::model::memory::AUTOWRITE;
 use crate::model::time::DAY;
 use crate::model::{Memory, Origin, Time};
 use crate::record::{self, Actor};
@@ -65,7 +64,7 @@ fn named_entities(llm: &Llm, note: &Memory) -> Option<Vec<String>> {
 fn enriched(memory: &Memory, synthesizer: Option<&Llm>, extractor: Option<&Llm>) -> Memory {
     let mut new = memory.clone();
     if let Some(llm) = synthesizer
-        && memory.provenance.source.as_deref() == Some(AUTOWRITE)
+        && memory.is_entry()
         && !memory.metadata.contains_key("template")
         && let Some(text) = summary(llm, memory)
     {

@@ -143,6 +143,12 @@ impl Backfilled {
         let mut summary = if dry_run {
             let notes = count(self.notes.added, "note", "notes");
             format!("Dry run: {turns} in {transcripts} and {notes} would be read.")
+        } else if self.added == 0 && found.unchanged_transcripts == 0 {
+            if found.transcripts == 0 {
+                "Nothing new.".to_owned()
+            } else {
+                format!("Nothing new in {transcripts}.")
+            }
         } else if self.added == 0 {
             let unchanged = count(found.unchanged_transcripts, "transcript is", "transcripts are");
             format!("Nothing new; {unchanged} unchanged.")

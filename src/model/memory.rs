@@ -282,9 +282,14 @@ impl Memory {
         self.provenance.source.as_deref() == Some(PAST_SESSION) && self.origin != Origin::User && !self.pinned
     }
 
+    /// Whether this is the entry that pmb wrote about one turn's work.
+    pub fn is_entry(&self) -> bool {
+        self.provenance.source.as_deref() == Some(AUTOWRITE)
+    }
+
     /// Whether pmb wrote the memory from a session's journal.
     pub fn is_journaled(&self) -> bool {
-        self.provenance.source.as_deref() == Some(AUTOWRITE) || matches!(self.kind, Kind::Session | Kind::Fix)
+        self.is_entry() || matches!(self.kind, Kind::Session | Kind::Fix)
     }
 
     /// The ULID of an entry of MEMD.md is derived from its project and text, and has no time in it.

@@ -274,13 +274,9 @@ fn complete_session(engine: &Engine, waiting: &WaitingTranscript) -> Result<()> 
     let store = engine.store()?;
     let mut transcript = Transcript::open(waiting.host, &waiting.file)?;
     let (mut collector, mut erased) = (Collector::default(), ErasedTurns::default());
-    while let Some(said) = transcript.next() {
+    while let Some(said) = erased.next_to_keep(engine, &waiting.session, &mut transcript)? {
         let setting = &transcript.setting;
-        if erased.have(store, &waiting.session, setting, &said)?
-            || setting.is_copy
-            || !setting.folder.is_absolute()
-            || engine.config.excludes(&engine.paths, &setting.folder)
-        {
+        if !setting.folder.is_absolute() {
             continue;
         }
         let source = Source::new(waiting.host, waiting.session.clone(), None, setting.folder.clone());

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::capture::redacted_todos;
+use super::erased::{ErasedTurns, turn_name};
 use super::handoff::state::{State, TodoList};
 use super::topics;
 use super::turns::Turn;
@@ -267,11 +268,17 @@ pub fn add_transcript(engine: &Engine, last: &Event, file: &Path) -> Result<()> 
 
     // The host may not have written the transcript yet.
     let Ok(mut transcript) = Transcript::open_ends(last.host, file, EDGE_BYTES) else { return Ok(()) };
-    let (mut said, mut erased_turns) = (Vec::new(), super::erased::ErasedTurns::default());
-    while let Some(item) = transcript.next() {
-        if !erased_turns.have(engine.store()?, &last.session, &transcript.setting, &item)? {
-            said.push(item);
+    let is_whole = crate::sys::files::size(file) / 2 <= EDGE_BYTES;
+    let (mut said, mut erased_turns, mut todos) = (Vec::new(), ErasedTurns::default(), LastTodos::default());
+    while let Some(item) = erased_turns.next_to_keep(engine, &last.session, &mut transcript)? {
+        let setting = &transcript.setting;
+        if is_whole {
+            todos.add(engine, &last.session, &item, setting.at)?;
+        } else if engine.store()?.was_turn_erased(&last.session, &turn_name(setting), setting.at)? {
+            // The prompt by which an erased turn is known may lie in the middle, which is not read.
+            continue;
         }
+        said.push(item);
     }
     let redactor = engine.redactor()?;
     engine.store()?.write(|| {
@@ -302,47 +309,55 @@ pub fn add_transcript(engine: &Engine, last: &Event, file: &Path) -> Result<()> 
             draft.summary.outcome = Ending::Success;
             draft.summary.ended_at = Some(last.at);
         }
-        // With the middle left out, a list from the start could pass for the last one.
-        if crate::sys::files::size(file) / 2 <= EDGE_BYTES
-            && let Some(todos) = last_todos(engine, &last.session, said.iter())?
-        {
-            draft.summary.set_todos(todos, last.at);
+        if let Some(list) = todos.list {
+            draft.summary.set_todos(list, last.at);
         }
         draft.save(engine)?;
         Ok(())
     })
 }
 
-/// The to-do list as a whole transcript leaves it, or `None` if the agent kept none.
-fn last_todos(
-    engine: &Engine,
-    session: &str,
-    transcript: impl Iterator<Item = impl std::borrow::Borrow<Said>>,
-) -> Result<Option<TodoList>> {
-    let erased = engine.store()?.erased_quotes(session)?;
-    let (mut todos, mut has_edited) = (None::<TodoList>, false);
-    for said in transcript {
-        match said.borrow() {
+/// Follows the to-do list through a transcript. That must be whole, or an early list could pass for the last one.
+#[derive(Default)]
+struct LastTodos {
+    /// This is `None` if the agent kept no list.
+    list: Option<TodoList>,
+    has_edited: bool,
+}
+
+impl LastTodos {
+    fn add(&mut self, engine: &Engine, session: &str, said: &Said, at: Time) -> Result<()> {
+        match said {
             Said::Call(_, ToolCall::Todos(change)) => {
+                let erased = engine.store()?.erased_quotes(session)?;
                 let mut change = redacted_todos(engine.redactor()?, change);
                 for item in change.items_mut() {
                     erased.cut(&mut item.text);
                 }
-                todos.get_or_insert_default().apply(&change);
+                self.list.get_or_insert_default().apply(&change, at);
             }
-            Said::Call(_, ToolCall::Edit(_)) => has_edited = true,
-            Said::Prompt(_) if std::mem::take(&mut has_edited) => todos.iter_mut().for_each(TodoList::age),
+            Said::Call(_, ToolCall::Edit(_)) => self.has_edited = true,
+            Said::Prompt(_) if self.has_edited => {
+                self.has_edited = false;
+                if let Some(list) = &mut self.list {
+                    list.age();
+                }
+            }
             _ => {}
         }
+        Ok(())
     }
-    Ok(todos)
 }
 
 /// Takes an ended session's to-do list from its transcript, since hooks that were installed by the first release
 /// are not told of that list.
 pub fn add_todos(engine: &Engine, ended: &WaitingTranscript) -> Result<()> {
-    let transcript = Transcript::open(ended.host, &ended.file)?;
-    let Some(todos) = last_todos(engine, &ended.session, transcript)? else { return Ok(()) };
+    let mut transcript = Transcript::open(ended.host, &ended.file)?;
+    let (mut erased_turns, mut last) = (ErasedTurns::default(), LastTodos::default());
+    while let Some(said) = erased_turns.next_to_keep(engine, &ended.session, &mut transcript)? {
+        last.add(engine, &ended.session, &said, transcript.setting.at)?;
+    }
+    let Some(todos) = last.list else { return Ok(()) };
     let store = engine.store()?;
     store.write(|| {
         let Some(old) = store.memory_by_ref(&reference(&ended.session))? else { return Ok(()) };

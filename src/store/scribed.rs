@@ -4,6 +4,7 @@ use anyhow::Result;
 use rusqlite::params;
 
 use super::Store;
+use super::turns::PRESENT_PROJECT;
 use crate::model::conversation::KeptTurn;
 use crate::model::{Scope, Time};
 
@@ -13,8 +14,6 @@ const OFFERED: &str = "offered";
 const READ: &str = "read";
 /// This condition on `turns` takes [`SOURCE`] and [`READ`] as its first two parameters.
 const IS_UNREAD: &str = "pieces > 0 AND NOT EXISTS (SELECT 1 FROM sources WHERE source = ?1 AND part = turns.ulid AND stamp = ?2)";
-const PRESENT_PROJECT: &str =
-    "coalesce((SELECT project FROM former_projects WHERE former = turns.project), turns.project)";
 
 /// A session that has unread turns in a project.
 pub struct UnreadSession {

@@ -4,9 +4,9 @@ use anyhow::Result;
 use rusqlite::params;
 
 use super::Store;
+use super::turns::PRESENT_PROJECT;
 use crate::model::{Scope, Time};
 
-const PROJECT: &str = "coalesce((SELECT project FROM former_projects WHERE former = turns.project), project)";
 /// This key of `meta` is there from the upgrade that brought conversations until the user has been told of them.
 pub(super) const IS_UNTOLD: &str = "turns:untold";
 
@@ -24,7 +24,7 @@ impl Store {
         if !self.may_have_turns()? {
             return Ok(0);
         }
-        let sql = format!("SELECT count(*) FROM turns WHERE pieces > 0 AND (? OR {PROJECT} = ?)");
+        let sql = format!("SELECT count(*) FROM turns WHERE pieces > 0 AND (? OR {PRESENT_PROJECT} = ?)");
         Ok(self.value(&sql, params![*scope == Scope::All, scope.project().unwrap_or_default()])?.unwrap_or(0))
     }
 
@@ -34,7 +34,7 @@ impl Store {
             return Ok(Vec::new());
         }
         let sql = format!(
-            "SELECT session, nullif({PROJECT}, ''), max(ended_at), count(*) FROM turns WHERE pieces > 0 \
+            "SELECT session, nullif({PRESENT_PROJECT}, ''), max(ended_at), count(*) FROM turns WHERE pieces > 0 \
             GROUP BY session ORDER BY 3 DESC"
         );
         self.all(&sql, [], |row| {

@@ -16,17 +16,6 @@ impl Store {
         self.turns("session = ? ORDER BY started_at, name", [session])
     }
 
-    /// Finds a turn, which may be an erased one, by its ULID or by at least the last eight characters of that.
-    pub fn turn_by_ulid_end(&self, id: &str) -> Result<Option<KeptTurn>> {
-        let condition = "substr(ulid, -8) = substr(?1, -8) AND substr(ulid, -length(?1)) = ?1 LIMIT 2";
-        let mut found = self.turns(condition, [id.trim().to_uppercase()])?;
-        anyhow::ensure!(
-            found.len() < 2,
-            "several ids end in {id:?}; give the whole one from `pmb recall --json`"
-        );
-        Ok(found.pop())
-    }
-
     /// Leaves the turn's row without any text.
     pub fn erase_turn(&self, turn: &KeptTurn) -> Result<()> {
         let lag = if turn.is_from_transcript { 0 } else { HOOK_LAG };

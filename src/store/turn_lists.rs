@@ -1,4 +1,4 @@
-//! Finds turns by what a person calls them, and lists conversations. Erased turns are left out.
+//! Finds turns by what a person calls them, and lists conversations.
 
 use anyhow::Result;
 use rusqlite::params;
@@ -15,7 +15,18 @@ pub struct Conversation {
 }
 
 impl Store {
-    /// Finds a turn by its ULID, or by the last 8 characters of that.
+    /// Finds a turn, which may be an erased one, by its ULID or by at least the last eight characters of that.
+    pub fn turn_by_ulid_end(&self, id: &str) -> Result<Option<KeptTurn>> {
+        let condition = "substr(ulid, -8) = substr(?1, -8) AND substr(ulid, -length(?1)) = ?1 LIMIT 2";
+        let mut found = self.turns(condition, [id.trim().to_uppercase()])?;
+        anyhow::ensure!(
+            found.len() < 2,
+            "several ids end in {id:?}; give the whole one from `pmb recall --json`"
+        );
+        Ok(found.pop())
+    }
+
+    /// As [`Self::turn_by_ulid_end`], but this finds no erased turn.
     pub fn turn_with_id(&self, id: &str) -> Result<Option<KeptTurn>> {
         Ok(self.turn_by_ulid_end(id)?.filter(|turn| !turn.is_erased()))
     }

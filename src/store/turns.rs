@@ -12,8 +12,9 @@ use crate::text::pieces;
 
 /// This key of `meta` counts the pieces that have left the store since the indexes were last rewritten.
 const DEAD_PIECES: &str = "turns:dead_pieces";
-const COLUMNS: &str = "id, ulid, coalesce((SELECT project FROM former_projects WHERE former = turns.project), \
-    project), session, name, host, branch, started_at, ended_at, is_from_transcript, files, messages";
+/// The project of a row of `turns`, after any merges.
+pub(super) const PRESENT_PROJECT: &str =
+    "coalesce((SELECT project FROM former_projects WHERE former = turns.project), turns.project)";
 
 /// A turn as the indexes take it in.
 pub struct FiledTurn {
@@ -38,24 +39,27 @@ impl Store {
             return Ok(Vec::new());
         }
         let project = |id: String| Some(id).filter(|id| !id.is_empty());
-        let mut found =
-            self.all(&format!("SELECT {COLUMNS}, project FROM turns WHERE {condition}"), params, |row| {
-                let turn = KeptTurn {
-                    id: row.get(0)?,
-                    ulid: row.get(1)?,
-                    project: project(row.get(2)?),
-                    session: row.get(3)?,
-                    name: row.get(4)?,
-                    host: row.get(5)?,
-                    branch: row.get(6)?,
-                    started_at: row.get(7)?,
-                    ended_at: row.get(8)?,
-                    is_from_transcript: row.get(9)?,
-                    files: row.get::<_, Json<_>>(10)?.0,
-                    messages: row.get::<_, Json<_>>(11)?.0,
-                };
-                Ok(FiledTurn { filed_under: project(row.get(12)?), turn })
-            })?;
+        let sql = format!(
+            "SELECT id, ulid, {PRESENT_PROJECT}, session, name, host, branch, started_at, ended_at, \
+            is_from_transcript, files, messages, project FROM turns WHERE {condition}"
+        );
+        let mut found = self.all(&sql, params, |row| {
+            let turn = KeptTurn {
+                id: row.get(0)?,
+                ulid: row.get(1)?,
+                project: project(row.get(2)?),
+                session: row.get(3)?,
+                name: row.get(4)?,
+                host: row.get(5)?,
+                branch: row.get(6)?,
+                started_at: row.get(7)?,
+                ended_at: row.get(8)?,
+                is_from_transcript: row.get(9)?,
+                files: row.get::<_, Json<_>>(10)?.0,
+                messages: row.get::<_, Json<_>>(11)?.0,
+            };
+            Ok(FiledTurn { filed_under: project(row.get(12)?), turn })
+        })?;
         found.retain(|filed| self.may_read(filed.turn.project.as_deref()));
         Ok(found)
     }

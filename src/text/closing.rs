@@ -103,7 +103,7 @@ fn sentences(line: &str) -> Vec<&str> {
     found
 }
 
-/// The phrases of each section that occur in one answer at all. Most answers have none, and are quickly read.
+/// The phrases of each section of the rules that one answer contains. Only these are looked for in its sentences.
 struct Cues {
     next_label: Vec<&'static str>,
     next_sentence: Vec<&'static str>,

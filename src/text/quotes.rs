@@ -66,6 +66,11 @@ impl Words {
     }
 }
 
+/// Whether anything but marks is left of a text.
+pub fn has_other_words(text: &str) -> bool {
+    text.replace(MARK, "").contains(char::is_alphanumeric)
+}
+
 pub fn have_same_words(a: &str, b: &str) -> bool {
     Words::of(a).plain == Words::of(b).plain
 }

@@ -218,3 +218,38 @@ fn an_agent_is_started_with_the_handoff_which_is_neither_learned_nor_repeated() 
     );
     assert_has(&home.fail(&["handoff", "--to", "zed"]), &["takes no prompt"]);
 }
+
+#[test]
+fn an_erased_turn_takes_its_to_do_items_and_its_code_and_no_transcript_brings_them_back() {
+    let home = Home::new();
+    let todos = json!({"todos": [{"content": "Index the quokka invoices", "status": "pending"}]});
+    let write = json!({"file_path": home.cwd.join("index.py"), "content": "wombat_index = build(invoices)"});
+    let messages = [
+        ("user", json!("speed up the invoices")),
+        ("assistant", json!([{"type": "tool_use", "id": "t", "name": "TodoWrite", "input": todos}])),
+        ("user", json!([{"type": "tool_result", "tool_use_id": "t", "content": "Modified."}])),
+        ("assistant", json!([{"type": "tool_use", "id": "w", "name": "Write", "input": write}])),
+        ("user", json!([{"type": "tool_result", "tool_use_id": "w", "content": "Written."}])),
+        ("user", json!("explain the tide tables")),
+        ("assistant", json!("They come from the harbour office.")),
+    ];
+    let mut text = String::new();
+    for (minute, (role, content)) in messages.into_iter().enumerate() {
+        let line = json!({
+            "type": role, "sessionId": "a", "cwd": home.cwd, "uuid": format!("line-{minute}"),
+            "timestamp": format!("2026-01-05T10:0{minute}:00Z"), "message": {"content": content},
+        });
+        text += &format!("{line}\n");
+    }
+    let file = home.write(".claude/projects/shop/a.jsonl", text);
+    home.run(&["import", "claude-code"]);
+    assert_has(&home.run(&["export"]), &["quokka", "wombat"]);
+
+    let opened = home.json(&["conversation", "a"]);
+    home.run(&["forget", "--hard", opened["turns"][0]["id"].as_str().unwrap()]);
+    assert_lacks(&home.run(&["export"]), &["quokka", "wombat"]);
+    home.session("a").fire("session-end", json!({"transcript_path": file}));
+    home.run(&["compact"]);
+    assert_lacks(&home.run(&["export"]), &["quokka", "wombat"]);
+    assert_lacks(&home.run(&["handoff"]), &["Next step", "[erased]"]);
+}

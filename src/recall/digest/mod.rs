@@ -167,7 +167,7 @@ impl Work {
                 work.add_commit(&place.project_id(), &commit.branch, Item::new(commit.line, commit.at));
             }
         }
-        for memory in memories.iter().filter(|memory| !steps::is_entry(memory) && fits(&memory.text)) {
+        for memory in memories.iter().filter(|memory| !memory.is_entry() && fits(&memory.text)) {
             work.add_memory(memory, to);
         }
         work.sections.retain_mut(|section| section.lists().iter().any(|list| !list.is_empty()));

@@ -5,15 +5,12 @@ use anyhow::Result;
 use super::headline;
 use crate::config::keys;
 use crate::engine::Engine;
-use crate::model::conversation::{KeptTurn, Speaker};
-use crate::model::memory::AUTOWRITE;
+use crate::model::conversation::{KeptTurn, SAME_END_WITHIN, Speaker};
 use crate::model::{Kind, Memory, Scope, Time};
 use crate::text::questions;
 
 /// A digest reads this many of the newest turns in its span.
 const MAX_TURNS: u32 = 1000;
-/// An entry is dated within this many milliseconds of the end of its turn.
-const SAME_END_WITHIN: i64 = 10_000;
 
 /// The last run of a test, a build or the like in a step.
 pub struct Check {
@@ -144,10 +141,6 @@ fn entry_sentences(text: &str) -> Vec<&str> {
     sentences
 }
 
-pub fn is_entry(memory: &Memory) -> bool {
-    memory.provenance.source.as_deref() == Some(AUTOWRITE)
-}
-
 /// Whether a session's summary tells only of the time up to `to`.
 pub fn has_ended_by(summary: &Memory, to: Time) -> bool {
     summary.metadata_text("ended_at").and_then(|end| end.parse::<Time>().ok()).is_none_or(|end| end <= to)
@@ -167,7 +160,7 @@ pub fn between(
             engine.store()?.turns_between(scope, from, to, MAX_TURNS)?.into_iter().map(Step::of_turn),
         );
     }
-    for entry in memories.iter().filter(|memory| is_entry(memory)) {
+    for entry in memories.iter().filter(|memory| memory.is_entry()) {
         let told = Step::of_entry(entry);
         let distance = |step: &Step| (step.ended_at.0 - told.at.0).abs();
         let of_session = steps.iter_mut().filter(|step| step.session == told.session && step.at <= told.at);

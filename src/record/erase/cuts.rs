@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::session::{Session, Turns, is_entry};
+use super::session::{Session, Turns};
 use super::turns::{self, TurnWords};
 use crate::model::conversation::KeptTurn;
 use crate::model::journal::Happening;
@@ -207,7 +207,7 @@ impl Cuts {
         let name = session.name.clone();
         let (mut quotes, mut turns, mut entries) = (Quotes::default(), Turns::default(), Vec::new());
         for (memory, saying) in said {
-            if is_entry(memory) {
+            if memory.is_entry() {
                 entries.push(*memory);
             } else if !memory.is_journaled() {
                 add_quotes(memory, session.add_turn(saying, &mut turns), &mut quotes);
@@ -250,7 +250,7 @@ impl Cuts {
         let spares_messages = said.iter().all(|(memory, _)| memory.kind == Kind::Message);
         for old in session.memories {
             // A later entry may repeat an erased turn's request. A fix would be useless without its words.
-            let repeats_turns = old.kind == Kind::Session || is_entry(&old);
+            let repeats_turns = old.kind == Kind::Session || old.is_entry();
             let mut new = if repeats_turns { cut_memory(&of_turns.quotes, &old, true) } else { old.clone() };
             let is_of_turns =
                 old.kind == Kind::Session || turns.have(old.provenance.turn.as_ref(), old.created_at);
@@ -271,7 +271,7 @@ impl Cuts {
         if new == old || objection(Actor::Writing(actor.origin()), Some(&old), Some(&new)).is_some() {
             return;
         }
-        if new.text.replace(quotes::MARK, "").contains(char::is_alphanumeric) {
+        if quotes::has_other_words(&new.text) {
             self.memories.push((old, new));
         } else {
             self.emptied.push(old);

@@ -6,7 +6,6 @@ use anyhow::Result;
 
 use crate::model::conversation::{KeptTurn, SAME_END_WITHIN};
 use crate::model::ledger::Saying;
-use crate::model::memory::AUTOWRITE;
 use crate::model::{Memory, Time};
 use crate::store::{JournalRow, Store};
 
@@ -37,10 +36,6 @@ pub struct Session {
     turn_ends: Vec<Time>,
 }
 
-pub fn is_entry(memory: &Memory) -> bool {
-    memory.provenance.source.as_deref() == Some(AUTOWRITE)
-}
-
 impl Session {
     pub fn read(store: &Store, name: String) -> Result<Self> {
         let (rows, memories) = (store.session_events(&name, u32::MAX)?, store.session_memories(&name)?);
@@ -48,7 +43,7 @@ impl Session {
             rows.iter().filter_map(|row| Some((row.event.at, row.event.prompt()?.to_owned()))).collect();
         prompts.sort();
         let turn_ends =
-            memories.iter().filter(|memory| is_entry(memory)).map(|entry| entry.created_at).collect();
+            memories.iter().filter(|memory| memory.is_entry()).map(|entry| entry.created_at).collect();
         Ok(Self { kept: store.all_turns_of(&name)?, name, rows, memories, prompts, turn_ends })
     }
 
@@ -76,7 +71,7 @@ impl Session {
     /// its name, unless a transcript has renamed it. `gone` are entries that have just left the store.
     pub fn keys(&self, gone: &[&Memory]) -> Vec<String> {
         let mut ends = HashMap::new();
-        for entry in self.memories.iter().chain(gone.iter().copied()).filter(|memory| is_entry(memory)) {
+        for entry in self.memories.iter().chain(gone.iter().copied()).filter(|memory| memory.is_entry()) {
             ends.extend(entry.provenance.turn.as_ref().map(|key| (key, entry.created_at)));
         }
         for row in &self.rows {

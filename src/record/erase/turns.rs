@@ -5,13 +5,14 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::session::{Session, is_entry};
+use super::session::Session;
 use crate::model::conversation::{KeptTurn, Speaker};
-use crate::model::{Kind, Memory};
+use crate::model::journal::Outcome;
+use crate::model::{Kind, Memory, Time};
 use crate::record::{Actor, objection};
 use crate::store::{JournalRow, PROMPT_HEADING, Store};
 use crate::text::quotes::{Fingerprint, MARK, MIN_TELLING_BYTES, Quotes};
-use crate::text::{head, typed};
+use crate::text::{head, shell, typed};
 
 /// A checkpoint's prompt is recognised by so much of its start.
 const PROMPT_START_BYTES: usize = 200;
@@ -52,7 +53,7 @@ impl MadeInTurns {
         let is_protected = objection(Actor::Writing(actor.origin()), Some(&memory), None).is_some();
         if is_protected || memory.pinned || memory.was_reworded() {
             self.staying.push(memory);
-        } else if is_entry(&memory) {
+        } else if memory.is_entry() {
             self.entries.push(memory);
         } else if memory.kind == Kind::Fix || memory.draft {
             self.lasting.push(memory);
@@ -83,16 +84,48 @@ pub fn main_texts(turn: &KeptTurn) -> impl Iterator<Item = &str> {
 }
 
 /// Each message, with its lines and sentences, since a summary may have taken any of them.
-fn parts(turn: &KeptTurn) -> Vec<&str> {
+fn parts(turn: &KeptTurn) -> Vec<String> {
     let mut parts = Vec::new();
     for message in &turn.messages {
-        parts.push(message.text.as_str());
+        parts.push(message.text.clone());
         for line in message.text.lines() {
-            parts.push(line.trim());
-            parts.extend(typed::pieces(line));
+            parts.push(line.trim().to_owned());
+            parts.extend(typed::pieces(line).into_iter().map(str::to_owned));
+        }
+        if message.speaker != Speaker::Command {
+            continue;
+        }
+        // Of a command line, a summary takes the one command that failed, or the message of a commit.
+        for command in shell::parse(&message.text) {
+            if message.outcome == Some(Outcome::Failed) {
+                parts.push(command.typed.join(" "));
+            }
+            parts.extend(command.typed.into_iter().filter(|argument| argument.contains(' ')));
         }
     }
     parts
+}
+
+/// The to-do items and the code that a summary took from the erased turns. A kept turn has neither.
+fn summarised_texts<'a>(summary: &'a Memory, erased: &[KeptTurn], staying: &[KeptTurn]) -> Vec<&'a str> {
+    let list = |value: Option<&'a Value>| value.and_then(Value::as_array).into_iter().flatten();
+    let mut texts = Vec::new();
+    for item in list(summary.metadata.get("handoff").map(|handoff| &handoff["todos"]["items"])) {
+        let written_at = Time(item["written_at"].as_i64().unwrap_or_default());
+        if erased.iter().any(|turn| (turn.started_at..=turn.ended_at).contains(&written_at)) {
+            texts.extend(item["text"].as_str());
+        }
+    }
+    for snippet in list(summary.metadata.get("snippets")) {
+        let last_edit = |turns: &[KeptTurn]| {
+            let edits = turns.iter().filter(|turn| turn.files.iter().any(|file| snippet["path"] == *file));
+            edits.map(|turn| turn.started_at).max()
+        };
+        if last_edit(erased) > last_edit(staying) {
+            texts.extend(snippet["code"].as_str());
+        }
+    }
+    texts
 }
 
 /// Every text in the events, such as that of an edit, which a kept turn lacks.
@@ -136,18 +169,20 @@ impl TurnWords {
             return words;
         }
         let (journaled, staying) = (journaled_texts(rows), journaled_texts(&session.rows));
-        let mut shared: HashSet<&str> = session.kept.iter().flat_map(parts).collect();
-        shared.extend(staying.iter().map(String::as_str));
-        let is_telling = |text: &&str| text.len() >= MIN_TELLING_BYTES && !shared.contains(text);
+        let shared: HashSet<String> = session.kept.iter().flat_map(parts).chain(staying).collect();
+        let is_telling = |text: &&str| text.len() >= MIN_TELLING_BYTES && !shared.contains(*text);
         for text in erased.iter().flat_map(main_texts).filter(is_telling) {
             words.quotes.add(text);
         }
         words.fingerprints = words.quotes.fingerprints();
-        let details = journaled.iter().map(String::as_str);
-        for text in erased.iter().flat_map(parts).chain(details).filter(is_telling) {
+        let mut details: Vec<String> = erased.iter().flat_map(parts).chain(journaled).collect();
+        for summary in session.memories.iter().filter(|memory| memory.kind == Kind::Session) {
+            details.extend(summarised_texts(summary, erased, &session.kept).into_iter().map(str::to_owned));
+        }
+        for text in details.iter().map(String::as_str).filter(is_telling) {
             words.quotes.add(text);
         }
-        for prompt in erased.iter().flat_map(prompts).filter(|prompt| !shared.contains(prompt)) {
+        for prompt in erased.iter().flat_map(prompts).filter(|prompt| !shared.contains(*prompt)) {
             words.prompt_starts.push(head(&format!("{prompt}\n\n"), PROMPT_START_BYTES).to_owned());
         }
         words

@@ -2,12 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::Time;
 use crate::model::journal::{Action, ActionClass, Event, Happening, Outcome, Todo, TodoChange};
 use crate::session::summary::add;
 use crate::session::turns::Turn;
 use crate::session::work::{Work, is_rerun};
 use crate::text::closing::{self, Closing};
-use crate::text::{intent, safe, shorten, typed};
+use crate::text::{intent, quotes, safe, shorten, typed};
 
 const REQUEST_CHARS: usize = 160;
 const MAX_FAILURES: usize = 3;
@@ -35,7 +36,7 @@ pub struct Exchange {
     pub answer: String,
 }
 
-/// Erasing may cut any text in here, so times and states are numbers and flags.
+/// Erasing cuts words out of every string in here, so a time or a state must not be stored as a string.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct State {
@@ -59,20 +60,38 @@ pub struct State {
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TodoList {
-    items: Vec<Todo>,
+    items: Vec<OpenItem>,
     turns_since: u32,
 }
 
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct OpenItem {
+    #[serde(flatten)]
+    todo: Todo,
+    /// When the item got its text, in milliseconds. By this, `record/erase` finds the items of an erased turn.
+    #[serde(default)]
+    written_at: i64,
+}
+
 impl TodoList {
-    pub fn apply(&mut self, change: &TodoChange) {
+    pub fn apply(&mut self, change: &TodoChange, at: Time) {
         self.turns_since = 0;
+        let dated = |known: &[OpenItem], todo: &Todo| {
+            let same = known.iter().find(|item| item.todo.text == todo.text);
+            OpenItem { todo: todo.clone(), written_at: same.map_or(at.0, |item| item.written_at) }
+        };
         match change {
-            TodoChange::Replace(items) => self.items.clone_from(items),
-            TodoChange::Close(id) => self.items.retain(|item| item.id != *id),
-            TodoChange::Put(new) => match self.items.iter_mut().find(|item| item.id == new.id) {
-                Some(item) => item.text.clone_from(&new.text),
-                None => add(&mut self.items, [new.clone()], MAX_TODOS),
-            },
+            TodoChange::Replace(todos) => {
+                self.items = todos.iter().map(|todo| dated(&self.items, todo)).collect()
+            }
+            TodoChange::Close(id) => self.items.retain(|item| item.todo.id != *id),
+            TodoChange::Put(todo) => {
+                let new = dated(&self.items, todo);
+                match self.items.iter_mut().find(|item| item.todo.id == todo.id) {
+                    Some(item) => *item = new,
+                    None => add(&mut self.items, [new], MAX_TODOS),
+                }
+            }
         }
     }
 
@@ -82,7 +101,7 @@ impl TodoList {
     }
 
     pub fn open(&self) -> impl Iterator<Item = &String> {
-        self.items.iter().filter(|_| self.turns_since <= STALE_AFTER_TURNS).map(|item| &item.text)
+        self.items.iter().filter(|_| self.turns_since <= STALE_AFTER_TURNS).map(|item| &item.todo.text)
     }
 }
 
@@ -120,9 +139,9 @@ pub fn brief(request: &str) -> String {
     shorten(&safe::one_line(&lines.join(" ")), REQUEST_CHARS)
 }
 
-fn todo_changes(turn: &Turn) -> impl Iterator<Item = &TodoChange> {
+fn todo_changes(turn: &Turn) -> impl Iterator<Item = (&TodoChange, Time)> {
     turn.events().filter_map(|event| match &event.what {
-        Happening::Todos(change) => Some(change),
+        Happening::Todos(change) => Some((change, event.at)),
         _ => None,
     })
 }
@@ -185,8 +204,8 @@ impl State {
             commits.map(|commit| shorten(&safe::one_line(&commit.detail), 80)),
             MAX_COMMITS,
         );
-        for change in todo_changes(turn) {
-            self.todos.apply(change);
+        for (change, at) in todo_changes(turn) {
+            self.todos.apply(change, at);
         }
         if !work.files.is_empty() {
             self.todos.age();
@@ -230,6 +249,7 @@ impl State {
                 steps.push(step.clone());
             }
         }
+        steps.retain(|step| quotes::has_other_words(step));
         steps
     }
 }

@@ -5,7 +5,6 @@ use anyhow::Result;
 use super::find::{self, Handoff, Relevant};
 use super::wording::INJECTED_CHARS;
 use crate::engine::{Engine, Place};
-use crate::model::memory::AUTOWRITE;
 use crate::model::{Kind, Memory};
 use crate::recall::block::Block;
 use crate::recall::standing::{self, ELSEWHERE, LAST_WORK};
@@ -48,8 +47,7 @@ fn add_handoff(engine: &Engine, place: &Place, block: &mut Block, handoff: &Hand
     }
     // An earlier turn's entry may tell of a state that the work has left behind.
     let is_current = |entry: &Memory| {
-        let is_written_by_agent = entry.provenance.source.as_deref() != Some(AUTOWRITE);
-        let since = if is_written_by_agent { handoff.started_at } else { handoff.worked_at() };
+        let since = if entry.is_entry() { handoff.worked_at() } else { handoff.started_at };
         entry.created_at >= since && standing::is_on_branch(entry, place)
     };
     let mut entries = engine.store()?.list(&Filter::new(&place.scope(), &[Kind::Activity]), 1)?;

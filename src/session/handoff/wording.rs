@@ -7,7 +7,7 @@ use super::state::Failing;
 use crate::model::Time;
 use crate::model::journal::Host;
 use crate::model::time::{DAY, HOUR, MINUTE};
-use crate::text::{count, safe, shorten};
+use crate::text::{count, quotes, safe, shorten};
 
 /// The lines of an injected handoff have at most this many characters, which leaves room for its heading.
 pub const INJECTED_CHARS: usize = 1000;
@@ -145,7 +145,7 @@ impl Handoff {
             let (words, is_step) = (letters(&text), label == "Next step");
             let is_open_business = is_step || ["Dead end", "It asked the user"].contains(&label);
             let is_told = !is_open_business && told.contains(crate::text::head(&words, 100));
-            if words.is_empty() || is_told || said.contains(&words) {
+            if !quotes::has_other_words(&text) || is_told || said.contains(&words) {
                 continue;
             }
             let line = format!("{label}: {text}");

@@ -1,18 +1,14 @@
-//! Turns the transcripts that a host already has into what the hooks would have made of them.
+//! Puts the items of one transcript together as turns, and stores what follows from those.
 
 use std::collections::VecDeque;
-use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use anyhow::Result;
-use serde::Serialize;
 
-use super::foreign_logs;
-use super::forks::{self, Telling, Told};
-use super::progress::{Progress, conversation_mark};
-use super::sample::Start;
+use super::Found;
 use crate::engine::{Engine, Place, Traces};
-use crate::hosts::transcript::{self, Said, Setting, Transcript};
+use crate::hosts::transcript::{Said, Setting};
+use crate::ingest::forks::Telling;
 use crate::model::Time;
 use crate::model::journal::{Event, Host};
 use crate::recall::habits::Runs;
@@ -20,45 +16,19 @@ use crate::record::Effect;
 use crate::session::autowrite::{self, Decision};
 use crate::session::capture::Source;
 use crate::session::conversation::{self, Collector};
-use crate::session::erased::ErasedTurns;
 use crate::session::summary::{self, Draft};
-use crate::session::{fixes, runs, turns::Turn};
-use crate::store::Access;
+use crate::session::{fixes, turns::Turn};
 use crate::teach::{self, Kept};
 use crate::text::intent::{self, Intent};
 
-const MAX_THREADS: usize = 4;
 /// So few turns keep a transaction short enough for a hook to wait for it.
 const BATCH_TURNS: usize = 20;
 const MAX_TURN_EVENTS: usize = 1000;
 /// This many events of earlier turns are kept, because a fix may answer a failure among them.
 const REMEMBERED_EVENTS: usize = 150;
 
-#[derive(Default, Serialize)]
-pub struct Found {
-    pub transcripts: usize,
-    pub turns: usize,
-    pub sessions: usize,
-    pub entries: usize,
-    pub lessons: usize,
-    pub facts: usize,
-    pub drafts: usize,
-    pub fixes: usize,
-    /// The turns that have become searchable as conversations.
-    pub conversation_turns: usize,
-    pub unchanged_transcripts: usize,
-    pub bad_lines: usize,
-    pub problems: Vec<String>,
-    /// The prompts are kept until the end, and then searched for requests that the user repeats.
-    #[serde(skip)]
-    prompts: Vec<Event>,
-    /// The removed folders in which some of those prompts were typed.
-    #[serde(skip)]
-    removed: Vec<Place>,
-}
-
 /// The state of one transcript while it is being read.
-struct Reading<'a> {
+pub struct Reading<'a> {
     engine: &'a Engine,
     host: Host,
     found: &'a Mutex<Found>,
@@ -68,21 +38,49 @@ struct Reading<'a> {
     /// The session of the turns that wait to be stored, and whether they are a fork's copies.
     session: String,
     is_copy: bool,
-    /// How the current turn stands to the other files that have it.
-    telling: Telling,
+    /// Whether this file is the first one to have the current turn.
+    pub telling: Telling,
     request: String,
     branch: Option<String>,
     events: Vec<Event>,
     answer: Option<(Setting, String)>,
     turns: Vec<Turn>,
     earlier: VecDeque<Event>,
-    runs: Runs,
+    pub runs: Runs,
     /// This is `None` if conversations are not kept.
     conversation: Option<Collector>,
 }
 
-impl Reading<'_> {
-    fn count(&self, change: impl FnOnce(&mut Found)) {
+impl<'a> Reading<'a> {
+    pub fn new(
+        engine: &'a Engine,
+        host: Host,
+        found: &'a Mutex<Found>,
+        dry_run: bool,
+        done_until: Time,
+        keeps_conversation: bool,
+    ) -> Self {
+        Self {
+            engine,
+            host,
+            found,
+            dry_run,
+            done_until,
+            session: String::new(),
+            is_copy: false,
+            telling: Telling::First,
+            request: String::new(),
+            branch: None,
+            events: Vec::new(),
+            answer: None,
+            turns: Vec::new(),
+            earlier: VecDeque::new(),
+            runs: Runs::default(),
+            conversation: keeps_conversation.then(Collector::default),
+        }
+    }
+
+    pub fn count(&self, change: impl FnOnce(&mut Found)) {
         if let Ok(mut found) = self.found.lock() {
             change(&mut found);
         }
@@ -107,7 +105,7 @@ impl Reading<'_> {
     }
 
     /// Files a session under its repository, if the folder that it ran in is gone.
-    fn find_removed_folder(&self, setting: &Setting) -> Result<()> {
+    pub fn find_removed_folder(&self, setting: &Setting) -> Result<()> {
         let folder = self.source(setting).folder;
         if folder.exists() {
             return Ok(());
@@ -125,7 +123,7 @@ impl Reading<'_> {
         Ok(())
     }
 
-    fn add(&mut self, said: Said, setting: &Setting) -> Result<()> {
+    pub fn add(&mut self, said: Said, setting: &Setting) -> Result<()> {
         let engine = self.engine;
         self.follow_session(setting)?;
         let may_teach = setting.at > self.done_until && !self.dry_run && self.telling == Telling::First;
@@ -134,7 +132,11 @@ impl Reading<'_> {
             self.end_turn()?;
         }
         self.answer = None;
-        self.branch = setting.branch.clone();
+        if self.branch != setting.branch {
+            // The turns that wait to be stored belong to the branch that is being left.
+            self.store()?;
+            self.branch.clone_from(&setting.branch);
+        }
         let mut events = Vec::new();
         match &said {
             Said::Prompt(text) if intent::classify(text) == Intent::Trivial => {}
@@ -161,6 +163,16 @@ impl Reading<'_> {
         }
         self.events.extend(events.into_iter().map(|event| Event { at: setting.at, ..event }));
         Ok(())
+    }
+
+    /// Stores what still waits at the end of the transcript.
+    pub fn finish(&mut self) -> Result<()> {
+        self.end_turn()?;
+        self.store()?;
+        if let Some(conversation) = &mut self.conversation {
+            conversation.end_turn();
+        }
+        self.store_conversation()
     }
 
     fn store_conversation(&mut self) -> Result<()> {
@@ -262,153 +274,4 @@ impl Reading<'_> {
         }
         Ok(())
     }
-}
-
-fn read_file(
-    engine: &Engine,
-    host: Host,
-    file: &Path,
-    dry_run: bool,
-    found: &Mutex<Found>,
-    told: &Told,
-) -> Result<()> {
-    let store = engine.store()?;
-    let Progress { name, size, done_until, keeps_conversation, is_unchanged } =
-        Progress::of(engine, host, file, dry_run)?;
-    let mut reading = Reading {
-        engine,
-        host,
-        found,
-        dry_run,
-        done_until,
-        session: String::new(),
-        is_copy: false,
-        telling: Telling::First,
-        request: String::new(),
-        branch: None,
-        events: Vec::new(),
-        answer: None,
-        turns: Vec::new(),
-        earlier: VecDeque::new(),
-        runs: Runs::default(),
-        conversation: keeps_conversation.then(Collector::default),
-    };
-    if is_unchanged {
-        reading.count(|found| found.unchanged_transcripts += 1);
-        return Ok(());
-    }
-    let mut transcript = Transcript::open(host, file)?;
-    // The other hosts' readers check the form themselves, and their sessions need not be files.
-    let start = if matches!(host, Host::ClaudeCode | Host::Codex) { Some(Start::of(file)?) } else { None };
-    if let Some(start) = &start {
-        foreign_logs::refuse_known_agent(&start.0)?;
-    }
-    let mut erased = ErasedTurns::default();
-    let (mut last, mut claims, mut traced_folder) = (done_until, Vec::new(), PathBuf::new());
-    let mut was_copy = false;
-    engine.assume_removed(Vec::new());
-    while let Some(said) = transcript.next() {
-        let setting = &transcript.setting;
-        if erased.have(store, &setting.session, setting, &said)?
-            || !setting.folder.is_absolute()
-            || engine.config.excludes(&engine.paths, &setting.folder)
-        {
-            continue;
-        }
-        if matches!(said, Said::Prompt(_)) {
-            reading.telling = told.claim(store, &name, setting, &mut claims)?;
-        } else if was_copy && !setting.is_copy {
-            reading.telling = Telling::First;
-        }
-        was_copy = setting.is_copy;
-        // A copy without its prompt is only the end of a turn.
-        if reading.telling == Telling::Repeat || (setting.is_copy && setting.turn_mark.is_none()) {
-            continue;
-        }
-        if setting.folder != traced_folder {
-            reading.find_removed_folder(setting)?;
-            traced_folder.clone_from(&setting.folder);
-        }
-        reading.add(said, setting)?;
-        last = last.max(setting.at);
-    }
-    // A file that never names its folder is not this host's, unless it is a subagent's of Claude Code.
-    if let Some(start) = start
-        && transcript.setting.started_in.is_none()
-        && !start.has_json_key("isSidechain")
-    {
-        foreign_logs::refuse_any_log(&start.0)?;
-    }
-    reading.end_turn()?;
-    reading.store()?;
-    if let Some(conversation) = &mut reading.conversation {
-        conversation.end_turn();
-        reading.store_conversation()?;
-    }
-    anyhow::ensure!(transcript.good_lines > 0 || transcript.bad_lines == 0, "it holds no line of JSON");
-    reading.count(|found| {
-        found.transcripts += 1;
-        found.bad_lines += transcript.bad_lines;
-    });
-    if dry_run {
-        return Ok(());
-    }
-    runs::keep(engine, &reading.runs)?;
-    store.write(|| {
-        if keeps_conversation {
-            store.set_backfill_mark(&conversation_mark(&name), size, last)?;
-        }
-        forks::keep_claims(store, &claims)?;
-        store.set_backfill_mark(&name, size, last)
-    })
-}
-
-/// `progress` is told the size of each file that is done.
-pub fn import(
-    engine: &Engine,
-    host: Host,
-    files: &[PathBuf],
-    dry_run: bool,
-    progress: &(dyn Fn(u64) + Sync),
-) -> Result<Found> {
-    let told = Told::default();
-    let found = Mutex::new(Found::default());
-    let paths = &engine.paths;
-    // The store is opened once here, so that the workers do not race to create it.
-    engine.store()?;
-    let work = |queue: &Mutex<std::slice::Iter<&PathBuf>>| -> Result<()> {
-        let engine = Engine::new(paths.clone(), if dry_run { Access::Read } else { Access::Write })?;
-        for file in std::iter::from_fn(|| queue.lock().ok()?.next()) {
-            match read_file(&engine, host, file, dry_run, &found, &told) {
-                Err(error) if crate::store::is_fault(&error) => return Err(error),
-                Err(error) => {
-                    if let Ok(mut found) = found.lock() {
-                        found.problems.push(format!("{}: {error:#}", file.display()));
-                    }
-                }
-                Ok(()) => {}
-            }
-            progress(transcript::size(host, file));
-        }
-        Ok(())
-    };
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
-    let is_unchanged = |file: &Path| Progress::is_surely_unchanged(engine, host, file, dry_run);
-    for round in forks::rounds(host, files, is_unchanged) {
-        let queue = Mutex::new(round.iter());
-        std::thread::scope(|scope| {
-            let workers: Vec<_> =
-                (0..threads.min(round.len())).map(|_| scope.spawn(|| work(&queue))).collect();
-            for worker in workers {
-                worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-            }
-            anyhow::Ok(())
-        })?;
-    }
-    let mut found = found.into_inner().unwrap_or_default();
-    engine.assume_removed(std::mem::take(&mut found.removed));
-    found.prompts.sort_by_key(|prompt| prompt.at);
-    found.drafts += teach::repeats::propose(engine, &std::mem::take(&mut found.prompts))?;
-    engine.assume_removed(Vec::new());
-    Ok(found)
 }
