@@ -153,6 +153,7 @@ pub fn recall(
     }
     let mut passing = chosen(engine, &in_context, &judged);
     passing.sort_by_cached_key(|judged| freshness::staleness(&judged.memory, &place).is_some());
+    let mut has_named_command = false;
     match asked.map(|asked| asked.question) {
         Some(Question::Work { span, topic }) => {
             passing.retain(|judged| !judged.memory.kind.is_bulk());
@@ -161,14 +162,14 @@ pub fn recall(
         }
         Some(Question::Command(wanted)) => {
             block.order(&[""]);
-            habits::add(engine, &place, &wanted, &mut block)?;
+            has_named_command = habits::add(engine, &place, &wanted, &mut block)?;
         }
         None => {}
     }
     for judged in passing {
         block.add("", &judged.memory);
     }
-    if intent != Intent::Trivial {
+    if intent != Intent::Trivial && !has_named_command {
         past::add(engine, &place, &typed, &judged, &audience, &mut block)?;
     }
     if intent == Intent::Overview {

@@ -61,7 +61,8 @@ fn item(text: &str) -> String {
     shorten(&safe::one_line(text), ITEM_CHARS)
 }
 
-fn without_bullet(line: &str) -> Option<&str> {
+/// The text of a list's item, or `None` if the line is no item.
+pub fn without_bullet(line: &str) -> Option<&str> {
     let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
     let marks: &[char] = if after_number.len() < line.len() { &['.', ')'] } else { &['-', '*', '•'] };
     after_number.strip_prefix(marks)?.strip_prefix(' ')

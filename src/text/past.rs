@@ -105,6 +105,7 @@ mod tests {
             "why did we change this file?",
             "did we update the docs?",
             "what did we try?",
+            "where did we leave off?",
             "what did we do yesterday?",
             "how do we run the tests?",
             "deploy it like last time",

@@ -176,6 +176,7 @@ mod tests {
             ("what's the command to build this project", "build"),
             ("how do I start the dev server?", "serve"),
             ("how do I run the integration tests", "test integration"),
+            ("how did we run the integration tests last time?", "test integration"),
             ("how do we use terraform here?", "terraform"),
             ("Как запустить тесты?", "test"),
             ("Wie führe ich hier die Tests aus?", "test"),

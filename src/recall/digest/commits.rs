@@ -43,12 +43,14 @@ pub fn between(engine: &Engine, place: &Place, from: Time, to: Time) -> Result<V
     Ok(commits)
 }
 
+/// A commit's line without its hash.
+pub fn subject(line: &str) -> &str {
+    let is_hash = |word: &str| word.len() >= 7 && word.chars().all(|c| c.is_ascii_hexdigit());
+    let subject = line.split_once(' ').filter(|(first, _)| is_hash(first)).map_or(line, |(_, rest)| rest);
+    subject.trim_end_matches('.')
+}
+
 /// Whether two lines tell of one commit. A rebase changes the hash, and an entry may have none.
 pub fn are_same(a: &str, b: &str) -> bool {
-    fn subject(line: &str) -> &str {
-        let is_hash = |word: &str| word.len() >= 7 && word.chars().all(|c| c.is_ascii_hexdigit());
-        let subject = line.split_once(' ').filter(|(first, _)| is_hash(first)).map_or(line, |(_, rest)| rest);
-        subject.trim_end_matches('.')
-    }
     subject(a) == subject(b)
 }

@@ -2,7 +2,7 @@
 
 use crate::text::analyze::{fold, terms, words};
 use crate::text::intent::{self, Intent};
-use crate::text::{head, rule_section, safe, shorten, typed};
+use crate::text::{closing, head, rule_section, safe, shorten, typed};
 
 const RULES: &str = include_str!("../../../rules/sessions.txt");
 
@@ -47,10 +47,10 @@ pub fn names_a_task(request: &str) -> bool {
         && terms(without_lead_in(head(request, 300))).len() >= MIN_TERMS
 }
 
-/// What a request asks for. It is empty if the request has no words of a person.
+/// What a request asks for. It is empty if a program wrote the request, or if that is a mere "yes".
 pub fn of_request(request: &str) -> String {
     let request = head(request, READ_BYTES);
-    if matches!(intent::classify(request), Intent::Machine) {
+    if matches!(intent::classify(request), Intent::Machine | Intent::Trivial) {
         return String::new();
     }
     // A plan or a specification is known by its title.
@@ -71,27 +71,59 @@ pub fn of_request(request: &str) -> String {
     tidy(if is_order { task.trim_end_matches('?') } else { task }, TASK_CHARS)
 }
 
+/// An item of a list means little without its heading, unless it starts with a deed such as "Added".
+fn is_detail(line: &str) -> bool {
+    let Some(item) = closing::without_bullet(line) else { return false };
+    !item.split(' ').next().is_some_and(|word| word.trim_matches('*').ends_with("ed"))
+}
+
+/// Whether the sentence only points to code, as "File: `src/main.rs`" does.
+fn is_label_of_code(sentence: &str) -> bool {
+    let Some((label, rest)) = sentence.split_once(": `") else { return false };
+    let after_code = rest.split_once('`').map_or("", |(_, after)| after);
+    terms(label).len() + terms(after_code).len() < MIN_TERMS
+}
+
 /// The first sentence of an answer that tells of the work, and not of the answer itself. It may be empty.
 pub fn of_answer(answer: &str) -> String {
     let mut is_in_code = false;
     for line in head(answer, READ_BYTES).lines().map(str::trim) {
         is_in_code ^= line.starts_with("```");
-        // An item of a list that starts with a name from the code is only a detail.
-        let is_detail =
-            line.trim_start_matches(|c: char| c.is_ascii_digit() || "-*. ".contains(c)).starts_with('`')
-                && !line.starts_with('`');
-        if is_in_code || is_detail || line.starts_with(['#', '|', '>']) || line.starts_with("```") {
+        if is_in_code || is_detail(line) || line.starts_with(['#', '|', '>']) || line.starts_with("```") {
             continue;
         }
         let line = line.replace("**", "");
-        for sentence in typed::sentences(line.trim_start_matches(['-', '*', ' '])) {
+        for sentence in typed::sentences(closing::without_bullet(&line).unwrap_or(&line)) {
             let sentence = without_lead_in(sentence);
             let start = fold(head(sentence, 40)).replace([' ', '\''], "_");
             let is_aside = rule_section(RULES, "aside").any(|phrase| start.starts_with(phrase));
-            if !is_aside && !sentence.ends_with([':', '?', '？']) && terms(sentence).len() >= MIN_TERMS {
+            let is_telling = terms(sentence).len() >= MIN_TERMS && !is_label_of_code(sentence);
+            if !is_aside && !sentence.ends_with([':', '?', '？']) && is_telling {
                 return tidy(sentence, RESULT_CHARS);
             }
         }
     }
     String::new()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_result_is_no_fragment_of_a_list_and_no_label() {
+        for (answer, expected) in [
+            (
+                "New cases:\n- Empty carts and zero prices\n\nThe cart has tests now for each price.",
+                "The cart has tests now for each price",
+            ),
+            (
+                "**File:** `src/cart/prices.py`\n1. Removed the rounding of cart prices.",
+                "Removed the rounding of cart prices",
+            ),
+            ("Ah yes, you're absolutely right!", ""),
+        ] {
+            assert_eq!(of_answer(answer), expected);
+        }
+    }
 }

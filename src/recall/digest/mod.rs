@@ -229,7 +229,8 @@ impl Work {
                 sessions.insert((&step.session, &step.branch));
                 list.push(item);
             }
-            for commit in &step.commits {
+            // A subject of one word is mostly that of a scratch repository. The checkout's log has the real ones.
+            for commit in step.commits.iter().filter(|commit| terms(commits::subject(commit)).len() > 1) {
                 let item = Item { session: step.session.clone(), ..Item::new(commit.clone(), step.at) };
                 self.add_commit(&step.project, &step.branch, item);
             }

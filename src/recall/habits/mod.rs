@@ -136,7 +136,7 @@ fn best(mut habits: Vec<Habit>, most: usize) -> Vec<Habit> {
         habits.retain(|other| {
             let is_same_job = other.purpose.is_some()
                 && other.purpose == habit.purpose
-                && other.shape.folder == habit.shape.folder;
+                && (other.shape.folder == habit.shape.folder || other.shape.breadth == Breadth::OneTest);
             let is_detour =
                 other.shape.breadth != Breadth::Whole || other.shape.program != habit.shape.program;
             !(habit.shape.covers(&other.shape) || (is_same_job && is_detour))
@@ -173,9 +173,11 @@ pub fn overview(engine: &Engine, place: &Place) -> Result<Vec<Habit>> {
     find(engine, place, &Wanted { purposes: habit::purposes().collect(), words: Vec::new() }, 1)
 }
 
-pub fn add(engine: &Engine, place: &Place, wanted: &Wanted, block: &mut Block) -> Result<()> {
-    for habit in find(engine, place, wanted, MAX_IN_PROMPT)? {
+/// Returns whether any such command is known.
+pub fn add(engine: &Engine, place: &Place, wanted: &Wanted, block: &mut Block) -> Result<bool> {
+    let habits = find(engine, place, wanted, MAX_IN_PROMPT)?;
+    for habit in &habits {
         block.add_line(TITLE, &format!("`{}` {}", habit.command, habit.record(engine.zone())));
     }
-    Ok(())
+    Ok(!habits.is_empty())
 }
