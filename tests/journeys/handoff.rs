@@ -243,13 +243,13 @@ fn an_erased_turn_takes_its_to_do_items_and_its_code_and_no_transcript_brings_th
     }
     let file = home.write(".claude/projects/shop/a.jsonl", text);
     home.run(&["import", "claude-code"]);
-    assert_has(&home.run(&["export"]), &["quokka", "wombat"]);
+    assert_has(&home.run(&["export", "--format", "jsonl"]), &["quokka", "wombat"]);
 
     let opened = home.json(&["conversation", "a"]);
     home.run(&["forget", "--hard", opened["turns"][0]["id"].as_str().unwrap()]);
-    assert_lacks(&home.run(&["export"]), &["quokka", "wombat"]);
+    assert_lacks(&home.run(&["export", "--format", "jsonl"]), &["quokka", "wombat"]);
     home.session("a").fire("session-end", json!({"transcript_path": file}));
     home.run(&["compact"]);
-    assert_lacks(&home.run(&["export"]), &["quokka", "wombat"]);
+    assert_lacks(&home.run(&["export", "--format", "jsonl"]), &["quokka", "wombat"]);
     assert_lacks(&home.run(&["handoff"]), &["Next step", "[erased]"]);
 }
