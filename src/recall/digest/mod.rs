@@ -167,7 +167,7 @@ impl Work {
                 work.add_commit(&place.project_id(), &commit.branch, Item::new(commit.line, commit.at));
             }
         }
-        for memory in memories.iter().filter(|memory| !steps::is_entry(memory) && fits(&memory.text)) {
+        for memory in memories.iter().filter(|memory| !memory.is_entry() && fits(&memory.text)) {
             work.add_memory(memory, to);
         }
         work.sections.retain_mut(|section| section.lists().iter().any(|list| !list.is_empty()));
@@ -229,7 +229,8 @@ impl Work {
                 sessions.insert((&step.session, &step.branch));
                 list.push(item);
             }
-            for commit in &step.commits {
+            // A subject of one word is mostly that of a scratch repository. The checkout's log has the real ones.
+            for commit in step.commits.iter().filter(|commit| terms(commits::subject(commit)).len() > 1) {
                 let item = Item { session: step.session.clone(), ..Item::new(commit.clone(), step.at) };
                 self.add_commit(&step.project, &step.branch, item);
             }
