@@ -26,6 +26,8 @@ use crate::text::json;
 
 const MAX_LINE_BYTES: u64 = 8 << 20;
 const SAMPLE_BYTES: u64 = 256 << 10;
+/// The form is judged by so few lines that a slow pipe is still stored as it comes.
+const SAMPLE_LINES: usize = 200;
 
 pub const IMPORTER: Importer = Importer {
     name: "jsonl",
@@ -96,10 +98,9 @@ struct Import<'a> {
 /// Stores the memories in `file`. A project's name in it is looked up from `here`.
 pub fn read(engine: &Engine, file: impl Read, here: &Place, options: &super::Options) -> Result<Report> {
     let mut decoded = BufReader::new(files::decoded(file));
-    let mut sample = Vec::new();
-    (&mut decoded).take(SAMPLE_BYTES).read_to_end(&mut sample)?;
+    let sample = first_lines((&mut decoded).take(SAMPLE_BYTES), SAMPLE_LINES)?;
     foreign_logs::refuse_any_log(&String::from_utf8_lossy(&sample))?;
-    let start = first_two_lines(&sample[..])?;
+    let start = first_lines(&sample[..], 2)?;
     let reader = sample.chain(decoded);
     let sink = Sink::new(engine, options.dry_run)?;
     let mut import = Import { engine, here, options, sink, projects: HashMap::new() };
@@ -117,10 +118,10 @@ pub fn read(engine: &Engine, file: impl Read, here: &Place, options: &super::Opt
 }
 
 /// The first two lines show how the file is laid out. Blank lines are kept, but not counted.
-fn first_two_lines(mut reader: impl BufRead) -> Result<Vec<u8>> {
+fn first_lines(mut reader: impl BufRead, count: usize) -> Result<Vec<u8>> {
     let mut start = Vec::new();
     let mut lines = 0;
-    while lines < 2 {
+    while lines < count {
         let at = start.len();
         if reader.read_until(b'\n', &mut start)? == 0 {
             break;

@@ -168,7 +168,9 @@ pub fn keep_from_journal(engine: &Engine, turn: &Turn) -> Result<()> {
         draft.add_event(event);
     }
     let place = engine.place(turn.folder())?;
-    let kept = KeptTurn { branch: place.branch.clone(), ..draft.finish(store, &place)? };
+    let redactor = engine.redactor()?;
+    let branch = place.branch.as_deref().map(|branch| redactor.clean(branch));
+    let kept = KeptTurn { branch, ..draft.finish(store, &place)? };
     if kept.messages.is_empty() { Ok(()) } else { store.put_turn(&kept) }
 }
 

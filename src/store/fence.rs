@@ -13,7 +13,7 @@ use crate::model::{Refusal, Scope};
 /// The condition of a connection that has no fence.
 pub(super) const OPEN: &str = "1";
 
-fn quoted(text: &str) -> String {
+pub(super) fn quoted(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))
 }
 

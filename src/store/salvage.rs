@@ -12,7 +12,18 @@ use super::erasing::IS_FINGERPRINT;
 /// A salvage takes a table to have ended after this many row ids in a row that are unreadable or unused.
 const MAX_GAP: i64 = 200_000;
 
+/// The rows of these tables quote a session. A snapshot may still have those that were erased since.
+const QUOTING_TABLES: [&str; 4] = ["journal", "checkpoints", "checkpoint_pages", "runs"];
+
 impl Store {
+    /// A condition that holds for the rows of the sessions from which nothing is known here to be erased.
+    fn has_no_erasure(&self) -> Result<String> {
+        let mut sessions: Vec<String> = self.all("SELECT DISTINCT session FROM erased_turns", [], |row| row.get(0))?;
+        sessions.extend(self.sessions_with_erased_quotes()?);
+        let sessions: Vec<String> = sessions.iter().map(|session| super::fence::quoted(session)).collect();
+        Ok(format!("session NOT IN ({})", sessions.join(", ")))
+    }
+
     /// Adds all that can be read of another store and is missing here.
     pub fn salvage(&self, file: &Path) -> Result<()> {
         let Ok(source) = Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_ONLY) else {
@@ -22,10 +33,12 @@ impl Store {
         let _ = source.execute_batch("PRAGMA writable_schema = ON");
         let tables = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('meta', 'sqlite_sequence', 'synced', 'sources', 'turns')";
         self.write(|| {
+            let is_not_erased = self.has_no_erasure()?;
             for table in self.all(tables, [], |row| row.get::<_, String>(0))? {
+                let condition = if QUOTING_TABLES.contains(&table.as_str()) { &is_not_erased } else { "1" };
                 let has_rowids = || source.prepare(&format!("SELECT rowid FROM {table}")).is_ok();
-                if copy_rows(&source, &self.db, &table, "1").is_err() && has_rowids() {
-                    copy_row_by_row(&source, &self.db, &table);
+                if copy_rows(&source, &self.db, &table, condition).is_err() && has_rowids() {
+                    copy_row_by_row(&source, &self.db, &table, condition);
                 }
             }
             let _ = copy_rows(&source, &self.db, "meta", IS_FINGERPRINT);
@@ -41,12 +54,12 @@ impl Store {
 }
 
 /// Copies what can be read of a damaged table, skipping the rows that fail.
-fn copy_row_by_row(from: &Connection, to: &Connection, table: &str) {
+fn copy_row_by_row(from: &Connection, to: &Connection, table: &str, condition: &str) {
     let mut id = 0;
     let mut last_found = 0;
     while id - last_found < MAX_GAP {
         id += 1;
-        if copy_rows(from, to, table, &format!("rowid = {id}")).unwrap_or(0) > 0 {
+        if copy_rows(from, to, table, &format!("rowid = {id} AND {condition}")).unwrap_or(0) > 0 {
             last_found = id;
         }
     }

@@ -98,11 +98,19 @@ impl Checkout {
         }
         let since = moment.duration_since(UNIX_EPOCH).ok()?.as_secs();
         let log = fs::read(self.git_dir.join("logs/HEAD")).ok()?;
-        String::from_utf8_lossy(&log).lines().find_map(|line| {
-            let (entry, branches) = line.split_once("\tcheckout: moving from ")?;
-            let at: u64 = entry.rsplit(' ').nth(1)?.parse().ok()?;
-            branches.split(' ').next().filter(|_| at >= since).map(str::to_owned)
-        })
+        // The log has whole seconds, so a switch in the same second counts only if none came later.
+        let mut in_same_second = None;
+        for line in String::from_utf8_lossy(&log).lines() {
+            let Some((entry, branches)) = line.split_once("\tcheckout: moving from ") else { continue };
+            let at: Option<u64> = entry.rsplit(' ').nth(1).and_then(|at| at.parse().ok());
+            let left = branches.split(' ').next().map(str::to_owned);
+            if at > Some(since) {
+                return left;
+            } else if at == Some(since) {
+                in_same_second = left;
+            }
+        }
+        in_same_second
     }
 
     /// The folders of this clone's linked worktrees. git lists a deleted one until it is pruned.

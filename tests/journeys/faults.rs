@@ -297,8 +297,9 @@ fn sixteen_processes_on_a_new_store_lose_nothing() {
         assert_eq!(home.import((0..3000).map(|n| json!({"text": format!("imported {n}")})))["added"], 3000);
     });
     home.run(&["fact", "the last"]);
-    eventually("turns that were spooled get their entries", || home.export().len() >= 16 * EACH + 3001);
-    let lines = home.export();
+    let written = || home.export().into_iter().filter(|line| line["kind"] != "session").collect::<Vec<_>>();
+    eventually("turns that were spooled get their entries", || written().len() >= 16 * EACH + 3001);
+    let lines = written();
     assert_eq!(lines.len(), 16 * EACH + 3001);
     assert!(lines.iter().all(|line: &Value| line["project"] == lines[0]["project"]));
     assert!(!home.run(&["doctor"]).contains("hook fault"));

@@ -125,8 +125,9 @@ fn no_transcript_brings_an_erased_turn_back() {
     assert_has(&home.run(&["sessions", "checkpoint"]), &["[erased]", "gondola page is blue"]);
 
     all.push(("Explain the tide tables", "They come from the harbour office."));
-    transcript(&home, "a", &all);
-    transcript(&home, "fork", &all);
+    // A fork repeats its parent's lines under another session's id.
+    let parent = fs::read_to_string(transcript(&home, "a", &all)).unwrap();
+    home.write(".claude/projects/shop/fork.jsonl", parent.replace(r#""sessionId":"a""#, r#""sessionId":"fork""#));
     checkpoint();
     home.session("a").fire("session-end", file.clone());
     home.run(&["import", "claude-code"]);

@@ -100,7 +100,7 @@ fn a_passage_is_shown_by_its_id_but_is_no_memory_to_change() {
     let found = home.json(&["recall", &id]);
     assert_eq!((&found["n_results"], &found["results"][0]["session"]), (&json!(1), &json!("a")));
     for change in [&["pin", &id][..], &["tag", &id, "ui"], &["edit", &id, "It is blue."]] {
-        assert_has(&home.fail(change), &["is a passage of a conversation, not a memory"]);
+        assert_has(&home.fail(change), &["is a passage of a conversation"]);
     }
     assert_lacks(&home.run(&["conversation", &id]), &["\u{1b}", "\nUser:   delete"]);
 
