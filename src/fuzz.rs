@@ -38,7 +38,7 @@ fn payloads(engine: &Engine, bytes: &[u8]) {
         if let Some(call) = &event.call {
             let _ = source.tool_call(engine, event.call_id, call);
         }
-        let _ = source.teaching(engine, &event.prompt);
+        let _ = source.teaching(engine, &event.prompt, crate::teach::Care::Full);
     }
 }
 

@@ -32,6 +32,7 @@ pub struct Engine {
     redactor: OnceCell<Redactor>,
     encoders: OnceCell<Arc<Encoders>>,
     zone: OnceCell<TimeZone>,
+    hooks_place: OnceCell<(std::path::PathBuf, Place)>,
     impatient: OnceCell<Box<Engine>>,
     /// The removed worktrees and clones whose sessions are being imported.
     removed: RefCell<Vec<Place>>,
@@ -57,6 +58,7 @@ impl Engine {
             redactor: OnceCell::new(),
             encoders: OnceCell::new(),
             zone: OnceCell::new(),
+            hooks_place: OnceCell::new(),
             impatient: OnceCell::new(),
             removed: RefCell::default(),
         })

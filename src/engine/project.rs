@@ -92,6 +92,21 @@ pub(super) fn has(keys: &[String], prefix: &str) -> bool {
 impl Engine {
     /// Finds a folder's project. A new project is stored, unless the engine only reads.
     pub fn place(&self, folder: &Path) -> Result<Place> {
+        // A hook asks several times for the same folder, and ends before the answer can change.
+        if !self.deadline.is_set() {
+            return self.find_place(folder);
+        }
+        if let Some((known, place)) = self.hooks_place.get()
+            && known == folder
+        {
+            return Ok(place.clone());
+        }
+        let place = self.find_place(folder)?;
+        self.hooks_place.get_or_init(|| (folder.to_owned(), place.clone()));
+        Ok(place)
+    }
+
+    fn find_place(&self, folder: &Path) -> Result<Place> {
         let folder = files::resolve(folder);
         if let Some(removed) = self.removed.borrow().iter().find(|place| folder.starts_with(&place.top)) {
             return Ok(removed.clone());

@@ -16,6 +16,7 @@ use crate::session::capture::{Source, stop_call};
 use crate::session::turns;
 use crate::store::Pending;
 use crate::sys::files;
+use crate::teach::Care;
 use crate::text::intent::{self, Intent};
 
 /// Codex does not wait for this program.
@@ -52,7 +53,7 @@ pub fn run(engine: &Engine, payload: &Value) -> Result<()> {
         match said {
             Said::Prompt(prompt) if intent::classify(&prompt) != Intent::Trivial => {
                 events.push(source.prompt(engine, &prompt, Vec::new())?);
-                events.extend(source.teaching(engine, &prompt)?);
+                events.extend(source.teaching(engine, &prompt, Care::Full)?);
             }
             Said::Call(id, call) => events.extend(source.tool_call(engine, Some(id), &call)?),
             _ => {}

@@ -17,7 +17,7 @@ use crate::session::capture::Source;
 use crate::session::handoff::tell::add_last_work;
 use crate::store::{self, Pending, Spool};
 use crate::sys::heap;
-use crate::teach::{self, Kept, scribe};
+use crate::teach::{self, Care, Kept, scribe};
 use crate::text::intent::Intent;
 use crate::text::unwrap;
 
@@ -99,7 +99,7 @@ fn discard_spooled() {
 }
 
 fn learn_from(engine: &Engine, source: &Source, request: &str, at: Time) -> Result<()> {
-    let (teaching, is_worth_asking) = source.read(engine, request)?;
+    let (teaching, is_worth_asking) = source.read(engine, request, Care::Full)?;
     // A later process knows by the prompt's time what has been stored already.
     let teaching = teaching.map(|teaching| Event { at, ..teaching });
     // This late, the request was read without the model. Unless that sufficed, it is read again with it.
@@ -180,7 +180,7 @@ pub fn learn_from_interjections(
     let Some(since) = prompts.iter().rev().take(2).map(|row| row.event.at).min() else { return Ok(()) };
     for (at, words) in interjections.into_iter().rev().filter(|(at, _)| *at >= since).take(MAX_INTERJECTIONS)
     {
-        if let Some(teaching) = source.teaching(engine, &words)? {
+        if let Some(teaching) = source.teaching(engine, &words, Care::Full)? {
             keep(engine, Event { at, ..teaching })?;
         }
     }

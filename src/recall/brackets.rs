@@ -30,6 +30,9 @@ fn reads_as_label(after_bracket: &str) -> bool {
 /// Makes the text safe for the context, and rounds each pair of brackets whose opening one is picked.
 fn rounded(text: &str, mut picks: impl FnMut(usize, &str) -> bool) -> String {
     let line = safe::for_context(text);
+    if line.is_ascii() && !line.contains('[') {
+        return line;
+    }
     let (mut result, mut is_open) = (String::with_capacity(line.len()), false);
     for (at, c) in line.char_indices() {
         if opens(c) && (picks(at, &line) || reads_as_label(&line[at + c.len_utf8()..])) {

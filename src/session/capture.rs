@@ -12,7 +12,7 @@ use crate::model::journal::{Action, ActionClass, Event, Happening, Host, Outcome
 use crate::model::{Time, new_ulid};
 use crate::store::Pending;
 use crate::sys::git::Checkout;
-use crate::teach::{self, Reading};
+use crate::teach::{self, Care, Reading};
 use crate::text::closing::Closing;
 use crate::text::redact::{Redactor, is_secrets_file, strip_private};
 use crate::text::{output, shell, signature};
@@ -92,19 +92,19 @@ impl Source {
 
     /// Returns an event with the rules and facts that a request states, if it states any, and whether the
     /// agent should be asked about the request.
-    pub fn read(&self, engine: &Engine, request: &str) -> Result<(Option<Event>, bool)> {
+    pub fn read(&self, engine: &Engine, request: &str, care: Care) -> Result<(Option<Event>, bool)> {
         if !engine.config.get(keys::CAPTURE) {
             return Ok((None, false));
         }
-        let Reading { taught, is_worth_asking } = teach::read(engine, request)?;
+        let Reading { taught, is_worth_asking } = teach::read_with(engine, request, care)?;
         let event =
             if taught.is_empty() { None } else { Some(self.event(None, Happening::Teaching(taught))) };
         Ok((event, is_worth_asking))
     }
 
     /// Like [`Self::read`], but returns only the event.
-    pub fn teaching(&self, engine: &Engine, request: &str) -> Result<Option<Event>> {
-        Ok(self.read(engine, request)?.0)
+    pub fn teaching(&self, engine: &Engine, request: &str, care: Care) -> Result<Option<Event>> {
+        Ok(self.read(engine, request, care)?.0)
     }
 
     /// Makes the event for the end of a turn. `continued` says that the turn went on after an earlier Stop.

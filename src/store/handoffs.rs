@@ -7,6 +7,7 @@ use rusqlite::params;
 
 use super::Store;
 use crate::model::Memory;
+use crate::model::memory::MemoryId;
 
 impl Store {
     /// The summaries of the sessions with work that began last: the project's latest one, and up to `limit` that
@@ -19,20 +20,18 @@ impl Store {
         limit: u32,
     ) -> Result<Vec<Memory>> {
         let sessions = "FROM memories INDEXED BY memories_live WHERE project = ?1 AND kind = 'session' AND archived_at IS NULL";
-        let newest = |condition: &str, limit: &str| {
-            format!(
-                r#"SELECT id FROM (SELECT id {sessions} AND NOT draft AND (expires_at IS NULL OR expires_at > 1000 * unixepoch())
-                AND created_at >= coalesce((SELECT created_at {sessions} ORDER BY created_at DESC LIMIT 1 OFFSET ?3), 0)
-                AND {condition} AND (instr(metadata, '"handoff":') OR instr(metadata, '"files":["'))
-                ORDER BY created_at DESC LIMIT {limit})"#
-            )
-        };
-        let (on_branch, anywhere) =
-            (newest("coalesce(branch, 'HEAD') IN (?2, 'HEAD')", "?4"), newest("1", "1"));
-        self.memories(
-            &format!("id IN ({on_branch} UNION ALL {anywhere})"),
-            params![project.unwrap_or_default(), branch, reach, limit],
-        )
+        let sql = format!(
+            r#"SELECT id {sessions} AND NOT draft AND (expires_at IS NULL OR expires_at > 1000 * unixepoch())
+            AND created_at >= coalesce((SELECT created_at {sessions} ORDER BY created_at DESC LIMIT 1 OFFSET ?2), 0)
+            AND (?3 OR coalesce(branch, 'HEAD') IN (?4, 'HEAD'))
+            AND (instr(metadata, '"handoff":') OR instr(metadata, '"files":["')) ORDER BY created_at DESC LIMIT ?5"#
+        );
+        let mut ids = Vec::new();
+        for (is_any_branch, limit) in [(false, limit), (true, 1)] {
+            let values = params![project.unwrap_or_default(), reach, is_any_branch, branch, limit];
+            ids.extend(self.all(&sql, values, |row| row.get::<_, MemoryId>(0))?);
+        }
+        self.memories_in_order(&ids)
     }
 
     /// The sessions that have a turn which is not settled, each with its folder, the latest first.

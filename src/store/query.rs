@@ -1,9 +1,12 @@
 //! Lists and counts of memories.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use rusqlite::params_from_iter;
 use rusqlite::types::Value;
 
+use super::Json;
 use super::{Store, memories};
 use crate::model::memory::{MemoryId, PAST_SESSION, Phase};
 use crate::model::repository;
@@ -196,7 +199,19 @@ impl Store {
         let best = format!(
             "SELECT id FROM memories WHERE {condition} ORDER BY {order} LIMIT {limit} OFFSET {offset}"
         );
-        self.memories(&format!("id IN ({best}) ORDER BY {order}"), params_from_iter(values))
+        self.memories_in_order(&self.all(&best, params_from_iter(values), |row| row.get(0))?)
+    }
+
+    /// All lists read their rows through this one statement, because a hook pays more for preparing a statement
+    /// with every column than for running it.
+    pub(super) fn memories_in_order(&self, ids: &[MemoryId]) -> Result<Vec<Memory>> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let ranks: HashMap<MemoryId, usize> = ids.iter().copied().zip(0..).collect();
+        let mut memories = self.memories("id IN (SELECT value FROM json_each(?))", [Json(ids)])?;
+        memories.sort_by_cached_key(|memory| ranks.get(&memory.id).copied());
+        Ok(memories)
     }
 
     pub fn count(&self, filter: &Filter) -> Result<usize> {

@@ -18,7 +18,8 @@ const QUOTING_TABLES: [&str; 4] = ["journal", "checkpoints", "checkpoint_pages",
 impl Store {
     /// A condition that holds for the rows of the sessions from which nothing is known here to be erased.
     fn has_no_erasure(&self) -> Result<String> {
-        let mut sessions: Vec<String> = self.all("SELECT DISTINCT session FROM erased_turns", [], |row| row.get(0))?;
+        let mut sessions: Vec<String> =
+            self.all("SELECT DISTINCT session FROM erased_turns", [], |row| row.get(0))?;
         sessions.extend(self.sessions_with_erased_quotes()?);
         let sessions: Vec<String> = sessions.iter().map(|session| super::fence::quoted(session)).collect();
         Ok(format!("session NOT IN ({})", sessions.join(", ")))

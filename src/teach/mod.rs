@@ -11,4 +11,4 @@ pub mod scribe;
 pub mod unread;
 
 pub use keep::{Kept, keep_all};
-pub use reading::{Reading, read, vector};
+pub use reading::{Care, Reading, read, read_with, vector};

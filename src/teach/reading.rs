@@ -25,11 +25,20 @@ const WORTH_ASKING_IF_SETTLING: f32 = 0.15;
 /// The encoder reads only the few sentences that score best by their words, so that a hook stays quick.
 const MAX_ENCODED: usize = 3;
 const WORTH_ENCODING: f32 = 0.02;
+/// When skimming, a sentence needs this chance by its words, unless it plainly says that it lasts.
+const WORTH_ENCODING_IF_SKIMMING: f32 = 0.3;
 const MAX_PIECES: usize = 40;
 /// A draft keeps its whole line up to this long, since a decision often needs the sentences around it.
 const MAX_DRAFT_CHARS: usize = 300;
 /// A sentence shorter than this needs the one before it.
 const MIN_STANDALONE_CHARS: usize = 15;
+
+/// How many sentences the encoder reads. One that it passes over is not stored, so skimming only misses rules.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Care {
+    Full,
+    Skimming,
+}
 
 #[derive(Default, serde::Serialize)]
 pub struct Reading {
@@ -51,7 +60,7 @@ pub fn vector(engine: &Engine, text: &str) -> Option<Vec<f32>> {
     engine.encoders().get(Model::Granite).and_then(Encoder::mapped)?.middle_mean(text).ok()
 }
 
-fn weigh<'a>(engine: &Engine, lines: &[Line<'a>]) -> Vec<Piece<'a>> {
+fn weigh<'a>(engine: &Engine, lines: &[Line<'a>], care: Care) -> Vec<Piece<'a>> {
     let texts = lines
         .iter()
         .enumerate()
@@ -63,7 +72,8 @@ fn weigh<'a>(engine: &Engine, lines: &[Line<'a>]) -> Vec<Piece<'a>> {
     let mut likeliest: Vec<&mut Piece> = pieces.iter_mut().collect();
     likeliest.sort_by(|a, b| b.chances.lasts().total_cmp(&a.chances.lasts()));
     for piece in likeliest.into_iter().take(MAX_ENCODED) {
-        if piece.chances.lasts() >= WORTH_ENCODING
+        let is_skimmed = care == Care::Skimming && lasting::wording(piece.text) != Wording::Plain;
+        if piece.chances.lasts() >= if is_skimmed { WORTH_ENCODING_IF_SKIMMING } else { WORTH_ENCODING }
             && !engine.deadline.has_passed()
             && let Some(vector) = vector(engine, piece.text)
         {
@@ -120,9 +130,13 @@ fn sure_statements(line: &Line, pieces: &[Piece]) -> Vec<Taught> {
 /// Reads what a request teaches. `request` must be the user's own words, without what the host wraps around
 /// them.
 pub fn read(engine: &Engine, request: &str) -> Result<Reading> {
+    read_with(engine, request, Care::Full)
+}
+
+pub fn read_with(engine: &Engine, request: &str, care: Care) -> Result<Reading> {
     let request = strip_private(request);
     let lines = typed::lines(&request);
-    let pieces = weigh(engine, &lines);
+    let pieces = weigh(engine, &lines, care);
     let mut reading = Reading::default();
     for of_line in pieces.chunk_by(|a, b| a.line == b.line) {
         reading.taught.extend(sure_statements(&lines[of_line[0].line], of_line));

@@ -23,6 +23,11 @@ fn shapes(before: char, c: char) -> bool {
     (is_joiner && (is_visible || is_selector(before))) || (is_selector(c) && is_visible)
 }
 
+/// Most text is such, and needs no look at each of its characters.
+fn is_plain_ascii(text: &str) -> bool {
+    text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
+}
+
 /// Makes text safe for a terminal. Line breaks and tabs stay.
 pub fn printable(text: &str) -> String {
     let (mut shown, mut before) = (String::with_capacity(text.len()), ' ');
@@ -53,6 +58,9 @@ pub fn json(json: &str) -> String {
 }
 
 pub fn one_line(text: &str) -> String {
+    if is_plain_ascii(text) && !text.contains("  ") {
+        return text.trim().to_owned();
+    }
     let words = text.split_whitespace().map(printable).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join(" ")
 }

@@ -127,7 +127,10 @@ fn no_transcript_brings_an_erased_turn_back() {
     all.push(("Explain the tide tables", "They come from the harbour office."));
     // A fork repeats its parent's lines under another session's id.
     let parent = fs::read_to_string(transcript(&home, "a", &all)).unwrap();
-    home.write(".claude/projects/shop/fork.jsonl", parent.replace(r#""sessionId":"a""#, r#""sessionId":"fork""#));
+    home.write(
+        ".claude/projects/shop/fork.jsonl",
+        parent.replace(r#""sessionId":"a""#, r#""sessionId":"fork""#),
+    );
     checkpoint();
     home.session("a").fire("session-end", file.clone());
     home.run(&["import", "claude-code"]);

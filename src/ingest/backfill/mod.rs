@@ -2,6 +2,7 @@
 
 mod reading;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -18,10 +19,12 @@ use crate::model::journal::{Event, Host};
 use crate::session::erased::ErasedTurns;
 use crate::session::runs;
 use crate::store::Access;
-use crate::teach;
+use crate::teach::{self, Care};
 use reading::Reading;
 
 const MAX_THREADS: usize = 4;
+/// The prompts of older transcripts are only skimmed for rules, because the encoder is most of an import's time.
+const CAREFULLY_READ_BYTES: u64 = 100 << 20;
 
 #[derive(Default, Serialize)]
 pub struct Found {
@@ -53,11 +56,13 @@ fn read_file(
     dry_run: bool,
     found: &Mutex<Found>,
     told: &Told,
+    care: Care,
 ) -> Result<()> {
     let store = engine.store()?;
     let Progress { name, size, done_until, keeps_conversation, is_unchanged } =
         Progress::of(engine, host, file, dry_run)?;
     let mut reading = Reading::new(engine, host, found, dry_run, done_until, keeps_conversation);
+    reading.care = care;
     if is_unchanged {
         reading.count(|found| found.unchanged_transcripts += 1);
         return Ok(());
@@ -123,6 +128,19 @@ fn read_file(
     })
 }
 
+/// Picks the files that are older than the newest [`CAREFULLY_READ_BYTES`].
+fn beyond_newest(host: Host, mut files: Vec<&PathBuf>) -> HashSet<&PathBuf> {
+    files.sort_by_cached_key(|file| std::cmp::Reverse(crate::sys::files::modified(file)));
+    let (mut newer_bytes, mut older) = (0, HashSet::new());
+    for file in files {
+        if newer_bytes > CAREFULLY_READ_BYTES {
+            older.insert(file);
+        }
+        newer_bytes += transcript::size(host, file);
+    }
+    older
+}
+
 /// `progress` is told the size of each file that is done.
 pub fn import(
     engine: &Engine,
@@ -136,10 +154,13 @@ pub fn import(
     let paths = &engine.paths;
     // The store is opened once here, so that the workers do not race to create it.
     engine.store()?;
+    let is_unchanged = |file: &Path| Progress::is_surely_unchanged(engine, host, file, dry_run);
+    let skimmed = beyond_newest(host, files.iter().filter(|file| !is_unchanged(file)).collect());
     let work = |queue: &Mutex<std::slice::Iter<&PathBuf>>| -> Result<()> {
         let engine = Engine::new(paths.clone(), if dry_run { Access::Read } else { Access::Write })?;
         for file in std::iter::from_fn(|| queue.lock().ok()?.next()) {
-            match read_file(&engine, host, file, dry_run, &found, &told) {
+            let care = if skimmed.contains(file) { Care::Skimming } else { Care::Full };
+            match read_file(&engine, host, file, dry_run, &found, &told, care) {
                 Err(error) if crate::store::is_fault(&error) => return Err(error),
                 Err(error) => {
                     if let Ok(mut found) = found.lock() {
@@ -153,7 +174,6 @@ pub fn import(
         Ok(())
     };
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
-    let is_unchanged = |file: &Path| Progress::is_surely_unchanged(engine, host, file, dry_run);
     for round in forks::rounds(host, files, is_unchanged) {
         let queue = Mutex::new(round.iter());
         std::thread::scope(|scope| {

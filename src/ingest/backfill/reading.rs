@@ -18,7 +18,7 @@ use crate::session::capture::Source;
 use crate::session::conversation::{self, Collector};
 use crate::session::summary::{self, Draft};
 use crate::session::{fixes, turns::Turn};
-use crate::teach::{self, Kept};
+use crate::teach::{self, Care, Kept};
 use crate::text::intent::{self, Intent};
 
 /// So few turns keep a transaction short enough for a hook to wait for it.
@@ -40,6 +40,7 @@ pub struct Reading<'a> {
     is_copy: bool,
     /// Whether this file is the first one to have the current turn.
     pub telling: Telling,
+    pub care: Care,
     request: String,
     branch: Option<String>,
     events: Vec<Event>,
@@ -69,6 +70,7 @@ impl<'a> Reading<'a> {
             session: String::new(),
             is_copy: false,
             telling: Telling::First,
+            care: Care::Full,
             request: String::new(),
             branch: None,
             events: Vec::new(),
@@ -144,12 +146,12 @@ impl<'a> Reading<'a> {
                 events.push(source.prompt(engine, text, Vec::new())?);
                 self.request = events[0].prompt().unwrap_or_default().to_owned();
                 if may_teach {
-                    events.extend(source.teaching(engine, text)?);
+                    events.extend(source.teaching(engine, text, self.care)?);
                     self.count(|found| found.prompts.push(Event { at: setting.at, ..events[0].clone() }));
                 }
             }
             Said::Aside(text) if may_teach => {
-                events.extend(source.teaching(engine, text)?);
+                events.extend(source.teaching(engine, text, self.care)?);
             }
             Said::Aside(_) => {}
             Said::Call(id, call) => events.extend(source.tool_call(engine, Some(id.clone()), call)?),

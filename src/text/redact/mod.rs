@@ -98,6 +98,11 @@ impl Redactor {
 
     /// Cleans a text by which something is looked up. Two that differ only in a secret stay different.
     pub fn clean_id(&self, id: &str) -> String {
+        // No built-in rule takes a bare UUID for a secret, and most hooks would load the rules for this alone.
+        let is_uuid = id.len() == 36 && id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+        if is_uuid && self.own_patterns.is_empty() {
+            return id.to_owned();
+        }
         let cleaned = self.clean(id);
         if cleaned == id {
             cleaned
