@@ -190,11 +190,24 @@ impl Vectors {
     pub fn members<const N: usize>(&self, groups: &[Vec<Section>; N]) -> [Vec<MemoryId>; N] {
         // Capacity that stays unused costs nothing, whereas growing the lists would touch every page twice.
         let mut members: [Vec<MemoryId>; N] = std::array::from_fn(|_| Vec::with_capacity(self.slots().len()));
-        let stored = (0..).zip(self.slots()).skip(1).map(|(id, slot)| (id, slot.section));
-        let stored = stored.filter(|(id, _)| self.fresh.is_empty() || !self.fresh.contains_key(id));
-        for (id, section) in stored.chain(self.fresh.iter().map(|(id, (section, _))| (*id, *section))) {
-            if let Some(group) = groups.iter().position(|sections| sections.contains(&section)) {
-                members[group].push(id);
+        let group_of = |section: Section| groups.iter().position(|sections| sections.contains(&section));
+        // Slots of one section mostly follow each other, so the group is looked up once for each run of them.
+        let mut first = 1;
+        for run in self.slots().get(1..).unwrap_or_default().chunk_by(|a, b| a.section == b.section) {
+            let end = first + run.len() as MemoryId;
+            if let Some(group) = group_of(run[0].section) {
+                members[group].extend(first..end);
+            }
+            first = end;
+        }
+        if !self.fresh.is_empty() {
+            for ids in &mut members {
+                ids.retain(|id| !self.fresh.contains_key(id));
+            }
+        }
+        for (id, (section, _)) in &self.fresh {
+            if let Some(group) = group_of(*section) {
+                members[group].push(*id);
             }
         }
         members

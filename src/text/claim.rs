@@ -1,7 +1,8 @@
 //! Compares two notes by their words. Only [`wording`] may decide that they are the same, because no rule or
 //! vector can tell which small difference matters. The rest orders and labels notes that stay live.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
+use std::sync::LazyLock;
 
 use super::analyze::{fold, is_stop_word, is_unspaced, stem, terms};
 
@@ -50,14 +51,34 @@ pub fn wording(text: &str) -> String {
     if is_plain_word { first.to_lowercase() + &text[first.len()..] } else { text }
 }
 
-fn is_listed(list: &'static str, folded: &str) -> bool {
-    super::rule_section(RULES, list)
-        .any(|word| word == folded || (word.starts_with(is_unspaced) && folded.contains(word)))
+/// One section of the rules, read once. Its words in scripts without spaces may stand inside other words.
+struct List {
+    words: HashSet<&'static str>,
+    unspaced: Vec<&'static str>,
 }
+
+impl List {
+    fn read(section: &'static str) -> Self {
+        let words = || super::rule_section(RULES, section);
+        Self {
+            words: words().collect(),
+            unspaced: words().filter(|word| word.starts_with(is_unspaced)).collect(),
+        }
+    }
+
+    fn has(&self, folded: &str) -> bool {
+        self.words.contains(folded)
+            || (!folded.is_ascii() && self.unspaced.iter().any(|word| folded.contains(word)))
+    }
+}
+
+static IGNORED: LazyLock<List> = LazyLock::new(|| List::read("ignored"));
+static NEGATIONS: LazyLock<List> = LazyLock::new(|| List::read("negations"));
+static CHANGES: LazyLock<List> = LazyLock::new(|| List::read("changes"));
 
 /// Whether a folded word says nothing about what a note claims.
 pub fn is_ignored(folded: &str) -> bool {
-    is_listed("ignored", folded)
+    IGNORED.has(folded)
 }
 
 struct Word {
@@ -87,9 +108,9 @@ impl Claim {
         for piece in super::head(text, MAX_BYTES).split_whitespace() {
             let bare = piece.trim_matches(|c: char| ".,;:!?¿¡()[]\"'`*«»".contains(c));
             let folded = fold(bare).replace('’', "'");
-            let is_negation = is_listed("negations", &folded);
+            let is_negation = NEGATIONS.has(&folded);
             claim.is_negated ^= is_negation;
-            claim.says_changed |= is_listed("changes", &folded);
+            claim.says_changed |= CHANGES.has(&folded);
             let is_name =
                 bare.chars().skip(usize::from(starts_sentence)).any(char::is_uppercase) && bare != "I";
             if bare.contains(is_unspaced) {

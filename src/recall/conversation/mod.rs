@@ -11,6 +11,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
+use super::corpus::Lens;
 use super::search::Hit;
 use crate::config::keys;
 use crate::embed::Encoded;
@@ -65,6 +66,7 @@ pub struct Search<'a> {
     engine: &'a Engine,
     filter: &'a Filter,
     by_words: ByWords<'a>,
+    lens: Option<Lens<'a>>,
 }
 
 impl<'a> Search<'a> {
@@ -76,14 +78,14 @@ impl<'a> Search<'a> {
 
     /// Call this only if the search [is possible](Self::is_possible).
     pub fn start(engine: &'a Engine, query: &str, filter: &'a Filter) -> Result<Self> {
-        Ok(Self { engine, filter, by_words: ByWords::find(engine, query, filter)? })
+        let by_words = ByWords::find(engine, query, filter)?;
+        Ok(Self { engine, filter, lens: by_words.lens()?, by_words })
     }
 
     /// Returns the best passages, best first. No two of them overlap.
     pub fn finish(self, query: Option<&Encoded>, limit: usize) -> Result<Vec<Passage>> {
         let store = self.engine.store()?;
-        let lens = self.by_words.lens()?;
-        let mut ranking = self.by_words.with_meaning(lens.as_ref().zip(query));
+        let mut ranking = self.by_words.with_meaning(self.lens.as_ref().zip(query));
         let (mut passages, mut shown) = (Vec::new(), HashSet::new());
         for piece in ranking.best(limit) {
             if passages.len() == limit {

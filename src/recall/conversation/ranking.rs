@@ -28,6 +28,7 @@ const NEIGHBOUR_SHARE: f32 = 0.2;
 const DATE_FACTOR: f32 = 1.5;
 /// This many pieces are found by words, and as many by meaning.
 const MIN_CANDIDATES: usize = 40;
+const MIN_SHARE_OF_BEST: f32 = 0.25;
 
 /// Scores each piece by BM25 over itself and the two pieces beside it. The result is indexed by their numbers.
 fn word_scores(words: &Words, sections: &[Section], query: &str, size: usize) -> Result<Vec<f32>> {
@@ -174,8 +175,10 @@ impl Ranking<'_> {
     /// Lists the candidates for so many passages, best first.
     pub fn best(&mut self, passages: usize) -> Vec<PieceId> {
         let (by_words, count) = (self.by_words, MIN_CANDIDATES.max(4 * passages));
-        let scored = (0..).zip(&by_words.scores).map(|(id, score)| (id, score * by_words.time_factor(id)));
-        let mut ids = lexical::best(scored.filter(|(_, score)| *score > 0.0), count);
+        // A piece with a small share of the best one's words is no candidate, and there may be very many.
+        let scored = || (0..).zip(&by_words.scores).map(|(id, score)| (id, score * by_words.time_factor(id)));
+        let least = MIN_SHARE_OF_BEST * scored().map(|(_, score)| score).fold(0.0, f32::max);
+        let mut ids = lexical::best(scored().filter(|(_, score)| *score > least), count);
         if let Some((Meaning { lens, query, .. }, _)) = &self.meaning {
             let mut known = lens.known[Class::Bulk as usize].as_slice();
             let in_time: Vec<PieceId>;
