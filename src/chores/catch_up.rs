@@ -20,6 +20,10 @@ use crate::tidy::dedupe;
 
 /// A command indexes this many changes itself, and leaves more to a child.
 const QUICK_BACKLOG: i64 = 100;
+/// An agent counts as at work for this long after its last event.
+const AT_WORK_MINUTES: u32 = 2;
+/// A turn of a session that goes on gets its vectors after this long.
+const MAX_WAIT_MINUTES: u32 = 60;
 
 /// Tends the journal and updates the indexes. If another process is indexing, this one waits until
 /// `patience` ends and then leaves the work to the other.
@@ -92,9 +96,26 @@ pub fn run_detached(paths: &Paths) -> Result<()> {
     run_as_child(paths)?;
     logging_faults(paths, |engine| {
         let indexes = engine.indexes()?;
+        if may_vectors_wait(engine)? {
+            return Ok(());
+        }
         indexes.shrink_turn_indexes()?;
         indexes.catch_up_turn_vectors(Deadline::after(std::time::Duration::ZERO), &|_, _| ())
     })
+}
+
+/// While an agent is at work, its turns are found by their words, and the cores are left to it. The end of the
+/// session replaces those turns with its transcript's, so their vectors would be made twice.
+fn may_vectors_wait(engine: &Engine) -> Result<bool> {
+    let store = engine.store()?;
+    let Some(last) = store.events_since(Time::minutes_ago(AT_WORK_MINUTES), 1)?.pop() else {
+        return Ok(false);
+    };
+    if store.ended_at(&last.event.session)? >= Some(last.event.at) {
+        return Ok(false);
+    }
+    let first_without = engine.indexes()?.first_turn_without_vectors()?;
+    Ok(first_without.is_some_and(|turn| turn.started_at > Time::minutes_ago(MAX_WAIT_MINUTES)))
 }
 
 fn logging_faults(paths: &Paths, chores: impl FnOnce(&Engine) -> Result<()>) -> Result<()> {

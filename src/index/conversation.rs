@@ -14,7 +14,7 @@ use super::vector_writer::Writer;
 use super::word_writer::{self, Document};
 use super::{Indexes, Part, Progress, Section, Vectors, Words, name_of, vectors, words};
 use crate::embed::Encoder;
-use crate::model::conversation::PieceId;
+use crate::model::conversation::{KeptTurn, PieceId};
 use crate::model::{Scope, Time};
 use crate::store::{Feed, FiledTurn, Mark};
 use crate::sys::{deadline::Deadline, files};
@@ -133,6 +133,12 @@ impl Indexes<'_> {
         let Some(vectors) = self.turn_vectors()? else { return Ok(0) };
         let turns = self.store.pieces_between(Time(i64::MIN), Time(i64::MAX))?;
         Ok(turns.iter().filter(|pieces| !vectors.has(*pieces.end())).count() as u32)
+    }
+
+    pub fn first_turn_without_vectors(&self) -> Result<Option<KeptTurn>> {
+        let Some(stem) = self.turn_vectors_stem() else { return Ok(None) };
+        let embedded = vectors::mark(&stem, self.store, Feed::Turns)?.seq;
+        Ok(self.store.turns_after(embedded as PieceId, 1)?.pop().map(|filed| filed.turn))
     }
 
     pub(super) fn catch_up_turn_words(&self, patience: Deadline) -> Result<()> {
