@@ -61,23 +61,22 @@ pub fn classify(head: &Head, states: &[f32]) -> f32 {
 #[inline(always)]
 fn forward(layers: &[Layer], mut states: Vec<f32>, wanted: usize, kernel: Kernel) -> Vec<f32> {
     let count = states.len() / WIDTH;
-    let mut product = Product::new(count, kernel);
+    let mut product = Product { kernel, rows: Vec::with_capacity(count * INNER_WIDTH) };
     let (mut wide, mut narrow) = (vec![0.0; count * INNER_WIDTH], vec![0.0; count * WIDTH]);
     for (n, layer) in layers.iter().enumerate() {
         let triples = &mut wide[..count * 3 * WIDTH];
-        product.load(&states).apply(&layer.query_key_value, triples, Write::Replace);
-        attend(triples, &mut narrow);
+        product.apply(&states, &layer.query_key_value, triples, Write::Replace);
         if n + 1 == layers.len() && wanted < count {
-            product = Product::new(wanted, kernel);
             states.truncate(wanted * WIDTH);
             narrow.truncate(wanted * WIDTH);
-            wide.truncate(wanted * INNER_WIDTH);
         }
-        product.load(&narrow).apply(&layer.attention_out, &mut states, Write::Add);
+        attend(triples, &mut narrow);
+        product.apply(&narrow, &layer.attention_out, &mut states, Write::Add);
         normalize(&mut states, &layer.attention_norm);
-        product.load(&states).apply(&layer.up, &mut wide, Write::Replace);
-        Gelu {}.map_mut(&mut wide);
-        product.load(&wide).apply(&layer.down, &mut states, Write::Add);
+        let inner = &mut wide[..states.len() / WIDTH * INNER_WIDTH];
+        product.apply(&states, &layer.up, inner, Write::Replace);
+        Gelu {}.map_mut(inner);
+        product.apply(inner, &layer.down, &mut states, Write::Add);
         normalize(&mut states, &layer.norm);
     }
     states
@@ -89,50 +88,35 @@ enum Write {
     Add,
 }
 
-/// The input of a linear layer, quantised a token at a time.
+/// Runs linear layers, and keeps the room for their quantised input.
 struct Product {
     kernel: Kernel,
     rows: Vec<i8>,
-    scales: Vec<f32>,
-    sums: Vec<i32>,
 }
 
 impl Product {
-    fn new(count: usize, kernel: Kernel) -> Self {
-        Self {
-            kernel,
-            rows: Vec::with_capacity(count * INNER_WIDTH),
-            scales: vec![0.0; count],
-            sums: vec![0; count],
-        }
-    }
-
     #[inline(always)]
-    fn load(&mut self, input: &[f32]) -> &Self {
-        let depth = input.len() / self.sums.len();
+    fn apply(&mut self, input: &[f32], linear: &Linear, out: &mut [f32], write: Write) {
+        let width = linear.bias.len();
+        let depth = linear.weights.len() / width;
         self.rows.resize(input.len(), 0);
-        for (n, (values, row)) in input.chunks_exact(depth).zip(self.rows.chunks_exact_mut(depth)).enumerate()
-        {
-            self.scales[n] = quantize(values, row);
-            self.sums[n] = row.iter().fold(0, |sum, value| sum.wrapping_add(i32::from(*value)));
+        let mut row_scales = [0.0; WINDOW];
+        for (n, (values, row)) in input.chunks_exact(depth).zip(self.rows.chunks_exact_mut(depth)).enumerate() {
+            row_scales[n] = quantize(values, row);
         }
-        self
-    }
-
-    #[inline(always)]
-    fn apply(&self, linear: &Linear, out: &mut [f32], write: Write) {
-        let (depth, width) = (self.rows.len() / self.sums.len(), linear.bias.len());
+        let mut blocks = Vec::new();
+        for rows in self.rows.chunks(TILE_ROWS * depth) {
+            blocks.push(self.kernel.prepare(rows, depth));
+        }
         let mut tile = [[0; PANEL]; TILE_ROWS];
         for (column, panel) in (0..).step_by(PANEL).zip(linear.weights.chunks_exact(PANEL * depth)) {
             let (scales, bias) = (&linear.scales[column..][..PANEL], &linear.bias[column..][..PANEL]);
-            let blocks = self.rows.chunks(TILE_ROWS * depth).zip(self.sums.chunks(TILE_ROWS));
-            for (first, (rows, sums)) in (0..).step_by(TILE_ROWS).zip(blocks) {
-                self.kernel.multiply(rows, sums, panel, &mut tile);
-                for (row, totals) in (first..).zip(&tile[..sums.len()]) {
-                    let (out, row_scale) = (&mut out[row * width + column..][..PANEL], self.scales[row]);
+            for (first, block) in (0..).step_by(TILE_ROWS).zip(&blocks) {
+                for (row, totals) in (first..).zip(block.multiply(panel, &mut tile)) {
+                    let out = &mut out[row * width + column..][..PANEL];
                     let mut values = [0.0; PANEL];
                     for n in 0..PANEL {
-                        values[n] = totals[n] as f32 * row_scale * scales[n] + bias[n];
+                        values[n] = totals[n] as f32 * row_scales[row] * scales[n] + bias[n];
                     }
                     match write {
                         Write::Replace => out.copy_from_slice(&values),
@@ -156,10 +140,11 @@ fn normalize(states: &mut [f32], norm: &Norm) {
     }
 }
 
-/// Self-attention over rows that hold a token's query, key and value side by side.
+/// Self-attention over rows that hold a token's query, key and value side by side. It is computed for as many of the
+/// first tokens as `out` has room for.
 #[inline(always)]
 fn attend(triples: &[f32], out: &mut [f32]) {
-    let count = out.len() / WIDTH;
+    let count = triples.len() / (3 * WIDTH);
     let part = |token: usize, part: usize, head: usize| -> &[f32; HEAD] {
         &triples[(token * 3 + part) * WIDTH + head..].as_chunks::<HEAD>().0[0]
     };
@@ -172,7 +157,7 @@ fn attend(triples: &[f32], out: &mut [f32]) {
                 row[token % HEAD] = value / (HEAD as f32).sqrt();
             }
         }
-        for token in 0..count {
+        for token in 0..out.len() / WIDTH {
             for (shares, keys) in shares.iter_mut().zip(&keys[..count.div_ceil(HEAD)]) {
                 *shares = weighted_sum(part(token, 0, head), |n| &keys[n]);
             }

@@ -5,7 +5,9 @@
 #[cfg(target_arch = "aarch64")]
 mod arm;
 #[cfg(target_arch = "x86_64")]
-mod x86;
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod vnni;
 
 /// The number of output channels in one panel. A panel holds, for each four inputs, four bytes a channel.
 pub const PANEL: usize = 64;
@@ -39,7 +41,7 @@ impl Kernel {
     pub fn available() -> Vec<Self> {
         #[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), expect(unused_mut))]
         let mut kernels = vec![Self(Instructions::Portable)];
-        // These tests must cover every feature that the functions in `x86` and `arm` enable.
+        // These tests must cover every feature that the functions of the other files here enable.
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("popcnt") {
             kernels.push(Self(Instructions::Avx2));
@@ -94,31 +96,68 @@ impl Kernel {
             Instructions::Portable => work(),
             // SAFETY: only `available` makes a `Kernel`, and it has tested the processor for these features.
             #[cfg(target_arch = "x86_64")]
-            Instructions::Avx2 => unsafe { x86::with_avx2(work) },
+            Instructions::Avx2 => unsafe { avx2::with_avx2(work) },
             #[cfg(target_arch = "x86_64")]
-            Instructions::Vnni => unsafe { x86::with_avx512(work) },
+            Instructions::Vnni => unsafe { vnni::with_avx512(work) },
             #[cfg(target_arch = "aarch64")]
             Instructions::Dotprod | Instructions::I8mm => unsafe { arm::with_dotprod(work) },
         }
     }
 
-    /// Multiplies up to [`TILE_ROWS`] rows, with values in -127..=127, by one panel.
-    /// `sums` holds each row's total.
-    pub fn multiply(self, rows: &[i8], sums: &[i32], panel: &[u8], tile: &mut Tile) {
-        let depth = panel.len() / PANEL;
-        assert!(sums.len() <= TILE_ROWS && rows.len() == sums.len() * depth && depth.is_multiple_of(8));
-        match self.0 {
+    /// Prepares up to [`TILE_ROWS`] rows of `depth` values in -127..=127, to multiply them by many panels.
+    #[inline(always)]
+    pub fn prepare(self, rows: &[i8], depth: usize) -> Block<'_> {
+        assert!(rows.len() <= TILE_ROWS * depth && rows.len().is_multiple_of(depth) && depth.is_multiple_of(8));
+        let mut sums = [0; TILE_ROWS];
+        for (sum, row) in sums.iter_mut().zip(rows.chunks_exact(depth)) {
+            *sum = row.iter().fold(0_i32, |sum, value| sum.wrapping_add(i32::from(*value)));
+        }
+        Block {
+            kernel: self,
+            rows,
+            depth,
+            count: rows.len() / depth,
+            sums,
+            #[cfg(target_arch = "x86_64")]
+            plan: match self.0 {
+                // SAFETY: `available` has tested the processor.
+                Instructions::Avx2 => unsafe { avx2::Plan::new(rows, depth) },
+                _ => avx2::Plan::default(),
+            },
+        }
+    }
+}
+
+/// The rows of one tile, prepared for one kernel.
+pub struct Block<'a> {
+    kernel: Kernel,
+    rows: &'a [i8],
+    depth: usize,
+    count: usize,
+    /// Each row's total, which cancels the weights' offset.
+    sums: [i32; TILE_ROWS],
+    #[cfg(target_arch = "x86_64")]
+    plan: avx2::Plan,
+}
+
+impl Block<'_> {
+    /// Multiplies the rows by one panel, and returns the part of the tile that holds their totals.
+    pub fn multiply<'t>(&self, panel: &[u8], tile: &'t mut Tile) -> &'t [[i32; PANEL]] {
+        assert_eq!(panel.len(), self.depth * PANEL);
+        let (rows, depth, sums) = (self.rows, self.depth, &self.sums[..self.count]);
+        match self.kernel.0 {
             Instructions::Portable => portable(rows, depth, panel, tile),
-            // SAFETY: `available` has tested the processor, and the assertion above has checked the sizes.
+            // SAFETY: `available` has tested the processor, and `prepare` and the assertion above the sizes.
             #[cfg(target_arch = "x86_64")]
-            Instructions::Avx2 => unsafe { x86::avx2(rows, depth, panel, tile) },
+            Instructions::Avx2 => unsafe { self.plan.multiply(self.count, panel, tile) },
             #[cfg(target_arch = "x86_64")]
-            Instructions::Vnni => unsafe { x86::vnni(rows, sums, panel, tile) },
+            Instructions::Vnni => unsafe { vnni::multiply(rows, sums, panel, tile) },
             #[cfg(target_arch = "aarch64")]
             Instructions::Dotprod => unsafe { arm::dotprod(rows, depth, panel, tile) },
             #[cfg(target_arch = "aarch64")]
             Instructions::I8mm => unsafe { arm::i8mm(rows, sums, panel, tile) },
         }
+        &tile[..sums.len()]
     }
 }
 
@@ -162,25 +201,27 @@ mod tests {
         }
     }
 
+    /// The AVX2 kernel treats small and large inputs differently, so the rows mix them. Extreme weights of one
+    /// sign bring its 16-bit sums to their limit.
     #[test]
     fn every_kernel_gives_the_exact_product() {
         let mut random = fastrand::Rng::with_seed(4);
-        for (count, extreme) in (1..=TILE_ROWS).flat_map(|count| [(count, false), (count, true)]) {
-            let mut value = || if extreme { [-127, 127][random.usize(..2)] } else { random.i8(-127..) };
-            let depth = 384;
-            let rows: Vec<i8> = (0..count * depth).map(|_| value()).collect();
-            let panel: Vec<u8> = (0..PANEL * depth).map(|_| value().cast_unsigned() ^ 0x80).collect();
-            let sums: Vec<i32> =
-                rows.chunks(depth).map(|row| row.iter().map(|&x| i32::from(x)).sum()).collect();
+        for round in 0..120 {
+            let (count, depth) = (1 + round % TILE_ROWS, [8, 24, 384][random.usize(..3)]);
+            let usual = [0..=0, -3..=3, -20..=20, 0..=20, -65..=-63, 42..=44, -127..=127][round % 7].clone();
+            let mut input = || if random.u8(..) < 8 { [-127, 127][random.usize(..2)] } else { random.i8(usual.clone()) };
+            let rows: Vec<i8> = (0..count * depth).map(|_| input()).collect();
+            let weights = [-127..=127, 127..=127, -127..=-127][random.usize(..3)].clone();
+            let panel: Vec<u8> = (0..PANEL * depth).map(|_| random.i8(weights.clone()).cast_unsigned() ^ 0x80).collect();
+            let weight =
+                |channel: usize, k: usize| i32::from(panel[k / 4 * 4 * PANEL + channel * 4 + k % 4]) - WEIGHT_OFFSET;
+            let product = |row: &[i8]| -> [i32; PANEL] {
+                std::array::from_fn(|channel| (0..depth).map(|k| i32::from(row[k]) * weight(channel, k)).sum())
+            };
+            let exact: Vec<_> = rows.chunks(depth).map(product).collect();
             for kernel in Kernel::available() {
-                let mut tile = [[0; PANEL]; TILE_ROWS];
-                kernel.multiply(&rows, &sums, &panel, &mut tile);
-                for (row, channel) in (0..count).flat_map(|row| (0..PANEL).map(move |c| (row, c))) {
-                    let weight =
-                        |k: usize| i32::from(panel[k / 4 * 4 * PANEL + channel * 4 + k % 4]) - WEIGHT_OFFSET;
-                    let exact: i32 = (0..depth).map(|k| i32::from(rows[row * depth + k]) * weight(k)).sum();
-                    assert_eq!(tile[row][channel], exact, "{kernel:?}");
-                }
+                let mut tile = [[1; PANEL]; TILE_ROWS];
+                assert_eq!(kernel.prepare(&rows, depth).multiply(&panel, &mut tile), exact, "{kernel:?}, round {round}");
             }
         }
     }
