@@ -123,7 +123,7 @@ impl<'a> Editor<'a> {
         self.note_failure(made);
     }
 
-    fn note_failure(&mut self, outcome: Result<()>) {
+    pub fn note_failure(&mut self, outcome: Result<()>) {
         if let Err(error) = outcome.map_err(|error| format!("{error:#}"))
             && !self.errors.contains(&error)
         {
@@ -262,12 +262,31 @@ impl<'a> Editor<'a> {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<()> {
+    fn add_closing_line(&mut self) {
         match (self.dry_run, self.files.is_empty()) {
             (true, _) => self.lines.push("Dry run: nothing was changed.".to_owned()),
             (false, false) => self.lines.push("Restart your agent for this to take effect.".to_owned()),
             (false, true) => {}
         }
+    }
+
+    /// Tells a person what has been done, before a step that they may interrupt. JSON comes whole, at the end.
+    pub fn report_so_far(&mut self) {
+        if self.app.json {
+            return;
+        }
+        self.add_closing_line();
+        // A closed pipe is no reason to leave out that step.
+        let _ = print::text(&self.lines.join("\n"));
+        self.lines.clear();
+        self.files.clear();
+        for error in &self.errors {
+            print::warn(error);
+        }
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.add_closing_line();
         let messages = (!self.dry_run).then_some(&self.lines);
         let report = json!({"dry_run": self.dry_run, "changed": self.files, "errors": self.errors, "messages": messages});
         self.app.print(&report, |_| self.lines.join("\n"))?;

@@ -8,12 +8,16 @@ use clap::Args;
 use super::agents::{Editor, chosen, project_folder};
 use super::import;
 use super::warmup::{self, Warmup};
-use super::{App, print};
+use super::{App, index_after_write, print};
 use crate::config::{Config, keys};
 use crate::hosts::{self, Wanted};
 use crate::ingest::{pmb_ai, repo};
 use crate::model::journal::Host;
+use crate::store::Access;
 use crate::text::count;
+
+const WHILE_DOWNLOADING: &str = "you can start now: recall works by words until the model is here. \
+    If this is interrupted, `pmb warmup` or another setup resumes it.";
 
 #[derive(Args)]
 pub struct Setup {
@@ -74,6 +78,21 @@ impl Setup {
         }
     }
 
+    fn get_models(&self, app: &App, editor: &mut Editor) -> Result<Vec<String>> {
+        let engine = app.context(Access::Write)?.engine;
+        let encoders = engine.encoders();
+        if encoders.open(encoders.chosen()).is_err() {
+            editor.report_so_far();
+            print::warn(WHILE_DOWNLOADING);
+        }
+        let models = Warmup { from: self.from.clone(), rerank: false }.install_all(&engine)?;
+        // What has been stored so far gets its vectors now, or in the background if it is much.
+        if app.paths.workspace.exists() {
+            index_after_write(&engine);
+        }
+        Ok(models)
+    }
+
     pub fn run(self, app: &App) -> Result<()> {
         let unless = |skipped: bool| (!skipped).then_some(true);
         let wanted = Wanted {
@@ -104,11 +123,11 @@ impl Setup {
                 editor.errors.truncate(errors);
             }
         }
-        if !self.no_model && !self.dry_run {
-            match (Warmup { from: self.from.clone(), rerank: false }).prepare(app) {
-                Ok(models) => editor.lines.push(warmup::ready(&models)),
-                Err(error) => editor.errors.push(format!("recall is by words alone for now: {error:#}")),
-            }
+        let gets_models = !self.no_model && !self.dry_run;
+        // After an upgrade, this reads the repositories' rules again and rebuilds what has changed its format.
+        if gets_models && app.paths.workspace.exists() {
+            editor
+                .note_failure(app.context(Access::Write).and_then(|context| warmup::index(&context.engine)));
         }
         let found = (!older.is_empty())
             .then(|| format!("pmb-ai has memories in {}.", count(older.len(), "workspace", "workspaces")));
@@ -120,6 +139,13 @@ impl Setup {
             format!("This repository has rules or decisions in {}.", count(rule_files, "file", "files"))
         });
         self.offer(app, &mut editor, "repo", found, || import::from_default_path(app, repo::IMPORTER.name));
+        // All of the above works during the download. Past sessions wait for it, since the model finds their rules.
+        if gets_models {
+            match self.get_models(app, &mut editor) {
+                Ok(models) => editor.lines.push(warmup::ready(&models)),
+                Err(error) => editor.errors.push(format!("recall is by words alone for now: {error:#}")),
+            }
+        }
         for host in agents {
             let past = hosts::transcript::all(&app.paths, host).len();
             let found = (past > 0).then(|| {

@@ -61,21 +61,18 @@ pub fn index(engine: &Engine) -> Result<()> {
 
 impl Warmup {
     pub fn run(self, app: &App) -> Result<()> {
-        let models = self.prepare(app)?;
-        app.print(&json!({"models": models, "folder": app.paths.models}), |_| ready(&models))
-    }
-
-    /// Returns the models that are there. The indexes catch up even if a download fails.
-    pub fn prepare(&self, app: &App) -> Result<Vec<String>> {
         let engine = app.context(Access::Write)?.engine;
-        let models = self.install_all(&engine);
+        let installed = self.install_all(&engine);
+        // The indexes catch up even if a download has failed.
         if app.paths.workspace.exists() {
             index(&engine)?;
         }
-        models
+        let models = installed?;
+        app.print(&json!({"models": models, "folder": app.paths.models}), |_| ready(&models))
     }
 
-    fn install_all(&self, engine: &Engine) -> Result<Vec<String>> {
+    /// Returns the models' names.
+    pub fn install_all(&self, engine: &Engine) -> Result<Vec<String>> {
         let (encoders, mut names) = (engine.encoders(), Vec::new());
         encoders.check_settings()?;
         let reranker =

@@ -68,6 +68,18 @@ impl Published {
         Ok(target)
     }
 
+    /// Downloads all of [`FILES`], with one count of the progress.
+    fn fetch_all(&self, folder: &Path, progress: Progress) -> Result<()> {
+        let total = self.files.iter().map(|(size, _)| size).sum();
+        let mut finished = 0;
+        for (file, (size, _)) in self.files.iter().enumerate() {
+            progress(finished, total);
+            self.fetch(file, folder, &|done, _| progress(finished + done, total))?;
+            finished += size;
+        }
+        Ok(())
+    }
+
     /// `from`, or its subfolder named after the model, if that holds this model's weights.
     fn local_copy(&self, from: &Path) -> Option<PathBuf> {
         let folders = [from.join(self.model.name()), from.to_owned()];
@@ -106,16 +118,16 @@ impl Encoders {
             }
             local
         } else {
-            for file in 0..FILES.len() {
-                published.fetch(file, &downloads, progress).with_context(|| {
-                    format!(
-                        "cannot get {model}; run `pmb warmup` again to resume, or use `pmb warmup --from DIR`"
-                    )
-                })?;
-            }
+            published.fetch_all(&downloads, progress).with_context(|| {
+                format!("cannot get {model}; run `pmb warmup` to resume, or `pmb warmup --from DIR` without a network")
+            })?;
             downloads.clone()
         };
-        pack::pack(model, &source.join(FILES[0]), &source.join(FILES[1]), &self.file(model))?;
+        // What an interrupted packing leaves behind goes with the downloads next time.
+        let packed = downloads.join("packed");
+        pack::pack(model, &source.join(FILES[0]), &source.join(FILES[1]), &packed)?;
+        let file = self.file(model);
+        std::fs::rename(packed, &file).with_context(|| format!("cannot write {}", file.display()))?;
         files::remove_if_present(&downloads)?;
         Ok(true)
     }

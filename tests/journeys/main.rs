@@ -18,6 +18,7 @@ mod editors;
 mod embedding_limits;
 mod erasing;
 mod faults;
+mod first_minute;
 mod fixes;
 mod forks;
 mod front_door;
