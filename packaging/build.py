@@ -26,15 +26,20 @@ class Platform:
     os: str
     cpu: str
     wheel_tag: str
+    libc: str | None = None
 
 
-# The systems and processors go by npm's names. macOS binaries are built with MACOSX_DEPLOYMENT_TARGET=11.0.
+# The systems, processors and C libraries go by npm's names.
+# macOS binaries are built with MACOSX_DEPLOYMENT_TARGET=11.0.
 PLATFORMS = {
-    "x86_64-unknown-linux-gnu": Platform("linux", "x64", "manylinux_{glibc}_x86_64"),
-    "aarch64-unknown-linux-gnu": Platform("linux", "arm64", "manylinux_{glibc}_aarch64"),
+    "x86_64-unknown-linux-gnu": Platform("linux", "x64", "manylinux_{glibc}_x86_64", "glibc"),
+    "aarch64-unknown-linux-gnu": Platform("linux", "arm64", "manylinux_{glibc}_aarch64", "glibc"),
+    "x86_64-unknown-linux-musl": Platform("linux", "x64", "musllinux_1_1_x86_64", "musl"),
+    "aarch64-unknown-linux-musl": Platform("linux", "arm64", "musllinux_1_1_aarch64", "musl"),
     "x86_64-apple-darwin": Platform("darwin", "x64", "macosx_11_0_x86_64"),
     "aarch64-apple-darwin": Platform("darwin", "arm64", "macosx_11_0_arm64"),
     "x86_64-pc-windows-msvc": Platform("win32", "x64", "win_amd64"),
+    "aarch64-pc-windows-msvc": Platform("win32", "arm64", "win_arm64"),
 }
 
 
@@ -51,6 +56,11 @@ class Release:
     @property
     def platform(self) -> Platform:
         return PLATFORMS[self.target]
+
+    @property
+    def other_names(self) -> list[str]:
+        """The commands beside `pmb`. `npx` and `uvx` run the one that is named after the package."""
+        return [self.name, *OLD_NAMES]
 
     def copy_binary(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -96,17 +106,28 @@ def third_party_notices(target: str) -> str:
     return f"\n\n{'=' * 80}\n".join(sections)
 
 
-def needed_glibc(release: Release) -> str:
-    """The oldest glibc that can load the binary, as a wheel's tag spells it."""
+def checked_elf(release: Release) -> str:
+    """What `readelf` says of a Linux binary, once that is seen to fit its target."""
     elf = run("readelf", "--wide", "--file-header", "--dynamic", "--version-info", release.binary)
     if not re.search(rf"Machine:.*{'X86-64' if release.platform.cpu == 'x64' else 'AArch64'}", elf):
         sys.exit(f"{release.binary} was not built for {release.target}")
     for library in re.findall(r"\(NEEDED\).*\[(.+)\]", elf):
+        if release.platform.libc == "musl":
+            sys.exit(f"{release.binary} needs {library}, but a build for {release.target} must be static")
         if not SYSTEM_LIBRARY.fullmatch(library):
             sys.exit(f"{release.binary} needs {library}, which a manylinux wheel cannot count on")
-    minors = [int(minor) for minor in re.findall(r"Name: GLIBC_2\.(\d+)", elf)]
+    return elf
+
+
+def wheel_tags(release: Release) -> list[str]:
+    """A manylinux tag names the oldest glibc that can load the binary."""
+    if release.platform.libc != "glibc":
+        return [release.platform.wheel_tag]
+    minors = [int(minor) for minor in re.findall(r"Name: GLIBC_2\.(\d+)", checked_elf(release))]
     # Rust's standard library needs 2.17.
-    return f"2_{max([17, *minors])}"
+    tag = release.platform.wheel_tag.format(glibc=f"2_{max([17, *minors])}")
+    # The old pip of such old systems knows that tag only by its former name.
+    return sorted({tag, tag.replace("manylinux_2_17", "manylinux2014")})
 
 
 def build_archive(release: Release, stage: Path, out: Path) -> None:
@@ -124,16 +145,16 @@ def build_archive(release: Release, stage: Path, out: Path) -> None:
 
 
 def build_wheel(release: Release, stage: Path, out: Path) -> None:
-    """`pmb` is the binary itself, which installers copy to the scripts folder. Only the old names run Python."""
-    tag = release.platform.wheel_tag.format(glibc=needed_glibc(release) if release.platform.os == "linux" else "")
+    """`pmb` is the binary itself, which installers copy to the scripts folder. Only the other names run Python."""
+    tags = "".join(f"Tag: py3-none-{tag}\n" for tag in wheel_tags(release))
     stem = f"{release.name.replace('-', '_')}-{release.version}"
     info = stage / f"{stem}.dist-info"
     release.copy_binary(stage / f"{stem}.data/scripts")
     release.copy_licenses(info / "licenses")
     shutil.copy(HERE / "launcher.py", stage / "pmb_launcher.py")
-    scripts = "".join(f"{name} = pmb_launcher:main\n" for name in OLD_NAMES)
+    scripts = "".join(f"{name} = pmb_launcher:main\n" for name in release.other_names)
     write(info / "entry_points.txt", f"[console_scripts]\n{scripts}")
-    write(info / "WHEEL", f"Wheel-Version: 1.0\nGenerator: pmb\nRoot-Is-Purelib: false\nTag: py3-none-{tag}\n")
+    write(info / "WHEEL", f"Wheel-Version: 1.0\nGenerator: pmb\nRoot-Is-Purelib: false\n{tags}")
     fields = [
         "Metadata-Version: 2.4",
         f"Name: {release.name}",
@@ -153,7 +174,7 @@ def build_npm(release: Release, stage: Path, out: Path) -> None:
     """This platform's package, and the main one, which is the same for every target."""
 
     def carrier(platform: Platform) -> str:
-        return f"{release.name}-{platform.os}-{platform.cpu}"
+        return f"{release.name}-{platform.os}-{platform.cpu}{'-musl' if platform.libc == 'musl' else ''}"
 
     def pack(folder: Path, name: str, **fields: object) -> None:
         shared = {"version": release.version, "description": release.description, "license": release.license}
@@ -163,11 +184,11 @@ def build_npm(release: Release, stage: Path, out: Path) -> None:
     platform, native, main = release.platform, stage / "native", stage / "main"
     release.copy_binary(native / "bin")
     release.copy_licenses(native)
-    libc = {"libc": ["glibc"]} if platform.os == "linux" else {}
+    libc = {"libc": [platform.libc]} if platform.libc else {}
     pack(native, carrier(platform), os=[platform.os], cpu=[platform.cpu], preferUnplugged=True, **libc)
 
     # A file for each name, since npm's shims on Windows do not pass on the name that they were called by.
-    scripts = {name: f"bin/{name}.js" for name in ["pmb", *OLD_NAMES]}
+    scripts = {name: f"bin/{name}.js" for name in ["pmb", *release.other_names]}
     for name, script in scripts.items():
         write(main / script, f'#!/usr/bin/env node\nrequire("../launcher.js").launch("{name}");\n')
     for file in [HERE / "launcher.js", ROOT / "README.md", ROOT / "LICENSE"]:
@@ -201,6 +222,8 @@ def main() -> None:
         target=given.target,
         notices=third_party_notices(given.target),
     )
+    if release.platform.os == "linux":
+        checked_elf(release)
     for kind in given.only:
         with tempfile.TemporaryDirectory() as stage:
             builders[kind](release, Path(stage), given.out.resolve())

@@ -11,8 +11,12 @@
     # Each line has an archive's SHA-256 and its name.
     [string] $archives = '@ARCHIVES@'
 
-    # Windows on Arm runs the build for x86-64.
-    [string] $line = $archives -split "`r?`n" | Where-Object { $_ -like '*-x86_64-pc-windows-msvc.zip' }
+    # An emulated PowerShell has the emulated processor in its own variable, but not in the machine's.
+    $processors = $env:PROCESSOR_ARCHITECTURE, [Environment]::GetEnvironmentVariable('PROCESSOR_ARCHITECTURE', 'Machine')
+    $lines = $archives -split "`r?`n"
+    [string] $line = $lines | Where-Object { $_ -like '*-aarch64-pc-windows-msvc.zip' -and $processors -contains 'ARM64' }
+    # Windows on Arm can run this build too.
+    if (-not $line) { $line = $lines | Where-Object { $_ -like '*-x86_64-pc-windows-msvc.zip' } }
     if (-not $line) { throw 'pmb was not installed: this release has no build for Windows' }
     [string] $checksum, [string] $archive = $line -split ' +'
     [string] $folder = $env:PMB_INSTALL_DIR

@@ -10,8 +10,11 @@ from pathlib import Path
 
 from build import HERE, PLATFORMS, ROOT, write
 
-HOMEBREW_SYSTEMS = {"darwin": "macos", "linux": "linux"}
-HOMEBREW_PROCESSORS = {"x64": "intel", "arm64": "arm"}
+# A formula without an address for each of these keeps its whole tap from loading.
+HOMEBREW_TARGETS = {
+    "macos": {"intel": "x86_64-apple-darwin", "arm": "aarch64-apple-darwin"},
+    "linux": {"intel": "x86_64-unknown-linux-gnu", "arm": "aarch64-unknown-linux-gnu"},
+}
 HOMEBREW_ENDING = """
   def install
     bin.install "pmb"
@@ -23,6 +26,8 @@ HOMEBREW_ENDING = """
 
   test do
     assert_match version.to_s, shell_output("#{bin}/pmb --version")
+    system bin/"pmb", "learn", "Use pnpm here, never npm"
+    assert_match "never npm", shell_output("#{bin}/pmb recall pnpm")
   end
 end
 """
@@ -31,29 +36,32 @@ end
 @dataclass(frozen=True)
 class Archive:
     name: str
-    target: str
     checksum: str
 
 
-def find_archives(folder: Path, stem: str) -> list[Archive]:
-    archives = []
+def find_archives(folder: Path, stem: str) -> dict[str, Archive]:
+    """The archives that are there, by their targets."""
+    archives = {}
     for target, platform in PLATFORMS.items():
         file = folder / f"{stem}-{target}.{'zip' if platform.os == 'win32' else 'tar.gz'}"
         if file.is_file():
-            archives.append(Archive(file.name, target, hashlib.sha256(file.read_bytes()).hexdigest()))
+            archives[target] = Archive(file.name, hashlib.sha256(file.read_bytes()).hexdigest())
     return archives
 
 
-def formula(package: dict[str, str], address: str, archives: list[Archive]) -> str:
-    lines = ["class Pmb < Formula", f'  desc "{package["description"]}"']
-    lines += [f'  version "{package["version"]}"', f'  license "{package["license"]}"']
-    for os_name, system in HOMEBREW_SYSTEMS.items():
+def formula(package: dict[str, str], address: str, archives: dict[str, Archive]) -> str:
+    lines = [
+        f"class {package['name'].title().replace('-', '')} < Formula",
+        f'  desc "{package["description"]}"',
+        f'  homepage "{address.partition("/releases/")[0]}"',
+        f'  version "{package["version"]}"',
+        f'  license "{package["license"]}"',
+    ]
+    for system, targets in HOMEBREW_TARGETS.items():
         lines += ["", f"  on_{system} do"]
-        for archive in archives:
-            platform = PLATFORMS[archive.target]
-            if platform.os == os_name:
-                lines += [f"    on_{HOMEBREW_PROCESSORS[platform.cpu]} do", f'      url "{address}/{archive.name}"']
-                lines += [f'      sha256 "{archive.checksum}"', "    end"]
+        for processor, target in targets.items():
+            lines += [f"    on_{processor} do", f'      url "{address}/{archives[target].name}"']
+            lines += [f'      sha256 "{archives[target].checksum}"', "    end"]
         lines.append("  end")
     return "\n".join([*lines, HOMEBREW_ENDING])
 
@@ -71,11 +79,15 @@ def main() -> None:
     if not archives:
         sys.exit(f"{given.folder} has no archive of version {package['version']}; run packaging/build.py first")
 
-    listed = "\n".join(f"{archive.checksum} {archive.name}" for archive in archives)
+    listed = "\n".join(f"{archive.checksum} {archive.name}" for archive in archives.values())
     for name in ["install.sh", "install.ps1"]:
         template = (HERE / name).read_text("utf-8")
         write(given.folder / name, template.replace("@RELEASE@", address).replace("@ARCHIVES@", listed))
-    write(given.folder / "pmb.rb", formula(package, address, archives))
+    missing = [target for targets in HOMEBREW_TARGETS.values() for target in targets.values() if target not in archives]
+    if missing:
+        print(f"There is no Homebrew formula, since it needs archives for {', '.join(missing)} too.", file=sys.stderr)
+    else:
+        write(given.folder / f"{package['name']}.rb", formula(package, address, archives))
 
 
 if __name__ == "__main__":

@@ -15,6 +15,25 @@ function fail(message) {
   process.exit(1);
 }
 
+/**
+ * @param {string} carrier The name of a package with a binary.
+ * @returns {string | undefined}
+ */
+function binaryIn(carrier) {
+  try {
+    return require.resolve(`${carrier}/bin/${isWindows ? "pmb.exe" : "pmb"}`);
+  } catch {
+    return undefined;
+  }
+}
+
+/** @returns {boolean} */
+function hasGlibc() {
+  // Otherwise the report looks up the host name of each open socket.
+  process.report.excludeNetwork = true;
+  return Boolean(process.report.getReport().header.glibcVersionRuntime);
+}
+
 /** @returns {string} */
 function findBinary() {
   const platform = `${process.platform}-${process.arch}`;
@@ -22,11 +41,14 @@ function findBinary() {
   if (!(carrier in manifest.optionalDependencies)) {
     fail(`there is no binary for ${platform}; build pmb with cargo`);
   }
-  try {
-    return require.resolve(`${carrier}/bin/${isWindows ? "pmb.exe" : "pmb"}`);
-  } catch {
-    fail(`the package ${carrier} is missing; install again without --omit=optional (Linux needs glibc)`);
-  }
+  // Older package managers install the builds for both C libraries. That for musl is static, and runs on any Linux.
+  const forMusl = `${carrier}-musl`;
+  const needed = process.platform === "linux" && !hasGlibc() ? forMusl : carrier;
+  return (
+    binaryIn(needed) ??
+    binaryIn(forMusl) ??
+    fail(`the package ${needed} is missing; install again without --omit=optional`)
+  );
 }
 
 /**

@@ -1,4 +1,4 @@
-"""Starts the native `pmb` under one of pmb-ai's program names, since a wheel cannot hold links."""
+"""Starts the native `pmb` under the package's name or one of pmb-ai's, since a wheel cannot hold links."""
 
 import os
 import signal

@@ -217,7 +217,7 @@ fn hooks_name_the_link_that_an_upgrade_keeps() {
 
 #[test]
 fn hooks_that_were_set_up_from_a_package_runners_cache_outlive_it() {
-    for cache in [".npm/_npx/5f0c/node_modules/pmb/bin", ".cache/uv/archive-v0/x7Q/bin"] {
+    for cache in [".npm/_npx/5f0c/node_modules/pmb-memory-linux-x64/bin", ".cache/uv/archive-v0/x7Q/bin"] {
         let home = Home::new();
         let cached = home.folder(cache).join("pmb");
         // Another thread's child could inherit a handle of a copy that this process wrote, and keep it from running.
