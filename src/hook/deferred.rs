@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 
-use super::writes::{inject, mark, write};
+use super::writes::{inject, session_mark, write};
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::hosts;
@@ -20,7 +20,11 @@ const MAX_ABOUT_CALLS: usize = 5;
 /// The writes that keep the notes of an injection under a prefix, in place of showing them.
 pub fn keep(source: &Source, prefix: &str, injection: &Injection) -> Vec<Pending> {
     let at = Time::now();
-    injection.surfaces.iter().map(|surface| mark(source, format!("{prefix}{}", surface.ulid), at)).collect()
+    injection
+        .surfaces
+        .iter()
+        .map(|surface| session_mark(source, format!("{prefix}{}", surface.ulid), at))
+        .collect()
 }
 
 /// Builds the injection of those of the kept notes that are still live.
@@ -54,7 +58,7 @@ pub fn deliver(engine: &Engine, source: &Source) -> Result<()> {
     if hosts::agent(source.host).dialect.hears_after_tools {
         return Ok(());
     }
-    let mut kept = engine.store()?.marks_below(&source.session, ABOUT_CALL)?;
+    let mut kept = engine.store()?.session_marks_below(&source.session, ABOUT_CALL)?;
     if kept.is_empty() {
         return Ok(());
     }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::writes::{audience, inject, mark, save, write};
+use super::writes::{audience, inject, save, session_mark, write};
 use super::{notices, prompts, reply};
 use crate::backup;
 use crate::chores::{catch_up, slow};
@@ -52,7 +52,7 @@ pub fn start_if_owed(engine: &Engine, source: &Source, event: &HookEvent) -> Res
         return Ok(());
     }
     let store = engine.store()?;
-    let restored_at = store.marked_at(&source.session, RESTORED)?;
+    let restored_at = store.session_mark_time(&source.session, RESTORED)?;
     let start = if store.compacted_at(&source.session)? > restored_at {
         Start::Compacted
     } else if restored_at.is_none() && !dialect.hears_at_start {
@@ -84,7 +84,7 @@ fn give_start_block(
     let budget = engine.config.get(keys::RESTORE_BUDGET);
     let mut writes = inject(restore::restore(engine, &place, &past, &audience, budget)?);
     if hosts::agent(source.host).dialect.may_owe_start_block() {
-        writes.push(mark(source, RESTORED.to_owned(), Time::now()));
+        writes.push(session_mark(source, RESTORED.to_owned(), Time::now()));
     }
     Ok(writes)
 }

@@ -6,7 +6,7 @@
 use anyhow::Result;
 
 use super::deferred;
-use super::writes::{inject, mark, write};
+use super::writes::{inject, session_mark, write};
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::hosts::{self, HookEvent};
@@ -43,14 +43,14 @@ fn is_wanted(engine: &Engine) -> bool {
 pub fn before_start(engine: &Engine, source: &Source, event: &HookEvent) -> Result<()> {
     let task = event.task.as_deref().unwrap_or_default();
     if hosts::agent(source.host).dialect.sends_tasks_as_prompts {
-        return write(engine, &[mark(source, name_of(task), Time::now())], false);
+        return write(engine, &[session_mark(source, name_of(task), Time::now())], false);
     }
     timer::end_vital_work();
     if !is_wanted(engine) {
         return Ok(());
     }
     let mut writes = deferred::keep(source, ABOUT_TASK, &recall(engine, source, task)?);
-    writes.push(mark(source, ABOUT_TASK.to_owned(), Time::now()));
+    writes.push(session_mark(source, ABOUT_TASK.to_owned(), Time::now()));
     write(engine, &writes, false)
 }
 
@@ -64,7 +64,7 @@ pub fn is_task(engine: &Engine, source: &Source, prompt: &str) -> bool {
     Spool::new(&engine.paths).has_mark(&source.session, &name)
         || engine
             .store()
-            .and_then(|store| store.marked_at(&source.session, &name))
+            .and_then(|store| store.session_mark_time(&source.session, &name))
             .is_ok_and(|at| at.is_some())
 }
 
@@ -77,7 +77,7 @@ pub fn start(engine: &Engine, source: &Source, event: &HookEvent) -> Result<()> 
     let injection = match &event.task {
         Some(task) => recall(engine, source, task)?,
         None => {
-            let mut kept = engine.store()?.marks_below(&source.session, ABOUT_TASK)?;
+            let mut kept = engine.store()?.session_marks_below(&source.session, ABOUT_TASK)?;
             let Some(&(_, latest)) = kept.first() else { return Ok(()) };
             kept.retain(|(_, at)| *at >= latest.minus(CALLED_TOGETHER));
             deferred::injection_of(engine, source, &Audience::default(), "", &kept)?

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::prompts::{self, Prompt};
-use super::writes::{mark, write};
+use super::writes::{session_mark, write};
 use super::{actions, reply};
 use crate::engine::Engine;
 use crate::hosts::dialect::LeftToTranscript;
@@ -81,11 +81,11 @@ pub fn save_missed(engine: &Engine, source: &Source, event: &HookEvent) -> Resul
         hosts::agent(source.host).dialect.left_to_transcript == LeftToTranscript::AnswerFailuresAndPrompt;
     let Some(file) = event.transcript.as_ref().filter(|_| is_needed) else { return Ok(missed) };
     let store = engine.store()?;
-    let read_until = store.marked_at(&source.session, READ_UNTIL)?;
+    let read_until = store.session_mark_time(&source.session, READ_UNTIL)?;
     let mut steps = last_turn(source, file);
     steps.retain(|(at, _)| Some(*at) > read_until);
     let Some(&(last_at, _)) = steps.last() else { return Ok(missed) };
-    let mut writes = vec![mark(source, READ_UNTIL.to_owned(), last_at)];
+    let mut writes = vec![session_mark(source, READ_UNTIL.to_owned(), last_at)];
     for (at, said) in steps {
         match said {
             Said::Prompt(text) => {

@@ -49,6 +49,6 @@ pub fn audience(engine: &Engine, source: &Source, event: &HookEvent) -> Result<A
 }
 
 /// The write that leaves a mark for a later hook of the session.
-pub fn mark(source: &Source, name: String, at: Time) -> Pending {
+pub fn session_mark(source: &Source, name: String, at: Time) -> Pending {
     Pending::Marked { session: source.session.clone(), name, at }
 }

@@ -47,22 +47,23 @@ impl Store {
     }
 
     /// Sets a mark whose name only the hooks give a meaning.
-    pub(super) fn mark(&self, session: &str, name: &str, at: Time) -> Result<()> {
+    pub(super) fn set_session_mark(&self, session: &str, name: &str, at: Time) -> Result<()> {
         self.set_meta(&format!("session:{session}:{name}"), at)
     }
 
-    pub fn marked_at(&self, session: &str, name: &str) -> Result<Option<Time>> {
+    /// The time of the mark that [`Self::set_session_mark`] has set, if it has.
+    pub fn session_mark_time(&self, session: &str, name: &str) -> Result<Option<Time>> {
         self.meta(&format!("session:{session}:{name}"))
     }
 
     /// The marks whose names start with `prefix`, each with the rest of its name, the latest first.
-    pub fn marks_below(&self, session: &str, prefix: &str) -> Result<Vec<(String, Time)>> {
+    pub fn session_marks_below(&self, session: &str, prefix: &str) -> Result<Vec<(String, Time)>> {
         let sql = "SELECT substr(key, length(?1) + 1), CAST(value AS INTEGER) FROM meta \
             WHERE key >= ?1 AND key < ?1 || char(1114111) ORDER BY 2 DESC";
         self.all(sql, [format!("session:{session}:{prefix}")], |row| row.try_into())
     }
 
-    pub(super) fn unmark_below(&self, session: &str, prefix: &str) -> Result<()> {
+    pub(super) fn clear_session_marks_below(&self, session: &str, prefix: &str) -> Result<()> {
         let sql = "DELETE FROM meta WHERE key >= ?1 AND key < ?1 || char(1114111)";
         self.run(sql, [format!("session:{session}:{prefix}")]).map(drop)
     }

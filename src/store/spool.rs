@@ -192,8 +192,8 @@ impl Store {
                 Pending::Shown(surface) => self.add_surface(surface)?,
                 Pending::Compacted { session, at } => self.clear_context(session, *at)?,
                 Pending::Ended { session, at } => self.mark_ended(session, *at)?,
-                Pending::Marked { session, name, at } => self.mark(session, name, *at)?,
-                Pending::Unmarked { session, prefix } => self.unmark_below(session, prefix)?,
+                Pending::Marked { session, name, at } => self.set_session_mark(session, name, *at)?,
+                Pending::Unmarked { session, prefix } => self.clear_session_marks_below(session, prefix)?,
                 Pending::Transcript(transcript) => self.add_waiting_transcript(transcript)?,
                 Pending::Unread { prompt, request } => self.add_unread_request(prompt, request)?,
             }
