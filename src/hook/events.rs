@@ -91,7 +91,7 @@ fn after_call(engine: &Engine, source: &Source, mut event: HookEvent) -> Result<
     // The call is journaled even if the steps before it could not be.
     let missed = unreported::save_missed(engine, source, &event);
     actions::track(engine, source, &event)?;
-    missed?.answer(engine, source)?;
+    missed?.look_up(engine, source)?;
     if event.call.is_some() && hosts::agent(source.host).dialect.hears_after_tools {
         session::start_if_owed(engine, source, &event)?;
     }
@@ -104,10 +104,9 @@ fn at_an_end(engine: &Engine, hook: Hook, source: &Source, mut event: HookEvent)
         return Ok(());
     }
     if hook == Hook::Stop {
-        unreported::find_answer(engine, source, &mut event);
-        let missed = unreported::save_missed(engine, source, &event);
+        let missed = unreported::find_answer_and_save_missed(engine, source, &mut event);
         session::stop(engine, source, &event)?;
-        missed?.answer(engine, source)
+        missed?.look_up(engine, source)
     } else if hook == Hook::SessionEnd {
         session::end(engine, source, &event)
     } else if hosts::agent(source.host).dialect.starts_again_after_compaction {

@@ -21,14 +21,18 @@ use crate::sys::deadline::Deadline;
 
 /// This much of each end of a transcript is read, which bounds the time that it adds to a hook.
 const END_BYTES: u64 = 256 << 10;
+/// Copilot CLI writes the answer down while its Stop hook is already running, so the hook waits this long for it.
+/// A turn that ends without an answer costs the whole wait, which must leave most of the hook's deadline.
 const TIME_FOR_ANSWER: Duration = Duration::from_millis(200);
 /// This mark has the time of the last step that was read.
 const READ_UNTIL: &str = "read_until";
 /// A host that runs the prompt's hook writes the prompt down within this many milliseconds.
 const PROMPT_DELAY: i64 = 30_000;
 
+type Steps = Vec<(Time, Said)>;
+
 /// The steps from the last prompt on, each with its time. A transcript that cannot be read has none.
-fn last_turn(source: &Source, file: &Path) -> Vec<(Time, Said)> {
+fn last_turn(source: &Source, file: &Path) -> Steps {
     let mut steps = Vec::new();
     let Ok(mut transcript) = Transcript::open_ends(source.host, file, END_BYTES) else { return steps };
     while let Some(said) = transcript.next() {
@@ -50,20 +54,28 @@ pub fn find_transcript(engine: &Engine, host: Host, event: &mut HookEvent) {
     }
 }
 
-/// Waits a moment for the answer, because Copilot CLI writes it down while its Stop hook is already running.
-pub fn find_answer(engine: &Engine, source: &Source, event: &mut HookEvent) {
+/// Puts the turn's answer into an event that lacks it. Returns the turn's steps, if it had to read them.
+fn find_answer(engine: &Engine, source: &Source, event: &mut HookEvent) -> Option<Steps> {
     let is_needed = hosts::agent(source.host).dialect.left_to_transcript != LeftToTranscript::Nothing;
-    let Some(file) = event.transcript.as_ref().filter(|_| is_needed && !event.is_cut_off) else { return };
+    if !is_needed || event.is_cut_off || !event.answer.is_empty() {
+        return None;
+    }
+    let file = event.transcript.as_ref()?;
     // An answer from before the journal's last event is that of an earlier turn.
     let last_events = engine.store().and_then(|store| store.session_events(&source.session, 1));
     let since = last_events.unwrap_or_default().pop().map(|row| row.event.at);
     let patience = Deadline::after(TIME_FOR_ANSWER);
-    while event.answer.is_empty() {
-        match last_turn(source, file).pop() {
-            Some((at, Said::Answer(answer))) if Some(at) >= since => event.answer = answer,
-            _ if patience.has_passed() => break,
-            _ => std::thread::sleep(TIME_FOR_ANSWER / 10),
+    loop {
+        let steps = last_turn(source, file);
+        if let Some((at, Said::Answer(answer))) = steps.last()
+            && Some(*at) >= since
+        {
+            event.answer.clone_from(answer);
         }
+        if !event.answer.is_empty() || patience.has_passed() {
+            return Some(steps);
+        }
+        std::thread::sleep(TIME_FOR_ANSWER / 10);
     }
 }
 
@@ -76,13 +88,32 @@ pub struct Missed {
 
 /// Journals the turn's prompt and its failed commands, in their order and in one write.
 pub fn save_missed(engine: &Engine, source: &Source, event: &HookEvent) -> Result<Missed> {
+    save_steps(engine, source, event, None)
+}
+
+/// As [`save_missed`], at the end of a turn. The same reading of the transcript gives the event its answer.
+pub fn find_answer_and_save_missed(
+    engine: &Engine,
+    source: &Source,
+    event: &mut HookEvent,
+) -> Result<Missed> {
+    let already_read = find_answer(engine, source, event);
+    save_steps(engine, source, event, already_read)
+}
+
+fn save_steps(
+    engine: &Engine,
+    source: &Source,
+    event: &HookEvent,
+    already_read: Option<Steps>,
+) -> Result<Missed> {
     let mut missed = Missed::default();
     let is_needed =
         hosts::agent(source.host).dialect.left_to_transcript == LeftToTranscript::AnswerFailuresAndPrompt;
     let Some(file) = event.transcript.as_ref().filter(|_| is_needed) else { return Ok(missed) };
     let store = engine.store()?;
     let read_until = store.session_mark_time(&source.session, READ_UNTIL)?;
-    let mut steps = last_turn(source, file);
+    let mut steps = already_read.unwrap_or_else(|| last_turn(source, file));
     steps.retain(|(at, _)| Some(*at) > read_until);
     let Some(&(last_at, _)) = steps.last() else { return Ok(missed) };
     let mut writes = vec![session_mark(source, READ_UNTIL.to_owned(), last_at)];
@@ -111,8 +142,10 @@ pub fn save_missed(engine: &Engine, source: &Source, event: &HookEvent) -> Resul
 }
 
 impl Missed {
-    /// Does the rest of what those hooks would have done. Their events are not journaled a second time.
-    pub fn answer(self, engine: &Engine, source: &Source) -> Result<()> {
+    /// Does the rest of what those hooks would have done: it recalls for the prompt, learns from it, and looks up a
+    /// fix for the last failure. This is apart from the saving, so that the running hook can journal its own event
+    /// before anything slow begins. The missed events are not journaled a second time.
+    pub fn look_up(self, engine: &Engine, source: &Source) -> Result<()> {
         if let Some(prompt) = self.prompt {
             prompts::auto_recall(engine, source, &HookEvent::default(), prompt)?;
         }
