@@ -41,7 +41,8 @@ pub fn handle(engine: &Engine, hook: Hook, host: Host, mut event: HookEvent) -> 
     let _ = files::touch(&engine.paths.last_seen(host.name(), hook.name()));
     reply::set_moment(Moment::of(hook, &event));
     match hook {
-        Hook::SessionRestore | Hook::AutoRecall => start_or_prompt(engine, hook, &source, event),
+        Hook::SessionRestore => at_start(engine, &source, &event),
+        Hook::AutoRecall => at_prompt(engine, &source, event),
         Hook::Guard if event.task.is_some() => subagents::before_start(engine, &source, &event),
         Hook::Guard => actions::before_call(engine, &source, &event),
         Hook::SubagentStart => subagents::start(engine, &source, &event),
@@ -50,29 +51,43 @@ pub fn handle(engine: &Engine, hook: Hook, host: Host, mut event: HookEvent) -> 
     }
 }
 
-/// The two hooks that come before the model thinks.
-fn start_or_prompt(engine: &Engine, hook: Hook, source: &Source, mut event: HookEvent) -> Result<()> {
-    let is_start = hook == Hook::SessionRestore;
-    event.is_from_subagent |= !is_start && subagents::is_task(engine, source, &event.prompt);
-    // A subagent is given what concerns its task, and no start block.
-    let may_inject = !event.is_from_subagent || (!is_start && engine.config.get(keys::AUTO_RECALL_SUBAGENTS));
-    // What must not be lost is saved before MEMD.md is read, or anything is looked up.
-    let mut prompt = None;
+fn at_start(engine: &Engine, source: &Source, event: &HookEvent) -> Result<()> {
+    // A subagent is given no start block.
+    let may_inject = !event.is_from_subagent;
     let mut saved = Ok(());
-    if may_inject && !is_start {
-        prompt = prompts::save(engine, source, &event)?;
-    } else if may_inject && event.start.has_lost_context() {
+    if may_inject && event.start.has_lost_context() {
         saved = session::save_loss_of_context(engine, source);
     }
+    before_looking_up(engine, source);
+    if may_inject {
+        session::start(engine, source, event).and(saved)?;
+    }
+    after_looking_up(engine, Hook::SessionRestore, source, event)
+}
+
+fn at_prompt(engine: &Engine, source: &Source, mut event: HookEvent) -> Result<()> {
+    event.is_from_subagent |= subagents::is_task(engine, source, &event.prompt);
+    let may_inject = !event.is_from_subagent || engine.config.get(keys::AUTO_RECALL_SUBAGENTS);
+    let prompt = if may_inject { prompts::save(engine, source, &event)? } else { None };
+    before_looking_up(engine, source);
+    let owed = session::start_if_owed(engine, source, &event).and(deferred::deliver(engine, source));
+    if let Some(prompt) = prompt {
+        prompts::auto_recall(engine, source, &event, prompt)?;
+    }
+    owed?;
+    after_looking_up(engine, Hook::AutoRecall, source, &event)
+}
+
+/// The caller has saved what must not be lost, so from here on the deadline may end the hook.
+fn before_looking_up(engine: &Engine, source: &Source) {
     timer::end_vital_work();
     // A MEMD.md that cannot be read or stored now is tried again next time.
     let _ = memd::sync(engine, &source.folder, &source.session);
-    if is_start && may_inject {
-        session::start(engine, source, &event).and(saved)?;
-    } else if !is_start {
-        let owed = session::start_if_owed(engine, source, &event).and(deferred::deliver(engine, source));
-        prompt.map_or(Ok(()), |prompt| prompts::auto_recall(engine, source, &event, prompt)).and(owed)?;
-    }
+}
+
+/// Has changed rules files read in the background, and gives the user the notices that are due.
+fn after_looking_up(engine: &Engine, hook: Hook, source: &Source, event: &HookEvent) -> Result<()> {
+    let is_start = hook == Hook::SessionRestore;
     // A prompt such as "ok" has not opened the store, and must not have to.
     if engine.store_if_open().is_some()
         && follow::needs_reading(engine, &source.folder, is_start).unwrap_or(false)
