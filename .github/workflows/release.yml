@@ -59,7 +59,7 @@ jobs:
         env:
           GLIBC: ${{ matrix.glibc }}
         run: |
-          python -m pip install cargo-zigbuild==0.24.0 ziglang==0.17.0
+          python -m pip install cargo-zigbuild==0.24.1 ziglang==0.15.2
           cargo zigbuild --release --locked --target "$TARGET$GLIBC"
       - name: Build
         if: runner.os != 'Linux'

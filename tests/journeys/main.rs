@@ -18,6 +18,7 @@ mod editors;
 mod embedding_limits;
 mod erasing;
 mod faults;
+#[cfg(unix)]
 mod first_minute;
 mod fixes;
 mod forks;
