@@ -104,7 +104,7 @@ pub fn run_as_child(paths: &Paths) -> Result<()> {
         // The slow chores run even if the quick ones have failed.
         let quick =
             crate::memd::take_in_waiting(engine).and(follow::read_changed(engine)).and(run_if_free(engine));
-        quick.and(run_slow_chores(engine))
+        quick.and(sort_vectors(engine)).and(run_slow_chores(engine))
     })
 }
 
@@ -155,6 +155,14 @@ fn logging_faults(paths: &Paths, chores: impl FnOnce(&Engine) -> Result<()>) -> 
     Ok(())
 }
 
+fn sort_vectors(engine: &Engine) -> Result<()> {
+    if engine.indexes()?.sort_vectors(Deadline::after(std::time::Duration::ZERO))? {
+        // A writer that found the lock taken has left its changes to this process.
+        run_if_free(engine)?;
+    }
+    Ok(())
+}
+
 fn run_slow_chores(engine: &Engine) -> Result<()> {
     if super::slow::run(engine)? {
         // The slow chores may have written memories, which the indexes must follow.
@@ -196,7 +204,8 @@ pub fn after_write(engine: &Engine) -> Result<()> {
         run_if_free(engine)?;
     }
     let has_new_turns = engine.indexes()?.turn_backlog()?.1 > 0;
-    if vectors > QUICK_BACKLOG || is_remote || has_new_turns || super::slow::is_wanted(engine) {
+    let has_slow_index_work = has_new_turns || engine.indexes()?.has_unsorted_vectors()?;
+    if vectors > QUICK_BACKLOG || is_remote || has_slow_index_work || super::slow::is_wanted(engine) {
         start(&engine.paths)
     } else {
         Ok(())

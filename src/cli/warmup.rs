@@ -53,6 +53,7 @@ pub fn index(engine: &Engine) -> Result<()> {
         super::print::warn(&format!("a repository's rules were not read again: {error:#}"));
     }
     catch_up::run(engine, Deadline::NONE, &advance(&bar))?;
+    engine.indexes()?.sort_vectors(Deadline::NONE)?;
     if let Some(refusals) = crate::outages::of_refused_memories(engine)? {
         print::warn(&refusals);
     }

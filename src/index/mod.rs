@@ -1,7 +1,13 @@
 //! The word and vector indexes. They follow the store's sequence, may lag, and can be rebuilt.
 
+mod cell_writer;
+mod cells;
+#[cfg(test)]
+mod cells_tests;
 mod conversation;
+mod members;
 mod provided;
+mod shortlist;
 mod vector_writer;
 mod vectors;
 mod word_writer;
@@ -12,6 +18,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+pub use members::Members;
 pub use vectors::Vectors;
 pub use words::{Words, author_term, definition_term};
 
@@ -23,7 +30,7 @@ use crate::sys::{deadline::Deadline, files, lock};
 
 /// The part of an index that holds one project's notes, bulk or code. Two projects could share a
 /// number, so every hit is still checked against the store.
-#[derive(Clone, Copy, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(transparent)]
 pub struct Section(u32);
 
@@ -101,7 +108,7 @@ impl<'a> Indexes<'a> {
     /// Opens the vectors of the model in use, if there is one.
     pub fn vectors(&self) -> Result<Option<Vectors>> {
         let Some((model, encoder)) = self.encoders.in_use() else { return Ok(None) };
-        Vectors::open(&self.vectors_stem(model), self.store, encoder).map(Some)
+        Vectors::open(&self.vectors_stem(model), self.store, encoder.centre()).map(Some)
     }
 
     /// Returns how many changes the word index lacks, and how many the vector index lacks.
@@ -173,6 +180,26 @@ impl<'a> Indexes<'a> {
         Ok(())
     }
 
+    /// Whether the store is so large, and has changed so much, that [`Self::sort_vectors`] has work to do.
+    pub fn has_unsorted_vectors(&self) -> Result<bool> {
+        let Some((model, _)) = self.encoders.in_use() else { return Ok(false) };
+        cell_writer::is_due(&self.vectors_stem(model), self.store)
+    }
+
+    /// Sorts a large store's vectors into cells, which takes seconds. Returns whether it did.
+    pub fn sort_vectors(&self, patience: Deadline) -> Result<bool> {
+        let Some((model, _)) = self.encoders.in_use() else { return Ok(false) };
+        if !self.has_unsorted_vectors()? {
+            return Ok(false);
+        }
+        let Some(_lock) = self.lock("vectors", patience)? else { return Ok(false) };
+        // Whoever had the lock may have done the work.
+        if self.has_unsorted_vectors()? {
+            cell_writer::sort(&self.vectors_stem(model), self.store)?;
+        }
+        Ok(true)
+    }
+
     pub fn catch_up_words(&self, patience: Deadline) -> Result<()> {
         while self.backlog()?.0 != 0 {
             let Some(_lock) = self.lock("words", patience)? else { break };
@@ -189,12 +216,12 @@ impl<'a> Indexes<'a> {
         self.purge_turns()?;
         let _locks = (self.lock("vectors", Deadline::NONE)?, self.lock("words", Deadline::NONE)?);
         word_writer::catch_up(&self.words_folder(), self.store, Feed::Memories, true)?;
-        match self.encoders.in_use() {
-            Some((model, Encoder::Remote(..))) => self.wipe_outdated(&self.vectors_stem(model)),
-            Some((model, encoder)) => {
-                vector_writer::catch_up(&self.vectors_stem(model), self.store, encoder, &|_, _| ())
-            }
-            None => Ok(()),
+        let Some((model, encoder)) = self.encoders.in_use() else { return Ok(()) };
+        let stem = self.vectors_stem(model);
+        cell_writer::remove(&stem)?;
+        match encoder {
+            Encoder::Remote(..) => self.wipe_outdated(&stem),
+            _ => vector_writer::catch_up(&stem, self.store, encoder, &|_, _| ()),
         }
     }
 

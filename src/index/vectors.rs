@@ -2,17 +2,20 @@
 //!
 //! `.slots` has a 64-byte slot at each memory's id, with the signs of its vector; a search scans
 //! those and reads only the nearest few whole embeddings from `.data`. There, a note's embedding is
-//! followed by those of its cues. Slot 0 is the header.
+//! followed by those of its cues. Slot 0 is the header. A large store also has [cells](super::cells).
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
+use std::rc::Rc;
 
 use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
 use memmap2::Mmap;
 
-use super::{Section, name_of};
-use crate::embed::{Embedding, Encoded, Encoder, Kernel, Signs};
+use super::cells::{Cells, REACH};
+use super::shortlist::Shortlist;
+use super::{Members, Section, name_of};
+use crate::embed::{Embedding, Encoded, Encoder, Signs};
 use crate::model::Memory;
 use crate::model::memory::MemoryId;
 use crate::store::{Feed, Mark, Store};
@@ -22,7 +25,6 @@ pub(super) const MAGIC: [u8; 8] = *b"pmbvec01";
 /// With a longer backlog an indexer is at work, and a reader does not join in.
 const MAX_BACKLOG_TO_EMBED: usize = 64;
 const EMBED_AT_MOST: usize = 4;
-const SCANNED_AT_ONCE: usize = 1024;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -59,7 +61,7 @@ pub(super) fn texts(memory: &Memory) -> Vec<String> {
 
 /// Maps the slots and the data, unless they are damaged or another store's. The writer may overwrite
 /// parts of them meanwhile, so a reader must check a slot's offset and size whenever it uses them.
-fn map(stem: &Path, store: &Store, feed: Feed) -> Result<Option<(Header, Mmap, Mmap)>> {
+pub(super) fn map(stem: &Path, store: &Store, feed: Feed) -> Result<Option<(Header, Mmap, Mmap)>> {
     match map_if_whole(stem) {
         Some(mapped) if store.has_reached(&name_of(stem), feed, mapped.0.mark())? => Ok(Some(mapped)),
         _ => Ok(None),
@@ -85,6 +87,7 @@ pub(super) fn mark(stem: &Path, store: &Store, feed: Feed) -> Result<Mark> {
 
 pub struct Vectors {
     files: Option<(Mmap, Mmap)>,
+    cells: Option<Rc<Cells>>,
     /// These memories changed after the header's mark, so their vectors in the files are out of date.
     backlog: Vec<(MemoryId, Option<Memory>)>,
     /// This process has embedded these memories of the backlog itself.
@@ -94,7 +97,7 @@ pub struct Vectors {
 }
 
 impl Vectors {
-    pub(super) fn open(stem: &Path, store: &Store, encoder: &Encoder) -> Result<Self> {
+    pub(super) fn open(stem: &Path, store: &Store, centre: Vec<f32>) -> Result<Self> {
         let mapped = map(stem, store, Feed::Memories)?;
         let mark = mapped.as_ref().map_or(0, |(header, ..)| header.seq);
         let lag = store.last_seq()? - mark;
@@ -103,11 +106,20 @@ impl Vectors {
         } else {
             store.note_changes_after(mark, EMBED_AT_MOST)?
         };
+        let mut cells = None;
+        if let Some((header, ..)) = &mapped
+            && let Some(sorted) = Cells::map(stem, store, header)?
+        {
+            let mut changed = store.changed_ids(sorted.header.mark.seq, mark, sorted.header.slots)?;
+            changed.extend(changes.iter().map(|change| change.id));
+            cells = Some(Rc::new(sorted.with_changed(changed)));
+        }
         Ok(Self {
             files: mapped.map(|(_, slots, data)| (slots, data)),
+            cells,
             backlog: changes.into_iter().map(|change| (change.id, change.memory)).collect(),
             fresh: HashMap::new(),
-            centre: encoder.centre(),
+            centre,
             lags: lag > 0,
         })
     }
@@ -116,6 +128,7 @@ impl Vectors {
     pub(super) fn open_as_stored(stem: &Path, store: &Store, feed: Feed, encoder: &Encoder) -> Result<Self> {
         Ok(Self {
             files: map(stem, store, feed)?.map(|(_, slots, data)| (slots, data)),
+            cells: None,
             backlog: Vec::new(),
             fresh: HashMap::new(),
             centre: encoder.centre(),
@@ -186,72 +199,75 @@ impl Vectors {
         Embedding::read_all(self.bytes(id).unwrap_or_default())
     }
 
-    /// The memories of each group of sections, in one pass over the slots.
-    pub fn members<const N: usize>(&self, groups: &[Vec<Section>; N]) -> [Vec<MemoryId>; N] {
+    /// The memories of each group of sections, in one pass over the slots that the cells do not cover.
+    pub fn members<const N: usize>(&self, groups: &[Vec<Section>; N]) -> [Members; N] {
+        // The first slot is the header.
+        let mut first = self.cells.as_ref().map_or(1, |cells| cells.header.slots.max(1) as MemoryId);
+        let unsorted = self.slots().get(first as usize..).unwrap_or_default();
         // Capacity that stays unused costs nothing, whereas growing the lists would touch every page twice.
-        let mut members: [Vec<MemoryId>; N] = std::array::from_fn(|_| Vec::with_capacity(self.slots().len()));
+        let mut members: [Members; N] = std::array::from_fn(|_| Members {
+            loose: Vec::with_capacity(unsorted.len()),
+            sorted: Vec::new(),
+        });
         let group_of = |section: Section| groups.iter().position(|sections| sections.contains(&section));
+        if let Some(cells) = &self.cells {
+            for (members, sections) in members.iter_mut().zip(groups) {
+                // Two projects could share a section, whose memories must still be listed once.
+                let sections = BTreeSet::from_iter(sections);
+                members.sorted.extend(sections.into_iter().filter_map(|section| cells.of_section(*section)));
+            }
+            for id in &cells.changed {
+                if let Some(group) = self.slots().get(*id as usize).and_then(|slot| group_of(slot.section)) {
+                    members[group].loose.push(*id);
+                }
+            }
+        }
         // Slots of one section mostly follow each other, so the group is looked up once for each run of them.
-        let mut first = 1;
-        for run in self.slots().get(1..).unwrap_or_default().chunk_by(|a, b| a.section == b.section) {
+        for run in unsorted.chunk_by(|a, b| a.section == b.section) {
             let end = first + run.len() as MemoryId;
             if let Some(group) = group_of(run[0].section) {
-                members[group].extend(first..end);
+                members[group].loose.extend(first..end);
             }
             first = end;
         }
         if !self.fresh.is_empty() {
-            for ids in &mut members {
-                ids.retain(|id| !self.fresh.contains_key(id));
+            for members in &mut members {
+                members.loose.retain(|id| !self.fresh.contains_key(id));
             }
         }
         for (id, (section, _)) in &self.fresh {
             if let Some(group) = group_of(*section) {
-                members[group].push(*id);
+                members[group].loose.push(*id);
             }
         }
         members
     }
 
-    /// Returns the nearest ids in no order. The list is pruned often, because touching new pages of RAM costs
-    /// more than the scan does.
-    fn nearest_by_signs(&self, ids: &[MemoryId], query: &Signs, count: usize) -> Vec<(u32, MemoryId)> {
+    fn nearest_by_signs(&self, members: &Members, query: Signs, count: usize) -> Vec<MemoryId> {
         let slots = self.slots();
-        let mut kept = Vec::new();
-        let mut farthest = u32::MAX;
-        for ids in ids.chunks(SCANNED_AT_ONCE) {
-            Kernel::best().run(
-                #[inline(always)]
-                || {
-                    for id in ids {
-                        // A memory that is too new to have a slot goes straight to the shortlist.
-                        let slot = slots.get(*id as usize).filter(|slot| slot.size > 0);
-                        let distance = slot.map_or(0, |slot| slot.signs.distance(query));
-                        if distance <= farthest {
-                            kept.push((distance, *id));
-                        }
-                    }
-                },
-            );
-            if kept.len() > count {
-                farthest = kept.select_nth_unstable(count).1.0;
-                kept.truncate(count);
-            }
+        let mut shortlist = Shortlist::new(query, count);
+        for section in &members.sorted {
+            section.search(&mut shortlist, REACH);
         }
-        kept
+        // A memory that is too new to have a slot goes straight to the shortlist.
+        let signs =
+            |id: MemoryId| slots.get(id as usize).filter(|slot| slot.size > 0).map(|slot| &slot.signs);
+        shortlist.scan(&members.loose, |id| (*id, signs(*id)), |_| true);
+        shortlist.ids().collect()
     }
 
-    /// The `count` of `ids` whose text or cue is nearest to `query`, best first.
+    /// The `count` members whose text or cue is nearest to `query`, best first.
     pub fn nearest(
         &self,
-        ids: &[MemoryId],
+        members: &Members,
         query: &Embedding,
         count: usize,
         shortlist: usize,
     ) -> Vec<MemoryId> {
-        let rough = self.nearest_by_signs(ids, &Signs::around(&self.centre, [*query].into_iter()), shortlist);
+        let signs = Signs::around(&self.centre, [*query].into_iter());
+        let rough = self.nearest_by_signs(members, signs, shortlist);
         let best_cosine = |id: MemoryId| self.with_cues(id).map(|own| query.cosine(&own)).reduce(f32::max);
-        let mut exact: Vec<_> = rough.iter().filter_map(|(_, id)| Some((*id, best_cosine(*id)?))).collect();
+        let mut exact: Vec<_> = rough.iter().filter_map(|id| Some((*id, best_cosine(*id)?))).collect();
         exact.sort_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
         exact.into_iter().take(count).map(|(id, _)| id).collect()
     }

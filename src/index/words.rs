@@ -159,6 +159,10 @@ impl Words {
         Ok(Self { segments, recent: recent(mark.seq)?, ..Self::default() })
     }
 
+    pub fn withholds_any(&self) -> bool {
+        !self.withheld.is_empty()
+    }
+
     pub fn withholds(&self, id: MemoryId) -> bool {
         self.withheld.contains(&id)
     }

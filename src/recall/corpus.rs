@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use crate::embed::{Encoder, Model};
 use crate::engine::Engine;
-use crate::index::{Part, Section, Vectors, Words};
+use crate::index::{Members, Part, Section, Vectors, Words};
 use crate::model::memory::MemoryId;
 use crate::model::{Memory, Scope};
 
@@ -34,7 +34,7 @@ pub struct Lens<'e> {
     pub encoder: &'e Encoder,
     pub vectors: Vectors,
     /// For each [`Class`], the memories in this scope that have a vector.
-    pub known: [Vec<MemoryId>; 2],
+    pub known: [Members; 2],
 }
 
 /// The word index and the vectors of one scope, with a cache of the memories read from the store.
@@ -58,8 +58,8 @@ impl<'e> Corpus<'e> {
         {
             vectors.embed_backlog(encoder, corpus.sections(Class::Notes), engine.deadline.halved())?;
             let mut known = vectors.members(&corpus.sections);
-            for ids in &mut known {
-                ids.retain(|id| !corpus.words.withholds(*id));
+            if corpus.words.withholds_any() {
+                known = known.map(|members| members.only(|id| !corpus.words.withholds(*id)));
             }
             corpus.lens = Some(Lens { model, encoder, known, vectors });
         }

@@ -113,7 +113,7 @@ impl<'e> Gate<'e> {
                 Class::BOTH.map(|class| meaning::nearest(lens, class, query, BY_MEANING[class as usize]));
             candidates.add(nearest.iter().flatten().copied())?;
             let notes = Class::Notes as usize;
-            let meaning = Meaning::new(lens, query, &nearest[notes], &lens.known[notes]);
+            let meaning = Meaning::new(lens, query, &nearest[notes], &lens.known[notes..=notes]);
             view = Some(View::new(meaning, &candidates.memories));
         }
 

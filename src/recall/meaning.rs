@@ -2,6 +2,7 @@
 
 use super::corpus::{Class, Lens};
 use crate::embed::{Embedding, Encoded};
+use crate::index::Members;
 use crate::model::memory::MemoryId;
 
 /// The background is this many memories: the nearest few and an even sample of the rest.
@@ -74,16 +75,10 @@ pub struct Meaning<'a> {
 impl<'a> Meaning<'a> {
     /// Draws the background from `nearest` and `population`. A small store is filled up with the encoder's
     /// stock sentences.
-    pub fn new(
-        lens: &'a Lens<'a>,
-        query: &'a Encoded,
-        nearest: &[MemoryId],
-        population: &[MemoryId],
-    ) -> Self {
+    pub fn new(lens: &'a Lens<'a>, query: &'a Encoded, nearest: &[MemoryId], population: &[Members]) -> Self {
         let mut ids: Vec<MemoryId> = nearest.iter().take(NEAREST_IN_BACKGROUND).copied().collect();
-        let wanted = population.len().min(BACKGROUND);
-        let sample = (0..wanted).map(|n| population[n * population.len() / wanted]);
-        let sample: Vec<_> = sample.filter(|id| !ids.contains(id)).collect();
+        let mut sample = Members::sample(population, BACKGROUND);
+        sample.retain(|id| !ids.contains(id));
         ids.extend(sample);
         let mut background: Vec<_> = ids.iter().filter_map(|id| lens.vectors.get(*id)).collect();
         if background.len() < BACKGROUND {

@@ -1,6 +1,6 @@
 //! A memory's own relevance to a query. BM25 and meaning are combined by their scores, not by their ranks.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
@@ -66,7 +66,7 @@ impl<'a> Relevance<'a> {
             words,
             early,
             meaning: seen.map(|(lens, query)| {
-                let meaning = Meaning::new(lens, query, &[], &lens.known.concat());
+                let meaning = Meaning::new(lens, query, &[], &lens.known);
                 let centred = Centred::new(&meaning);
                 (meaning, centred)
             }),
@@ -77,15 +77,16 @@ impl<'a> Relevance<'a> {
 
     /// Finds the best memories by words and by meaning. Meaning is searched in each class apart, so that bulk
     /// cannot drown the notes.
-    pub fn candidates(&self, count: usize, is_allowed: &impl Fn(&MemoryId) -> bool) -> Vec<MemoryId> {
+    pub fn candidates(&self, count: usize, allowed: Option<&HashSet<MemoryId>>) -> Vec<MemoryId> {
+        let is_allowed = |id: &MemoryId| allowed.is_none_or(|allowed| allowed.contains(id));
         let mut ids = lexical::best(
             self.words.iter().map(|(id, score)| (*id, *score)).filter(|(id, _)| is_allowed(id)),
             count,
         );
         if let Some((Meaning { lens, query, .. }, _)) = &self.meaning {
             for known in &lens.known {
-                let allowed: Vec<_> = known.iter().copied().filter(is_allowed).collect();
-                ids.extend(lens.vectors.nearest(&allowed, query, count, 4 * count));
+                let narrowed = allowed.map(|_| known.only(is_allowed));
+                ids.extend(lens.vectors.nearest(narrowed.as_ref().unwrap_or(known), query, count, 4 * count));
             }
         }
         ids

@@ -147,7 +147,7 @@ fn search_memories(
     let relevance = Relevance::new(&corpus, &query.topic, encoded.as_ref())?;
 
     let wanted = MIN_CANDIDATES.max(limit);
-    let mut ids = relevance.candidates(wanted, &is_allowed);
+    let mut ids = relevance.candidates(wanted, allowed.as_ref());
     ids.extend(query.candidates(&corpus, filter, wanted)?);
     let threads = Threads::around(&corpus, &relevance, &corpus.memories(ids.clone())?)?;
     ids.extend(threads.neighbours_of_best());

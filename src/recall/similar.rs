@@ -12,8 +12,8 @@ use crate::model::{Memory, Scope};
 const COUNT: usize = 6;
 /// The search by words reads at most this many postings, those of the note's rarest terms.
 const MAX_POSTINGS: usize = 500;
-/// The search by meaning reads this many vectors, those of the notes written around the same time. The two
-/// limits keep the check of a whole project linear in its notes.
+/// The search by meaning reads this many vectors, those of the notes written around the same time, and in a
+/// large store the nearest cells. The limits keep the check of a whole project linear in its notes.
 const MAX_VECTORS: usize = 4000;
 
 pub struct Similar<'e>(Corpus<'e>);
@@ -36,15 +36,8 @@ impl<'e> Similar<'e> {
         let mut ids = lexical::best(lexical.scores_within(MAX_POSTINGS)?, COUNT);
         let seen = corpus.lens.as_ref().and_then(|lens| Some((lens, lens.vectors.get(memory.id)?)));
         if let Some((lens, own)) = &seen {
-            let known = &lens.known[Class::Notes as usize];
-            let place = known.partition_point(|id| *id < memory.id);
-            let end = (place + MAX_VECTORS / 2).max(MAX_VECTORS).min(known.len());
-            ids.extend(lens.vectors.nearest(
-                &known[end.saturating_sub(MAX_VECTORS)..end],
-                own,
-                COUNT,
-                8 * COUNT,
-            ));
+            let known = lens.known[Class::Notes as usize].around(memory.id, MAX_VECTORS);
+            ids.extend(lens.vectors.nearest(&known, own, COUNT, 8 * COUNT));
         }
         let mut others = corpus.memories(ids.into_iter().filter(|id| *id != memory.id))?;
         others.retain(|other| !memory.is_blind_to(other) && !other.is_blind_to(memory));

@@ -367,6 +367,17 @@ impl Store {
         Ok(changes)
     }
 
+    /// Lists the ids below `end_id` whose last change came after `seq`, and no later than `last_seq`.
+    pub fn changed_ids(&self, seq: i64, last_seq: i64, end_id: u64) -> Result<Vec<MemoryId>> {
+        if last_seq <= seq {
+            return Ok(Vec::new());
+        }
+        // The plus keeps the planner on the index of the sequence, which has the ids too.
+        let sql = "SELECT id FROM memories WHERE seq > ?1 AND seq <= ?2 AND +id < ?3 \
+            UNION ALL SELECT id FROM tombstones WHERE seq > ?1 AND seq <= ?2 AND id < ?3";
+        self.all(sql, [seq, last_seq, end_id as i64], |row| row.get(0))
+    }
+
     /// Deletes a memory, leaving a tombstone. `erasing.rs` deletes what else refers to it.
     pub fn erase(&self, memory: &Memory) -> Result<()> {
         let tombstone = format!("INSERT INTO tombstones VALUES (({NEXT_SEQ}), ?, ?, ?, ?)");

@@ -7,6 +7,7 @@ mod backfill;
 mod backups;
 mod buckets;
 mod bulk;
+mod cells;
 mod commands;
 mod connect;
 mod conversations;

@@ -112,7 +112,7 @@ impl<'e> ByWords<'e> {
 
     pub fn with_meaning<'a>(&'a self, seen: Option<(&'a Lens, &'a Encoded)>) -> Ranking<'a> {
         let meaning = seen.map(|(lens, query)| {
-            let meaning = Meaning::new(lens, query, &[], &lens.known[Class::Bulk as usize]);
+            let meaning = Meaning::new(lens, query, &[], &lens.known);
             let centred = Centred::new(&meaning);
             (meaning, centred)
         });
@@ -180,10 +180,10 @@ impl Ranking<'_> {
         let least = MIN_SHARE_OF_BEST * scored().map(|(_, score)| score).fold(0.0, f32::max);
         let mut ids = lexical::best(scored().filter(|(_, score)| *score > least), count);
         if let Some((Meaning { lens, query, .. }, _)) = &self.meaning {
-            let mut known = lens.known[Class::Bulk as usize].as_slice();
-            let in_time: Vec<PieceId>;
+            let mut known = &lens.known[Class::Bulk as usize];
+            let in_time;
             if !by_words.time_factors.is_empty() {
-                in_time = known.iter().copied().filter(|id| by_words.time_factor(*id) > 0.0).collect();
+                in_time = known.only(|id| by_words.time_factor(*id) > 0.0);
                 known = &in_time;
             }
             ids.extend(lens.vectors.nearest(known, query, count, 4 * count));
