@@ -48,7 +48,7 @@ function hook(name, payload) {
 const TOOLS = {
   bash: "Bash",
   shell: "Bash",
-  powershell: "Bash",
+  powershell: "PowerShell",
   background_process: "Bash",
   edit: "Edit",
   write: "Write",

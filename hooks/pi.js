@@ -50,7 +50,7 @@ export default function (pi) {
   on("tool_result", async (event, talk, ctx) => {
     const { content, structuredContent, isError } = event;
     const call = callOf(event, ctx);
-    const shell = call.tool_name === "Bash";
+    const shell = ["Bash", "PowerShell"].includes(call.tool_name);
     const response = { stdout: textOf(content) };
     if (shell) response.exit_code = structuredContent?.exit_code ?? (isError ? 1 : 0);
     const text = await talk.afterCall(call, isError && !shell ? null : response);

@@ -11,6 +11,7 @@ use crate::model::journal::Host;
 use crate::model::{Kind, Memory, Origin, Time};
 use crate::session::capture::Source;
 use crate::store::Access;
+use crate::text::shell::Syntax;
 use crate::text::{self, claim::Claim};
 use crate::{graph, guard, memd};
 
@@ -69,16 +70,19 @@ fn transcripts(engine: &Engine, bytes: &[u8]) {
 }
 
 fn shell(line: &str) {
-    for command in text::shell::parse(line) {
+    let syntaxes = [Syntax::Posix, Syntax::PowerShell, Syntax::Cmd];
+    for command in syntaxes.into_iter().flat_map(|syntax| text::shell::parse_as(line, syntax)) {
         let _ = (
             command.class(),
             command.words(),
-            command.new_folder(),
+            text::shell::Whereabouts::default().follow(&command),
             command.changed_files(),
             command.commit_message(),
         );
     }
-    guard::Act::shell(line).is_harmless();
+    for syntax in syntaxes {
+        guard::Act::shell(line, syntax).is_harmless();
+    }
     let _ =
         (text::output::verdict(line), text::output::error_summary(line), text::signature::signatures(line));
 }

@@ -10,6 +10,7 @@ use super::{App, print};
 use crate::guard::Act;
 use crate::ops::lessons::check::Check;
 use crate::ops::memories::{blame, fixes::FindFix};
+use crate::text::shell::Syntax;
 
 #[derive(Args)]
 pub struct Fix {
@@ -77,7 +78,8 @@ pub struct Guard {
 
 impl Guard {
     pub fn run(self, app: &App) -> Result<()> {
-        let act = self.command.map_or_else(|| Act::edit(self.edit), |line| Act::shell(&line));
+        let syntax = if cfg!(windows) { Syntax::LikelyPowerShell } else { Syntax::Posix };
+        let act = self.command.map_or_else(|| Act::edit(self.edit), |line| Act::shell(&line, syntax));
         if self.signs {
             let context = app.context(crate::store::Access::Read)?;
             let found =

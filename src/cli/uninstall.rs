@@ -1,6 +1,6 @@
 //! `uninstall`.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::agents::{Editor, project_folder};
@@ -55,6 +55,10 @@ impl Uninstall {
             !self.purge || self.yes || self.dry_run || print::confirm(&question),
             "nothing was changed; --purge needs --yes"
         );
+        if self.purge && !self.dry_run {
+            let own = OwnData::in_home(&app.paths.home);
+            own.iter().try_for_each(OwnData::check_deletable).context("nothing was changed")?;
+        }
         let projects = connections::projects(&app.paths).into_iter().chain(project_folder(app));
         let places: Vec<_> =
             [None].into_iter().chain(projects.filter(|folder| folder.is_dir()).map(Some)).collect();

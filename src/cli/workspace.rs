@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::{App, print};
 use crate::config::{Paths, Places, own_files};
+use crate::sys::in_use;
 use crate::sys::names::{SEEN, SPOOL, STORE};
 use crate::sys::{deadline::Deadline, files, lock};
 
@@ -83,7 +84,7 @@ fn shift(from: &Path, to: &Path) -> Result<()> {
     if cfg!(windows) {
         drop(indexers);
     }
-    std::fs::rename(from, to).with_context(|| format!("cannot move {}", from.display()))
+    std::fs::rename(from, to).map_err(|error| in_use::explain(error, "move", from))
 }
 
 #[derive(Serialize)]

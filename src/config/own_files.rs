@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use super::settings;
 use crate::model::journal::Host;
-use crate::sys::files;
 use crate::sys::names::{
     self, FOLDERS, INDEXES, REMINDERS, REMOTES, SEEN, SNAPSHOTS, SPOOL, STORE, STORE_FILES,
 };
+use crate::sys::{files, in_use};
 
 /// The file with the due reminders starts with this line.
 pub const REMINDERS_TITLE: &str = "# Due reminders";
@@ -219,9 +219,16 @@ impl OwnData {
         Self::below(models.to_owned(), is_own_file, is_download)
     }
 
+    pub fn check_deletable(&self) -> anyhow::Result<()> {
+        self.files.iter().try_for_each(|file| in_use::check_deletable(file))
+    }
+
     /// Deletes the files, and those of the folders that are empty then.
     pub fn delete(&self) -> anyhow::Result<()> {
-        for file in &self.files {
+        self.check_deletable()?;
+        // Windows deletes no program that is running.
+        let running = std::env::current_exe().ok().filter(|_| cfg!(windows));
+        for file in self.files.iter().filter(|file| running.as_ref() != Some(file)) {
             files::remove_if_present(file)?;
         }
         for folder in &self.folders {

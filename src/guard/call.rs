@@ -3,7 +3,7 @@
 use super::reading::*;
 use crate::model::journal::ActionClass;
 use crate::text::analyze::fold;
-use crate::text::shell::Command;
+use crate::text::shell::{self, Command};
 use crate::text::word_lists::Roles;
 
 /// The git verbs that rules also name in prose, each with the role that such words have.
@@ -12,6 +12,7 @@ pub const GIT_VERBS: [(&str, Roles); 5] =
 
 const ADDS: [&str; 5] = ["add", "install", "i", "get", "require"];
 
+#[derive(Default)]
 pub struct Call {
     /// The command's words in folded form, without flags and quoted prose. A program's folder is dropped.
     pub words: Vec<String>,
@@ -19,11 +20,14 @@ pub struct Call {
     /// The indexes in `words` of the programs. There may be several, because one program can run another.
     pub programs: Vec<usize>,
     installs: bool,
+    /// The call with `npm` in place of `npm.cmd`, if its program has such an ending.
+    plain: Option<Box<Call>>,
 }
 
-/// A program's name without its folder, with `pip3` and `python3` read as `pip` and `python`.
+/// A program's name without its folder, with `pip3`, `python3` and `py` read as `pip` and `python`.
 pub fn program_name(word: &str) -> String {
-    let name = word.rsplit('/').next().unwrap_or(word);
+    let name = word.rsplit(['/', '\\']).next().unwrap_or(word);
+    let name = if name == "py" { "python" } else { name };
     name.strip_suffix('3').filter(|name| ["pip", "python"].contains(name)).unwrap_or(name).to_owned()
 }
 
@@ -36,11 +40,33 @@ pub fn lines_of(section: &'static str, word: &str) -> std::str::Split<'static, c
 
 impl Call {
     pub fn new(command: &Command) -> Self {
-        let mut call = Self { words: Vec::new(), flags: Vec::new(), programs: Vec::new(), installs: false };
-        let typed = command.unquoted();
+        Self {
+            plain: command.without_ending().map(|plain| Box::new(Self::as_typed(&plain))),
+            ..Self::as_typed(command)
+        }
+    }
+
+    /// A rule that names a program with an ending, as in "use npm.cmd, never npm", tells its spellings apart.
+    pub fn for_rule(&self, rule: &Reading) -> &Self {
+        let Some(plain) = &self.plain else { return self };
+        let has_ending = |word: &Word| {
+            let name = shell::program_of(&word.text);
+            plain.words.first().is_some_and(|program| *program == program_name(name))
+                && !word.text.ends_with(name)
+        };
+        if rule.words.iter().any(has_ending) { self } else { plain }
+    }
+
+    fn as_typed(command: &Command) -> Self {
+        let mut call = Self::default();
+        let mut typed = command.unquoted();
         let main = typed.len() - command.words().len();
+        // A word with a space counts as prose, but a program may be in `C:\Program Files`.
+        if let Some(program) = typed.get_mut(main) {
+            *program = program.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
+        }
         for (n, word) in typed.iter().enumerate().take(100) {
-            let follows_flag = n > main && crate::text::shell::takes_value(&typed[n - 1]);
+            let follows_flag = n > main && shell::takes_value(&typed[n - 1]);
             let has_verb = call.words.iter().any(|word| has_role(word, VERB));
             let is_value = follows_flag && !has_verb && !has_role(word, VERB) && typed[n - 1] != "-m";
             if is_flag(word) {
@@ -61,7 +87,7 @@ impl Call {
                     }
                     call.words.extend(fold(word).rsplit([':', '+']).next().map(str::to_owned));
                 } else {
-                    call.words.extend(fold(word).split(':').map(str::to_owned));
+                    call.words.extend(fold(word).replace('\\', "/").split(':').map(str::to_owned));
                 }
             }
         }
@@ -141,6 +167,7 @@ impl Call {
             self.words.iter().chain(&self.flags).flat_map(|word| word.split(['/', '@', '=', '[', '>', '<']));
         own.map(|word| word.strip_suffix(".sh").unwrap_or(word).to_owned())
             .chain(rivals.chain(in_prose).map(str::to_owned))
+            .chain(self.plain.iter().flat_map(|plain| plain.needles()))
             .collect()
     }
 }

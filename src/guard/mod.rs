@@ -17,7 +17,7 @@ use crate::model::journal::ActionClass;
 use crate::model::{Memory, repository};
 use crate::recall::junk;
 use crate::text::analyze::fold;
-use crate::text::shell;
+use crate::text::shell::{self, Syntax};
 use call::Call;
 use literal::Literal;
 use reading::Reading;
@@ -59,13 +59,14 @@ impl Act {
         Self { files, is_cut: all.next().is_some(), ..Self::default() }
     }
 
-    pub fn shell(line: &str) -> Self {
-        let commands = shell::parse(line);
+    pub fn shell(line: &str, syntax: Syntax) -> Self {
+        let commands = shell::parse_as(line, syntax);
         let is_cut = commands.len() > MAX_COMMANDS || line.len() > shell::MAX_LINE_BYTES;
         let mut act = Self { is_cut, ..Self::default() };
-        let mut folder = std::path::PathBuf::new();
+        let mut shell = shell::Whereabouts::default();
         for command in commands.iter().take(MAX_COMMANDS) {
-            folder.extend(command.new_folder());
+            shell.follow(command);
+            let folder = &shell.folder;
             act.files.extend(command.changed_files().iter().map(|file| folder.join(file)));
             let words = command.words();
             let only_lists = words.iter().any(|word| word == "--list");
@@ -151,7 +152,8 @@ impl<'a> Check<'a> {
     /// Compares a rule with the commands and files that it names.
     fn pairs(&self, rule: &Memory) -> Vec<Pair> {
         let reading = Reading::new(&rule.text);
-        let of_calls = self.act.calls.iter().filter_map(|call| beside_call(&reading, call));
+        let of_calls =
+            self.act.calls.iter().filter_map(|call| beside_call(&reading, call.for_rule(&reading)));
         let of_files = self.files.iter().filter_map(|file| beside_file(&reading, file));
         of_calls.chain(of_files).collect()
     }

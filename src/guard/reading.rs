@@ -152,12 +152,25 @@ fn split(text: &str) -> Vec<(&str, bool)> {
     words
 }
 
+/// Writes `src\generated` as `src/generated`. The backslash of Markdown's `a\_b`, or of a lone `\n`, stays.
+fn with_slashes(rule: &str) -> String {
+    let mut slashed = String::new();
+    for (n, piece) in rule.split('\\').enumerate() {
+        if n > 0 {
+            let follows_name = slashed.ends_with(|c: char| c.is_alphanumeric() || ".:*".contains(c));
+            slashed.push(if follows_name && !piece.starts_with('_') { '/' } else { '\\' });
+        }
+        slashed += piece;
+    }
+    slashed
+}
+
 impl Reading {
     pub fn new(rule: &str) -> Self {
         let mut texts = Vec::new();
         let mut clauses = Vec::new();
         let mut clause = 0;
-        for (word, ends_clause) in split(crate::text::head(rule, MAX_RULE_BYTES)) {
+        for (word, ends_clause) in split(&with_slashes(crate::text::head(rule, MAX_RULE_BYTES))) {
             let text = if is_flag(word) { word.to_owned() } else { fold(word).replace('’', "'") };
             clause += usize::from(
                 ["but", "so", "because", "otherwise", "sondern", "pero", "mais", "но"].contains(&&*text),

@@ -44,7 +44,9 @@ fn guard(engine: &Engine, source: &Source, event: &HookEvent, is_afterwards: boo
         return Ok(());
     }
     let act = match &event.call {
-        Some(ToolCall::Shell { command, .. }) => Act::shell(command),
+        Some(ToolCall::Shell { command, is_powershell, .. }) => {
+            Act::shell(command, source.syntax(*is_powershell))
+        }
         Some(ToolCall::Edit(files)) => Act::edit(files.iter().map(|(file, _)| file.clone())),
         _ => return Ok(()),
     };

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value, json};
 
+use super::command_line::{self, HookShell};
 use super::handlers::NEVER_FAIL;
 use super::{Launcher, Request, Wanted, codex, handlers, json, plan};
 use crate::config::{Paths, Places};
@@ -73,6 +74,7 @@ pub struct Excerpt<'a> {
     pub gone_program: Option<PathBuf>,
     user_home: &'a Path,
     new_home: &'a str,
+    hook_shell: HookShell,
 }
 
 impl<'a> Excerpt<'a> {
@@ -87,6 +89,7 @@ impl<'a> Excerpt<'a> {
             gone_program: None,
             user_home: &paths.user_home,
             new_home,
+            hook_shell: super::agent(host).hook_shell,
         };
         for project in [None, project] {
             let request = Request { paths, launcher: &launcher, wanted, project, servers_file: None };
@@ -189,7 +192,7 @@ impl<'a> Excerpt<'a> {
     }
 
     fn redirect_line(&mut self, line: &str) -> Option<String> {
-        let (call, line) = line.strip_prefix("& ").map_or(("", line), |rest| ("& ", rest));
+        let line = line.trim_start_matches("& ");
         let (line, end) = line.strip_suffix(NEVER_FAIL).map_or((line, ""), |start| (start, NEVER_FAIL));
         let mut words = self.redirect_words(process::words_of(line)?)?;
         // The copy runs with another HOME.
@@ -198,7 +201,7 @@ impl<'a> Excerpt<'a> {
             words[0] = files::slashed(&self.user_home.join(below));
         }
         *words.last_mut()? = files::slashed(Path::new(self.new_home));
-        Some(format!("{call}{}{end}", shlex::try_join(words.iter().map(String::as_str)).ok()?))
+        Some(format!("{}{end}", command_line::join(&words, self.hook_shell).ok()?))
     }
 
     /// A script has pmb's command as a JSON list on one line.

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use jsonc_parser::cst::{CstArray, CstObject};
 use serde_json::{Map, Value, json};
 
-use super::{agent, json, lasting};
+use super::{agent, command_line, json, lasting};
 use crate::config::Paths;
 use crate::model::journal::Host;
 use crate::sys::{files, process};
@@ -76,15 +76,12 @@ impl Launcher {
     }
 
     pub(super) fn hook_command(&self, host: Host, hook: Hook) -> Result<String> {
-        let arguments = self.arguments(&["hook", hook.name(), "--host", host.name()]);
-        let slashed = |word: &String| if cfg!(windows) { word.replace('\\', "/") } else { word.clone() };
-        let words: Vec<String> = [&self.program].into_iter().chain(&arguments).map(slashed).collect();
-        let line = shlex::try_join(words.iter().map(String::as_str))?;
-        // PowerShell takes a quoted program for a string.
-        let needs_call = cfg!(windows) && !agent(host).uses_git_bash && line.starts_with(['\'', '"']);
-        let start = if needs_call { "& " } else { "" };
+        let line = command_line::join(
+            &self.command(&["hook", hook.name(), "--host", host.name()]),
+            agent(host).hook_shell,
+        )?;
         let end = if agent(host).denies_on_error { NEVER_FAIL } else { "" };
-        Ok(format!("{start}{line}{end}"))
+        Ok(format!("{line}{end}"))
     }
 }
 
@@ -202,6 +199,9 @@ pub fn wanted(host: Host, entries: &str, launcher: &Launcher) -> Result<Map<Stri
     for (event, hook, mut group) in template(entries) {
         let command = group.pointer_mut(command_pointer(&group)).context("a template has commands")?;
         *command = launcher.hook_command(host, hook)?.into();
+        if cfg!(windows) && agent(host).hook_shell.needs_powershell(&launcher.command(&[])) {
+            group["hooks"][0]["shell"] = "powershell".into();
+        }
         wanted.insert(event, group);
     }
     Ok(wanted)

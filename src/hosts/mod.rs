@@ -3,9 +3,11 @@
 pub mod claude_memory;
 mod codex;
 mod codex_config;
+mod command_line;
 mod commands;
 pub mod dialect;
 mod edit;
+pub mod editor_paths;
 mod event;
 pub mod excerpt;
 pub mod greeting;

@@ -9,6 +9,8 @@ use crate::model::journal::{Outcome, TodoChange};
 pub enum ToolCall {
     Shell {
         command: String,
+        /// The tool is named after PowerShell. Any other runs the shell that the host has on this system.
+        is_powershell: bool,
         output: String,
         outcome: Outcome,
     },

@@ -3,12 +3,14 @@
 
 use std::path::{Path, PathBuf};
 
+use super::command_line::HookShell;
 use super::dialect::{self, Dialect};
 use super::loaded::Loaded;
 use super::servers::Style;
 use super::transcript::Transcripts;
 use crate::config::Paths;
 use crate::model::journal::Host;
+use crate::text::shell::Syntax;
 
 /// The folder that holds an agent's own folder.
 pub enum Base {
@@ -81,6 +83,8 @@ pub struct Agent {
     pub(super) variable: Option<&'static str>,
     /// The environment variables that it sets in the shell that it gives its model.
     pub(super) shell_marks: &'static [&'static str],
+    /// The language of its model's commands on Windows, where the tool is not named after PowerShell.
+    pub shell_on_windows: fn() -> Syntax,
 
     /// What `connect` installs so that it runs pmb's hooks.
     pub(super) hooks: Hooks,
@@ -90,8 +94,8 @@ pub struct Agent {
     pub(super) hooks_version: Option<u32>,
     /// It denies a call whose hook cannot run, so a pmb that has been moved would block the agent.
     pub(super) denies_on_error: bool,
-    /// On Windows it runs hooks in Git Bash, and not in PowerShell.
-    pub(super) uses_git_bash: bool,
+    /// What runs its hooks' command lines on Windows.
+    pub(super) hook_shell: HookShell,
     /// Hooks run only once `config.toml` trusts them, and its `notify` program stands in until then.
     pub has_codex_trust: bool,
     /// The environment variable that tells a hook the folder in which the session began.
@@ -136,11 +140,12 @@ pub(super) const DEFAULTS: Agent = Agent {
     folder: (Base::Home, ""),
     variable: None,
     shell_marks: &[],
+    shell_on_windows: || Syntax::LikelyPowerShell,
     hooks: Hooks::None,
     dialect: &dialect::common::DIALECT,
     hooks_version: None,
     denies_on_error: false,
-    uses_git_bash: false,
+    hook_shell: HookShell::PowerShellOrBash,
     has_codex_trust: false,
     project_variable: None,
     transcripts: None,

@@ -51,12 +51,23 @@ fn folder_of_slug(base: &Path, slug: &str) -> Option<PathBuf> {
     })
 }
 
+/// On Windows a name starts with its drive, so that `C--Users-dev` stands for `C:\Users\dev`.
+fn split_off_root(slug: &str) -> (PathBuf, &str) {
+    match slug.as_bytes() {
+        [drive, b'-', b'-', ..] if cfg!(windows) && drive.is_ascii_alphabetic() => {
+            (format!("{}:\\", slug[..1].to_uppercase()).into(), &slug[2..])
+        }
+        _ => ("/".into(), slug),
+    }
+}
+
 fn folder_of_project(project: &Path) -> Option<PathBuf> {
     let from_transcript = |file: &PathBuf| {
         let mut transcript = transcript::Transcript::open(Host::ClaudeCode, file).ok()?;
         transcript.next().map(|_| transcript.setting.folder)
     };
-    let by_slug = folder_of_slug(Path::new("/"), project.file_name()?.to_str()?);
+    let (root, slug) = split_off_root(project.file_name()?.to_str()?);
+    let by_slug = folder_of_slug(&root, slug);
     by_slug.or_else(|| transcript::below(project).iter().find_map(from_transcript))
 }
 

@@ -212,8 +212,7 @@ async fn first_root(context: &RequestContext<RoleServer>) -> Option<PathBuf> {
         .await
         .ok()?
         .ok()?;
-    let escaped = listed.roots.first()?.uri.strip_prefix("file://")?;
-    Some(percent_encoding::percent_decode_str(escaped).decode_utf8().ok()?.as_ref().into())
+    crate::hosts::editor_paths::of_address(&listed.roots.first()?.uri)
 }
 
 fn info() -> ServerConfig {

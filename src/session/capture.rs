@@ -11,11 +11,12 @@ use crate::hosts::payload::ToolCall;
 use crate::model::journal::{Action, ActionClass, Event, Happening, Host, Outcome, TodoChange, Weighed};
 use crate::model::{Time, new_ulid};
 use crate::store::Pending;
-use crate::sys::git::Checkout;
+use crate::sys::{files, git::Checkout};
 use crate::teach::{self, Care, Reading};
 use crate::text::closing::Closing;
 use crate::text::redact::{Redactor, is_secrets_file, strip_private};
-use crate::text::{output, shell, signature};
+use crate::text::shell::{self, Syntax};
+use crate::text::{output, signature};
 
 const PROMPT_CHARS: usize = 1000;
 /// This covers every line of a request from which a live note can come.
@@ -128,7 +129,18 @@ impl Source {
         Ok(self.event(call, Happening::Stop { answer, continued, whole }))
     }
 
-    pub(super) fn touches_excluded(&self, engine: &Engine, line: &str) -> bool {
+    /// The language of a command of the agent's. `is_powershell` is what the tool's name says.
+    pub fn syntax(&self, is_powershell: bool) -> Syntax {
+        if is_powershell {
+            Syntax::PowerShell
+        } else if cfg!(windows) {
+            (crate::hosts::agent(self.host).shell_on_windows)()
+        } else {
+            Syntax::Posix
+        }
+    }
+
+    pub(super) fn touches_excluded(&self, engine: &Engine, line: &str, syntax: Syntax) -> bool {
         let is_excluded = |word: &String| {
             let path = if word.starts_with('~') {
                 engine.paths.expand(word)
@@ -138,7 +150,7 @@ impl Source {
             engine.config.excludes(&engine.paths, &path)
         };
         !engine.config.get(keys::EXCLUDED_FOLDERS).is_empty()
-            && shell::parse(line)
+            && shell::parse_as(line, syntax)
                 .iter()
                 .any(|command| command.words().iter().chain(&command.writes).take(200).any(is_excluded))
     }
@@ -147,9 +159,12 @@ impl Source {
     /// excluded folder.
     pub fn tool_call(&self, engine: &Engine, id: Option<String>, call: &ToolCall) -> Result<Option<Event>> {
         let mut actions = match call {
-            ToolCall::Shell { command, .. } if self.touches_excluded(engine, command) => Vec::new(),
-            ToolCall::Shell { command, output, outcome } => {
-                shell_actions(self.shell_folder.as_deref(), command, output, *outcome)
+            ToolCall::Shell { command, is_powershell, output, outcome } => {
+                let syntax = self.syntax(*is_powershell);
+                if self.touches_excluded(engine, command, syntax) {
+                    return Ok(None);
+                }
+                shell_actions(self.shell_folder.as_deref(), command, syntax, output, *outcome)
             }
             ToolCall::Edit(files) => files.iter().map(|(file, added)| edit(file, added)).collect(),
             ToolCall::Record => vec![action(ActionClass::Record, String::new(), Outcome::Passed)],
@@ -225,19 +240,29 @@ fn edit(file: &Path, added: &str) -> Action {
 }
 
 /// `moved_to` is the folder of the shell, if that has left the folder of the session.
-fn shell_actions(moved_to: Option<&Path>, line: &str, printed: &str, exit: Outcome) -> Vec<Action> {
+fn shell_actions(
+    moved_to: Option<&Path>,
+    line: &str,
+    syntax: Syntax,
+    printed: &str,
+    exit: Outcome,
+) -> Vec<Action> {
     let printed = strip_private(printed);
     let mut actions = Vec::new();
-    let mut folder = PathBuf::new();
-    let mut lead_up = Vec::new();
-    if let Some(moved_to) = moved_to {
-        lead_up.push(format!("cd {}", shlex::try_quote(&moved_to.to_string_lossy()).unwrap_or_default()));
-    }
-    for command in shell::parse(&strip_private(line)) {
-        if command.prepares_shell() {
+    let mut shell = shell::Whereabouts::default();
+    let change_to =
+        |folder: &Path| format!("cd {}", shlex::try_quote(&files::slashed(folder)).unwrap_or_default());
+    let mut lead_up: Vec<String> = moved_to.map(change_to).into_iter().collect();
+    for command in shell::parse_as(&strip_private(line), syntax) {
+        shell.follow(&command);
+        let folder = &shell.folder;
+        // The lead-up is read again as a line of a POSIX shell.
+        if command.is_builtin_move() {
+            let entered = Some(folder.as_path()).filter(|folder| !folder.as_os_str().is_empty());
+            lead_up = moved_to.into_iter().chain(entered).map(change_to).collect();
+        } else if command.prepares_shell() {
             lead_up.push(command.typed.join(" "));
         }
-        folder.extend(command.new_folder());
         if let Some(file) = command.edited_file() {
             actions.push(edit(&folder.join(file), command.here_document.as_deref().unwrap_or_default()));
             continue;
@@ -276,7 +301,7 @@ fn shell_actions(moved_to: Option<&Path>, line: &str, printed: &str, exit: Outco
             && folder.is_relative()
             && folder.components().next().is_some()
         {
-            done.subject = format!("cd {} && {}", folder.display(), done.subject);
+            done.subject = format!("cd {} && {}", files::slashed(folder), done.subject);
         }
         done.lead_up = lead_up.join(" && ");
         actions.push(done);

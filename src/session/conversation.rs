@@ -117,13 +117,13 @@ impl Draft {
             self.add_file(&edit.subject);
             has_edited = true;
         }
-        let ToolCall::Shell { command, outcome, .. } = call else { return Ok(()) };
+        let ToolCall::Shell { command, is_powershell, outcome, .. } = call else { return Ok(()) };
         // A command that writes a file has the file's text in it, which may be a file of secrets.
         if has_edited {
             for action in actions.iter().filter(|action| action.class != ActionClass::Edit) {
                 self.add_command(&action.subject, action.outcome, &action.detail);
             }
-        } else if !source.touches_excluded(engine, command) {
+        } else if !source.touches_excluded(engine, command, source.syntax(*is_powershell)) {
             let failure = actions.iter().find(|action| action.outcome == Outcome::Failed);
             let command = engine.redactor()?.clean_and_shorten(command, COMMAND_CHARS);
             match failure {

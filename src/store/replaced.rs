@@ -11,6 +11,7 @@ use super::snapshots::{BECOME_A_STORE, TIME_IN_NAME};
 use super::{Store, open};
 use crate::model::Time;
 use crate::sys::files;
+use crate::sys::in_use;
 
 /// The start of SQLite's file header, up to the end of the `user_version`.
 type Header = [u8; 64];
@@ -150,9 +151,18 @@ fn turn_wal_on(db: &Connection) -> Result<()> {
 pub fn put_aside(store: &Path, endings: &[&str]) -> Result<PathBuf> {
     let folder = store.with_file_name(format!("damaged-{}", Time::now().timestamp().strftime(TIME_IN_NAME)));
     files::create_private_dir(&folder)?;
-    for file in endings.iter().map(|ending| store.with_extension(ending)) {
-        if file.exists() {
-            std::fs::rename(&file, folder.join(file.file_name().unwrap_or_default()))?;
+    let aside = |file: &Path| folder.join(file.file_name().unwrap_or_default());
+    let mut present: Vec<PathBuf> = endings.iter().map(|ending| store.with_extension(ending)).collect();
+    present.retain(|file| file.exists());
+    for (moved, file) in present.iter().enumerate() {
+        if let Err(error) = std::fs::rename(file, aside(file)) {
+            // A store that stays needs its WAL, which has its newest writes.
+            for file in &present[..moved] {
+                std::fs::rename(aside(file), file)
+                    .map_err(|error| in_use::explain(error, "move back", &aside(file)))?;
+            }
+            let _ = std::fs::remove_dir(&folder);
+            return Err(in_use::explain(error, "move", file));
         }
     }
     Ok(folder)

@@ -8,6 +8,7 @@ pub mod faults;
 pub mod files;
 pub mod git;
 pub mod heap;
+pub mod in_use;
 pub mod lock;
 pub mod names;
 pub mod packed;

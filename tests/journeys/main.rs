@@ -93,3 +93,7 @@ mod tui;
 mod tuning;
 mod typed;
 mod unknown_forms;
+#[cfg(unix)]
+mod windows;
+#[cfg(windows)]
+mod windows_itself;

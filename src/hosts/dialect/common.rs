@@ -13,7 +13,7 @@ use crate::hosts::Hook;
 use crate::hosts::event::{HookEvent, Start};
 use crate::hosts::payload::{ToolCall, is_record_tool};
 use crate::hosts::reply::{ForModel, Moment, Reply};
-use crate::hosts::todos;
+use crate::hosts::{editor_paths, todos};
 use crate::model::journal::{Outcome, TodoChange};
 
 /// A host that speaks this shape as it is, as pi does through pmb's script, needs no file of its own.
@@ -53,7 +53,7 @@ impl Tools {
         Self { shell: &[], edit: &[], record_prefix: None, unreported_outcome: Outcome::Unknown };
 
     fn is_shell(&self, name: &str) -> bool {
-        matches!(name, "Bash" | "PowerShell") || self.shell.contains(&name)
+        name == "Bash" || is_powershell(name) || self.shell.contains(&name)
     }
 
     fn is_edit(&self, name: &str) -> bool {
@@ -67,6 +67,10 @@ impl Tools {
             None => self.record_prefix.is_some_and(|prefix| name.starts_with(prefix)),
         }
     }
+}
+
+fn is_powershell(tool: &str) -> bool {
+    tool.eq_ignore_ascii_case("powershell")
 }
 
 /// Codex puts the tool's namespace in front of its name.
@@ -161,7 +165,7 @@ impl Payload {
             session: self.session_id.id(),
             // A subagent's work belongs to whichever turn of its parent it ends in.
             turn: if is_from_subagent { None } else { self.prompt_id.or(self.turn_id).id() },
-            folder: self.cwd.get().map(PathBuf::from),
+            folder: self.cwd.get().map(|folder| editor_paths::of_path(&folder)),
             other_folders: Vec::new(),
             is_from_subagent,
             find_parent: None,
@@ -193,6 +197,7 @@ impl Payload {
             let printed: Vec<&str> = printed.iter().filter_map(|text| text.0.as_deref()).collect();
             Some(ToolCall::Shell {
                 command: input.command.0?,
+                is_powershell: is_powershell(&name),
                 output: printed.join("\n"),
                 outcome: self.reported_outcome().unwrap_or(tools.unreported_outcome),
             })

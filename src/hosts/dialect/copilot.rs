@@ -17,7 +17,7 @@ pub const DIALECT: Dialect = Dialect {
     ..common::DIALECT
 };
 
-const TOOLS: Tools = Tools { shell: &["powershell"], record_prefix: Some("pmb-record_"), ..Tools::NO_OTHERS };
+const TOOLS: Tools = Tools { record_prefix: Some("pmb-record_"), ..Tools::NO_OTHERS };
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

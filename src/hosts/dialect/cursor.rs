@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::Dialect;
 use super::common::{self, Payload, ToolResponse, Tools};
 use super::tolerant::{Text, Tolerant, wire};
+use crate::hosts::editor_paths;
 use crate::hosts::event::HookEvent;
 use crate::hosts::payload::ToolCall;
 use crate::hosts::reply::{ForModel, Reply};
@@ -74,8 +75,14 @@ fn read(payload: &Value) -> HookEvent {
     }
     event.task = own.task.get();
     event.is_cut_off = own.status.is("aborted") || own.status.is("error");
-    let roots = own.workspace_roots.or_default().into_iter().filter_map(Text::get).map(PathBuf::from);
-    set_folders(&mut event, roots.collect(), payload["tool_input"]["cwd"].as_str().map(Path::new));
+    let roots = own
+        .workspace_roots
+        .or_default()
+        .into_iter()
+        .filter_map(Text::get)
+        .map(|root| editor_paths::of_path(&root));
+    let shell_folder = payload["tool_input"]["cwd"].as_str().map(editor_paths::of_path);
+    set_folders(&mut event, roots.collect(), shell_folder.as_deref());
     event
 }
 

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::tolerant::{Text, Tolerant, wire};
+use crate::hosts::editor_paths;
 use crate::hosts::payload::{ToolCall, patched_files};
 
 #[derive(Default, Deserialize)]
@@ -88,7 +89,7 @@ impl ToolInput {
 
     fn edited_file(&self) -> Option<(PathBuf, String)> {
         let names = [&self.file_path, &self.file_path_in_camel_case, &self.path, &self.notebook_path];
-        let file = PathBuf::from(first_given(&names)?);
+        let file = editor_paths::of_path(first_given(&names)?);
         let added = match &self.edits.0 {
             Some(edits) => edits.iter().filter_map(|edit| edit.0.as_ref()).map(Self::added_text).collect(),
             None => self.added_text(),

@@ -4,6 +4,7 @@ use crate::hosts::loaded::Loaded;
 use crate::hosts::servers::Style;
 use crate::hosts::table::{Agent, Base, DEFAULTS, Hooks};
 use crate::hosts::{dialect, transcript};
+use crate::text::shell::Syntax;
 
 pub const AGENT: Agent = Agent {
     title: "Claude Code",
@@ -12,9 +13,9 @@ pub const AGENT: Agent = Agent {
     folder: (Base::Home, ".claude"),
     variable: Some("CLAUDE_CONFIG_DIR"),
     shell_marks: &["CLAUDECODE"],
+    shell_on_windows: || Syntax::Posix,
     hooks: Hooks::Settings("settings.json", include_str!("../../../hooks/claude-code.json")),
     dialect: &dialect::claude::DIALECT,
-    uses_git_bash: true,
     project_variable: Some("CLAUDE_PROJECT_DIR"),
     transcripts: Some(&transcript::claude::TRANSCRIPTS),
     style: Style::Claude,

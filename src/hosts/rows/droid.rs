@@ -1,5 +1,6 @@
 //! Factory Droid.
 
+use crate::hosts::command_line::HookShell;
 use crate::hosts::loaded::Loaded;
 use crate::hosts::table::{Agent, Base, DEFAULTS, Hooks};
 use crate::hosts::{dialect, transcript};
@@ -15,6 +16,7 @@ pub const AGENT: Agent = Agent {
         entries: include_str!("../../../hooks/droid.json"),
     },
     dialect: &dialect::droid::DIALECT,
+    hook_shell: HookShell::Cmd,
     servers: ["mcp.json", ".factory/mcp.json"],
     tested_with: Some("0.225.2"),
     transcripts: Some(&transcript::droid::TRANSCRIPTS),

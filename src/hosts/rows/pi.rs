@@ -4,6 +4,7 @@ use crate::hosts::loaded::Loaded;
 use crate::hosts::servers::Style;
 use crate::hosts::table::{Agent, Base, DEFAULTS, Hooks};
 use crate::hosts::transcript;
+use crate::text::shell::Syntax;
 
 pub const AGENT: Agent = Agent {
     title: "pi",
@@ -12,6 +13,7 @@ pub const AGENT: Agent = Agent {
     folder: (Base::Home, ".pi/agent"),
     variable: Some("PI_CODING_AGENT_DIR"),
     shell_marks: &["PI_CODING_AGENT"],
+    shell_on_windows: || Syntax::Posix,
     hooks: Hooks::Script("extensions/pmb.js", plugin!("pi", "pi.js")),
     transcripts: Some(&transcript::pi::TRANSCRIPTS),
     style: Style::Pi,

@@ -34,6 +34,7 @@ impl Waiting {
 pub fn shell(input: &Value, output: &str, exit_code: Option<i64>) -> Option<ToolCall> {
     Some(ToolCall::Shell {
         command: input["command"].as_str()?.to_owned(),
+        is_powershell: false,
         output: unwrap::without_injected(output),
         outcome: Outcome::from_exit_code(exit_code),
     })

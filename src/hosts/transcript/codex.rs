@@ -137,7 +137,12 @@ fn older_call(payload: &Value) -> Option<ToolCall> {
         }
         "shell" | "shell_command" | "exec_command" => {
             let command = command_line(&arguments["command"]).or_else(|| command_line(&arguments["cmd"]))?;
-            Some(ToolCall::Shell { command, output: String::new(), outcome: Outcome::Unknown })
+            Some(ToolCall::Shell {
+                command,
+                is_powershell: false,
+                output: String::new(),
+                outcome: Outcome::Unknown,
+            })
         }
         name => name
             .rsplit_once("__")
@@ -163,6 +168,7 @@ fn tool_call(item: &Value) -> Option<ToolCall> {
     match item["type"].as_str()? {
         "CommandExecution" => Some(ToolCall::Shell {
             command: command_line(&item["command"])?,
+            is_powershell: false,
             output: text(&item["aggregated_output"]),
             outcome: Outcome::from_exit_code(item["exit_code"].as_i64()),
         }),

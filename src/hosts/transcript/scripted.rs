@@ -15,6 +15,7 @@ pub fn is_shell(tool: &str) -> bool {
 pub fn call(host: Host, tool: &str, input: &Value, output: &str, exit_code: Option<i64>) -> Option<ToolCall> {
     let (name, input) = match tool {
         _ if input["patchText"].is_string() => ("apply_patch", &json!({"command": input["patchText"]})),
+        "powershell" => ("PowerShell", input),
         _ if is_shell(tool) => ("Bash", input),
         "edit" => ("Edit", input),
         "write" => ("Write", input),

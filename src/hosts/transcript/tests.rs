@@ -37,7 +37,7 @@ fn in_words(said: Said) -> String {
         Said::Aside(text) => format!("added: {text}"),
         Said::Answer(text) => format!("said: {text}"),
         Said::Call(_, ToolCall::Record) => "recorded".to_owned(),
-        Said::Call(_, ToolCall::Shell { command, output, outcome }) => {
+        Said::Call(_, ToolCall::Shell { command, output, outcome, .. }) => {
             format!("{outcome:?}: {command}: {}", output.lines().last().unwrap_or_default())
         }
         Said::Call(_, ToolCall::Edit(files)) => {

@@ -13,7 +13,7 @@ pub fn graphs(paths: &Paths) -> Vec<PathBuf> {
     let Ok(caches) = std::fs::read_dir(paths.expand("~/.logseq/graphs")) else { return Vec::new() };
     let graph_of = |cache: PathBuf| {
         let folder = cache.file_stem()?.to_str()?.strip_prefix("logseq_local_")?;
-        Some(PathBuf::from(folder.replace("++", "/")))
+        Some(PathBuf::from(folder.replace("+3A+", ":").replace("++", "/")))
     };
     caches.flatten().filter_map(|cache| graph_of(cache.path())).collect()
 }
