@@ -371,7 +371,7 @@ mod tests {
             ("ls && cat a.txt | grep x", "", Passed, ""),
             ("sed -i s/a/b/ a.py", "", Passed, "edit passed"),
         ] {
-            let actions = shell_actions(None, line, printed, exit);
+            let actions = shell_actions(None, line, Syntax::Posix, printed, exit);
             let found: Vec<_> =
                 actions.iter().map(|action| format!("{} {}", action.class, action.outcome)).collect();
             assert_eq!(found.join(", "), expected, "{line}");

@@ -107,11 +107,13 @@ impl Parameters {
     }
 }
 
+type Effect = fn(&Parameters) -> Option<Builtin>;
+
 /// What a command does if it is one of PowerShell's own. The first word is its name.
 pub fn effect(words: &[Word]) -> Option<Builtin> {
     let (name, arguments) = words.split_first()?;
     let name = name.value().to_lowercase();
-    let (positions, effect): (&[&str], fn(&Parameters) -> Option<Builtin>) = match name.as_str() {
+    let (positions, effect): (&[&str], Effect) = match name.as_str() {
         "pop-location" | "popd" => (&[], |_| Some(Builtin::Returns)),
         "push-location" | "pushd" => {
             (&["path"], |call| Some(Builtin::Visits(call.files("path").pop().unwrap_or_default())))
