@@ -18,15 +18,16 @@ fn list_assets(folder: &Path, prefix: &str, rows: &mut Vec<String>) -> std::io::
     Ok(())
 }
 
-/// gold and mold do not take such a script.
-fn linker_takes(script: &str) -> Result<bool, Box<dyn std::error::Error>> {
+/// Links an empty program with this flag of rustc. gold and mold take no linker script like pmb's, and a
+/// toolchain without GCC has no `gcc_eh`.
+fn links_with(flag: &str) -> Result<bool, Box<dyn std::error::Error>> {
     let source = Path::new(&var("OUT_DIR")?).join("probe.rs");
     std::fs::write(&source, "fn main() {}")?;
     let mut rustc = Command::new(var("RUSTC")?);
     rustc.arg(&source).arg("-o").arg(source.with_extension("")).args(["--target", &var("TARGET")?]);
     rustc.args(var("CARGO_ENCODED_RUSTFLAGS")?.split('\x1f').filter(|flag| !flag.is_empty()));
     rustc.args(var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
-    Ok(rustc.arg(format!("-Clink-arg={script}")).output()?.status.success())
+    Ok(rustc.arg(flag).output()?.status.success())
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -42,11 +43,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         // At a fixed address, 40,000 pointers need no relocating at each start.
         println!("cargo::rustc-link-arg-bins=-no-pie");
         // With the unwinder linked in, libgcc_s need not be loaded.
-        println!("cargo::rustc-link-lib=static:-bundle,+whole-archive=gcc_eh");
+        let unwinder = "static:-bundle,+whole-archive=gcc_eh";
+        if links_with(&format!("-l{unwinder}"))? {
+            println!("cargo::rustc-link-lib={unwinder}");
+        }
         // The code that hooks run is put side by side, so that it takes fewer page faults.
         let script = format!("-T{}", std::path::absolute("build/hot-code.ld")?.display());
         println!("cargo::rerun-if-changed=build/hot-code.ld");
-        if is("PROFILE", "release") && linker_takes(&script)? {
+        if is("PROFILE", "release") && links_with(&format!("-Clink-arg={script}"))? {
             println!("cargo::rustc-link-arg-bins={script}");
         }
     }

@@ -30,6 +30,10 @@ pub fn serve(folder: PathBuf, runtime: Option<PathBuf>, reply: fn(String)) -> ! 
 }
 
 fn load(folder: &Path, runtime: Option<PathBuf>) -> Result<TextEmbedding> {
+    anyhow::ensure!(
+        !cfg!(all(target_os = "linux", target_feature = "crt-static")),
+        "this build of pmb is static, so it cannot load ONNX Runtime; use the built-in model, or pmb's build for glibc"
+    );
     let usual = format!("{}onnxruntime{}", std::env::consts::DLL_PREFIX, std::env::consts::DLL_SUFFIX);
     let runtime = runtime.or_else(|| std::env::var_os("ORT_DYLIB_PATH").map(PathBuf::from));
     let builder = ort::init_from(runtime.unwrap_or(usual.into()))

@@ -28,9 +28,13 @@ fn drain(pipe: Option<impl Read + Send + 'static>, most: u64) -> mpsc::Receiver<
 pub fn output(command: &mut Command, input: Vec<u8>, allowed: Duration, if_missing: &str) -> Result<Vec<u8>> {
     let name = command.get_program().to_string_lossy().into_owned();
     let deadline = Deadline::after(allowed);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(command, 0);
-    let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let spawned = std::os::unix::process::CommandExt::process_group(command, 0).spawn();
+    #[cfg(windows)]
+    let job = super::windows::job::Job::new()?;
+    #[cfg(windows)]
+    let spawned = job.spawn(command);
     let mut child = spawned.map_err(|error| match error.kind() {
         ErrorKind::NotFound => anyhow!("{name} is not installed; {if_missing}"),
         _ => anyhow!("cannot start {name}: {error}"),
@@ -49,6 +53,8 @@ pub fn output(command: &mut Command, input: Vec<u8>, allowed: Duration, if_missi
         unsafe {
             libc::killpg(child.id().cast_signed(), libc::SIGKILL);
         }
+        #[cfg(windows)]
+        job.end();
         let _ = child.kill().and_then(|()| child.wait());
         anyhow::bail!("{name} did not finish within {} seconds and 256 MB of output", allowed.as_secs())
     };
@@ -66,11 +72,12 @@ pub fn output(command: &mut Command, input: Vec<u8>, allowed: Duration, if_missi
 }
 
 /// Limits this process's memory, so that it fails before it takes all of the machine's.
-#[cfg_attr(not(unix), expect(unused_variables))]
 pub fn limit_own_memory(bytes: u64) {
     #[cfg(unix)]
     // SAFETY: `setrlimit` only reads the two numbers.
     unsafe {
         libc::setrlimit(libc::RLIMIT_DATA, &libc::rlimit { rlim_cur: bytes, rlim_max: bytes });
     }
+    #[cfg(windows)]
+    let _ = super::windows::job::limit_own_memory(bytes as usize);
 }

@@ -1,7 +1,7 @@
 //! Starts a program so that all that it starts can be ended with it, also what has detached itself.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, Command};
 
 /// Dropping this ends the program and its descendants. A process has one of these at a time, and starts no
@@ -22,8 +22,12 @@ impl Family {
                 Ok(())
             });
         }
-        let strays = Strays::expect(home.to_owned());
-        Ok(Self { child: command.spawn()?, strays })
+        let strays = Strays::expect(home)?;
+        #[cfg(unix)]
+        let child = command.spawn()?;
+        #[cfg(windows)]
+        let child = strays.job.spawn(command)?;
+        Ok(Self { child, strays })
     }
 
     /// Only the program itself counts here.
@@ -38,9 +42,6 @@ impl Drop for Family {
         if self.is_running() {
             #[cfg(unix)]
             kill(-self.child.id().cast_signed());
-            #[cfg(windows)]
-            let _ =
-                Command::new("taskkill").args(["/T", "/F", "/PID", &self.child.id().to_string()]).output();
             let _ = self.child.kill().and_then(|()| self.child.wait());
         }
         self.strays.end();
@@ -66,10 +67,10 @@ struct Strays {
 
 #[cfg(target_os = "linux")]
 impl Strays {
-    fn expect(_home: PathBuf) -> Self {
+    fn expect(_home: &Path) -> io::Result<Self> {
         // SAFETY: it only sets a flag of this process.
         unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1 as libc::c_ulong) };
-        Self { inherited: Self::children() }
+        Ok(Self { inherited: Self::children() })
     }
 
     fn children() -> Vec<libc::pid_t> {
@@ -103,22 +104,36 @@ impl Strays {
     }
 }
 
-/// Elsewhere, a detached descendant is known by the home in its environment.
-#[cfg(not(target_os = "linux"))]
+/// On Windows, no descendant can leave the program's job.
+#[cfg(windows)]
 struct Strays {
-    #[cfg_attr(windows, expect(dead_code))]
-    home: PathBuf,
+    job: super::windows::job::Job,
 }
 
-#[cfg(not(target_os = "linux"))]
+#[cfg(windows)]
 impl Strays {
-    fn expect(home: PathBuf) -> Self {
-        Self { home }
+    fn expect(_home: &Path) -> io::Result<Self> {
+        Ok(Self { job: super::windows::job::Job::ending_with_this_process()? })
     }
 
-    /// Windows shows no other process's environment, so there a detached process is left to end by itself.
     fn end(&self) {
-        #[cfg(unix)]
+        self.job.end();
+    }
+}
+
+/// Elsewhere, a detached descendant is known by the home in its environment.
+#[cfg(all(unix, not(target_os = "linux")))]
+struct Strays {
+    home: std::path::PathBuf,
+}
+
+#[cfg(all(unix, not(target_os = "linux")))]
+impl Strays {
+    fn expect(home: &Path) -> io::Result<Self> {
+        Ok(Self { home: home.to_owned() })
+    }
+
+    fn end(&self) {
         for _ in 0..MAX_ROUNDS {
             let Ok(listed) = Command::new("ps").args(["-AEww", "-o", "pid=,command="]).output() else {
                 return;

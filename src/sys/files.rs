@@ -56,7 +56,9 @@ pub fn replace(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Resul
         let target = resolve(path);
         let folder = target.parent().context("it has no parent folder")?;
         create_private_dir(folder)?;
-        let mut draft = tempfile::Builder::new().prefix(DRAFT).tempfile_in(folder)?;
+        // A file that `tempfile` opens itself is marked as temporary on Windows, and a rename keeps that mark.
+        let create = |draft: &Path| open_with(draft, OpenOptions::new().write(true).create_new(true));
+        let mut draft = tempfile::Builder::new().prefix(DRAFT).make_in(folder, create)?;
         fill(draft.as_file_mut())?;
         if let Ok(meta) = fs::metadata(&target) {
             draft.as_file().set_permissions(meta.permissions())?;

@@ -20,4 +20,6 @@ pub mod stamp;
 pub mod timer;
 pub mod timings;
 pub mod tree;
+#[cfg(windows)]
+mod windows;
 pub mod zone;

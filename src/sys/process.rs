@@ -97,6 +97,14 @@ pub fn exit_with_parent() {
             exit_now()
         });
     }
+    #[cfg(windows)]
+    if let Some(parent) = super::windows::parent::Parent::find() {
+        std::thread::spawn(move || {
+            if parent.wait_for_end() {
+                exit_now()
+            }
+        });
+    }
 }
 
 /// The name by which this program was started, which may be a link's.

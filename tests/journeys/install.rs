@@ -131,6 +131,7 @@ fn a_file_that_cannot_be_parsed_is_left_alone() {
 }
 
 #[test]
+#[cfg(unix)]
 fn an_outdated_entry_is_replaced_in_place_through_a_link() {
     let home = Home::new();
     let group = |command: &str| json!({"hooks": [{"type": "command", "command": command}]});
@@ -207,6 +208,7 @@ fn uninstall_leaves_every_project_as_it_was_and_keeps_the_data_unless_told() {
 }
 
 #[test]
+#[cfg(unix)]
 fn hooks_name_the_link_that_an_upgrade_keeps() {
     let home = Home::new();
     let link = home.folder("bin").join("pmb");

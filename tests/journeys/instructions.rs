@@ -1,6 +1,7 @@
 //! Each agent reads pmb's instructions once, in the words that fit it, and loses none of the user's rules.
 
 use std::collections::BTreeMap;
+#[cfg(unix)]
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
@@ -199,6 +200,7 @@ fn a_file_for_agents_with_and_without_hooks_is_right_for_each() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_shared_file_keeps_its_block_until_the_last_agent_leaves() {
     for [first, last] in [["opencode", "pi"], ["pi", "opencode"]] {
         let home = Home::new();

@@ -1,9 +1,12 @@
 //! Tests through the real binary, a module a user journey.
-#![cfg(target_os = "linux")]
+#![cfg(any(target_os = "linux", windows))]
+// Some helpers serve only the journeys that need Unix.
+#![cfg_attr(windows, allow(dead_code, unused_imports))]
 
 mod applying;
 mod arranging;
 mod backfill;
+#[cfg(unix)]
 mod backups;
 mod buckets;
 mod bulk;
@@ -11,13 +14,17 @@ mod cells;
 mod commands;
 mod connect;
 mod conversations;
+#[cfg(unix)]
 mod dashboard;
+#[cfg(unix)]
 mod deadlines;
+#[cfg(unix)]
 mod dispatch;
 mod duplicates;
 mod editors;
 mod embedding_limits;
 mod erasing;
+#[cfg(unix)]
 mod faults;
 #[cfg(unix)]
 mod first_minute;
@@ -27,18 +34,23 @@ mod front_door;
 mod governance;
 mod guard;
 mod habits;
+#[cfg(unix)]
 mod handoff;
 mod host_files;
 mod importing;
 mod indexing;
 mod install;
 mod instructions;
+#[cfg(unix)]
 mod instructions_for_real;
 mod interface;
 mod junk;
+#[cfg(unix)]
 mod keeping;
 mod layout;
+#[cfg(unix)]
 mod live;
+#[cfg(unix)]
 mod llm;
 mod llm_limits;
 mod mcp;
@@ -49,6 +61,7 @@ mod more_histories;
 mod more_hosts;
 mod moving;
 mod observer;
+#[cfg(unix)]
 mod offline;
 mod other_histories;
 mod other_hosts;
@@ -57,6 +70,7 @@ mod outages;
 mod own_files;
 mod past;
 mod plugin_hosts;
+#[cfg(unix)]
 mod privacy;
 mod projects;
 mod prompts;
@@ -64,6 +78,7 @@ mod providers;
 mod quiet;
 mod ranking;
 mod reading;
+#[cfg(unix)]
 mod real_hosts;
 mod recording;
 mod releases;
@@ -75,6 +90,7 @@ mod scribe;
 mod secrets;
 mod sessions;
 mod staleness;
+#[cfg(unix)]
 mod stalling;
 mod subagents;
 mod summaries;
@@ -83,9 +99,12 @@ mod sync_merging;
 mod sync_remotes;
 mod syncing;
 mod teaching;
+#[cfg(unix)]
 mod team_server;
+#[cfg(unix)]
 mod tidying;
 mod tools;
+#[cfg(unix)]
 mod torture;
 mod transfer;
 mod trust;

@@ -87,6 +87,7 @@ fn a_forgotten_entry_is_not_shown_and_a_moved_folder_doubles_nothing() {
 }
 
 #[test]
+#[cfg(unix)]
 fn init_does_not_write_through_a_linked_ignore_file() {
     let home = Home::new();
     std::os::unix::fs::symlink(home.write(".profile", "mine\n"), home.cwd.join(".gitignore")).unwrap();

@@ -196,6 +196,7 @@ fn a_conflict_changes_nothing_until_it_is_resolved() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_link_is_neither_read_nor_written() {
     let home = Home::new();
     let (file, values) = (home.root.join(FILE), home.write("shop/.env", "HOST=okapi.example\n"));

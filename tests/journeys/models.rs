@@ -92,6 +92,7 @@ fn a_damaged_model_is_done_without_reported_and_replaced() {
 }
 
 #[test]
+#[cfg(unix)]
 fn an_upgraded_install_keeps_working_on_the_former_model_until_warmup() {
     let fetcher = Home::with_models();
     fetcher.run(&["config", "set", "embedding.model", &format!("sentence-transformers/{FORMER}")]);

@@ -93,6 +93,7 @@ fn its_export_is_read_and_adds_nothing_to_its_home() {
 }
 
 #[test]
+#[cfg(unix)]
 fn its_program_names_and_commands_work() {
     let home = Home::new();
     let named = |name: &str| {

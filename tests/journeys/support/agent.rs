@@ -1,5 +1,6 @@
 //! Plays a host's part in one session, with payloads in the shape of the captured ones.
 
+use std::path::Path;
 use std::process::Output;
 
 use serde_json::{Value, json};
@@ -12,8 +13,8 @@ pub const HOOKS: [&str; 7] =
 /// A captured payload, moved into this home.
 pub fn captured(home: &Home, name: &str) -> String {
     let text = std::fs::read_to_string(in_repository("fixtures/hosts").join(name)).unwrap();
-    text.replace("/home/dev/calc", home.cwd.to_str().unwrap())
-        .replace("/home/dev", home.root.to_str().unwrap())
+    let in_json = |folder: &Path| folder.to_str().unwrap().replace('\\', "\\\\");
+    text.replace("/home/dev/calc", &in_json(&home.cwd)).replace("/home/dev", &in_json(&home.root))
 }
 
 /// Checks what every hook promises, and returns its reply or null.

@@ -27,7 +27,10 @@ impl Client {
     }
 
     pub fn with_root(command: &mut Command, root: Option<&Path>) -> Self {
-        let root = root.map(|folder| format!("file://{}", folder.display()).replace(' ', "%20"));
+        let root = root.map(|folder| {
+            let path = folder.to_str().unwrap().replace('\\', "/").replace(' ', "%20");
+            format!("file:///{}", path.trim_start_matches('/'))
+        });
         let capabilities = if root.is_some() { json!({"roots": {}}) } else { json!({}) };
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut client = Self { replies: BufReader::new(server.stdout.take().unwrap()), server, root };

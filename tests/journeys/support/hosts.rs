@@ -95,6 +95,7 @@ pub fn drive(home: &Home, host: &str, prompt: &str, steps: Value, flags: &[&str]
 }
 
 /// Runs `script` where the host would run, with its environment and arguments. Returns what the model was sent.
+#[cfg(unix)]
 pub fn in_place_of_host(home: &Home, host: &str, script: &str) -> String {
     let program = home
         .write("in-place", format!("#!/bin/bash\nset -e\nPATH=\"{}:$PATH\"\n{script}", PROGRAMS.display()));

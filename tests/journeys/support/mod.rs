@@ -30,6 +30,7 @@ pub static MODELS: LazyLock<PathBuf> = LazyLock::new(|| {
         warmup
             .args(["warmup", "--rerank"])
             .env("HOME", home.path())
+            .env("USERPROFILE", home.path())
             .env("PMB_HOME", home.path())
             .env("PMB_MODEL_DIR", &folder),
     );
@@ -90,7 +91,7 @@ impl Home {
     /// Without models.
     pub fn new() -> Self {
         let folder = tempfile::Builder::new().prefix("pmb tést ").tempdir().unwrap();
-        let root = folder.path().canonicalize().unwrap();
+        let root = dunce::canonicalize(folder.path()).unwrap();
         let mut home = Self { _folder: folder, models: root.join("no-models"), cwd: root.clone(), root };
         home.cwd = home.repository("shop");
         // A busy test machine must not look like a missed deadline.
@@ -111,6 +112,12 @@ impl Home {
             .env("TZ", "UTC")
             .env("PMB_MODEL_DIR", &self.models);
         command.env("PATH", env::var_os("PATH").unwrap());
+        if cfg!(windows) {
+            command.envs(["USERPROFILE", "TMP", "TEMP"].map(|name| (name, &self.root)));
+            command.env("APPDATA", self.root.join("AppData").join("Roaming"));
+            command.env("LOCALAPPDATA", self.root.join("AppData").join("Local"));
+            command.env("SystemRoot", env::var_os("SystemRoot").unwrap());
+        }
         command
     }
 
@@ -203,9 +210,14 @@ impl Home {
         );
     }
 
+    /// The path as the system spells it, of a name with slashes.
+    fn path(&self, name: &str) -> PathBuf {
+        self.root.join(name.replace('/', std::path::MAIN_SEPARATOR_STR))
+    }
+
     pub fn folder(&self, name: &str) -> PathBuf {
-        fs::create_dir_all(self.root.join(name)).unwrap();
-        self.root.join(name)
+        fs::create_dir_all(self.path(name)).unwrap();
+        self.path(name)
     }
 
     pub fn repository(&self, name: &str) -> PathBuf {
@@ -216,7 +228,7 @@ impl Home {
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
-        let path = self.root.join(name);
+        let path = self.path(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, content).unwrap();
         path

@@ -2,7 +2,6 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
-use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 
@@ -17,7 +16,9 @@ pub struct Running(pub Child);
 
 impl Running {
     pub fn start(command: &mut Command) -> Self {
-        Self(command.process_group(0).spawn().unwrap())
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(command, 0);
+        Self(command.spawn().unwrap())
     }
 
     /// For a server that prints its address once it listens.
@@ -29,6 +30,7 @@ impl Running {
     }
 
     /// Whether it ends cleanly when asked to.
+    #[cfg(unix)]
     pub fn terminate(&mut self) -> bool {
         // SAFETY: a plain system call on our own child.
         unsafe { libc::kill(self.0.id().cast_signed(), libc::SIGTERM) };
@@ -39,9 +41,12 @@ impl Running {
 impl Drop for Running {
     fn drop(&mut self) {
         if self.0.try_wait().unwrap().is_none() {
+            #[cfg(unix)]
             // SAFETY: a plain system call on the group that our own child leads.
-            unsafe { libc::killpg(self.0.id().cast_signed(), libc::SIGKILL) };
-            let _ = self.0.wait();
+            unsafe {
+                libc::killpg(self.0.id().cast_signed(), libc::SIGKILL)
+            };
+            let _ = self.0.kill().and_then(|()| self.0.wait());
         }
     }
 }
