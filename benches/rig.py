@@ -48,7 +48,8 @@ def routine(notes: list[Json], count: int, projects: list[str]) -> Iterator[Json
 class Home:
     """A scratch home. With `models` None it has no model."""
 
-    def __init__(self, models: Path | None = MODELS) -> None:
+    def __init__(self, models: Path | None = MODELS, binary: Path = BINARY) -> None:
+        self.binary = binary
         self._folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         self.root = Path(self._folder.name).resolve()
         self.has_models = models is not None
@@ -59,7 +60,8 @@ class Home:
 
     def run(self, *args: str | Path, project: str | None = None) -> str:
         folder = self.project(project) if project else self.root
-        done = subprocess.run([BINARY, *args], cwd=folder, env=self.env, capture_output=True, text=True, check=False)
+        command = [self.binary, *args]
+        done = subprocess.run(command, cwd=folder, env=self.env, capture_output=True, text=True, check=False)
         if done.returncode:
             sys.exit(f"pmb {args[0]} failed: {done.stderr}")
         return done.stdout

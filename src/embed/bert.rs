@@ -101,7 +101,8 @@ impl Product {
         let depth = linear.weights.len() / width;
         self.rows.resize(input.len(), 0);
         let mut row_scales = [0.0; WINDOW];
-        for (n, (values, row)) in input.chunks_exact(depth).zip(self.rows.chunks_exact_mut(depth)).enumerate() {
+        for (n, (values, row)) in input.chunks_exact(depth).zip(self.rows.chunks_exact_mut(depth)).enumerate()
+        {
             row_scales[n] = quantize(values, row);
         }
         let mut blocks = Vec::new();

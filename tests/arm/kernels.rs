@@ -26,11 +26,10 @@ fn values(seed: u64, count: usize, is_extreme: bool) -> Vec<i8> {
 
 fn product(kernel: Kernel, rows: &[i8], weights: &[i8], times: usize) -> Tile {
     let panel: Vec<u8> = weights.iter().map(|weight| weight.cast_unsigned() ^ 0x80).collect();
-    let sum = |row: &[i8]| row.iter().map(|&value| i32::from(value)).sum();
-    let sums: Vec<i32> = rows.chunks(panel.len() / PANEL).map(sum).collect();
+    let block = kernel.prepare(black_box(rows), panel.len() / PANEL);
     let mut tile = [[0; PANEL]; TILE_ROWS];
     for _ in 0..times {
-        kernel.multiply(black_box(rows), &sums, &panel, black_box(&mut tile));
+        block.multiply(&panel, black_box(&mut tile));
     }
     tile
 }

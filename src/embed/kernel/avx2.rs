@@ -121,8 +121,11 @@ impl Plan {
                     }
                 }
                 for (totals, sums) in tile.iter_mut().zip(sums) {
-                    for (totals, sum) in totals[channel..][..STRIP].as_chunks_mut::<8>().0.iter_mut().zip(sums) {
-                        let (at, widened) = (totals.as_mut_ptr().cast(), _mm256_madd_epi16(sum, _mm256_set1_epi16(1)));
+                    for (totals, sum) in
+                        totals[channel..][..STRIP].as_chunks_mut::<8>().0.iter_mut().zip(sums)
+                    {
+                        let (at, widened) =
+                            (totals.as_mut_ptr().cast(), _mm256_madd_epi16(sum, _mm256_set1_epi16(1)));
                         // SAFETY: eight totals fill a register.
                         unsafe { _mm256_storeu_si256(at, _mm256_add_epi32(_mm256_loadu_si256(at), widened)) };
                     }

@@ -107,7 +107,9 @@ impl Kernel {
     /// Prepares up to [`TILE_ROWS`] rows of `depth` values in -127..=127, to multiply them by many panels.
     #[inline(always)]
     pub fn prepare(self, rows: &[i8], depth: usize) -> Block<'_> {
-        assert!(rows.len() <= TILE_ROWS * depth && rows.len().is_multiple_of(depth) && depth.is_multiple_of(8));
+        assert!(
+            rows.len() <= TILE_ROWS * depth && rows.len().is_multiple_of(depth) && depth.is_multiple_of(8)
+        );
         let mut sums = [0; TILE_ROWS];
         for (sum, row) in sums.iter_mut().zip(rows.chunks_exact(depth)) {
             *sum = row.iter().fold(0_i32, |sum, value| sum.wrapping_add(i32::from(*value)));
@@ -209,19 +211,28 @@ mod tests {
         for round in 0..120 {
             let (count, depth) = (1 + round % TILE_ROWS, [8, 24, 384][random.usize(..3)]);
             let usual = [0..=0, -3..=3, -20..=20, 0..=20, -65..=-63, 42..=44, -127..=127][round % 7].clone();
-            let mut input = || if random.u8(..) < 8 { [-127, 127][random.usize(..2)] } else { random.i8(usual.clone()) };
+            let mut input =
+                || if random.u8(..) < 8 { [-127, 127][random.usize(..2)] } else { random.i8(usual.clone()) };
             let rows: Vec<i8> = (0..count * depth).map(|_| input()).collect();
             let weights = [-127..=127, 127..=127, -127..=-127][random.usize(..3)].clone();
-            let panel: Vec<u8> = (0..PANEL * depth).map(|_| random.i8(weights.clone()).cast_unsigned() ^ 0x80).collect();
-            let weight =
-                |channel: usize, k: usize| i32::from(panel[k / 4 * 4 * PANEL + channel * 4 + k % 4]) - WEIGHT_OFFSET;
+            let panel: Vec<u8> =
+                (0..PANEL * depth).map(|_| random.i8(weights.clone()).cast_unsigned() ^ 0x80).collect();
+            let weight = |channel: usize, k: usize| {
+                i32::from(panel[k / 4 * 4 * PANEL + channel * 4 + k % 4]) - WEIGHT_OFFSET
+            };
             let product = |row: &[i8]| -> [i32; PANEL] {
-                std::array::from_fn(|channel| (0..depth).map(|k| i32::from(row[k]) * weight(channel, k)).sum())
+                std::array::from_fn(|channel| {
+                    (0..depth).map(|k| i32::from(row[k]) * weight(channel, k)).sum()
+                })
             };
             let exact: Vec<_> = rows.chunks(depth).map(product).collect();
             for kernel in Kernel::available() {
                 let mut tile = [[1; PANEL]; TILE_ROWS];
-                assert_eq!(kernel.prepare(&rows, depth).multiply(&panel, &mut tile), exact, "{kernel:?}, round {round}");
+                assert_eq!(
+                    kernel.prepare(&rows, depth).multiply(&panel, &mut tile),
+                    exact,
+                    "{kernel:?}, round {round}"
+                );
             }
         }
     }
