@@ -16,9 +16,11 @@ from hooks import Subject, sample_prompts, stocked_home, turn
 # The shortest hooks come first, since each also runs most of what those before it run.
 ORDER = ["trivial", "tool call", "guard", "failure", "pass", "session start", "stop", "prompt"]
 # valgrind lacks AVX-512, so it does not see those kernels.
-UNSEEN = ["_ZN3pmb5embed6kernel*", "*avx512*"]
+UNSEEN = ["_ZN3pmb5embed6kernel*", "_ZN9rten_simd8dispatch*"]
 # A name with more code than this under it is a generic one, of which hooks run few instances.
 BROAD_BYTES = 6000
+# Such a name still stands in for an instance whose hash has changed, unless it has more code than this.
+USELESS_BYTES = 60_000
 
 
 def without_hashes(symbol: str) -> str:
@@ -39,6 +41,14 @@ def functions_run(subject: Subject, command: str, payload: str) -> set[str]:
     return found
 
 
+def unlikely_functions() -> set[str]:
+    """The compiler takes some functions for unlikely that every hook runs, such as those that grow a list."""
+    standard = Path(subprocess.check_output(["rustc", "--print", "target-libdir"], text=True).strip())
+    libraries = [*BINARY.parent.glob("deps/*.rlib"), *standard.glob("*.rlib")]
+    section = re.compile(rb"\.text\.unlikely\.([\w$.]+)\0")
+    return {name.decode() for library in libraries for name in section.findall(library.read_bytes())}
+
+
 def main() -> None:
     home = stocked_home(2000)
     home.run("config", "set", "hooks.deadline_ms", "4000")
@@ -50,6 +60,7 @@ def main() -> None:
     for name, size in sizes.items():
         breadth[without_hashes(name)] += size
 
+    unlikely = unlikely_functions()
     ranked: set[tuple[int, str]] = set()
     english, other = sample_prompts()
     subject.play(english[0], other[0], weigh=False)
@@ -60,14 +71,15 @@ def main() -> None:
         payload = json.dumps({"session_id": session, "cwd": str(subject.folder), "hook_event_name": event, **fields})
         for name in functions_run(subject, subject.hooks[event][0]["hooks"][0]["command"], payload) & sizes.keys():
             pattern = without_hashes(name)
-            if breadth[pattern] > sizes[name] + BROAD_BYTES:
-                ranked |= {(rank, re.sub(r"\.llvm\.\d+$", "", name) + "*"), (len(ORDER) + rank, pattern)}
-            else:
-                ranked.add((rank, re.sub(r"\.llvm\.\d+$", "*", pattern)))
-    ranked |= {(len(ORDER) - 1, pattern) for pattern in UNSEEN}
-    # The compiler takes some functions for unlikely that every hook runs, such as those that grow a list.
-    patterns = dict.fromkeys(pattern for _, pattern in sorted(ranked))
-    lines = [f"*(.text.{pattern} .text.unlikely.{pattern})\n" for pattern in patterns]
+            prefix = ".text.unlikely." if name in unlikely else ".text."
+            if breadth[pattern] <= sizes[name] + BROAD_BYTES:
+                ranked.add((rank, prefix + re.sub(r"\.llvm\.\d+$", "*", pattern)))
+                continue
+            ranked.add((rank, prefix + re.sub(r"\.llvm\.\d+$", "", name) + "*"))
+            if breadth[pattern] <= USELESS_BYTES:
+                ranked.add((len(ORDER) + rank, prefix + pattern))
+    ranked |= {(len(ORDER) - 1, f".text.{pattern}") for pattern in UNSEEN}
+    lines = [f"*({section})\n" for section in dict.fromkeys(section for _, section in sorted(ranked))]
     head = "/* Written by benches/hot_code.py. */\nSECTIONS { .text.hooks : {\n*crt*.o(.text)\n"
     (ROOT / "build/hot-code.ld").write_text(f"{head}{''.join(lines)}}} }} INSERT BEFORE .text;\n")
     print(len(lines), "patterns")

@@ -1,5 +1,7 @@
 //! Keeps stored text from acting as anything but text.
 
+use std::borrow::Cow;
+
 use icu_properties::CodePointSetData;
 use icu_properties::props::DefaultIgnorableCodePoint;
 
@@ -25,11 +27,15 @@ fn shapes(before: char, c: char) -> bool {
 
 /// Most text is such, and needs no look at each of its characters.
 fn is_plain_ascii(text: &str) -> bool {
-    text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
+    // Without an early exit, the compiler tests many bytes at once.
+    text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~'))
 }
 
 /// Makes text safe for a terminal. Line breaks and tabs stay.
 pub fn printable(text: &str) -> String {
+    if text.split('\n').all(is_plain_ascii) {
+        return text.to_owned();
+    }
     let (mut shown, mut before) = (String::with_capacity(text.len()), ' ');
     for (at, c) in text.char_indices() {
         let is_in_keycap =
@@ -61,8 +67,15 @@ pub fn one_line(text: &str) -> String {
     if is_plain_ascii(text) && !text.contains("  ") {
         return text.trim().to_owned();
     }
-    let words = text.split_whitespace().map(printable).filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join(" ")
+    let mut line = String::with_capacity(text.len());
+    for word in text.split_whitespace() {
+        let word = if is_plain_ascii(word) { Cow::Borrowed(word) } else { printable(word).into() };
+        if !line.is_empty() && !word.is_empty() {
+            line.push(' ');
+        }
+        line.push_str(&word);
+    }
+    line
 }
 
 /// Makes text safe for the agent's context: one line that cannot close a tag or open one of a host's.
