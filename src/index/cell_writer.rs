@@ -45,14 +45,18 @@ pub fn sort(stem: &Path, store: &Store) -> Result<()> {
 /// The cells keep the signs of erased memories, so a purge removes them. The background then sorts anew.
 pub fn remove(stem: &Path) -> Result<()> {
     remove_drafts(stem)?;
-    files::remove_if_present(&cells::path(stem))
+    files::remove_mapped(&cells::path(stem))
 }
 
 /// Only the holder of the lock writes a draft beside the vectors, so any that it finds is a killed process's.
 fn remove_drafts(stem: &Path) -> Result<()> {
     for entry in stem.parent().into_iter().flat_map(std::fs::read_dir).flatten().flatten() {
         if entry.file_name().to_string_lossy().starts_with(files::DRAFT) {
-            files::remove_if_present(&entry.path())?;
+            // On Windows, this may be a removed file that a reader still has mapped.
+            let removed = files::remove_if_present(&entry.path());
+            if !cfg!(windows) {
+                removed?;
+            }
         }
     }
     Ok(())
@@ -66,6 +70,10 @@ pub(super) fn write(path: &Path, mark: Mark, slots: usize, rows: &[Row], cells: 
         rows: rows.len() as u32,
         cells: cells.len() as u32,
     };
+    // Windows may refuse to replace a mapped file. Without cells, a search only takes longer.
+    if cfg!(windows) {
+        files::remove_mapped(path)?;
+    }
     files::replace(path, |file| {
         file.write_all(bytemuck::bytes_of(&header))?;
         file.write_all(bytemuck::cast_slice(rows))?;

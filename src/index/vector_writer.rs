@@ -56,7 +56,7 @@ impl Writer {
             None => {
                 // The files are removed rather than emptied, because a reader may have them mapped.
                 for path in &paths {
-                    files::remove_if_present(path)?;
+                    files::remove_mapped(path)?;
                 }
                 Header { magic: MAGIC, ..Header::zeroed() }
             }

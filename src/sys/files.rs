@@ -85,6 +85,18 @@ pub fn remove_if_present(path: &Path) -> Result<()> {
     }
 }
 
+/// Removes a file that readers may have mapped. Windows may keep its name taken until they are done, so there
+/// it gets another name first.
+pub fn remove_mapped(path: &Path) -> Result<()> {
+    if cfg!(windows) {
+        let aside = path.with_file_name(format!("{DRAFT}{}", crate::model::new_ulid()));
+        if fs::rename(path, &aside).is_ok() {
+            return remove_if_present(&aside);
+        }
+    }
+    remove_if_present(path)
+}
+
 /// An absolute path without links, as far as it exists.
 pub fn resolve(path: &Path) -> PathBuf {
     dunce::canonicalize(path).unwrap_or_else(|_| {

@@ -31,6 +31,8 @@ pub struct LastWords {
     pub without_payload: String,
     pub before_vital_work: String,
     pub after_vital_work: String,
+    /// Only Unix has a handler for crashes.
+    #[cfg_attr(not(unix), expect(dead_code))]
     pub at_crash: String,
     /// This is printed if the vital work is not done. It may be empty.
     pub apology: String,
