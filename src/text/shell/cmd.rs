@@ -1,6 +1,7 @@
 //! Splits a command line of cmd.exe into its commands.
 
-use super::{Builtin, Command, respelled, slashed};
+use super::command::{Builtin, Command};
+use super::words::{respelled, slashed};
 
 /// Splits at the blanks that stand outside quotes.
 pub fn words(line: &str) -> Vec<&str> {

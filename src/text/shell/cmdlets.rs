@@ -1,7 +1,8 @@
 //! What PowerShell's own commands do to files, by the way in which it binds their parameters.
 
+use super::command::{Builtin, Syntax};
 use super::powershell::{Form, Word};
-use super::{Builtin, Syntax, slashed};
+use super::words::slashed;
 
 const READING_VERBS: &str = "get select where sort group format measure compare test write resolve split join \
     convertto convertfrom out";

@@ -1,6 +1,7 @@
 //! Finds the script that a command hands to another shell.
 
-use super::{Syntax, program_of};
+use super::command::Syntax;
+use super::words::program_of;
 
 /// PowerShell's own parameters that take a value.
 const WITH_VALUE: [&str; 6] =

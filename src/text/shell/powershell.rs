@@ -2,7 +2,9 @@
 //!
 //! A string, a comment, a hash table and a block that is only defined hold no command.
 
-use super::{Builtin, Command, cmdlets};
+use super::command::{Builtin, Command};
+use super::words::respelled;
+use super::{cmd, cmdlets};
 
 /// The reader recurses into each bracket.
 const MAX_DEPTH: usize = 40;
@@ -73,7 +75,7 @@ impl Statement<'_> {
             return commands;
         }
         let builtin = if has_no_program { Some(Builtin::Reads) } else { cmdlets::effect(&self.words) };
-        let typed = self.words.iter().map(|word| super::respelled(word.typed, &word.value())).collect();
+        let typed = self.words.iter().map(|word| respelled(word.typed, &word.value())).collect();
         let mut command = Command { typed, writes: self.writes, builtin, ..Command::default() };
         if is_expression && let Some(file) = cmdlets::file_changed_by_method(&self.words) {
             command.builtin = Some(Builtin::Writes(file));
@@ -196,7 +198,7 @@ impl<'a> Reader<'a> {
                 _ if self.take_redirection(&mut statement)? => {}
                 _ if self.take("--% ") => {
                     let verbatim = self.take_until(|c| c == '\n' || c == '|');
-                    let words = super::cmd::words(verbatim).into_iter();
+                    let words = cmd::words(verbatim).into_iter();
                     let word = |typed: &'a str| Word {
                         typed,
                         values: vec![typed.replace('"', "")],
