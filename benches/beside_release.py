@@ -1,11 +1,10 @@
 """Compares the working tree with an earlier commit: the CPU time of a cold release build, and an import with vectors.
 
 Both are built from nothing, one after the other. Each then gets its own default models, and they take turns at
-importing the same memories. Needs git and the network.
+importing the same memories. The working tree's build replaces target/release. Needs git and the network.
 """
 
 import argparse
-import os
 import resource
 import subprocess
 import tempfile
@@ -28,9 +27,10 @@ def children_cpu_seconds() -> float:
 def build(source: Path, target: Path) -> float:
     """Returns the CPU time in seconds, without that of the downloads."""
     subprocess.run(["cargo", "fetch", "--quiet", "--locked"], cwd=source, check=True)
+    flags = ["--quiet", "--release", "--locked", "--target-dir", str(target)]
+    subprocess.run(["cargo", "clean", *flags], cwd=source, check=True)
     before = children_cpu_seconds()
-    command = ["cargo", "build", "--quiet", "--release", "--locked"]
-    subprocess.run(command, cwd=source, env={**os.environ, "CARGO_TARGET_DIR": str(target)}, check=True)
+    subprocess.run(["cargo", "build", *flags], cwd=source, check=True)
     return children_cpu_seconds() - before
 
 
@@ -50,7 +50,7 @@ def main() -> None:
     parser.add_argument("--memories", type=int, default=2000)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        earlier, targets = Path(folder, "source"), [Path(folder, "earlier"), Path(folder, "present")]
+        earlier, targets = Path(folder, "source"), [Path(folder, "target"), ROOT / "target"]
         earlier.mkdir()
         archive = subprocess.check_output(["git", "archive", options.commit], cwd=ROOT)
         subprocess.run(["tar", "-x"], cwd=earlier, input=archive, check=True)
