@@ -97,12 +97,18 @@ pub fn remove_mapped(path: &Path) -> Result<()> {
     remove_if_present(path)
 }
 
-/// An absolute path without links, as far as it exists.
+/// An absolute path without `..`, and without links as far as it exists.
 pub fn resolve(path: &Path) -> PathBuf {
     dunce::canonicalize(path).unwrap_or_else(|_| {
         let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
         match (path.parent(), path.file_name()) {
             (Some(parent), Some(name)) => resolve(parent).join(name),
+            // The path ends in `..`, after a folder that an earlier command of the same line may make.
+            (Some(parent), None) => {
+                let mut folder = resolve(parent);
+                folder.pop();
+                folder
+            }
             _ => path,
         }
     })
@@ -165,5 +171,18 @@ pub fn size(path: &Path) -> u64 {
         Ok(meta) if meta.is_dir() => walk(path).iter().map(|file| size(file)).sum(),
         Ok(meta) => meta.len(),
         Err(_) => 0,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_leads_back_out_of_folders_that_do_not_exist() {
+        let folder = tempfile::tempdir().unwrap();
+        let top = resolve(folder.path());
+        assert_eq!(resolve(&top.join("new/inner/../../notes.txt")), top.join("notes.txt"));
+        assert_eq!(resolve(&top.join("new/../..")), top.parent().unwrap());
     }
 }

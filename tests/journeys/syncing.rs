@@ -169,7 +169,11 @@ fn edits_deletions_partitions_and_cut_uploads_end_in_equal_stores() {
             homes.iter().for_each(|home| drop(sync(home)));
         }
         let end = contents(&homes[0]);
-        assert!(homes.iter().all(|home| contents(home) == end), "seed {seed}");
+        for other in homes.iter().map(contents) {
+            for ulid in end.keys().chain(other.keys()) {
+                assert_eq!(other.get(ulid), end.get(ulid), "seed {seed}");
+            }
+        }
         assert!(made.iter().all(|ulid| end.contains_key(ulid) != erased.contains(ulid)), "seed {seed}");
         let is_live_rack = |line: &&Value| line["attribute"] == "rack" && line["archived_at"].is_null();
         assert!(end.values().filter(is_live_rack).count() <= 1, "seed {seed}");
