@@ -247,7 +247,9 @@ impl<'a> Editor<'a> {
             edit.apply(&self.app.paths)?;
             let (title, verb) =
                 (hosts::agent(host).title, if edit.path.exists() { "updated" } else { "removed" });
-            self.lines.push(format!("{title}: {verb} {}", edit.path.display()));
+            // This gives the path only the system's own separators.
+            let path: std::path::PathBuf = edit.path.components().collect();
+            self.lines.push(format!("{title}: {verb} {}", path.display()));
             let name = &self.app.paths.workspace_name;
             if edit.moves_hooks() {
                 self.lines

@@ -53,10 +53,21 @@ fn snapshot(home: &Home) -> BTreeMap<PathBuf, Vec<u8>> {
     files.map(|file| (file.clone(), std::fs::read(file).unwrap())).collect()
 }
 
+/// On Windows, VS Code and Zed keep their settings in another folder.
+fn on_this_system(file: &str) -> String {
+    if cfg!(windows) {
+        return file
+            .replace(".config/Code", "AppData/Roaming/Code")
+            .replace(".config/zed", "AppData/Roaming/zed");
+    }
+    file.to_owned()
+}
+
 /// `save` turns a text into the bytes of the user's file, if there is to be one.
 fn round_trip(save: fn(&str) -> Option<Vec<u8>>) {
     for &(agent, key, files) in AGENTS {
         let home = Home::new();
+        let files: Vec<String> = files.iter().copied().map(on_this_system).collect();
         let json = format!(
             "// mine\n{{\n\t\"{key}\": {{\n\t\t/* theirs */\n\t\t\"docs\": {{ \"command\": \"docs\" }}, // why\n\t}},\n\t\"hooks\": {{ }},\n\t\"size\": 1.50\n}}"
         );
@@ -67,7 +78,7 @@ fn round_trip(save: fn(&str) -> Option<Vec<u8>>) {
             save(text).map(|bytes| home.write(file, bytes));
         }
         let original = snapshot(&home);
-        for (scope, file) in ["global", "project"].into_iter().zip(files) {
+        for (scope, file) in ["global", "project"].into_iter().zip(&files) {
             let connect = ["connect", agent, "--scope", scope, "--trust"];
             home.run(&[&connect[..], &["--dry-run"]].concat());
             assert!(snapshot(&home) == original, "{agent}: a dry run wrote");
@@ -112,7 +123,7 @@ fn also_where_there_were_no_files() {
 fn what_the_user_adds_while_connected_survives_the_disconnect() {
     let home = Home::new();
     home.run(&["connect", "zed"]);
-    let file = ".config/zed/settings.json";
+    let file = &on_this_system(".config/zed/settings.json");
     home.write(file, home.read(file).replacen('{', "{\n  \"theme\": \"dark\", // later", 1));
     home.run(&["disconnect", "zed"]);
     assert_has(&home.read(file), &["\"theme\": \"dark\"", "// later"]);

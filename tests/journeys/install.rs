@@ -124,8 +124,8 @@ fn a_file_that_cannot_be_parsed_is_left_alone() {
         (".codex/config.toml", "notify = ["),
     ] {
         let home = Home::new();
-        home.write(name, text);
-        assert_has(&home.fail(&["setup", "--no-model"]), &[name, "alone"]);
+        let file = home.write(name, text);
+        assert_has(&home.fail(&["setup", "--no-model"]), &[file.to_str().unwrap(), "alone"]);
         assert_eq!(home.read(name), text);
     }
 }
@@ -158,7 +158,7 @@ fn the_installed_command_finds_its_store_without_the_environment() {
     in_custom_home(&["hooks", "install", "claude-code"]);
     let settings: Value = serde_json::from_str(&home.read(".claude/settings.json")).unwrap();
     let command = settings["hooks"]["SessionStart"][0]["hooks"][0]["command"].as_str().unwrap();
-    let output = feed(home.program("sh").args(["-c", command]), home.session("a").busy_payload().as_bytes());
+    let output = feed(&mut home.shell(command), home.session("a").busy_payload().as_bytes());
     assert_has(&context_of(&reply_of(&output)), &["Ask before pushing."]);
 }
 
@@ -178,7 +178,8 @@ fn codex_trust_is_written_only_with_consent_and_other_hooks_keep_theirs() {
     }
     let file = home.write(".codex/hooks.json", hooks.to_string());
     let entry = |group: u8| {
-        format!("[hooks.state.\"{}:stop:{group}:0\"]\ntrusted_hash = \"sha256:theirs\"\n", file.display())
+        let key = toml_edit::Key::new(format!("{}:stop:{group}:0", file.display()));
+        format!("[hooks.state.{key}]\ntrusted_hash = \"sha256:theirs\"\n")
     };
     home.write(".codex/config.toml", home.read(".codex/config.toml") + &entry(1));
     home.run(&["hooks", "install", "codex", "--trust"]);
@@ -221,9 +222,9 @@ fn hooks_name_the_link_that_an_upgrade_keeps() {
 fn hooks_that_were_set_up_from_a_package_runners_cache_outlive_it() {
     for cache in [".npm/_npx/5f0c/node_modules/pmb-memory-linux-x64/bin", ".cache/uv/archive-v0/x7Q/bin"] {
         let home = Home::new();
-        let cached = home.folder(cache).join("pmb");
+        let cached = home.folder(cache).join("pmb").with_extension(std::env::consts::EXE_EXTENSION);
         // Another thread's child could inherit a handle of a copy that this process wrote, and keep it from running.
-        succeed(home.program("cp").arg(PMB).arg(&cached));
+        succeed(home.program("cp").arg(std::path::absolute(PMB).unwrap()).arg(&cached));
         let run = |args: &[&str]| succeed(home.program(cached.to_str().unwrap()).args(args));
         run(&["connect", "claude-code", "--dry-run"]);
         assert!(!home.root.join(".pmb/.bin").exists());
@@ -233,7 +234,7 @@ fn hooks_that_were_set_up_from_a_package_runners_cache_outlive_it() {
         home.run(&["learn", "Ask before pushing."]);
         let settings: Value = serde_json::from_str(&home.read(".claude/settings.json")).unwrap();
         let hook = settings["hooks"]["SessionStart"][0]["hooks"][0]["command"].as_str().unwrap();
-        let printed = feed(home.program("sh").args(["-c", hook]), b"{}").stdout;
+        let printed = feed(&mut home.shell(hook), b"{}").stdout;
         assert_has(&String::from_utf8_lossy(&printed), &["Ask before pushing."]);
         home.run(&["uninstall", "--purge", "--yes"]);
         assert!(!home.root.join(".pmb").exists());

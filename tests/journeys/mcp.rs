@@ -172,7 +172,8 @@ fn the_server_ends_with_its_client() {
     assert!(client.server.wait().unwrap().success());
 
     // The shell is the server's parent, while this test keeps its stdin open.
-    let mut orphaned = Client::start(home.program("sh").args(["-c", "\"$0\" mcp; :", PMB]));
+    let program = std::path::absolute(PMB).unwrap();
+    let mut orphaned = Client::start(&mut home.shell(&format!("\"{}\" mcp && exit", program.display())));
     orphaned.server.kill().unwrap();
     let mut stdin = orphaned.server.stdin.take().unwrap();
     eventually("the server exits", || std::io::Write::write_all(&mut stdin, b"\n").is_err());

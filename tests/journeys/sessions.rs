@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::agent::{HOOKS, captured, context_of};
+use crate::support::agent::{HOOKS, captured, context_of, moved_into};
 use crate::support::{Home, assert_has, assert_lacks, eventually, files_below, in_repository};
 
 fn journal_size(home: &Home) -> u64 {
@@ -166,9 +166,9 @@ fn notify_journals_a_turn_once() {
     let home = Home::new();
     place_rollout(&home);
     for name in ["notify-argv-subagent", "notify-argv", "notify-argv"] {
-        let argv: Vec<String> =
-            serde_json::from_str(&captured(&home, &format!("codex/{name}.json"))).unwrap();
-        assert_eq!(home.run(&["codex-notify", &argv[2]]), "");
+        let file = std::fs::read(in_repository(&format!("fixtures/hosts/codex/{name}.json"))).unwrap();
+        let argv: Vec<String> = serde_json::from_slice(&file).unwrap();
+        assert_eq!(home.run(&["codex-notify", &moved_into(&home, &argv[2])]), "");
     }
     assert_eq!(home.entries().len(), 1);
     assert_has(&home.entries()[0], &["Asked: Fix the failing test", "then passed", "19d2faa Fix add"]);

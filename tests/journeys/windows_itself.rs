@@ -1,7 +1,7 @@
 //! What only Windows can show: cmd.exe, drive letters, and files that cannot be moved while they are open.
 
 use std::fs::{self, File};
-use std::os::windows::{fs::OpenOptionsExt, process::CommandExt};
+use std::os::windows::fs::OpenOptionsExt;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -28,10 +28,7 @@ fn the_installed_hook_runs_in_cmd_from_a_folder_with_spaces() {
     };
     succeed(&mut install("codex"));
     let line = session_start_command(&home, ".codex/hooks.json");
-    let output = feed(
-        home.program("cmd.exe").raw_arg(format!("/d /s /c \"{line}\"")),
-        home.session("a").busy_payload().as_bytes(),
-    );
+    let output = feed(&mut home.shell(&line), home.session("a").busy_payload().as_bytes());
     assert!(String::from_utf8_lossy(&output.stdout).contains(RULE), "{line}: {output:?}");
 
     // Qwen Code hands the line to cmd as one argument, with a backslash before each quote.
@@ -83,7 +80,7 @@ fn the_guard_denies_what_breaks_a_rule_when_cmd_runs_it() {
     ] {
         home.write("shop/notes.txt", "new");
         home.write("shop/src/generated/a.ts", "old");
-        home.program("cmd.exe").raw_arg(format!("/d /s /c \"{line}\"")).output().unwrap();
+        home.shell(line).output().unwrap();
         assert_eq!(home.read("shop/src/generated/a.ts") != "old", breaks, "{line}");
         let call = json!({"tool_name": "PowerShell", "tool_input": {"command": format!("cmd /c '{line}'")}});
         let reply = home.session("a").reply("guard", call);

@@ -12,7 +12,11 @@ pub const HOOKS: [&str; 7] =
 
 /// A captured payload, moved into this home.
 pub fn captured(home: &Home, name: &str) -> String {
-    let text = std::fs::read_to_string(in_repository("fixtures/hosts").join(name)).unwrap();
+    moved_into(home, &std::fs::read_to_string(in_repository("fixtures/hosts").join(name)).unwrap())
+}
+
+/// Captured JSON, with this home's folders in place of those that it names.
+pub fn moved_into(home: &Home, text: &str) -> String {
     let in_json = |folder: &Path| folder.to_str().unwrap().replace('\\', "\\\\");
     text.replace("/home/dev/calc", &in_json(&home.cwd)).replace("/home/dev", &in_json(&home.root))
 }

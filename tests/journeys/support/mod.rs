@@ -19,7 +19,8 @@ use serde_json::Value;
 pub const PMB: &str = env!("CARGO_BIN_EXE_pmb");
 
 pub fn in_repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+    // Under Wine, this adds the drive.
+    std::path::absolute(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
 }
 
 /// The real models, downloaded once.
@@ -118,6 +119,16 @@ impl Home {
             command.env("LOCALAPPDATA", self.root.join("AppData").join("Local"));
             command.env("SystemRoot", env::var_os("SystemRoot").unwrap());
         }
+        command
+    }
+
+    /// Runs a line in the shell that every such system has.
+    pub fn shell(&self, line: &str) -> Command {
+        let mut command = self.program(if cfg!(windows) { "cmd.exe" } else { "sh" });
+        #[cfg(unix)]
+        command.args(["-c", line]);
+        #[cfg(windows)]
+        std::os::windows::process::CommandExt::raw_arg(&mut command, format!("/d /s /c \"{line}\""));
         command
     }
 
