@@ -293,7 +293,7 @@ fn background_syncs_leave_a_request_and_do_not_wait_for_the_lock() {
     let folder = home.folder("remote");
     join(&home, name(&folder), &[]);
     home.run(&["fact", "Written during a slow sync."]);
-    let lock = fs::File::options().write(true).open(home.root.join(".pmb/default/sync.lock")).unwrap();
+    let lock = fs::File::open(home.root.join(".pmb/default/sync.lock")).unwrap();
     lock.lock().unwrap();
     home.run(&["config", "set", "sync.auto", "true"]);
     for _ in 0..3 {
@@ -304,7 +304,7 @@ fn background_syncs_leave_a_request_and_do_not_wait_for_the_lock() {
     let request = home.root.join(".pmb/default/sync.again");
     assert!(request.exists());
 
-    lock.unlock().unwrap();
+    drop(lock);
     assert_eq!(sync(&home)["sent"], 1);
     eventually("the request is served", || !request.exists());
 }

@@ -114,24 +114,31 @@ fn a_folder_is_found_however_another_program_spells_its_drive() {
     home.write("graph/pages/Okapi.md", "- The okapi lives in the rainforest.\n");
     let name = with_slashes(&home.root.join("graph")).replace('/', "++").replace(':', "+3A+");
     home.write(&format!(".logseq/graphs/logseq_local_{name}.transit"), "");
-    assert_has(&home.run(&["import"]), &["logseq", "graph"]);
+    assert_has(&home.run(&["import", "all", "--dry-run"]), &["logseq", "graph"]);
 }
 
-#[test]
-fn a_store_that_is_open_elsewhere_stays_whole_and_the_error_says_what_to_close() {
+fn is_refused_while_the_store_is_open(command: &[&str]) {
     let home = Home::new();
     home.run(&["learn", "--workspace", "old", RULE]);
     home.run(&["learn", RULE]);
     let open = rusqlite::Connection::open(home.root.join(".pmb/old/memory.db")).unwrap();
     open.execute_batch("SELECT count(*) FROM memories").unwrap();
-    for command in [&["workspace", "archive", "old"][..], &["uninstall", "--purge", "--yes"]] {
-        assert_has(&home.fail(command), &["has it open", "close the agents"]);
-        for workspace in ["old", "default"] {
-            assert_has(&home.run(&["recall", "--workspace", workspace, "pushing"]), &[RULE]);
-        }
+    assert_has(&home.fail(command), &["has it open", "close the agents"]);
+    for workspace in ["old", "default"] {
+        assert_has(&home.run(&["recall", "--workspace", workspace, "pushing"]), &[RULE]);
     }
     drop(open);
-    home.run(&["workspace", "archive", "old"]);
+    home.run(command);
+}
+
+#[test]
+fn a_store_that_is_open_elsewhere_is_not_purged() {
+    is_refused_while_the_store_is_open(&["uninstall", "--purge", "--yes"]);
+}
+
+#[test]
+fn a_store_that_is_open_elsewhere_is_not_archived() {
+    is_refused_while_the_store_is_open(&["workspace", "archive", "old"]);
 }
 
 #[test]
