@@ -32,4 +32,5 @@ echo "{\"jsonrpc\": \"2.0\", \"id\": 1, \"method\": \"initialize\", \"params\": 
 
 # Only a binary with a C library can try to load ONNX Runtime.
 if [ $# -gt 1 ]; then refusal="install it"; else refusal="is static"; fi
-expect "$refusal" onnx-worker /home/dev </dev/null
+# The worker ends with its input, without waiting for a reply to be ready.
+(echo '"a text"' && sleep 3) | expect "$refusal" onnx-worker /home/dev
