@@ -87,7 +87,8 @@ old-glibc() {
 
 alpine() {
   from_apt bwrap bubblewrap
-  cargo-zigbuild zigbuild "${flags[@]}" -Zbuild-std --target x86_64-unknown-linux-musl
+  # A standard library that is built here lacks musl's start files, so zig's are linked.
+  cargo-zigbuild rustc "${flags[@]}" -Zbuild-std --target x86_64-unknown-linux-musl --bin pmb -- -C link-self-contained=no
   tests/platforms/main-job.sh "$CARGO_TARGET_DIR/x86_64-unknown-linux-musl/debug/pmb"
 }
 
