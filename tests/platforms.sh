@@ -58,7 +58,10 @@ windows() (
   export WINEDLLOVERRIDES=mscoree,mshtml,winemenubuilder.exe=
   mkdir -p "$WINEPATH"
   [ -d "$WINEPREFIX" ] || HOME=$tools/wine wineboot --init
-  # Git writes Unix paths into a worktree, and Wine finds those only from the drive that has the whole disk.
+  # Drive Z is a link to the whole disk. A linter would follow it, so it is there only while the tests run.
+  ln -sfn / "$WINEPREFIX/dosdevices/z:"
+  trap 'rm "$WINEPREFIX/dosdevices/z:"' EXIT
+  # Git writes Unix paths into a worktree, and Wine finds those only from that drive.
   wine reg add 'HKCU\Environment' /v TMP /d 'Z:\tmp' /f >/dev/null
   local random=$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll
   [ -f "$random" ] || x86_64-w64-mingw32-gcc -shared -o "$random" tests/platforms/bcryptprimitives.def
