@@ -114,7 +114,7 @@ fn a_folder_is_found_however_another_program_spells_its_drive() {
     home.write("graph/pages/Okapi.md", "- The okapi lives in the rainforest.\n");
     let name = with_slashes(&home.root.join("graph")).replace('/', "++").replace(':', "+3A+");
     home.write(&format!(".logseq/graphs/logseq_local_{name}.transit"), "");
-    assert_has(&home.run(&["import", "all", "--dry-run"]), &["logseq", "graph"]);
+    assert_has(&home.run(&["import", "all", "--dry-run"]), &["/graph", "1 added"]);
 }
 
 fn is_refused_while_the_store_is_open(command: &[&str]) {
