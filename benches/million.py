@@ -243,7 +243,7 @@ def compare_with_scan(home: Home) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--memories", type=int, default=1_000_000, help="at least 50,000")
+    parser.add_argument("--memories", type=int, default=1_000_000, help="at least 110,000")
     parser.add_argument("--rounds", type=int, default=40)
     options = parser.parse_args()
     mixer = Mixer()

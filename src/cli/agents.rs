@@ -247,9 +247,7 @@ impl<'a> Editor<'a> {
             edit.apply(&self.app.paths)?;
             let (title, verb) =
                 (hosts::agent(host).title, if edit.path.exists() { "updated" } else { "removed" });
-            // This gives the path only the system's own separators.
-            let path: std::path::PathBuf = edit.path.components().collect();
-            self.lines.push(format!("{title}: {verb} {}", path.display()));
+            self.lines.push(format!("{title}: {verb} {}", edit.path.display()));
             let name = &self.app.paths.workspace_name;
             if edit.moves_hooks() {
                 self.lines

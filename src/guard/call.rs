@@ -26,7 +26,7 @@ pub struct Call {
 
 /// A program's name without its folder, with `pip3`, `python3` and `py` read as `pip` and `python`.
 pub fn program_name(word: &str) -> String {
-    let name = word.rsplit(['/', '\\']).next().unwrap_or(word);
+    let name = shell::without_folder(word);
     let name = if name == "py" { "python" } else { name };
     name.strip_suffix('3').filter(|name| ["pip", "python"].contains(name)).unwrap_or(name).to_owned()
 }
@@ -63,7 +63,7 @@ impl Call {
         let main = typed.len() - command.words().len();
         // A word with a space counts as prose, but a program may be in `C:\Program Files`.
         if let Some(program) = typed.get_mut(main) {
-            *program = program.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
+            *program = shell::without_folder(program).to_owned();
         }
         for (n, word) in typed.iter().enumerate().take(100) {
             let follows_flag = n > main && shell::takes_value(&typed[n - 1]);

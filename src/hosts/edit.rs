@@ -19,6 +19,8 @@ pub struct Edit {
 
 impl Edit {
     pub fn open(path: PathBuf) -> Result<Self> {
+        // Messages name the path, so it gets only the system's own separators.
+        let path: PathBuf = path.components().collect();
         let before = files::read_text(&path)?.unwrap_or_default();
         Ok(Self { after: before.clone(), path, before })
     }

@@ -50,16 +50,7 @@ pub fn remove(stem: &Path) -> Result<()> {
 
 /// Only the holder of the lock writes a draft beside the vectors, so any that it finds is a killed process's.
 fn remove_drafts(stem: &Path) -> Result<()> {
-    for entry in stem.parent().into_iter().flat_map(std::fs::read_dir).flatten().flatten() {
-        if entry.file_name().to_string_lossy().starts_with(files::DRAFT) {
-            // On Windows, this may be a removed file that a reader still has mapped.
-            let removed = files::remove_if_present(&entry.path());
-            if !cfg!(windows) {
-                removed?;
-            }
-        }
-    }
-    Ok(())
+    stem.parent().map_or(Ok(()), files::remove_drafts)
 }
 
 pub(super) fn write(path: &Path, mark: Mark, slots: usize, rows: &[Row], cells: &[Cell]) -> Result<()> {
@@ -70,11 +61,8 @@ pub(super) fn write(path: &Path, mark: Mark, slots: usize, rows: &[Row], cells: 
         rows: rows.len() as u32,
         cells: cells.len() as u32,
     };
-    // Windows may refuse to replace a mapped file. Without cells, a search only takes longer.
-    if cfg!(windows) {
-        files::remove_mapped(path)?;
-    }
-    files::replace(path, |file| {
+    // While there are no cells, a search only takes longer.
+    files::replace_mapped(path, |file| {
         file.write_all(bytemuck::bytes_of(&header))?;
         file.write_all(bytemuck::cast_slice(rows))?;
         Ok(file.write_all(bytemuck::cast_slice(cells))?)

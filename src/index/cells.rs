@@ -22,7 +22,7 @@ use crate::sys::files;
 pub(super) const MAGIC: [u8; 8] = *b"pmbcel01";
 /// A search reads about this many memories of each section, so a smaller section is searched whole. A store
 /// with fewer slots has no cells. `benches/million.py` measures what the limit saves and loses.
-pub(super) const REACH: usize = 40_000;
+pub(super) const REACH: usize = 100_000;
 /// After this many changes, listing them costs about as much as the cells save.
 const MAX_CHANGES: i64 = 100_000;
 pub(super) const BITS: usize = 8 * size_of::<Signs>();

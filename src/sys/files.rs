@@ -97,6 +97,28 @@ pub fn remove_mapped(path: &Path) -> Result<()> {
     remove_if_present(path)
 }
 
+/// Replaces a file that readers may have mapped. Windows may refuse that, so there the file is missing meanwhile.
+pub fn replace_mapped(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+    if cfg!(windows) {
+        remove_mapped(path)?;
+    }
+    replace(path, fill)
+}
+
+/// Removes the drafts that killed processes have left in a folder. Nobody else may be writing there.
+pub fn remove_drafts(folder: &Path) -> Result<()> {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(DRAFT) {
+            // On Windows, this may be a removed file that a reader still has mapped.
+            let removed = remove_if_present(&entry.path());
+            if !cfg!(windows) {
+                removed?;
+            }
+        }
+    }
+    Ok(())
+}
+
 /// An absolute path without `..`, and without links as far as it exists.
 pub fn resolve(path: &Path) -> PathBuf {
     dunce::canonicalize(path).unwrap_or_else(|_| {

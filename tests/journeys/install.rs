@@ -223,8 +223,12 @@ fn hooks_that_were_set_up_from_a_package_runners_cache_outlive_it() {
     for cache in [".npm/_npx/5f0c/node_modules/pmb-memory-linux-x64/bin", ".cache/uv/archive-v0/x7Q/bin"] {
         let home = Home::new();
         let cached = home.folder(cache).join("pmb").with_extension(std::env::consts::EXE_EXTENSION);
-        // Another thread's child could inherit a handle of a copy that this process wrote, and keep it from running.
-        succeed(home.program("cp").arg(std::path::absolute(PMB).unwrap()).arg(&cached));
+        if cfg!(windows) {
+            std::fs::copy(PMB, &cached).unwrap();
+        } else {
+            // Another thread's child could inherit a handle of a copy that this process wrote, and keep it from running.
+            succeed(home.program("cp").arg(PMB).arg(&cached));
+        }
         let run = |args: &[&str]| succeed(home.program(cached.to_str().unwrap()).args(args));
         run(&["connect", "claude-code", "--dry-run"]);
         assert!(!home.root.join(".pmb/.bin").exists());

@@ -12,7 +12,7 @@ mod words;
 
 use command::Builtin;
 pub use command::{Command, Syntax, Whereabouts};
-pub use words::{file_name, is_interpreter, plain_arguments, program_of, takes_value};
+pub use words::{file_name, is_interpreter, plain_arguments, program_of, takes_value, without_folder};
 
 pub const MAX_LINE_BYTES: usize = 32 << 10;
 /// How many shells deep a script is followed.

@@ -44,7 +44,12 @@ pub(super) fn without_ending(program: &str) -> &str {
 
 /// A program's name, without its folder and without an ending of Windows.
 pub fn program_of(path: &str) -> &str {
-    without_ending(path.rsplit(['/', '\\']).next().unwrap_or(path))
+    without_ending(without_folder(path))
+}
+
+/// A command may come from Windows wherever pmb runs, so both separators count.
+pub fn without_folder(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
 pub fn file_name(word: &str) -> &str {
