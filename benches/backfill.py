@@ -18,6 +18,8 @@ HOSTS = {
     "codex": ("codex/rollout.jsonl", ".codex/sessions"),
 }
 TURNS_A_SESSION = 25
+# pmb takes a line whose id it has seen for a fork's copy, so each turn changes the end of every id.
+END_OF_ID = re.compile(r'(?<=-[0-9a-f]{4}-)[0-9a-f]{12}(?=")')
 
 
 def generate(home: Home, host: str, size: int) -> int:
@@ -42,6 +44,8 @@ def generate(home: Home, host: str, size: int) -> int:
         text = template
         for old, new in changes.items():
             text = text.replace(old, new)
+        # Prompts with the same parent would look like one prompt that the user has sent anew.
+        text = END_OF_ID.sub(f"{n:012x}", text).replace('"parentUuid":null', f'"parentUuid":"end-of-turn-{n - 1}"')
         with (home.root / folder / f"{host}-{session}.jsonl").open("a") as file:
             file.write(text)
     return turns
@@ -59,6 +63,7 @@ def main() -> None:
     for host in HOSTS:
         command = ["time", "-f", "%M", str(BINARY), "import", host]
         done = subprocess.run(command, env=home.env, capture_output=True, text=True, check=True)
+        assert f"Read {turns[host]} turns" in done.stdout.replace(",", ""), done.stdout
         print(f"{host}: {done.stdout.strip()} Peak {int(done.stderr.split()[-1]) >> 10} MB.")
     for host, count in turns.items():
         mark = f"mark{host[:3]}{count - 1}"

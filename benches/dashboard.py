@@ -40,7 +40,10 @@ VIEWS: list[tuple[str, Json]] = [
 def linked(count: int, projects: list[str]) -> Iterator[Json]:
     """Work on 5,000 files, five at a time."""
     chance = random.Random(5)
-    for n in range(count):
+    # One view asks for this file, so each project has it however small the store is.
+    for project in projects:
+        yield {"kind": "activity", "project": project, "days_ago": 1, "text": "Changed src/part1.rs."}
+    for n in range(count - len(projects)):
         first = chance.randrange(5000)
         files = ", ".join(f"src/part{(first + chance.randrange(40)) % 5000}.rs" for _ in range(5))
         yield {"kind": "activity", "project": projects[n % 2], "days_ago": n % 365, "text": f"Changed {files}."}

@@ -1,7 +1,7 @@
 """Plays a year of work through the real hooks, on a clock that runs ahead. Needs libfaketime's library.
 
 Every week it prints the hooks' median times and the sizes of what could grow. The last week is played turn about
-with a new home's first, so that the machine's load is the same for both.
+with a new home's first, so that the machine's load is the same for both. It is extended to ten sessions if need be.
 """
 
 import argparse
@@ -105,8 +105,10 @@ def main() -> None:
     veteran, newcomer = User(options.library, options.turns), User(options.library, options.turns)
     print(f"| week | true | {' | '.join(HOOKS)} | store | WAL | indexes | logs | spool |")
     for week in range(1, options.weeks + 1):
-        users = [newcomer, veteran] if week == options.weeks else [veteran]
-        for _ in range(options.turns):
+        users, turns = [veteran], options.turns
+        if week == options.weeks:
+            users, turns = [newcomer, veteran], max(turns, 10 * TURNS_A_SESSION)
+        for _ in range(turns):
             prompt = PROMPTS[veteran.turns % len(PROMPTS)]
             for user in users:
                 user.play(prompt)
