@@ -273,10 +273,13 @@ if needs cargo-binstall; then
 fi
 
 if [[ $with_cargo ]]; then
+  # These routes show that nothing is missing from the source, so pmb's own code need not be optimised.
+  cargo_install=(cargo install --locked --config "profile.release.package.$package.opt-level=0"
+    --config "profile.release.package.$package.codegen-units=16")
   begin cargo-git
   # In a shared folder, cargo would take a build of the working tree for one of the commit.
   cargo clean --quiet --release --package "$package" --manifest-path "$repo/Cargo.toml"
-  cargo install --locked --root "$prefix" --git "file://$repo" "$package"
+  "${cargo_install[@]}" --root "$prefix" --git "file://$repo" "$package"
   check_main_job
   echo "$route: ok"
 
@@ -286,7 +289,7 @@ if [[ $with_cargo ]]; then
   (($(wc -c <"$archive") < 10000000)) || fail "the archive is over the 10 MB that crates.io takes"
   mkdir unpacked
   tar -xzf "$archive" -C unpacked --strip-components=1
-  cargo install --locked --root "$prefix" --path unpacked
+  "${cargo_install[@]}" --root "$prefix" --path unpacked
   check_main_job
   echo "$route: ok"
 fi

@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
 # Checks the Arm kernels against the portable one under qemu, and counts the instructions that each needs.
-# Needs micromamba, and Debian's qemu-user, gcc-aarch64-linux-gnu and libc6-dev-arm64-cross.
+# Needs micromamba, and Debian or Ubuntu for what apt installs.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 target=aarch64-unknown-linux-gnu
 tools=$PWD/target/test-cache/arm
 program=$tools/kernels
+tests/from-apt.sh qemu-aarch64 qemu-user
+tests/from-apt.sh aarch64-linux-gnu-gcc gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 # A standard library fits only the compiler of its own version, so both come from conda-forge.
 [ -d "$tools/lib/rustlib/$target" ] ||
   micromamba create -qy -p "$tools" -c conda-forge rust=1.94.0 "rust-std-$target=1.94.0"

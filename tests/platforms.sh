@@ -20,14 +20,6 @@ fail() {
   exit 1
 }
 
-# from_apt PROGRAM PACKAGE...
-from_apt() {
-  if command -v "$1" >/dev/null; then return; fi
-  if [ "$(id -u)" = 0 ]; then as_root=(env); else as_root=(sudo); fi
-  "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qqy --no-install-recommends "${@:2}"
-}
-
 # from_conda FOLDER PACKAGE...
 from_conda() {
   [ -d "$tools/$1" ] || micromamba create -qy -p "$tools/$1" -c conda-forge "${@:2}"
@@ -51,8 +43,8 @@ test_with() {
 }
 
 windows() (
-  from_apt wine wine wine64
-  from_apt x86_64-w64-mingw32-gcc gcc-mingw-w64-x86-64-win32
+  tests/from-apt.sh wine wine wine64
+  tests/from-apt.sh x86_64-w64-mingw32-gcc gcc-mingw-w64-x86-64-win32
   export WINEPREFIX=$tools/wine/prefix WINEPATH=$tools/wine/bin WINEDEBUG=-all LC_ALL=C.UTF-8
   # Wine must not fetch Mono or Gecko, add menu entries, or link its folders to the user's.
   export WINEDLLOVERRIDES=mscoree,mshtml,winemenubuilder.exe=
@@ -74,7 +66,7 @@ windows() (
 
 # This is built like the release, and runs on glibc 2.17 itself.
 arm64() (
-  from_apt qemu-aarch64 qemu-user
+  tests/from-apt.sh qemu-aarch64 qemu-user
   from_conda arm-glibc sysroot_linux-aarch64=2.17
   export ARM_SYSROOT=$tools/arm-glibc/aarch64-conda-linux-gnu/sysroot
   export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER=$PWD/tests/platforms/with-qemu.sh
@@ -82,14 +74,14 @@ arm64() (
 )
 
 old-glibc() {
-  from_apt bwrap bubblewrap
+  tests/from-apt.sh bwrap bubblewrap
   cargo-zigbuild zigbuild "${flags[@]}" --target x86_64-unknown-linux-gnu.2.17
   tests/platforms/main-job.sh "$CARGO_TARGET_DIR/x86_64-unknown-linux-gnu/debug/pmb" \
     "$tools/rust/x86_64-conda-linux-gnu/sysroot/lib64"
 }
 
 alpine() {
-  from_apt bwrap bubblewrap
+  tests/from-apt.sh bwrap bubblewrap
   # A standard library that is built here lacks musl's start files, so zig's are linked.
   cargo-zigbuild rustc "${flags[@]}" -Zbuild-std --target x86_64-unknown-linux-musl --bin pmb -- -C link-self-contained=no
   tests/platforms/main-job.sh "$CARGO_TARGET_DIR/x86_64-unknown-linux-musl/debug/pmb"
