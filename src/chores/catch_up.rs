@@ -1,6 +1,7 @@
 //! The chores that hooks leave for later.
 
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
@@ -88,14 +89,14 @@ fn remove_old_drafts(paths: &Paths) {
             || (path.starts_with(paths.spool())
                 && path.extension().is_none()
                 && crate::config::own_files::is_workspace_file(&paths.workspace, &path));
-        if is_draft && files::modified(&path).is_some_and(|at| at < Time::now().minus(DAY)) {
+        if is_draft && files::age(&path).is_some_and(|age| age > Duration::from_hours(24)) {
             let _ = files::remove_if_present(&path);
         }
     }
 }
 
 pub fn run_if_free(engine: &Engine) -> Result<()> {
-    run(engine, Deadline::after(std::time::Duration::ZERO), &|_, _| ())
+    run(engine, Deadline::after(Duration::ZERO), &|_, _| ())
 }
 
 /// Does the chores away from the user. Nobody reads the output, so a failure goes to the fault log.
@@ -117,7 +118,7 @@ pub fn run_detached(paths: &Paths) -> Result<()> {
             return Ok(());
         }
         indexes.shrink_turn_indexes()?;
-        indexes.catch_up_turn_vectors(Deadline::after(std::time::Duration::ZERO), &|_, _| ())
+        indexes.catch_up_turn_vectors(Deadline::after(Duration::ZERO), &|_, _| ())
     })
 }
 
@@ -156,7 +157,7 @@ fn logging_faults(paths: &Paths, chores: impl FnOnce(&Engine) -> Result<()>) -> 
 }
 
 fn sort_vectors(engine: &Engine) -> Result<()> {
-    if engine.indexes()?.sort_vectors(Deadline::after(std::time::Duration::ZERO))? {
+    if engine.indexes()?.sort_vectors(Deadline::after(Duration::ZERO))? {
         // A writer that found the lock taken has left its changes to this process.
         run_if_free(engine)?;
     }
@@ -199,7 +200,7 @@ pub fn after_write(engine: &Engine) -> Result<()> {
     let (words, vectors) = engine.indexes()?.backlog()?;
     let is_remote = engine.encoders().service().is_some() && vectors > 0;
     if words.max(vectors) > QUICK_BACKLOG || is_remote {
-        engine.indexes()?.catch_up_words(Deadline::after(std::time::Duration::ZERO))?;
+        engine.indexes()?.catch_up_words(Deadline::after(Duration::ZERO))?;
     } else {
         run_if_free(engine)?;
     }

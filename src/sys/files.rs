@@ -3,6 +3,7 @@
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
@@ -48,6 +49,14 @@ pub fn touch(path: &Path) -> io::Result<()> {
 pub fn modified(path: &Path) -> Option<Time> {
     let moment = fs::metadata(path).and_then(|meta| meta.modified()).ok()?;
     jiff::Timestamp::try_from(moment).ok().map(Time::from)
+}
+
+/// How long ago a file was written, by the clock of its own disk. A network share's may be days from this machine's.
+pub fn age(path: &Path) -> Option<Duration> {
+    let written = fs::metadata(path).and_then(|meta| meta.modified()).ok()?;
+    let new_file = tempfile::tempfile_in(path.parent()?).ok()?;
+    let now = new_file.metadata().and_then(|meta| meta.modified()).ok()?;
+    now.duration_since(written).ok()
 }
 
 /// Replaces a file in one step. A link is followed and an existing file's mode is kept.

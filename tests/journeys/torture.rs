@@ -189,7 +189,10 @@ fn a_clock_that_jumps_harms_no_hook_and_loses_no_memory() {
         assert_has(&replies.iter().map(context_of).collect::<String>(), &[LESSON]);
         assert_lacks(&format!("{replies:?}"), &["pmb doctor"]);
         succeed(&mut at(&["fact", "--key", "shop.clock", "--", offset]));
+        // The disk's clock has not jumped, and a hook may be writing this file.
+        let draft = home.write(".pmb/default/spool/01JZ8Q4V7M2K9X3T5R6W0BCDEF", "x");
         succeed(&mut at(&["catch-up"]));
+        assert!(draft.exists(), "{offset}");
         assert_has(&home.run(&["show", "shop.clock"]).lines().take(3).collect::<String>(), &[offset]);
         assert_eq!(home.texts("fact"), [format!("shop.clock = {offset}")]);
     }
