@@ -154,6 +154,7 @@ fn the_installed_command_finds_its_store_without_the_environment() {
     let in_custom_home = |args: &[&str]| {
         succeed(home.command(args).env("PMB_HOME", home.root.join("it's here")).env("PMB_WORKSPACE", "w"))
     };
+    home.write("it's here/config.toml", home.read(".pmb/config.toml"));
     in_custom_home(&["learn", "Ask before pushing."]);
     in_custom_home(&["hooks", "install", "claude-code"]);
     let settings: Value = serde_json::from_str(&home.read(".claude/settings.json")).unwrap();

@@ -192,6 +192,8 @@ fn a_turn_is_scored_by_its_outcome() {
     agent.prompt("yes, go ahead");
     agent.shell("cd api && alembic upgrade head 2>&1 | tee log", "");
     agent.stop();
+    // An earlier Stop's background process may hold the store, and then this Stop leaves its turn to another.
+    eventually("the turn has an entry", || !home.entries().is_empty());
     assert_eq!(home.entries(), ["Asked: roll out the schema change. Ran `alembic upgrade head`."]);
 
     assert_has(&home.run(&["forget-auto"]), &["Archived 1 memory"]);
