@@ -23,7 +23,8 @@ target=$(rustc --print host-tuple)
 models=${PMB_MODEL_DIR:+$(realpath "$PMB_MODEL_DIR")}
 scratch=$(realpath "$(mktemp -d)")
 servers=()
-trap '((${#servers[@]} == 0)) || kill "${servers[@]}"; rm -rf "$scratch"' EXIT
+# A hook's background process may still be writing, and stops when it finds its store gone.
+trap '((${#servers[@]} == 0)) || kill "${servers[@]}"; rm -rf "$scratch" 2>/dev/null || { sleep 5; rm -rf "$scratch"; }' EXIT
 mkdir -p "${CARGO_TARGET_DIR:=$scratch/target}"
 CARGO_TARGET_DIR=$(realpath "$CARGO_TARGET_DIR")
 export CARGO_TARGET_DIR
