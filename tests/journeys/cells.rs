@@ -25,7 +25,7 @@ fn large_home(api: &Api) -> Home {
     run(&home, &["warmup"]);
     assert_eq!(cells(&home), None);
     let store = home.lock_store();
-    store.execute_batch("UPDATE sqlite_sequence SET seq = 50000 WHERE name = 'memories'; COMMIT").unwrap();
+    store.execute_batch("UPDATE sqlite_sequence SET seq = 120000 WHERE name = 'memories'; COMMIT").unwrap();
     home.import([json!({"kind": "fact", "ref": "okapi", "text": "The okapi is shy."})]);
     run(&home, &["warmup"]);
     assert!(cells(&home).is_some());
@@ -72,7 +72,7 @@ fn the_cells_keep_nothing_of_an_erased_memory() {
     let api = Api::start(embeddings);
     let home = large_home(&api);
     let file = cells(&home).unwrap();
-    let id = 50_001_u32.to_ne_bytes();
+    let id = 120_001_u32.to_ne_bytes();
     let has_row = |bytes: Vec<u8>| bytes.chunks(size_of_val(&id)).any(|word| word == id);
     assert!(fs::read(&file).is_ok_and(has_row));
     run(&home, &["forget", "--hard", "--yes", "okapi"]);
