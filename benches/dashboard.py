@@ -34,6 +34,15 @@ VIEWS: list[tuple[str, Json]] = [
     ("sessions", {}),
     ("session", {"session": "a83f02be"}),
     ("settings", {}),
+    ("inbox", {}),
+    ("week", {}),
+    ("memory_page", {}),
+    ("memory_page", {"query": "why did the upload time out"}),
+    ("memory_page", {"query": "changed"}),
+    ("lesson_page", {}),
+    ("arc_page", {}),
+    ("session_page", {}),
+    ("story", {"session": "a83f02be"}),
 ]
 
 

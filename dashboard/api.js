@@ -1,5 +1,6 @@
 // The server's operations, and the pulse that keeps the page live.
 
+import { holdSpot } from "./clicks.js";
 import { byId } from "./dom.js";
 import { route } from "./router.js";
 import { toast } from "./toast.js";
@@ -9,7 +10,11 @@ const MOST_KEPT = 60;
 
 /** Replies since the last change, so that opening a memory does not fetch the view behind it again. */
 const kept = new Map();
-let redraw = async () => {};
+/** The changes that can be taken back, the latest last. @type {{ id: number, message: string }[]} */
+const undoable = [];
+/** Changes are sent one after another, in the order in which the user made them. @type {Promise<unknown>} */
+let sending = Promise.resolve();
+let draw = async () => {};
 
 export class Offline extends Error {}
 
@@ -17,8 +22,7 @@ export class Offline extends Error {}
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
 /** @param {string} operation @param {object} body */
-async function call(operation, body) {
-  const { project } = route().params;
+async function call(operation, body, project = route().params.project) {
   const url = `api/${operation}${project ? `?project=${encodeURIComponent(project)}` : ""}`;
   const response = await fetch(url, { method: "POST", body: JSON.stringify(body) }).catch(() => null);
   // A server that was started again has another token.
@@ -26,7 +30,8 @@ async function call(operation, body) {
   byId("offline").hidden = !isGone;
   if (isGone) throw new Offline("The server is not answering.");
   // A 503 comes with the reason, such as a locked store.
-  if (!response.ok && response.status !== 503) throw new Error(`The server refused the request (${response.status}).`);
+  if (!response.ok && response.status !== 503)
+    throw new Error(`The server refused the request (${response.status}).`);
   const reply = await response.json();
   if ("error" in reply) throw new Error(reply.error);
   return reply.result;
@@ -36,11 +41,11 @@ async function call(operation, body) {
  * @template {keyof Replies} Name
  * @param {Name} operation @param {object} [body] @returns {Promise<Replies[Name]>}
  */
-export function read(operation, body = {}) {
-  const key = JSON.stringify([operation, body, route().params.project]);
+export function read(operation, body = {}, project = route().params.project) {
+  const key = JSON.stringify([operation, body, project]);
   if (!kept.has(key)) {
     if (kept.size >= MOST_KEPT) kept.delete(kept.keys().next().value);
-    const reply = call(operation, body);
+    const reply = call(operation, body, project);
     kept.set(key, reply);
     reply.catch(() => kept.delete(key));
   }
@@ -55,30 +60,60 @@ export async function acceptsTeamLoss(id) {
 
 export const dropReplies = () => kept.clear();
 
-/**
- * Makes an edit and shows its effect. A refusal is shown in a toast, and gives null.
- * @param {string} operation @param {object} body @param {string} [done] @param {() => unknown} [undo]
- * @returns {Promise<{ ulid?: string } | null>}
- */
-export async function write(operation, body, done, undo) {
-  let result = null;
-  try {
-    result = (await call(operation, body)) ?? {};
-    if (done) toast(done, { undo });
-  } catch (error) {
-    toast(messageOf(error), { failed: true });
-  }
-  dropReplies();
-  await redraw();
-  return result;
+export const redraw = () => draw();
+
+/** @param {Changed} result @param {string} said */
+function tell({ undo, superseded = [] }, said) {
+  const more = superseded.length > 1 ? ` and ${superseded.length - 1} more` : "";
+  const message = (
+    said + (superseded.length ? ` Archived in its place: “${superseded[0]}”${more}` : "")
+  ).trim();
+  if (undo) undoable.push({ id: undo, message: said });
+  if (message) toast(message, { action: undo ? ["Undo", undoLast] : undefined });
 }
 
-/** Calls `draw` now, and whenever the store changes while the tab is visible. @param {typeof redraw} draw */
-export async function watch(draw) {
-  redraw = draw;
+/**
+ * Makes an edit and shows its effect. A refusal is shown in a toast, and gives null.
+ * @param {string} operation @param {object} body @param {string | ((result: Changed) => string)} done
+ * @returns {Promise<Changed | null>}
+ */
+export function write(operation, body, done) {
+  const { project } = route().params;
+  const send = async () => {
+    try {
+      const result = (await call(operation, body, project)) ?? {};
+      tell(result, typeof done === "string" ? done : done(result));
+      return result;
+    } catch (error) {
+      toast(messageOf(error), { failed: true });
+      return null;
+    }
+  };
+  const sent = sending.then(send);
+  sending = sent;
+  const shown = sent.then(async (result) => {
+    dropReplies();
+    await draw();
+    return result;
+  });
+  holdSpot(shown);
+  return shown;
+}
+
+/** Takes back the latest change, even one that is still on its way. */
+export async function undoLast() {
+  await sending;
+  const last = undoable.pop();
+  if (last) await write("undo", { id: last.id }, `Undone: ${last.message}`);
+  else toast("There is nothing to undo.");
+}
+
+/** Calls `drawPage` now, and whenever the store changes while the tab is visible. @param {typeof draw} drawPage */
+export async function watch(drawPage) {
+  draw = drawPage;
   for (let seen; ; await new Promise((resolve) => setTimeout(resolve, PULSE_MS))) {
     if (document.hidden && seen) continue;
-    const { version } = await call("pulse", {}).catch(() => ({ version: "gone" }));
+    const { version } = await call("pulse", {}).catch((error) => ({ version: messageOf(error) }));
     if (version === seen) continue;
     seen = version;
     dropReplies();

@@ -4,7 +4,7 @@ const EVENTS = ["onclick", "oninput", "onchange", "onkeydown", "onsubmit"];
 
 /**
  * `h("a.row", { href }, "text")`. A prop named `--x` is a CSS variable. `data-key` tells `patch` which
- * element this is. A handler may be moved to an older element, so it must use `event.currentTarget`.
+ * element this is, and `data-foreign` that its children are to be left alone. A handler may be moved to an older element, so it must use `event.currentTarget`.
  * @param {string} spec @param {Props | Child} [first] @param {Child[]} children
  */
 export function h(spec, first, ...children) {
@@ -61,10 +61,14 @@ function update(old, fresh) {
     if (!old.isEqualNode(fresh)) old.parentNode?.replaceChild(fresh, old);
     return;
   }
+  // A field follows only when what it stands for has changed, and never while the user types in it.
   if (old instanceof HTMLInputElement && fresh instanceof HTMLInputElement) {
-    if (old.defaultValue !== fresh.defaultValue && old !== document.activeElement) old.value = fresh.value;
-    old.checked = fresh.checked;
+    const isBeingTyped = old === document.activeElement && old.value !== old.defaultValue;
+    if (old.defaultValue !== fresh.defaultValue && !isBeingTyped) old.value = fresh.value;
+    if (old.defaultChecked !== fresh.defaultChecked) old.checked = fresh.checked;
   }
+  const isSelect = old instanceof HTMLSelectElement;
+  const chosen = isSelect && (old.dataset.chosen === fresh.dataset.chosen ? old.value : fresh.dataset.chosen);
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (value === old.getAttribute(name) || name === "open") continue;
@@ -74,17 +78,48 @@ function update(old, fresh) {
     else old.setAttribute(name, value);
   }
   for (const name of EVENTS) Reflect.set(old, name, Reflect.get(fresh, name));
-  const chosen = fresh instanceof HTMLSelectElement ? fresh.value : "";
   if (!("foreign" in fresh.dataset)) patch(old, [...fresh.childNodes]);
-  if (old instanceof HTMLSelectElement && old.value !== chosen) old.value = chosen;
+  if (isSelect && old.value !== chosen) old.value = chosen || "";
+}
+
+/** Where the keyboard can go if `focused` goes away: the rows beside its own, and then those further out. @param {Element} focused @param {Element} region */
+function heirsOf(focused, region) {
+  const heirs = [];
+  for (let row = focused.closest("[data-key]"); row && region.contains(row); row = row.parentElement) {
+    heirs.push(row, row.nextElementSibling, row.previousElementSibling);
+  }
+  return heirs;
 }
 
 /**
- * Like `patch`; if the focused control went away, the keyboard carries on from `region`.
+ * Like `patch`; if the focused control went away, the keyboard carries on nearby. It never lands on a button,
+ * which a second press of Enter would set off.
  * @param {HTMLElement} region @param {Child} content
  */
 export function repaint(region, content) {
-  const hadFocus = region.contains(document.activeElement);
+  const focused = document.activeElement;
+  const heirs = focused && region.contains(focused) ? [focused, ...heirsOf(focused, region)] : [];
   patch(region, content);
-  if (hadFocus && !region.contains(document.activeElement)) region.focus({ preventScroll: true });
+  if (!heirs.length || region.contains(document.activeElement)) return;
+  const heir = heirs.find((one) => one?.isConnected && (one === focused || one.hasAttribute("data-key")));
+  const target = heir === focused || heir?.matches("a, [tabindex]") ? heir : heir?.querySelector("a");
+  (target instanceof HTMLElement ? target : region).focus({ preventScroll: true });
+}
+
+/** How to find an element again once the page has been drawn anew. @param {Element} element @returns {Path} */
+export function pathOf(element) {
+  const parent = element.parentElement;
+  if (!parent || element === document.body) return [];
+  const name = identity(element);
+  const alike = [...parent.children].filter((other) => identity(other) === name);
+  return [...pathOf(parent), [name, alike.indexOf(element)]];
+}
+
+/** @param {Path} path */
+export function elementAt(path) {
+  /** @type {Element | undefined} */
+  let element = document.body;
+  for (const [name, n] of path)
+    element = [...(element?.children ?? [])].filter((one) => identity(one) === name)[n];
+  return element instanceof HTMLElement ? element : undefined;
 }

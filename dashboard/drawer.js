@@ -1,71 +1,65 @@
 // One memory, beside whatever view is open, with every way to correct it.
 
 import { acceptsTeamLoss, messageOf, Offline, read, write } from "./api.js";
-import { button, form, iconButton, submit } from "./controls.js";
+import { button, form, iconButton } from "./controls.js";
 import { byId, h, repaint } from "./dom.js";
+import { beginEditing, discard, editor, isEditing, putAside } from "./editor.js";
 import { moment, percent } from "./format.js";
-import { highlight, prose } from "./highlight.js";
+import { highlight, inline, prose } from "./highlight.js";
 import { icon } from "./icons.js";
-import { badge, dot, flags, label, memoryLink, memoryList, note, when } from "./parts.js";
-import { go, here, route, to } from "./router.js";
+import { badge, dot, flags, label, memoryLink, memoryList, note, when, written } from "./parts.js";
+import { go, here, leave, route, to } from "./router.js";
+import { enforceButton } from "./rules.js";
 
 const drawer = byId("drawer");
+/** At this width the drawer covers the page, as shell.css has it. */
+const narrow = matchMedia("(width < 760px)");
 /** @type {Element | null} */
 let opener = null;
 let shown = "";
-/** The memory whose editor is open. */
-let editing = "";
+/** The memory whose editor opens as soon as it has been read. */
+let toEdit = "";
 let latest = 0;
 
 /** @param {string} ulid */
 export function editMemory(ulid) {
-  editing = ulid;
-  if (route().params.memory === ulid) drawDrawer();
-  else go({ memory: ulid });
+  toEdit = ulid;
+  go({ memory: ulid });
 }
+
+const close = () => leave({ memory: null });
 
 /** Closes the editor, or else the drawer. */
 export async function stepBack() {
-  if (!editing) return go({ memory: null });
-  editing = "";
+  if (!isEditing(shown)) return close();
+  discard(shown);
   await drawDrawer();
 }
 
 /** @param {Detail} memory */
-function editor(memory) {
-  const save = async (/** @type {Record<string, string>} */ { text }) => {
-    // Rewording a lesson starts its counts again, since they were of other words.
-    const saved = await (memory.kind === "lesson" && !memory.draft
-      ? write("decide", { id: memory.ulid, ruling: "reword", text }, "Saved")
-      : write("edit", { id: memory.ulid, text }, "Saved"));
-    if (!saved) return;
-    editing = "";
-    // A keyed fact's new value is a new memory.
-    if (saved.ulid && saved.ulid !== memory.ulid) go({ memory: saved.ulid }, true);
-    else await drawDrawer();
+function actions(memory) {
+  const { ulid: id, pinned } = memory;
+  const restore = async () => {
+    const restored = await write("restore", { id }, "Restored.");
+    // A keyed fact's old value comes back as a new memory.
+    if (restored) go({ memory: restored.ulid }, true);
   };
-  const old = memory.value ?? memory.content;
-  return form(
-    "editor",
-    (values) => (values.text === old ? stepBack() : save(values)),
-    memory.key && h("code", `${memory.key} =`),
-    h("textarea", { name: "text", "aria-label": "Text", required: true, rows: 5 }, old),
-    h("div.actions", submit("Save"), button("Cancel", stepBack), h("span.hint", "Ctrl-Enter saves")),
-  );
-}
-
-/** @param {Detail} memory */
-function actions({ ulid: id, pinned, archived_at }) {
-  const restore = () => write("restore", { id }, "Restored");
   const forget = async () => {
-    if (await acceptsTeamLoss(id)) await write("forget", { id }, "Forgotten", restore);
+    if (await acceptsTeamLoss(id)) await write("forget", { id }, "Forgotten.");
   };
-  if (archived_at) return h("div.actions", button([icon("restore"), "Restore"], restore));
+  if (memory.archived_at)
+    return h("div.actions", button([icon("restore"), "Restore"], restore, { "data-key": "restore" }));
+  const pin = () => write("edit", { id, pinned: !pinned }, pinned ? "Unpinned." : "Pinned.");
   return h(
     "div.actions",
+    memory.draft &&
+      button("Approve", () => write("decide", { id, ruling: "approve" }, "Approved."), {
+        "data-key": "approve",
+      }),
     button([icon("edit"), "Edit"], () => editMemory(id)),
-    button([icon("pin"), pinned ? "Unpin" : "Pin"], () => write("edit", { id, pinned: !pinned })),
-    button([icon("forget"), "Forget"], forget, { "data-danger": true }),
+    button([icon("pin"), pinned ? "Unpin" : "Pin"], pin),
+    memory.denials && !memory.draft && enforceButton(memory),
+    button([icon("forget"), "Forget"], forget, { "data-danger": true, "data-key": "forget" }),
   );
 }
 
@@ -78,19 +72,24 @@ function listEditor(memory, noun) {
   const field = /** @type {const} */ (`${noun}s`);
   const items = memory[field] ?? [];
   if (memory.archived_at) return items.join(", ");
-  const save = (/** @type {string[]} */ list) => write("edit", { id: memory.ulid, [field]: list });
+  const save = (/** @type {string} */ item, /** @type {boolean} */ remove) =>
+    write(
+      "edit",
+      { id: memory.ulid, one: { list: field, item, remove } },
+      `${remove ? "Removed" : "Added"} the ${noun} ${item}.`,
+    );
   const chip = (/** @type {string} */ item) =>
     h(
       "span.chip",
       { "data-key": item },
       item,
-      iconButton("close", `Remove ${noun} ${item}`, () => save(items.filter((other) => other !== item))),
+      iconButton("close", `Remove ${noun} ${item}`, () => save(item, true)),
     );
   return form(
     "chips",
     (values, element) => {
       element.reset();
-      if (values[noun].trim()) save([...items, values[noun].trim()]);
+      if (values[noun].trim()) save(values[noun].trim(), false);
     },
     items.map(chip),
     h("input.tag-input", {
@@ -104,7 +103,7 @@ function listEditor(memory, noun) {
 
 /** @param {Detail} memory */
 function properties(memory) {
-  const { session, replaces, superseded_by, expires_at } = memory;
+  const { session, replaces, expires_at } = memory;
   /** @type {[string, Child][]} */
   const rows = [
     ["Project", memory.project ?? "Global"],
@@ -121,10 +120,15 @@ function properties(memory) {
       session && h("a.link", { href: to("conversations", { open: memory.ulid }) }, "The conversation"),
     ],
     [
-      "Replaced by",
-      superseded_by && h("a.link", { href: here({ memory: superseded_by }) }, "A newer memory"),
+      memory.enforced ? "Enforced" : "If enforced",
+      !memory.archived_at && memory.denials && inline(memory.denials),
     ],
-    ["Replaces", replaces && h("a.link", { href: here({ memory: replaces }) }, "An older memory")],
+    [
+      "Replaces",
+      replaces &&
+        !memory.predecessors.length &&
+        h("a.link", { href: here({ memory: replaces }) }, "An older memory"),
+    ],
     ["Id", h("code", memory.ulid)],
     ["Tags", listEditor(memory, "tag")],
     ["Cues", listEditor(memory, "cue")],
@@ -136,60 +140,95 @@ function properties(memory) {
   );
 }
 
-/** @param {Detail} memory */
-function details(memory) {
-  const { history = [], entities, sources, content } = memory;
-  const entity = (/** @type {Detail["entities"][0]} */ { name, kind }) =>
-    h("a.chip", { href: to("entities", { entity: name }) }, dot(kind), name);
+/** @param {Detail} memory @param {Workspace} workspace */
+function details(memory, workspace) {
+  const { history = [], entities, content, successor } = memory;
+  const entity = (/** @type {Detail["entities"][0]} */ named) =>
+    h("a.chip", { href: to("entities", { entity: named.name }) }, dot(named.kind), written(named));
+  const related = (/** @type {string} */ title, /** @type {Memory[]} */ others) =>
+    others.length > 0 && h("section", { "data-key": title }, h("h3", title), memoryList(others));
   const value = (/** @type {Memory} */ past) =>
     memoryLink(
       "step",
       past,
       dot(past.archived_at ? "grey" : "green"),
-      h("span.line", past.value),
+      h("span.line", past.value ?? past.content),
       !past.archived_at && badge("current", "green"),
       when(past),
     );
   return h(
     "div.drawer-body",
     { "data-key": memory.ulid },
-    editing === memory.ulid
-      ? editor(memory)
-      : [h("div.content", memory.kind === "code" ? highlight(content) : prose(content)), actions(memory)],
+    editor(memory, workspace) ?? [
+      h("div.content", memory.kind === "code" ? highlight(content) : prose(content)),
+      actions(memory),
+    ],
+    related("Replaced by", successor ? [successor] : []),
     properties(memory),
     history.length > 0 && h("section", h("h3", "History"), h("div.steps", history.toReversed().map(value))),
     entities.length > 0 && h("section", h("h3", "Entities"), h("div.chips", entities.map(entity))),
-    sources.length > 0 && h("section", h("h3", "Sources"), memoryList(sources)),
+    related("It replaced", memory.predecessors),
+    related("Sources", memory.sources),
   );
+}
+
+/** What the drawer covers is out of the keyboard's reach. */
+function coverPage() {
+  for (const id of ["skip", "sidebar", "page"]) byId(id).inert = narrow.matches && !drawer.hidden;
+}
+
+function hide() {
+  const hadFocus = drawer.contains(document.activeElement);
+  drawer.hidden = true;
+  drawer.replaceChildren();
+  coverPage();
+  const isThere = opener instanceof HTMLElement && opener.isConnected && opener !== document.body;
+  if (hadFocus) /** @type {HTMLElement} */ (isThere ? opener : byId("view")).focus({ preventScroll: true });
+  shown = "";
 }
 
 export async function drawDrawer() {
   const id = route().params.memory ?? "";
   const turn = ++latest;
-  if (editing !== id) editing = "";
-  if (!id) {
-    const hadFocus = drawer.contains(document.activeElement);
-    drawer.hidden = true;
-    drawer.replaceChildren();
-    if (hadFocus) (opener instanceof HTMLElement && opener.isConnected ? opener : byId("view")).focus();
-    shown = "";
-    return;
-  }
-  const close = iconButton("close", "Close", () => go({ memory: null }));
-  const content = await read("memory", { id }).then(
-    (memory) => [h("header", h("div.meta", label(memory.kind), flags(memory)), close), details(memory)],
-    (error) =>
-      !(error instanceof Offline) && [h("header", h("div.meta", "Memory"), close), note(messageOf(error))],
+  if (shown && shown !== id) putAside(shown);
+  if (!id) return hide();
+  const closer = iconButton("close", "Close", close);
+  const content = await Promise.all([read("memory", { id }), read("projects")]).then(
+    ([memory, workspace]) => {
+      if (toEdit === id) beginEditing(memory);
+      return [
+        h("header", h("div.meta", label(memory.kind), flags(memory)), closer),
+        details(memory, workspace),
+      ];
+    },
+    (error) => {
+      // What is on the screen may be an edit, which must outlast the server.
+      if (shown === id && (error instanceof Offline || isEditing(id))) return null;
+      return [h("header", h("div.meta", "Memory"), closer), note(messageOf(error))];
+    },
   );
   if (turn !== latest || !content) return;
+  toEdit = "";
   if (shown !== id && !drawer.contains(document.activeElement)) opener = document.activeElement;
   const oldEditor = drawer.querySelector("textarea");
   drawer.hidden = false;
   repaint(drawer, content);
+  coverPage();
   const newEditor = drawer.querySelector("textarea");
   if (newEditor && newEditor !== oldEditor) {
     newEditor.focus();
     newEditor.selectionStart = newEditor.value.length;
-  } else if (shown !== id) drawer.focus();
+  } else if (shown !== id || (oldEditor && !newEditor)) drawer.focus();
   shown = id;
 }
+
+narrow.addEventListener("change", coverPage);
+drawer.addEventListener("keydown", (event) => {
+  if (event.key !== "Tab" || !narrow.matches) return;
+  const stops = [...drawer.querySelectorAll("a, button, input, select, textarea, [tabindex]")];
+  const [edge, other] = event.shiftKey ? [stops[0], stops.at(-1)] : [stops.at(-1), stops[0]];
+  const isAtEdge = event.target === edge || (event.shiftKey && event.target === drawer);
+  if (!isAtEdge || !(other instanceof HTMLElement)) return;
+  event.preventDefault();
+  other.focus();
+});

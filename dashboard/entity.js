@@ -1,60 +1,84 @@
 // Entities as the Map and the Entities view both show them.
 
 import { messageOf, Offline, read } from "./api.js";
+import { backLink, pager } from "./controls.js";
 import { h } from "./dom.js";
 import { count, number } from "./format.js";
 import { icon } from "./icons.js";
-import { bar, dot, label, memoryList, note } from "./parts.js";
+import { bar, dot, label, memoryList, note, written } from "./parts.js";
 import { here } from "./router.js";
 
-/** @param {Entity[]} entities The most named first. @param {string} [chosen] */
-export function entityList(entities, chosen) {
-  const row = (/** @type {Entity} */ { name, kind, n_mentions }) =>
+const NEIGHBOURS = 10;
+
+/** @param {Replies["entities"]} page @param {string} [chosen] */
+export function entityList({ entities, paging }, chosen) {
+  const most = Math.max(...entities.map((entity) => entity.n_mentions));
+  const row = (/** @type {Entity} */ entity) =>
     h(
       "a.entity",
       {
-        href: here({ entity: name }),
-        "data-key": name,
-        "aria-current": name === chosen,
-        title: `${name} (${kind})`,
+        href: here({ entity: entity.name, from: null }),
+        "data-key": entity.name,
+        "aria-current": entity.name === chosen,
+        title: entity.kind,
       },
-      dot(kind),
-      h("span.line", name),
-      bar([[kind, n_mentions / entities[0].n_mentions]]),
-      h("span.figure", number(n_mentions)),
+      dot(entity.kind),
+      h(
+        "span.grow",
+        written(entity)
+          .split(/(?<=\/)/)
+          .map((part) => [part, h("wbr")]),
+      ),
+      bar([[entity.kind, entity.n_mentions / most]]),
+      h("span.figure", number(entity.n_mentions)),
     );
   return h(
-    "div.scroll",
-    { "data-key": "list" },
-    entities.map(row),
-    !entities.length && note("No entity matches."),
+    "section.card.pane",
+    { "aria-label": "Entities" },
+    h(
+      "div.scroll",
+      { "data-key": `from ${paging.previous}`, "data-list": "cursor" },
+      entities.map(row),
+      !entities.length && note("No entity matches."),
+    ),
+    pager(paging, "entities", { isRanked: true }),
   );
 }
 
-/** @param {string} name @param {Child} [action] */
-export async function entityPanel(name, action) {
-  const back = h(
-    "a.icon-button",
-    { href: here({ entity: null }), "aria-label": "Back to the list" },
-    icon("back"),
-  );
-  const head = h("header.entity-head", back, h("h2", name), action);
+/** @param {string} name @param {string | undefined} cursor @param {Child} [action] */
+export async function entityPanel(name, cursor, action) {
+  const back = backLink("icon-button", { entity: null, from: null }, icon("back"));
+  back.ariaLabel = "Back to the list";
+  const panel = (/** @type {string} */ title, /** @type {Child} */ body) =>
+    h(
+      "section.card.pane.detail",
+      { "aria-label": title, tabindex: -1 },
+      h("header.entity-head", back, h("h2", title), action),
+      body,
+    );
   try {
-    const { entity, backlinks, entities } = await read("entity", { name });
+    const { entity, backlinks, entities, paging } = await read("entity", { name, cursor });
     const chip = (/** @type {Entity} */ other) =>
-      h("a.chip", { href: here({ entity: other.name }) }, dot(other.kind), other.name);
-    const body = [
-      entity &&
-        h("div.meta", label(entity.kind), `named in ${count(entity.n_mentions, "memory", "memories")}`),
-      entities.length > 0 && [h("h3", "Named with"), h("div.chips", entities.slice(0, 10).map(chip))],
-      h("h3", "Memories"),
+      h("a.chip", { href: here({ entity: other.name, from: null }) }, dot(other.kind), written(other));
+    const about = [
+      h("div.meta", label(entity.kind), `named in ${count(paging.total, "memory", "memories")}`),
+      entities.length > 0 && [
+        h("h3", "Most often named with"),
+        h("div.chips", entities.slice(0, NEIGHBOURS).map(chip)),
+      ],
+      h("h3", "Memories, newest first"),
     ];
-    return [
-      head,
-      h("div.scroll", { "data-key": `of ${name}` }, h("div.entity-about", body), memoryList(backlinks)),
-    ];
+    return panel(written(entity), [
+      h(
+        "div.scroll",
+        { "data-key": `of ${name} ${cursor}` },
+        h("div.entity-about", about),
+        h("div", { "data-list": "from" }, memoryList(backlinks)),
+      ),
+      pager(paging, "memories", { name: "from" }),
+    ]);
   } catch (error) {
     if (error instanceof Offline) throw error;
-    return [head, note(messageOf(error))];
+    return panel(name, note(messageOf(error)));
   }
 }

@@ -28,9 +28,35 @@ export function day(date, options = { month: "short", day: "numeric" }) {
   return noon.toLocaleDateString("en", { year, ...options });
 }
 
+const browserZone = new Intl.DateTimeFormat().resolvedOptions().timeZone;
+/** The server gives each day in the workspace's zone, so clocks must use that one too. */
+let timeZone = browserZone;
+
+/** @param {string | null} name @param {number} offset Minutes from UTC, for a zone that the browser does not know. */
+export function setZone(name, offset) {
+  const [hours, minutes] = [Math.abs(offset) / 60, Math.abs(offset) % 60].map((part) =>
+    String(Math.floor(part)).padStart(2, "0"),
+  );
+  const fixed = `${offset < 0 ? "-" : "+"}${hours}:${minutes}`;
+  try {
+    timeZone = new Intl.DateTimeFormat("en", { timeZone: name ?? fixed }).resolvedOptions().timeZone;
+  } catch {
+    timeZone = fixed;
+  }
+}
+
+/** The zone of the page's times, if that is not the browser's own. */
+export const foreignZone = () => timeZone !== browserZone && timeZone;
+
 /** @param {number} seconds */
-export const clock = (seconds) => new Date(seconds * 1000).toTimeString().slice(0, 5);
+export const clock = (seconds) =>
+  new Date(seconds * 1000).toLocaleTimeString("en", {
+    timeZone,
+    hour: "2-digit",
+    minute: "2-digit",
+    hourCycle: "h23",
+  });
 
 /** @param {number} seconds */
 export const moment = (seconds) =>
-  `${new Date(seconds * 1000).toLocaleDateString("en", { dateStyle: "medium" })}, ${clock(seconds)}`;
+  `${new Date(seconds * 1000).toLocaleDateString("en", { timeZone, dateStyle: "medium" })}, ${clock(seconds)}`;

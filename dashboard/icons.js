@@ -5,6 +5,7 @@ const ring = (x, y, r) => `M${x - r} ${y}a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0
 
 /** @type {Record<string, string>} */
 const PATHS = {
+  inbox: "M2 9l1.8-6h8.4L14 9v4H2zM2 9h3.5l1 1.8h3l1-1.8H14",
   overview: "M2.5 2.5h4v6h-4zM9.5 2.5h4v3h-4zM2.5 11.5h4v2h-4zM9.5 8.5h4v5h-4z",
   map: `${ring(7, 3.5, 1.8)}${ring(3.5, 12, 1.8)}${ring(12.5, 10.5, 1.8)}M6.3 5.2l-2.1 5.1M8.2 5l3.2 4M5.4 11.7l5.2-.9`,
   timeline: `${ring(8, 8, 6)}M8 4.8V8l2.2 1.5`,

@@ -1,7 +1,7 @@
 // What several views show alike.
 
 import { h } from "./dom.js";
-import { day, moment, percent } from "./format.js";
+import { day, moment } from "./format.js";
 import { inline } from "./highlight.js";
 import { icon } from "./icons.js";
 import { here, route, to } from "./router.js";
@@ -70,7 +70,7 @@ export function memoryLink(name, { ulid, message }, ...children) {
 /** @param {Memory} memory */
 export const memoryText = (memory) => memoryLink("text", memory, inline(memory.content));
 
-/** @param {Memory} memory */
+/** @param {Pick<Memory, "date" | "timestamp">} memory */
 export const when = (memory) => h("time", { title: moment(memory.timestamp) }, day(memory.date));
 
 /** @param {Memory} memory @param {Child[]} more */
@@ -96,25 +96,30 @@ export function memoryList(memories) {
   return h("div.rows", memories.map(row));
 }
 
-/** What the gate made of a memory, and why. @param {Judged} memory @param {Child} [actions] */
-export const verdict = (memory, actions) =>
-  h(
-    "div.item",
-    { "data-key": memory.ulid },
-    h(
-      "div.chance",
-      h("b", percent(memory.chance ?? 0)),
-      bar([[memory.injected ? "green" : "grey", memory.chance ?? 0]]),
-    ),
-    h(
-      "div.grow",
-      memoryText(memory),
-      h(
-        "div.meta",
-        badge(memory.injected ? "injected" : "held back"),
-        label(memory.kind),
-        h("span.reasons", memory.reasons),
-      ),
-    ),
-    actions && h("div.actions", actions),
+/** Marks the words that the other lacks. @param {Memory} memory @param {Memory} other */
+export function difference(memory, other) {
+  const words = (/** @type {Memory} */ { content }) => content.split(/([\p{L}\p{N}]+)/u);
+  const theirs = new Set(words(other));
+  return words(memory).map((word, n) => (n % 2 && !theirs.has(word) ? h("mark", word) : word));
+}
+
+/** @param {{ name: string, label?: string }} entity */
+export const written = (entity) => entity.label ?? entity.name;
+
+/**
+ * The projects as a `select` takes them, by name so that the list holds still. It always has `chosen`.
+ * @param {Workspace | undefined} workspace @param {string} [chosen]
+ */
+export function projectOptions(workspace, chosen) {
+  const known = [...(workspace?.projects ?? []), ...(workspace?.here ? [workspace.here] : [])];
+  const labels = new Map(known.map(({ id, label }) => [id, label]));
+  if (chosen && !labels.has(chosen)) labels.set(chosen, chosen);
+  return [...labels].sort((a, b) => a[1].localeCompare(b[1]));
+}
+
+export const firstSteps = () =>
+  empty(
+    "Nothing is remembered yet",
+    "Run `pmb setup` to connect your agents, and this page fills as they work. To look around first, run `pmb demo`.",
+    h("a.button", { href: to("memories", { add: "fact" }), "data-primary": true }, "Add a memory"),
   );

@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { count } from "./format.js";
 import { prose } from "./highlight.js";
 import { card, dot, label } from "./parts.js";
-import { here, to } from "./router.js";
+import { here, to, whole } from "./router.js";
 
 /** So many turns are loaded on each side at first, and with each request for more. */
 const STEP = 5;
@@ -69,7 +69,7 @@ function turnCard({ number, time, host, branch, files, id, messages }, matched, 
  * @param {string} id @param {Params} params
  */
 export async function reader(id, { at, earlier, later }) {
-  const [before, after] = [Number(earlier ?? STEP), Number(later ?? STEP)];
+  const [before, after] = [whole(earlier, STEP), whole(later, STEP)];
   const { session, project, total, opened, turns } = await read("conversation", { id, before, after });
   const [hiddenBefore, hiddenAfter] = [turns[0].number - 1, total - turns[turns.length - 1].number];
   const more = (/** @type {string} */ side, /** @type {number} */ loaded, /** @type {number} */ hidden) =>
@@ -82,7 +82,7 @@ export async function reader(id, { at, earlier, later }) {
   // The start of a conversation needs no mark, unless a search matched there.
   const isMarked = at !== undefined || opened > 1;
   const cards = turns.map((turn) => {
-    const matched = isMarked && turn.number === opened ? turn.messages[Number(at ?? 0)] : undefined;
+    const matched = isMarked && turn.number === opened ? turn.messages[whole(at, 0)] : undefined;
     return turnCard(turn, matched, `${id} ${at}`);
   });
   const facts = [project, count(total, "turn")].map((fact) => fact && h("span", fact));

@@ -2,6 +2,7 @@
 
 import { messageOf, read } from "./api.js";
 import { byId, h, patch } from "./dom.js";
+import { number } from "./format.js";
 import { inline } from "./highlight.js";
 import { icon } from "./icons.js";
 import { label, note } from "./parts.js";
@@ -39,9 +40,9 @@ async function find(text) {
     .map(([name, { title }]) => ({ href: to(name), content: [icon(name), h("span.line", title)] }));
   if (!query) return views;
   const prefix = text.split(/\s/).at(-1) ?? "";
-  const [words, memories] = await Promise.all([
+  const [words, { rows, paging }] = await Promise.all([
     read("complete", { prefix }),
-    read("memories", { query, limit: 7 }),
+    read("memory_page", { query, limit: 7 }),
   ]);
   return [
     ...views,
@@ -53,13 +54,17 @@ async function find(text) {
         completion,
         content: [icon("search"), h("span.line", completion), h("span.hint", "complete")],
       })),
-    ...memories.map((memory) => ({
+    ...rows.map((memory) => ({
       href: here({ memory: memory.ulid }),
       content: [label(memory.kind), h("span.line", inline(memory.content))],
     })),
     {
       href: to("memories", { q: query }),
-      content: [icon("memories"), h("span.line", `All results for “${query}”`)],
+      content: [
+        icon("memories"),
+        h("span.line", `All results for “${query}”`),
+        h("span.hint", number(paging.total)),
+      ],
     },
     {
       href: to("conversations", { q: query }),

@@ -2,25 +2,22 @@
 
 import { iconButton, select } from "./controls.js";
 import { byId, h, patch } from "./dom.js";
+import { foreignZone } from "./format.js";
+import { inline } from "./highlight.js";
 import { icon } from "./icons.js";
+import { projectOptions } from "./parts.js";
 import { go, route, to } from "./router.js";
 import { openSearch } from "./search.js";
 import { toggleTheme } from "./theme.js";
 import { VIEWS } from "./views/index.js";
 
 /** The parameters that name a place in one project, which a change of project clears. */
-const IN_PROJECT = {
-  before: null,
-  entity: null,
-  session: null,
-  page: null,
-  offset: null,
-  open: null,
-  at: null,
-};
+const IN_PROJECT = Object.fromEntries(
+  ["cursor", "from", "decided", "entity", "session", "page", "open", "at"].map((name) => [name, null]),
+);
 
-/** @param {Replies["projects"]} workspace @param {string} title */
-export function drawShell({ workspace, projects }, title) {
+/** The ways to the other views are there even if the workspace cannot be read. @param {Workspace | undefined} workspace @param {string} title */
+export function drawShell(workspace, title) {
   const { view, params } = route();
   const links = Object.entries(VIEWS).map(([name, { title, heading }]) => [
     heading && h("h2", heading),
@@ -31,13 +28,12 @@ export function drawShell({ workspace, projects }, title) {
       "div.brand",
       h("img", { src: "icon.svg", alt: "" }),
       h("b", "pmb"),
-      h("span.line", { title: "Workspace" }, workspace),
+      h("span.line", { title: "Workspace" }, workspace?.workspace),
     ),
     h("nav", { "aria-label": "Views" }, links),
+    foreignZone() && h("p.hint.zone", `Times are in ${foreignZone()}`),
   ]);
-  const options = [["", "All projects"], ...projects.map(({ id, name }) => [id, name])];
-  if (params.project && !projects.some(({ id }) => id === params.project))
-    options.push([params.project, "Unknown project"]);
+  const options = [["", "All projects"], ...projectOptions(workspace, params.project)];
   /** @type {Handler} */
   const onchange = (event) => go({ ...IN_PROJECT, project: event.currentTarget.value });
   patch(byId("top"), [
@@ -52,5 +48,6 @@ export function drawShell({ workspace, projects }, title) {
     ),
     iconButton("theme", "Switch between light and dark", toggleTheme),
   ]);
+  patch(byId("off"), workspace?.off && inline(`pmb captures and injects nothing, because ${workspace.off}.`));
   document.title = `${title} · pmb`;
 }

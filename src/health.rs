@@ -85,6 +85,32 @@ pub fn connections(paths: &Paths, project: Option<&std::path::Path>) -> Vec<Conn
     connections
 }
 
+/// A hook that is installed, and that its host has never run.
+#[derive(Serialize)]
+pub struct IdleHook {
+    pub host: Host,
+    pub event: String,
+    pub hook: &'static str,
+    /// Its event is one that most sessions never have.
+    pub is_rare: bool,
+}
+
+pub fn idle_hooks(paths: &Paths, project: Option<&std::path::Path>) -> Vec<IdleHook> {
+    let mut idle = Vec::new();
+    for &host in Host::ALL.iter().filter(|host| hosts::agent(**host).is_present(paths)) {
+        let Ok(status) = hosts::status(host, paths, project) else { continue };
+        for (event, hook) in hosts::agent(host).events() {
+            if status.hooks.iter().any(|installed| installed.event == event)
+                && last_run(paths, host, hook.name()).is_none()
+            {
+                let is_rare = LATER_EVENTS.contains(&event.as_str()) || hook == hosts::Hook::Checkpoint;
+                idle.push(IdleHook { host, event, hook: hook.name(), is_rare });
+            }
+        }
+    }
+    idle
+}
+
 pub fn recent_faults(paths: &Paths) -> Vec<Fault> {
     FaultLog::new(&paths.workspace).since(Time::now().minus(7 * DAY))
 }

@@ -113,7 +113,7 @@ function create(ForceGraph) {
   host.addEventListener("wheel", moved, { capture: true, passive: true });
   host.addEventListener("pointermove", (event) => (event.buttons ? moved() : hover(spotAt(event))));
   host.addEventListener("pointerleave", () => hover(undefined));
-  host.addEventListener("click", (event) => go({ entity: spotAt(event)?.name }));
+  host.addEventListener("click", (event) => go({ entity: spotAt(event)?.name, from: null }));
   addEventListener("themechange", redraw);
 }
 

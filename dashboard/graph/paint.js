@@ -103,7 +103,8 @@ export function paint(pen, zoom, { spots, links, focus, found }) {
   const wanted = new Set([...(focus ? [focus] : []), ...visible.filter(isLit), ...(found ? [] : visible)]);
   for (const spot of [...wanted].slice(0, MOST_LABEL_TRIES)) {
     if (taken.length >= MOST_LABELS / (visible.length > CROWD ? 2 : 1)) break;
-    const text = spot.name.length > 30 ? `…${spot.name.slice(-28)}` : spot.name;
+    const name = spot.label ?? spot.name;
+    const text = name.length > 30 ? `…${name.slice(-28)}` : name;
     const [middle, half, gap] = [
       x(spot),
       text.length * 3 + 4,

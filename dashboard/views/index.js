@@ -4,6 +4,7 @@ import { arcs } from "./arcs.js";
 import { conversations } from "./conversations.js";
 import { duplicates } from "./duplicates.js";
 import { entities } from "./entities.js";
+import { inbox, takeKey } from "./inbox.js";
 import { lessons } from "./lessons.js";
 import { map } from "./map.js";
 import { memories } from "./memories.js";
@@ -14,8 +15,9 @@ import { sessions } from "./sessions.js";
 import { settings } from "./settings.js";
 import { timeline } from "./timeline.js";
 
-/** @type {Record<string, { title: string, heading?: string, render: (params: Params) => Promise<Child> }>} */
+/** @type {Record<string, { title: string, heading?: string, render: (params: Params) => Promise<Child>, takeKey?: (event: KeyboardEvent) => boolean }>} */
 export const VIEWS = {
+  inbox: { title: "Inbox", render: inbox, takeKey },
   overview: { title: "Overview", render: overview },
   map: { title: "Map", render: map },
   timeline: { title: "Timeline", render: timeline },

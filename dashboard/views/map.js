@@ -4,42 +4,47 @@ import { read } from "../api.js";
 import { iconButton, kindFilter, segments, textFilter } from "../controls.js";
 import { h } from "../dom.js";
 import { entityList, entityPanel } from "../entity.js";
-import { count } from "../format.js";
+import { count, number } from "../format.js";
 import { fit, showGraph, zoomBy } from "../graph/graph.js";
 import { empty, label, toolbar } from "../parts.js";
 
-const MOST_LISTED = 150;
+const SIZES = [
+  ["100", "100"],
+  ["", "300"],
+  ["1000", "1,000"],
+  ["4000", "4,000"],
+];
 
 /** @param {Params} params */
-export async function map({ q = "", kind, size = "300", entity, project }) {
-  const data = await read("map", { kind, limit: Number(size) });
+export async function map({ q = "", kind, size, entity, project, cursor, from }) {
+  const limit = Number(SIZES.find(([value]) => value === size)?.[0] || 300);
+  const [usual, listed] = await Promise.all([
+    read("map", { kind, limit }),
+    read("entities", { query: q, kind, cursor }),
+  ]);
+  const isOff = entity && usual.nodes.every(({ name }) => name !== entity);
+  const data = isOff ? await read("map", { kind, limit, with: entity }) : usual;
   if (!data.nodes.length && !kind) {
     return empty(
       "Nothing to map yet",
       "The map links the files, symbols and names that memories mention together. `pmb index project` is a quick start.",
     );
   }
-  const matches = data.nodes.filter(({ name }) => name.toLowerCase().includes(q.trim().toLowerCase()));
   const [canvas, panel] = await Promise.all([
-    showGraph(data, [project, kind, size].join(), entity, q.trim() ? matches : null),
-    entity ? entityPanel(entity) : entityList(matches.slice(0, MOST_LISTED)),
+    showGraph(data, [project, kind, limit].join(), entity, q.trim() ? listed.entities : null),
+    entity ? entityPanel(entity, from) : entityList(listed),
   ]);
   const kinds = data.kinds.filter((kind) => data.nodes.some((node) => node.kind === kind));
   return [
     toolbar(
       "",
-      textFilter("Find an entity", { entity: null }),
+      textFilter("Find an entity", { entity: null, from: null }),
       kindFilter(data.kinds),
-      segments("Most entities shown", "size", [
-        ["100", "100"],
-        ["", "300"],
-        ["1000", "1,000"],
-        ["4000", "4,000"],
-      ]),
+      segments("Most entities shown", "size", SIZES),
       h("span.grow"),
       h(
         "span.hint",
-        `${count(data.nodes.length, "entity", "entities")} · ${count(data.links.length, "link")}`,
+        `${number(data.nodes.length)} of ${count(data.total, "entity", "entities")} drawn · ${count(data.links.length, "link")}`,
       ),
     ),
     h(
@@ -53,12 +58,12 @@ export async function map({ q = "", kind, size = "300", entity, project }) {
         ),
         h(
           "div.zoom",
-          iconButton("plus", "Zoom in", () => zoomBy(1.5)),
-          iconButton("minus", "Zoom out", () => zoomBy(1 / 1.5)),
+          iconButton("plus", "Zoom in", () => zoomBy(1.5), { "data-repeats": true }),
+          iconButton("minus", "Zoom out", () => zoomBy(1 / 1.5), { "data-repeats": true }),
           iconButton("fit", "Fit the map", fit),
         ),
       ),
-      h("section.card.pane", { "aria-label": "Entities on the map" }, panel),
+      panel,
     ),
   ];
 }

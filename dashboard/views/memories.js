@@ -1,57 +1,19 @@
 // Every memory, by kind or by search, and a form to add one.
 
-import { read, write } from "../api.js";
-import { button, form, kindFilter, pager, segments, select, submit, textFilter } from "../controls.js";
+import { read } from "../api.js";
+import { button, kindFilter, pager, segments, textFilter, total } from "../controls.js";
 import { h } from "../dom.js";
+import { composer } from "../editor.js";
 import { icon } from "../icons.js";
 import { empty, memoryList, toolbar } from "../parts.js";
 import { go } from "../router.js";
 
-const PAGE = 100;
-const WRITTEN_KINDS = ["fact", "lesson", "decision", "failure", "goal"];
-
-/** @param {string} place */
-function composer(place) {
-  const text = h("textarea", {
-    name: "text",
-    "aria-label": "New memory",
-    placeholder: "What should your agents remember?",
-    required: true,
-    rows: 3,
-  });
-  // It is only connected if it is new; otherwise the one on the page was kept.
-  requestAnimationFrame(() => text.focus());
-  return form(
-    "composer",
-    async (values) => (await write("add", values, "Remembered")) && go({ add: null }, true),
-    text,
-    h(
-      "div.actions",
-      select(
-        { name: "kind", "aria-label": "Kind of the new memory" },
-        WRITTEN_KINDS.map((kind) => [kind, kind]),
-        "fact",
-      ),
-      h("span.hint.grow", place),
-      button("Cancel", () => go({ add: null }, true)),
-      submit("Remember"),
-    ),
-  );
-}
-
 /** @param {Params} params */
-export async function memories({ q = "", kind, archived, before, add, project }) {
-  const [found, { kinds, projects, current }] = await Promise.all([
-    read("memories", {
-      query: q,
-      kinds: kind ? [kind] : [],
-      archived: Boolean(archived),
-      before: before ? Number(before) : null,
-      limit: PAGE,
-    }),
+export async function memories({ q = "", kind, archived, cursor, add, project }) {
+  const [{ rows, paging }, workspace] = await Promise.all([
+    read("memory_page", { query: q, kinds: kind ? [kind] : [], archived: Boolean(archived), cursor }),
     read("projects"),
   ]);
-  const home = projects.find(({ id }) => id === (project ?? current));
   const nothing = () => {
     if (q || kind) return empty("Nothing matches", "Try other words, another kind or all projects.");
     if (archived)
@@ -62,16 +24,17 @@ export async function memories({ q = "", kind, archived, before, add, project })
     toolbar(
       "",
       textFilter("Filter memories"),
-      kindFilter(kinds),
+      kindFilter(workspace.kinds),
       segments("Shelf", "archived", [
         ["", "Live"],
         ["1", "Archived"],
       ]),
+      total(paging, "memory", "memories"),
       h("span.grow"),
-      button([icon("plus"), "Add"], () => go({ add: 1 }), { "data-primary": !add }),
+      button([icon("plus"), "Add"], () => go({ add: kind ?? "fact" }), { "data-primary": !add }),
     ),
-    add && composer(home ? `In ${home.name}` : ""),
-    found.length ? h("div.card", memoryList(found)) : nothing(),
-    !q && pager(found, PAGE),
+    add && composer(add, project ?? workspace.here?.id ?? "", workspace),
+    rows.length ? h("div.card", { "data-list": "cursor" }, memoryList(rows)) : nothing(),
+    pager(paging, "memories", { isRanked: Boolean(q) }),
   ];
 }

@@ -1,12 +1,21 @@
-// What the memory holds, what it has been doing, and what waits for the user.
+// What the memory holds, and what it has been doing.
 
 import { read } from "../api.js";
 import { segments } from "../controls.js";
 import { h } from "../dom.js";
 import { bytes, count, day, number, percent, sum } from "../format.js";
 import { inline } from "../highlight.js";
-import { bar, card, dot, empty, label, memoryList, note, toolbar } from "../parts.js";
+import { bar, card, dot, firstSteps, label, memoryList, note, toolbar } from "../parts.js";
 import { to } from "../router.js";
+
+const PERIODS = [
+  ["7", "7 days"],
+  ["", "30 days"],
+  ["90", "90 days"],
+];
+/** A day with more than this many times the usual count is cut off, so that one import does not flatten the rest. */
+const MOST_TIMES_USUAL = 4;
+const LEAST_CUT = 20;
 
 /** @param {string} name @param {string} value @param {string} detail @param {string} view */
 const stat = (name, value, detail, view) =>
@@ -14,19 +23,30 @@ const stat = (name, value, detail, view) =>
 
 /** @param {Replies["overview"]["activity"]} days */
 function chart(days) {
-  const top = Math.ceil(Math.max(2, ...days.map(({ notes, work }) => notes + work)) / 2) * 2;
-  const column = (/** @type {(typeof days)[0]} */ { date, notes, work, tokens }) =>
-    h(
+  const busy = days
+    .map(({ notes, work }) => notes + work)
+    .filter(Boolean)
+    .sort((a, b) => a - b);
+  const cut = Math.max(LEAST_CUT, MOST_TIMES_USUAL * (busy[Math.floor((busy.length - 1) / 2)] ?? 0));
+  const top = Math.ceil(Math.max(2, ...busy.filter((total) => total <= cut)) / 2) * 2;
+  const column = (/** @type {(typeof days)[0]} */ { date, notes, work, tokens }) => {
+    const full = Math.max(top, notes + work);
+    return h(
       "div",
       {
         title: `${day(date)}: ${count(notes, "note")}, ${number(work)} of work, ${count(tokens, "token")} injected`,
+        "data-cut": full > top,
       },
-      h("i", { "data-tone": "accent", "--share": notes / top }),
-      h("i", { "data-tone": "pale", "--share": work / top }),
+      h("i", { "data-tone": "accent", "--share": notes / full }),
+      h("i", { "data-tone": "pale", "--share": work / full }),
     );
-  const total = count(sum(days.map(({ notes, work }) => notes + work)), "new memory", "new memories");
+  };
+  const total = count(sum(busy), "new memory", "new memories");
+  const cutOff = days
+    .filter(({ notes, work }) => notes + work > top)
+    .map(({ date, notes, work }) => `${day(date)} has ${number(notes + work)}`);
   const ticks = [0, 0.5, 1].map((share) => days[Math.round(share * (days.length - 1))].date);
-  return h(
+  const drawing = h(
     "div.chart",
     { role: "img", "aria-label": `${total} in ${count(days.length, "day")}` },
     h(
@@ -39,6 +59,7 @@ function chart(days) {
       ticks.map((date) => h("span", day(date))),
     ),
   );
+  return [drawing, cutOff.length > 0 && h("p.hint.padded", `Cut off at the top: ${cutOff.join(", ")}.`)];
 }
 
 /** @param {Record<string, number>} kinds */
@@ -54,7 +75,7 @@ function kindsCard(kinds) {
       bar([[kind, total / rows[0][1]]]),
       h("span.figure", number(total)),
     );
-  return card("Kinds", null, h("div.padded", rows.map(row)));
+  return card("Kinds", "All time", h("div.padded", rows.map(row)));
 }
 
 /** @param {Record<string, number>} outcomes */
@@ -92,7 +113,7 @@ function healthCard(findings, { calls, deadline_ms }) {
   const trouble = findings.filter((finding) => !isFine(finding));
   const rows = [...(hooks.length ? [speed] : []), ...(findings.length ? [...fine, ...trouble] : [none])];
   return card(
-    "Health",
+    "Health now",
     h("a.link", { href: to("performance") }, "Timings"),
     h(
       "div.padded",
@@ -109,64 +130,38 @@ function healthCard(findings, { calls, deadline_ms }) {
 }
 
 /** @param {Params} params */
-export async function overview({ days = "30" }) {
-  const [data, recent, rules, pairs, times] = await Promise.all([
-    read("overview", { days: Number(days) }),
+export async function overview(params) {
+  const days = Number(PERIODS.find(([value]) => value === params.days)?.[0] || 30);
+  const [data, recent, times] = await Promise.all([
+    read("overview", { days }),
     read("memories", { kinds: ["fact", "lesson", "failure", "decision", "goal", "fix"], limit: 8 }),
-    read("lessons"),
-    read("duplicates"),
     read("performance"),
   ]);
   const total = sum(Object.values(data.kinds));
-  if (!total) {
-    const next =
-      "Run `pmb setup` to connect your agents, and this page fills as they work. To look around first, run `pmb demo`.";
-    const add = h("a.button", { href: to("memories", { add: 1 }), "data-primary": true }, "Add a memory");
-    return [
-      empty("Nothing is remembered yet", next, add),
-      data.health.length > 0 && healthCard(data.health, times),
-    ];
-  }
-  const followed = sum(rules.lessons.map((lesson) => lesson.followed));
-  const judged = followed + sum(rules.lessons.map((lesson) => lesson.ignored));
+  if (!total) return [firstSteps(), data.health.length > 0 && healthCard(data.health, times)];
+  const judged = data.followed + data.ignored;
   const added = sum(data.activity.map(({ notes, work }) => notes + work));
-  const waiting = [
-    rules.waiting > 0 &&
-      h("a.chip", { href: to("lessons") }, dot("amber"), `${count(rules.waiting, "lesson")} to review`),
-    pairs.pending.length > 0 &&
-      h(
-        "a.chip",
-        { href: to("duplicates") },
-        dot("amber"),
-        count(pairs.pending.length, "possible duplicate"),
-      ),
-  ];
+  const kept =
+    days > data.journal_days ? `in the ${count(data.journal_days, "day")} that are kept` : `in ${days} days`;
+  const learned = recent.filter((memory) => memory.date >= data.activity[0].date);
   return [
-    toolbar(
-      "",
-      h("div.chips.grow", waiting),
-      segments("Period", "days", [
-        ["7", "7 days"],
-        ["", "30 days"],
-        ["90", "90 days"],
-      ]),
-    ),
+    toolbar("", h("span.grow"), segments("Period", "days", PERIODS)),
     h(
       "div.stats",
       stat("Memories", number(total), `${number(added)} new in ${days} days`, "memories"),
       stat(
         "Lessons followed",
-        judged ? percent(followed / judged) : "–",
-        `${number(followed)} of ${count(judged, "verdict")}`,
+        judged ? percent(data.followed / judged) : "–",
+        `${number(data.followed)} of ${count(judged, "verdict")} ${kept}`,
         "lessons",
       ),
+      stat("Tokens injected", number(data.tokens_injected), `${kept}, at 4 bytes each`, "sessions"),
       stat(
-        "Tokens injected",
-        number(data.tokens_injected),
-        "Whole workspace, at 4 bytes a token",
-        "sessions",
+        "Store size",
+        bytes(data.bytes.store),
+        `now, and ${bytes(data.bytes.indexes)} of indexes`,
+        "settings",
       ),
-      stat("Store size", bytes(data.bytes.store), `and ${bytes(data.bytes.indexes)} of indexes`, "settings"),
     ),
     h(
       "div.panels",
@@ -175,7 +170,7 @@ export async function overview({ days = "30" }) {
       card(
         "Recently learned",
         h("a.link", { href: to("memories") }, "All memories"),
-        recent.length ? memoryList(recent) : note("No facts, lessons or decisions yet."),
+        learned.length ? memoryList(learned) : note(`No facts, lessons or decisions in ${days} days.`),
       ),
       h("div.stack", outcomesCard(data.outcomes), healthCard(data.health, times)),
     ),

@@ -7,12 +7,13 @@ import { bar, card, dot, empty, label, note, toolbar } from "../parts.js";
 
 const RANKS = /** @type {const} */ (["p50", "p95", "p99", "max"]);
 
-/** @param {Replies["performance"]["calls"]} calls */
-function table(calls, deadline = Infinity) {
+/** @param {Replies["performance"]["calls"]} calls @param {Record<string, number>} [missed] Only hooks have a deadline. */
+function table(calls, missed, deadline = Infinity) {
   const top = Math.max(...calls.map((call) => call.p95), 0.001);
   const row = (/** @type {(typeof calls)[0]} */ call) =>
     h(
       "tr",
+      { "data-key": call.name },
       h("th", { scope: "row" }, call.name),
       h(
         "td.spread",
@@ -23,15 +24,21 @@ function table(calls, deadline = Infinity) {
       ),
       h("td", number(call.calls)),
       RANKS.map((rank) =>
-        h("td", { "data-late": call[rank] > deadline }, call[rank].toFixed(call[rank] < 100 ? 1 : 0)),
+        h(
+          "td",
+          { "data-rank": rank, "data-late": call[rank] > deadline },
+          call.calls ? call[rank].toFixed(call[rank] < 100 ? 1 : 0) : "–",
+        ),
       ),
+      missed && h("td", { "data-late": missed[call.name] > 0 }, number(missed[call.name] ?? 0)),
     );
   const legend = h("th.spread", h("div.meta", label("accent", "p50"), label("pale", "p95")));
   const head = h(
     "tr",
     h("th", "Name"),
     legend,
-    ["Calls", ...RANKS].map((name) => h("th", { scope: "col" }, name)),
+    ["Calls", ...RANKS].map((name) => h("th", { scope: "col", "data-rank": name }, name)),
+    missed && h("th", { scope: "col" }, "Missed"),
   );
   return h("table", h("thead", head), h("tbody", calls.map(row)));
 }
@@ -49,10 +56,33 @@ function faultsCard(faults) {
   );
 }
 
+/** @param {Replies["performance"]["never_ran"]} idle */
+function idleCard(idle) {
+  const rows = idle.map(({ host, event, hook, is_rare }) =>
+    h(
+      "p.finding",
+      dot(is_rare ? "grey" : "warning"),
+      h(
+        "span",
+        h("b", `${host} ${event}`),
+        ` has never run ${hook}`,
+        is_rare && "; few sessions have this event",
+      ),
+    ),
+  );
+  const advice = "An agent reads its hooks when it starts, so restart it. `pmb doctor` checks the rest.";
+  return card("Hooks that never ran", "Installed, but not seen", h("div.padded", rows), note(advice));
+}
+
 export async function performance() {
-  const { calls, since, deadline_ms, faults } = await read("performance");
-  const trouble = faults.length > 0 && faultsCard(faults);
-  if (!calls.length) {
+  const { calls, since, deadline_ms, faults, missed, never_ran } = await read("performance");
+  const trouble = [faults.length > 0 && faultsCard(faults), never_ran.length > 0 && idleCard(never_ran)];
+  const [hooks, tools] = ["hook", "tool"].map((type) => calls.filter((call) => call.type === type));
+  // A hook that was stopped at its deadline has left no timing.
+  for (const name of Object.keys(missed).filter((name) => hooks.every((hook) => hook.name !== name))) {
+    hooks.push({ name, type: "hook", calls: 0, p50: 0, p95: 0, p99: 0, max: 0 });
+  }
+  if (!hooks.length && !tools.length) {
     return [
       trouble,
       empty(
@@ -61,17 +91,18 @@ export async function performance() {
       ),
     ];
   }
-  const [hooks, tools] = ["hook", "tool"].map((type) => calls.filter((call) => call.type === type));
   return [
     toolbar(
-      `Milliseconds, for the whole workspace, since ${moment(since ?? 0)}. Hook times are measured inside the process, without process start.`,
+      `Milliseconds, for the whole workspace${since ? `, since ${moment(since)}` : ""}. Hook times are measured inside the process, without process start.`,
     ),
-    trouble,
     card(
       "Hooks",
-      `Deadline ${number(deadline_ms)} ms`,
-      hooks.length ? table(hooks, deadline_ms) : note("No hook has run yet. `pmb doctor` checks them."),
+      `Deadline ${number(deadline_ms)} ms; misses count for this week`,
+      hooks.length
+        ? table(hooks, missed, deadline_ms)
+        : note("No hook has run yet. `pmb doctor` checks them."),
     ),
+    trouble,
     card(
       "Tools",
       "Over MCP",

@@ -14,7 +14,7 @@ use crate::engine::Engine;
 use crate::ingest::jsonl;
 use crate::model::time::{DAY, MINUTE};
 use crate::model::{Scope, Time};
-use crate::recall::prompt;
+use crate::recall::prompt::{self, At};
 use crate::session::handoff::tell::add_last_work;
 use crate::store::Access;
 use crate::sys::{child, deadline::Deadline, files};
@@ -87,7 +87,9 @@ pub fn run(app: &App) -> Result<()> {
         play(&paths, &code)?;
         catch_up::run(&engine, Deadline::NONE, &|_, _| ())?;
     }
-    let injected = prompt::preview(&engine, PROMPT, &code.join(PROJECT), 2000, add_last_work)?.injection.text;
+    let injected = prompt::preview(&engine, PROMPT, At::Folder(&code.join(PROJECT)), 2000, add_last_work)?
+        .injection
+        .text;
     app.print(&json!({"workspace": WORKSPACE, "prompt": PROMPT, "injected": injected}), |_| {
         format!(
             "The workspace \"{WORKSPACE}\" has an invented project, {PROJECT}. Your own memories are untouched.\n\n\

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::forget::{UNDO, accepts_withdrawing, report};
 use super::{App, print};
+use crate::guard::Denials;
 use crate::model::Kind;
 use crate::ops::Operation;
 use crate::ops::lessons::impact::{Impact, LessonImpact};
@@ -146,7 +147,12 @@ fn decide(app: &App, id: String, ruling: Ruling) -> Result<()> {
         Ruling::Enforce(false) => "No longer enforced",
         Ruling::Promote => "Global now",
     };
+    let enforces = matches!(ruling, Ruling::Enforce(true));
     app.call(Decide { id, ruling }, |view| {
+        let denials = Denials::of(&view.memory.text);
+        if enforces && denials.is_empty() {
+            print::warn(&denials.to_string());
+        }
         format!("{done}: {}  {}", print::short_id(&view.memory.ulid), print::excerpt(&view.memory.text))
     })
 }

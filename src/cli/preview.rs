@@ -5,21 +5,15 @@ use clap::Args;
 use serde_json::json;
 
 use super::{App, print};
-use crate::config::keys::{self, Key};
+use crate::config::keys;
 use crate::model::Time;
-use crate::ops::Context;
+use crate::ops::memories::preview::{Preview, why_silent};
 use crate::recall::audience::Audience;
-use crate::recall::prompt;
-use crate::session::handoff::tell::add_last_work;
 use crate::session::restore::{self, Past};
 use crate::store::Access;
 
-/// False, with a word on stderr, where the hook itself would stay silent.
-fn is_on(context: &Context, switch: Key<bool>) -> bool {
-    let (engine, name) = (&context.engine, switch.0.name);
-    let reason = (engine.why_off(&context.folder).map(str::to_owned))
-        .or_else(|| (!engine.config.get(switch)).then(|| format!("{name} is false")));
-    reason.inspect(|reason| print::warn(&format!("nothing is injected, because {reason}"))).is_none()
+fn tell_of_silence(reason: &str) {
+    print::warn(&format!("nothing is injected, because {reason}"));
 }
 
 #[derive(Args)]
@@ -33,10 +27,11 @@ pub struct AutoContext {
 
 impl AutoContext {
     pub fn run(self, app: &App) -> Result<()> {
-        let context = app.context(Access::Read)?;
-        let budget = self.max_chars.unwrap_or(context.engine.config.get(keys::AUTO_RECALL_BUDGET));
-        let prompt = if is_on(&context, keys::AUTO_RECALL) { &self.prompt } else { "" };
-        let recalled = prompt::preview(&context.engine, prompt, &context.folder, budget, add_last_work)?;
+        let Preview { off, recalled } =
+            Preview::of(&app.context(Access::Read)?, &self.prompt, self.max_chars)?;
+        if let Some(reason) = off {
+            tell_of_silence(&reason);
+        }
         let (text, shown) =
             (&recalled.injection.text, recalled.injection.surfaces.iter().map(|surface| &surface.ulid));
         app.print(
@@ -62,7 +57,9 @@ impl SessionRestore {
         let budget = self.max_chars.unwrap_or(context.engine.config.get(keys::RESTORE_BUDGET));
         let past = self.minutes.map_or(Past::Nothing, |minutes| Past::Since(Time::minutes_ago(minutes)));
         let mut text = String::new();
-        if is_on(&context, keys::RESTORE) {
+        if let Some(reason) = why_silent(&context.engine, &context.folder, keys::RESTORE) {
+            tell_of_silence(&reason);
+        } else {
             text =
                 restore::restore(&context.engine, &context.place("")?, &past, &Audience::default(), budget)?
                     .text;

@@ -23,9 +23,11 @@ pub struct Why {
     query: Option<String>,
 }
 
+const INDENT: &str = "\n            ";
+
 fn entry(view: &MemoryView, lead: String, signals: &str) -> String {
     format!(
-        "  {}  {lead}  {}\n            {signals}\n",
+        "  {}  {lead}  {}{INDENT}{signals}\n",
         print::short_id(&view.memory.ulid),
         print::excerpt(&view.memory.text)
     )
@@ -41,9 +43,16 @@ fn explain(found: &Explanation) -> String {
     };
     for candidate in found.candidates.iter().take(7) {
         let verdict = if candidate.injected { "injected" } else { "left out" };
-        text += &entry(&candidate.view, format!("{:.2} {verdict}", candidate.chance), &candidate.reasons);
+        let held_back =
+            candidate.held_back.map(|reason| format!("; held back: {reason}")).unwrap_or_default();
+        let lines = [&*format!("{}{held_back}", candidate.why), &candidate.reasons].join(INDENT);
+        text += &entry(&candidate.view, format!("{:.2} {verdict}", candidate.chance), &lines);
     }
-    text += if found.candidates.is_empty() { "  no candidates\n" } else { "" };
+    if let Some(reason) = &found.off {
+        text += &format!("  nothing is injected, because {reason}\n");
+    } else if found.candidates.is_empty() {
+        text += "  no candidates\n";
+    }
     text += if found.ranking.is_empty() { "" } else { "\nAs a search:\n" };
     for hit in &found.ranking {
         let signals = hit.signals.iter().map(|(name, value)| format!("{name} {value}"));

@@ -261,7 +261,7 @@ impl Spec {
         }
     }
 
-    /// Reads a value as typed. A list is one item, or a JSON array.
+    /// Reads a value as typed. A list is one item, several with commas between them, or a JSON array.
     pub fn parse(&self, text: &str) -> Result<Value> {
         let text = text.trim();
         let value = match self.shape {
@@ -273,14 +273,20 @@ impl Spec {
             Whole { min, max, .. } => within(text, min, max, "a whole number"),
             Number { min, max, .. } => within(text, min, max, "a number"),
             Text(_, check) => check(text).map(|()| text.into()),
-            List(check) => checked_list(text, check),
+            // Any piece of a pattern could pass for a pattern.
+            List(check) => checked_list(text, check, self.name != REDACT_PATTERNS.0.name),
         };
         value.with_context(|| format!("bad value for {}", self.name))
     }
 }
 
-fn checked_list(text: &str, check: fn(&str) -> Result<()>) -> Result<Value> {
-    let mut items: Vec<String> = serde_json::from_str(text).unwrap_or_else(|_| vec![text.to_owned()]);
+/// A comma parts two items only if each part is a valid one, so a folder may still have a comma in its name.
+fn checked_list(text: &str, check: fn(&str) -> Result<()>, may_have_commas: bool) -> Result<Value> {
+    let mut items: Vec<String> = serde_json::from_str(text).unwrap_or_else(|_| {
+        let parts: Vec<String> = text.split(',').map(|part| part.trim().to_owned()).collect();
+        let are_items = may_have_commas && parts.iter().all(|part| check(part).is_ok());
+        if are_items { parts } else { vec![text.to_owned()] }
+    });
     items.retain(|item| !item.is_empty());
     for item in &items {
         check(item)?;

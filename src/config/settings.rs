@@ -15,6 +15,8 @@ use crate::sys::{deadline::Deadline, files, lock};
 #[derive(Clone, Default)]
 pub struct Config {
     overrides: BTreeMap<&'static str, (Value, PathBuf)>,
+    /// Each value as its file has it, in the order in which they were read.
+    read: Vec<(&'static str, PathBuf, Value)>,
     /// Keys that this version does not know, each as a message for `doctor`.
     pub unknown: Vec<String>,
 }
@@ -71,6 +73,7 @@ impl Config {
     }
 
     fn set(&mut self, spec: &'static Spec, value: Value, path: &Path) {
+        self.read.push((spec.name, path.to_owned(), value.clone()));
         let value =
             if matches!(spec.shape, Shape::List(_)) { joined(self.value(spec), value) } else { value };
         self.overrides.insert(spec.name, (value, path.to_owned()));
@@ -99,6 +102,11 @@ impl Config {
             help: spec.help,
             pro: spec.tier == super::keys::Tier::Pro,
         }
+    }
+
+    /// What each file that sets a key says of it.
+    pub fn values_by_file(&self, spec: &Spec) -> impl Iterator<Item = (&PathBuf, &Value)> {
+        self.read.iter().filter(|(name, ..)| *name == spec.name).map(|(_, file, value)| (file, value))
     }
 
     /// The file that sets a key, if any does.
@@ -140,6 +148,8 @@ pub enum Change {
     Set(Value),
     /// More items for a list.
     Add(Value),
+    /// Takes one item off a list.
+    Take(String),
     Remove,
 }
 
@@ -181,15 +191,15 @@ pub fn write_setting(paths: &Paths, path: &Path, spec: &Spec, change: Change) ->
     blank.set_implicit(true);
     let table = document.entry(section).or_insert(Item::Table(blank)).as_table_like_mut();
     let table = table.with_context(|| format!("{section} in {} must be a table", path.display()))?;
+    let old = || table.get(name).map_or(Ok(Value::Null), |old| spec.parse(&as_typed(old)));
     let value = match change {
         Change::Remove => None,
         Change::Set(value) => Some(value),
-        Change::Add(more) => {
-            let old = match table.get(name) {
-                Some(old) => spec.parse(&as_typed(old))?,
-                None => Value::Null,
-            };
-            Some(joined(old, more))
+        Change::Add(more) => Some(joined(old()?, more)),
+        Change::Take(item) => {
+            let mut items = old()?.as_array().cloned().unwrap_or_default();
+            items.retain(|other| *other != item);
+            (!items.is_empty()).then(|| items.into())
         }
     };
     match value {

@@ -2,13 +2,16 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::entities::{self, EntityKind};
+use super::entities;
+use super::entity::EntityKind;
 use crate::model::time::DAY;
 use crate::model::{Memory, Time};
 
 /// A thread that nobody touches for this long has ended.
 const MAX_GAP: i64 = 14 * DAY;
 const MIN_STEPS: usize = 3;
+/// A list shows this many of an arc's latest steps under its title, so the title must fit these.
+const TITLING_STEPS: usize = 4;
 /// A *hub* is a topic that more than this share of all the work names, such as a lock file. A hub counts only
 /// for work that shares no more particular topic with other work.
 const HUB_SHARE: f32 = 0.3;
@@ -16,7 +19,7 @@ const MIN_HUB_COUNT: f32 = 8.0;
 const TRUNKS: [&str; 4] = ["main", "master", "develop", "trunk"];
 
 pub struct Arc<'a> {
-    /// What the arc's steps name most often.
+    /// What the arc's latest steps name most often, of all that it names more than once.
     pub topics: Vec<String>,
     /// The memories of the arc, oldest first.
     pub steps: Vec<&'a Memory>,
@@ -74,8 +77,12 @@ pub fn find(memories: &[Memory]) -> Vec<Arc<'_>> {
         }
     }
     let long = arcs.into_iter().filter(|(arc, _)| arc.steps.len() >= MIN_STEPS).map(|(arc, named)| {
-        let mut named: Vec<_> = named.into_iter().filter(|(_, count)| *count > 1).collect();
-        named.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+        let latest: Vec<String> =
+            arc.steps.iter().rev().take(TITLING_STEPS).flat_map(|step| threads(step)).collect();
+        let lately = |thread: &String| latest.iter().filter(|other| *other == thread).count();
+        let mut named: Vec<_> =
+            named.into_iter().filter(|(thread, count)| *count > 1 && lately(thread) > 0).collect();
+        named.sort_by_key(|(thread, count)| std::cmp::Reverse((lately(thread), *count)));
         Arc { topics: named.into_iter().take(3).map(|(thread, _)| thread.clone()).collect(), ..arc }
     });
     let mut long: Vec<_> = long.collect();

@@ -1,89 +1,69 @@
-//! The things that a text names, found by their shape.
+//! The things that a memory names. In prose they are found by their shape.
 
-use crate::model::{Memory, named_enum};
+use std::collections::HashSet;
+
+use super::code;
+use super::entity::{Entity, EntityKind};
+use crate::model::{Kind, Memory};
 use crate::text::analyze::{fold, is_stop_word, parts};
 
 const MAX_ENTITIES: usize = 40;
+/// A commit lists at most this many files.
+const MAX_LISTED_FILES: usize = 100;
 const MAX_NAME_BYTES: usize = 120;
-/// An entity's term in the word index starts with this, which no word's term can.
-pub const TERM_MARK: &str = "#";
 
 const PERSON_BEFORE: [&str; 5] = ["ask", "ping", "thanks", "tell", "cc"];
 const PERSON_AFTER: [&str; 8] = ["owns", "said", "says", "asked", "wrote", "maintains", "prefers", "reviews"];
+/// Before a handle, these words show a person too. Without any such word, `@name` may as well be code.
+const HANDLE_BEFORE: [&str; 2] = ["by", "from"];
 const PACKAGE_CUES: [&str; 7] = ["package", "crate", "library", "gem", "dependency", "install", "plugin"];
 const PROJECT_CUES: [&str; 3] = ["project", "repo", "repository"];
-
-named_enum! {
-    EntityKind "entity kind" {
-        File = "file",
-        Symbol = "symbol",
-        Package = "package",
-        Person = "person",
-        Project = "project",
-        /// A `[[wikilink]]`.
-        Link = "link",
-        /// Any other proper name.
-        Name = "name",
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize)]
-pub struct Entity {
-    /// The folded name. It alone identifies the entity, so that `[[Redis]]` and `Redis` are the same one.
-    pub name: String,
-    pub kind: EntityKind,
-}
-
-pub fn term(name: &str) -> String {
-    let name = fold(name.trim().trim_start_matches('@').trim_start_matches("./").trim_end_matches("()"));
-    format!("{TERM_MARK}{}", name.split_whitespace().collect::<Vec<_>>().join("_"))
-}
-
-impl Entity {
-    fn new(kind: EntityKind, name: &str) -> Self {
-        Self { name: term(name)[TERM_MARK.len()..].to_owned(), kind }
-    }
-
-    pub fn term(&self) -> String {
-        term(&self.name)
-    }
-}
+/// Without a folder, only these endings tell a file from a field such as `user.city`.
+const ENDINGS: &str = include_str!("../../rules/file-endings.txt");
 
 pub fn of(memory: &Memory) -> Vec<Entity> {
-    let mut entities = extract(&memory.text);
+    let mut entities: Vec<Entity> =
+        memory.metadata_list("files").take(MAX_LISTED_FILES).map(Entity::whole_path).collect();
+    entities.extend(if memory.kind == Kind::Code { code::entities(memory) } else { extract(&memory.text) });
     // The metadata lists a page's other names, or the entities that an LLM found.
-    let named = memory.metadata_list("entities").map(|name| Entity::new(EntityKind::Name, name));
-    entities
-        .extend(named.filter(|new| entities.iter().all(|known| known.name != new.name)).collect::<Vec<_>>());
-    if let Some(author) = &memory.provenance.author {
-        let author = Entity::new(EntityKind::Person, author);
-        if entities.iter().all(|known| known.name != author.name) {
-            entities.push(author);
-        }
-    }
+    entities.extend(memory.metadata_list("entities").map(|name| Entity::new(EntityKind::Name, name)));
+    entities.extend(memory.provenance.author.iter().map(|author| Entity::new(EntityKind::Person, author)));
+    each_once(entities)
+}
+
+fn each_once(mut entities: Vec<Entity>) -> Vec<Entity> {
+    let mut seen = HashSet::new();
+    entities.retain(|entity| {
+        let is_short = entity.name.len() <= MAX_NAME_BYTES || (entity.is_whole && entity.name.len() <= 1000);
+        entity.name.len() >= 2 && is_short && seen.insert(entity.name.clone())
+    });
     entities
 }
 
 pub fn extract(text: &str) -> Vec<Entity> {
     let (mut found, mut plain) = (Vec::new(), String::new());
-    let mut pieces = crate::text::head(text, 20_000).split("[[");
-    plain.push_str(pieces.next().unwrap_or_default());
-    for piece in pieces {
-        let (link, rest) = piece.split_once("]]").unwrap_or(("", piece));
-        if let Some(page) = link.split(['|', '#']).next() {
-            found.push(Entity::new(EntityKind::Link, page));
+    // Every second part is a fenced block of code.
+    for prose in crate::text::head(text, 20_000).split("```").step_by(2) {
+        let mut pieces = prose.split("[[");
+        plain.push_str(pieces.next().unwrap_or_default());
+        for piece in pieces {
+            let (link, rest) = piece.split_once("]]").unwrap_or(("", piece));
+            // A shell's test, as in `[[ -f x ]]`, starts with a space.
+            if let Some(page) = link.split(['|', '#']).next().filter(|page| !page.starts_with(' ')) {
+                found.push(Entity::new(EntityKind::Link, page));
+            }
+            plain.extend([" _ ", rest]);
         }
-        plain.extend([" _ ", rest]);
+        plain.push('\n');
     }
-    let pieces: Vec<&str> = plain.split_whitespace().collect();
-    for (at, piece) in pieces.iter().enumerate() {
-        let neighbour = |at: Option<usize>| at.and_then(|at| pieces.get(at)).copied().unwrap_or(".");
-        found.extend(classify(piece, neighbour(at.checked_sub(1)), neighbour(Some(at + 1))));
+    for line in plain.lines() {
+        let pieces: Vec<&str> = line.trim_start_matches([' ', '-', '#', '>']).split_whitespace().collect();
+        for (at, piece) in pieces.iter().enumerate() {
+            let neighbour = |at: Option<usize>| at.and_then(|at| pieces.get(at)).copied().unwrap_or(".");
+            found.extend(classify(piece, neighbour(at.checked_sub(1)), neighbour(Some(at + 1))));
+        }
     }
-    let mut seen = std::collections::HashSet::new();
-    found.retain(|entity| {
-        (2..=MAX_NAME_BYTES).contains(&entity.name.len()) && seen.insert(entity.name.clone())
-    });
+    let mut found = each_once(found);
     found.truncate(MAX_ENTITIES);
     found
 }
@@ -116,6 +96,14 @@ fn is_file(word: &str) -> bool {
         || word.matches('/').count() >= 2
 }
 
+/// Unlike [`files`], whose words are then looked for on the disk, this must be sure.
+fn is_surely_file(word: &str) -> bool {
+    let ending = word.rsplit('.').next().unwrap_or_default();
+    is_file(word)
+        && (word.contains('/')
+            || crate::text::rule_lines(ENDINGS).flat_map(str::split_whitespace).any(|known| known == ending))
+}
+
 fn classify(piece: &str, before: &str, after: &str) -> Option<Entity> {
     let word = bare(piece);
     let has_cue = |cues: &[&str], neighbour: &str| cues.contains(&bare(neighbour).to_lowercase().as_str());
@@ -125,17 +113,19 @@ fn classify(piece: &str, before: &str, after: &str) -> Option<Entity> {
     // A commit's subject follows its hash.
     let starts_sentence = before.ends_with(['.', '!', '?', ':'])
         || (before.len() >= 7 && before.chars().all(|c| c.is_ascii_hexdigit()));
-    if !word.contains(char::is_alphabetic)
-        || word.starts_with('-')
-        || word.contains(['=', '['])
-        || is_stop_word(&fold(word))
-    {
+    let is_name = fold(word).chars().all(|c| c.is_alphanumeric() || "_-./@~+".contains(c));
+    if !is_name || !word.contains(char::is_alphabetic) || word.starts_with('-') || is_stop_word(&fold(word)) {
         return None;
     }
-    let kind = if word.starts_with('@') {
-        if word.contains('/') { EntityKind::Package } else { EntityKind::Person }
-    } else if is_file(word) {
+    let names_person = has_cue(&PERSON_BEFORE, before) || has_cue(&PERSON_AFTER, after);
+    let kind = if is_surely_file(word) {
         EntityKind::File
+    } else if word.starts_with('@') && word.contains('/') {
+        EntityKind::Package
+    } else if word.contains(['@', '/', '~']) {
+        let is_handle =
+            word.starts_with('@') && !is_quoted && (names_person || has_cue(&HANDLE_BEFORE, before));
+        return is_handle.then(|| Entity::new(EntityKind::Person, word));
     } else if word.trim_matches('_').contains('_')
         || piece.contains("()")
         || (word.is_ascii() && parts(word).len() > 1 && word.contains(char::is_lowercase))
@@ -145,12 +135,14 @@ fn classify(piece: &str, before: &str, after: &str) -> Option<Entity> {
         && (has_cue(&PROJECT_CUES, before) || (has_cue(&PROJECT_CUES, after) && !before.ends_with('.')))
     {
         EntityKind::Project
+    } else if is_quoted && (word.contains('.') || word.starts_with(char::is_uppercase)) {
+        EntityKind::Symbol
     } else if is_quoted
         || (is_marked && has_cue(&PACKAGE_CUES, before))
         || (has_cue(&["the"], before) && has_cue(&PACKAGE_CUES[..4], after))
     {
         EntityKind::Package
-    } else if is_capitalised && (has_cue(&PERSON_BEFORE, before) || has_cue(&PERSON_AFTER, after)) {
+    } else if is_capitalised && names_person {
         EntityKind::Person
     } else if is_capitalised && !starts_sentence && !piece.ends_with(':') {
         EntityKind::Name
@@ -164,14 +156,33 @@ fn classify(piece: &str, before: &str, after: &str) -> Option<Entity> {
 mod tests {
     use super::*;
 
+    fn found_in(text: &str) -> String {
+        let found: Vec<_> =
+            extract(text).iter().map(|entity| format!("{}:{}", entity.kind, entity.name)).collect();
+        found.join(" ")
+    }
+
     #[test]
     fn each_kind_is_found_by_its_shape() {
         let text = "Never call hold_seat() from src/fares/cache.ts:12, e.g. in FareCache. It needs `ioredis` and the serde \
-            crate, so ask @dba (see [[Seat Holds|holds]]). The way-fare repo runs 3.5 times on Postgres Committed: 1a2b3c4 Add it.";
-        let found: Vec<_> =
-            extract(text).iter().map(|entity| format!("{}:{}", entity.kind, entity.name)).collect();
+            crate, so ask @dba (see [[Seat Holds|holds]]). The way-fare repo runs 3.5 times on Postgres Committed: 1a2b3c4 Add it. \
+            Read @docs/plan.md and @tanstack/query.";
         let expected = "link:seat_holds symbol:hold_seat file:src/fares/cache.ts symbol:farecache package:ioredis \
-            package:serde person:dba project:way-fare name:postgres";
-        assert_eq!(found.join(" "), expected);
+            package:serde person:dba project:way-fare name:postgres file:docs/plan.md package:tanstack/query";
+        assert_eq!(found_in(text), expected);
+    }
+
+    #[test]
+    fn scraps_of_code_are_no_entities() {
+        for text in [
+            "it returns Option<&SeatMap> or takes &mut_ref",
+            "document it with @throws and mark it @Deprecated, or print @\\t",
+            "read config.timeout, then self.count",
+            "like this:\n```js\nconst seatMap = loadSeats(Fare)\n```",
+            "first\nSecond line\n- Third item",
+            "check [[ -n $x ]] first",
+        ] {
+            assert_eq!(found_in(text), "", "{text}");
+        }
     }
 }

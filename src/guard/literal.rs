@@ -6,7 +6,9 @@ use std::sync::LazyLock;
 
 use super::call::{Call, GIT_VERBS, lines_of, program_name};
 use super::hits;
-use super::reading::{ALTERNATIVE, ASIDE, CONDITION, FROZEN, PREFER, RULES, Reading, Stance, TARGET, WITH};
+use super::reading::{
+    ALTERNATIVE, ASIDE, CONDITION, FROZEN, PREFER, RULES, Reading, Stance, TARGET, WITH, Word,
+};
 use crate::text::word_lists::{Roles, WordLists};
 
 const NEVER: Roles = 1;
@@ -49,14 +51,49 @@ impl<'a> Literal<'a> {
             .map(|(_, clause)| clause)
     }
 
-    /// Whether some clause opens with a word such as "unless" or "in", and sets a condition that the act does
-    /// not show.
-    fn is_narrowed(&self, is_held: &impl Fn(usize) -> bool) -> bool {
-        self.clauses().filter(|clause| self.is(clause.start, NARROWS)).any(|clause| {
-            let subject = clause.start + 1
-                ..(clause.start..clause.end).find(|at| self.is(*at, NEVER)).unwrap_or(clause.end);
-            !self.telling(subject).into_iter().all(is_held)
+    /// The words of the clauses that open with a word such as "unless" or "in".
+    fn conditions(&self) -> impl Iterator<Item = usize> {
+        self.clauses().filter(|clause| self.is(clause.start, NARROWS)).flat_map(|clause| {
+            let end = clause.clone().find(|at| self.is(*at, NEVER)).unwrap_or(clause.end);
+            self.telling(clause.start + 1..end)
         })
+    }
+
+    /// Whether the rule sets a condition that the act does not show.
+    fn is_narrowed(&self, is_held: &impl Fn(usize) -> bool) -> bool {
+        !self.conditions().all(is_held)
+    }
+
+    /// The words of each act that might break the rule: what it bans, and what it demands a flag of.
+    pub fn suspects(&self) -> Vec<Vec<&'a Word>> {
+        let words = &self.rule.words;
+        let mut suspects = self.bans();
+        for ban in &mut suspects {
+            ban.truncate(ban.iter().position(|at| self.is(*at, LACKING)).unwrap_or(ban.len()));
+        }
+        for clause in self.clauses().filter(|clause| clause.clone().any(|at| self.is(at, ALWAYS))) {
+            let telling = self.telling(clause);
+            for flag in telling.iter().filter(|at| words[**at].is_flag()) {
+                suspects.push(telling.iter().copied().filter(|at| at != flag).collect());
+            }
+        }
+        suspects.retain(|suspect| !suspect.is_empty());
+        let whole =
+            |suspect: Vec<usize>| suspect.into_iter().chain(self.conditions()).map(|at| &words[at]).collect();
+        suspects.into_iter().map(whole).collect()
+    }
+
+    /// The commands that run a rival of a tool which the rule names.
+    pub fn rivals(&self) -> Vec<String> {
+        let conditions: String =
+            self.conditions().map(|at| format!(" {}", self.rule.words[at].text)).collect();
+        let rivals = self.rule.words.iter().flat_map(|word| lines_of("rivals", &word.text));
+        rivals.filter(|rival| !rival.is_empty()).map(|rival| format!("{rival}{conditions}")).collect()
+    }
+
+    /// Whether a word of a ban is more than one such as "edit" or "generated".
+    pub fn may_name_file(&self, word: &Word) -> bool {
+        word.is_path() || (WORD_LISTS.mark(&[&word.text])[0] & EDIT == 0 && !word.is(FROZEN))
     }
 
     /// Lists each thing that the rule bans, as the indexes of its words.

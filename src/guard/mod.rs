@@ -2,6 +2,7 @@
 //! words, and never runs the embedding model.
 
 mod call;
+mod examples;
 mod hits;
 mod literal;
 mod model;
@@ -19,6 +20,7 @@ use crate::recall::junk;
 use crate::text::analyze::fold;
 use crate::text::shell::{self, Syntax};
 use call::Call;
+pub use examples::Denials;
 use literal::Literal;
 use reading::Reading;
 use signs::Signs;

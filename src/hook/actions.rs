@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::deferred::show_beside_call;
-use super::writes::{audience, save, write};
+use super::writes::{audience, records_of, save, write};
 use super::{notices, reply};
 use crate::config::keys;
 use crate::engine::{Engine, Place};
@@ -11,10 +11,11 @@ use crate::guard::{Act, Check, Concern};
 use crate::hosts::payload::ToolCall;
 use crate::hosts::{self, HookEvent};
 use crate::model::Memory;
+use crate::model::given::{Given, Trigger};
 use crate::model::journal::{ActionClass, Outcome};
 use crate::recall::audience::Audience;
-use crate::recall::block::{Block, Injection};
-use crate::session::capture::Source;
+use crate::recall::block::Block;
+use crate::session::capture::{SUBJECT_CHARS, Source};
 use crate::session::fixes;
 use crate::store::{self, Pending};
 use crate::sys::{git::Checkout, heap, timer};
@@ -56,7 +57,7 @@ fn guard(engine: &Engine, source: &Source, event: &HookEvent, is_afterwards: boo
     heap::expect_growth(heap::FOR_READING);
     let place = engine.place(&source.folder)?;
     let own = Check::new(engine, &place, source.working_folder(), &act)?;
-    if !is_afterwards && deny(engine, source, &place, &own.denying_rules())? {
+    if !is_afterwards && deny(engine, source, event, &place, &own.denying_rules())? {
         return Ok(());
     }
     let mut is_incomplete = own.is_incomplete(engine)?;
@@ -72,7 +73,7 @@ fn guard(engine: &Engine, source: &Source, event: &HookEvent, is_afterwards: boo
             let other = Check::new(engine, &there, entered, &act)?;
             let mut denying = other.denying_rules();
             denying.retain(|rule| rule.project.is_some());
-            if !is_afterwards && deny(engine, source, &place, &denying)? {
+            if !is_afterwards && deny(engine, source, event, &place, &denying)? {
                 return Ok(());
             }
             is_incomplete |= other.is_incomplete(engine)?;
@@ -109,12 +110,42 @@ fn guard(engine: &Engine, source: &Source, event: &HookEvent, is_afterwards: boo
     for (rule, _) in found.iter().take(MAX_RULES) {
         block.add("These concern the call that you are making:", rule);
     }
-    let writes = show_beside_call(source, block.finish().beside_call());
+    let trigger = if is_afterwards { Trigger::AfterCall } else { Trigger::BeforeCall };
+    let writes = show(engine, source, event, trigger, block);
     if writes.is_empty() { Ok(()) } else { write(engine, &writes, false) }
 }
 
+/// Begins the record of what a call is given. Without a redactor, the record does not say which call it was.
+fn given_to_call(engine: &Engine, source: &Source, event: &HookEvent, trigger: Trigger) -> Given {
+    let subject = match &event.call {
+        Some(ToolCall::Shell { command, .. }) => command.clone(),
+        Some(ToolCall::Edit(files)) => {
+            let names: Vec<String> = files.iter().map(|(file, _)| file.display().to_string()).collect();
+            format!("edit {}", names.join(", "))
+        }
+        _ => String::new(),
+    };
+    let subject = engine.redactor().ok().map(|redactor| redactor.clean_and_shorten(&subject, SUBJECT_CHARS));
+    Given { subject, ..source.given(trigger) }
+}
+
+fn show(engine: &Engine, source: &Source, event: &HookEvent, trigger: Trigger, block: Block) -> Vec<Pending> {
+    let injection = block.finish().beside_call();
+    // Most calls are given nothing, and must not pay for a redaction.
+    if injection.text.is_empty() {
+        return Vec::new();
+    }
+    show_beside_call(source, given_to_call(engine, source, event, trigger), injection)
+}
+
 /// Denies the call if it breaks any rules, and returns whether it does.
-fn deny(engine: &Engine, source: &Source, place: &Place, broken: &[Memory]) -> Result<bool> {
+fn deny(
+    engine: &Engine,
+    source: &Source,
+    event: &HookEvent,
+    place: &Place,
+    broken: &[Memory],
+) -> Result<bool> {
     if broken.is_empty() {
         return Ok(false);
     }
@@ -124,10 +155,9 @@ fn deny(engine: &Engine, source: &Source, place: &Place, broken: &[Memory]) -> R
     for rule in broken.iter().take(MAX_RULES) {
         block.add("The user enforces this rule, so the call was denied:", rule);
     }
-    let Injection { text, surfaces } = block.finish().beside_call();
-    reply::deny(text);
-    let writes: Vec<_> = surfaces.into_iter().map(Pending::Shown).collect();
-    write(engine, &writes, false)?;
+    let injection = block.finish().beside_call();
+    reply::deny(injection.text.clone());
+    write(engine, &records_of(given_to_call(engine, source, event, Trigger::Denial), injection), false)?;
     Ok(true)
 }
 
@@ -152,7 +182,7 @@ fn recall_fixes(engine: &Engine, source: &Source, event: &HookEvent, output: &st
     for fix in fixes.iter().take(MAX_FIXES) {
         block.add("This error has been fixed before:", fix);
     }
-    Ok(show_beside_call(source, block.finish().beside_call()))
+    Ok(show(engine, source, event, Trigger::AfterCall, block))
 }
 
 /// The hook after a tool call. It journals the call before it looks anything up.

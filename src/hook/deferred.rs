@@ -8,6 +8,7 @@ use crate::config::keys;
 use crate::engine::Engine;
 use crate::hosts;
 use crate::model::Time;
+use crate::model::given::{Given, Trigger};
 use crate::recall::audience::Audience;
 use crate::recall::block::{Block, Injection};
 use crate::session::capture::Source;
@@ -48,9 +49,9 @@ pub fn injection_of(
 }
 
 /// Shows notes beside a tool call, or keeps them for the next prompt where the model would not hear them.
-pub fn show_beside_call(source: &Source, injection: Injection) -> Vec<Pending> {
+pub fn show_beside_call(source: &Source, given: Given, injection: Injection) -> Vec<Pending> {
     let dialect = hosts::agent(source.host).dialect;
-    if dialect.hears_after_tools { inject(injection) } else { keep(source, ABOUT_CALL, &injection) }
+    if dialect.hears_after_tools { inject(given, injection) } else { keep(source, ABOUT_CALL, &injection) }
 }
 
 /// Shows, at a prompt, the notes that were kept from the calls before it.
@@ -65,7 +66,7 @@ pub fn deliver(engine: &Engine, source: &Source) -> Result<()> {
     kept.truncate(MAX_ABOUT_CALLS);
     let title = "These concern the calls and errors of your last turn:";
     let injection = injection_of(engine, source, &Audience::new(&source.session), title, &kept)?;
-    let mut writes = inject(injection.beside_call());
+    let mut writes = inject(source.given(Trigger::AfterCall), injection.beside_call());
     writes.push(Pending::Unmarked { session: source.session.clone(), prefix: ABOUT_CALL.to_owned() });
     write(engine, &writes, false)
 }

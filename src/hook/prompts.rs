@@ -1,5 +1,7 @@
 //! The hook of a prompt: what the agent is told, and what is learned from the user's words.
 
+use std::path::Path;
+
 use anyhow::Result;
 
 use super::writes::{audience, inject, write};
@@ -9,10 +11,12 @@ use crate::config::keys;
 use crate::engine::Engine;
 use crate::hosts::{self, Hook, HookEvent};
 use crate::model::Time;
+use crate::model::given::{Given, Lookup, Trigger};
 use crate::model::journal::{Event, Happening, Surface};
 use crate::recall::audience::Audience;
+use crate::recall::block::Injection;
 use crate::recall::lexicon;
-use crate::recall::prompt::{self, Recalled};
+use crate::recall::prompt::{self, At, Recalled};
 use crate::session::capture::Source;
 use crate::session::handoff::tell::add_last_work;
 use crate::store::{self, Pending, Spool};
@@ -72,22 +76,35 @@ pub fn auto_recall(engine: &Engine, source: &Source, event: &HookEvent, prompt: 
     let mut recalled = Recalled::default();
     // The prompt is journaled even if recall fails, so the error waits until then.
     let mut outcome = Ok(());
-    let recalls = engine.config.get(keys::AUTO_RECALL) && reply::is_heard();
+    let mut lookup = if !engine.config.get(keys::AUTO_RECALL) {
+        Lookup::SwitchedOff
+    } else if reply::is_heard() {
+        Lookup::Done
+    } else {
+        Lookup::Unheard
+    };
+    let recalls = lookup == Lookup::Done;
+    let recall_in = |folder: &Path| {
+        prompt::recall(engine, request, Some(intent), At::Folder(folder), audience, budget(), add_last_work)
+    };
     if recalls {
-        match prompt::recall(engine, request, Some(intent), &source.folder, audience, budget(), add_last_work)
-        {
+        match recall_in(&source.folder) {
             Ok(found) => recalled = found,
-            Err(error) => outcome = Err(error),
+            Err(error) => (outcome, lookup) = (Err(error), Lookup::Failed),
         }
     }
+    let trigger = if is_users { Trigger::Prompt } else { Trigger::Task };
+    let typed_at = entry.as_ref().map_or_else(Time::now, |entry| entry.at);
+    let given = || Given { at: typed_at, ..source.given(trigger) };
     let weighed = recalled.weighed();
-    let mut writes = inject(recalled.injection);
+    let mut writes = inject(given(), recalled.injection);
     if let Some(intent) = recalled.intent_by_model {
         lexicon::note(&engine.paths, request, intent);
     }
     let mut entry = entry.filter(|_| recalled.intent != Intent::Trivial || outcome.is_err());
-    if let Some(Event { what: Happening::Prompt { weighed: candidates, .. }, .. }) = &mut entry {
-        *candidates = weighed;
+    if let Some(Event { what: Happening::Prompt { weighed: candidates, lookup: noted, .. }, .. }) = &mut entry
+    {
+        (*candidates, *noted) = (weighed, Some(lookup));
     }
     let asked_at = entry.as_ref().map(|entry| entry.at);
     writes.extend(entry.map(Pending::Event));
@@ -97,8 +114,7 @@ pub fn auto_recall(engine: &Engine, source: &Source, event: &HookEvent, prompt: 
         None => discard_spooled(),
     }
     for folder in event.other_folders.iter().filter(|_| recalls).take(MAX_OTHER_FOLDERS) {
-        let there = prompt::recall(engine, request, Some(intent), folder, audience, budget(), add_last_work)?;
-        write(engine, &inject(there.injection), false)?;
+        write(engine, &inject(given(), recall_in(folder)?.injection), false)?;
     }
     if is_users && hosts::agent(source.host).dialect.shows_messages_of.contains(&Hook::AutoRecall) {
         notices::of_faults(&engine.paths);
@@ -124,21 +140,23 @@ fn learn_from(engine: &Engine, source: &Source, request: &str, at: Time) -> Resu
     {
         drop(held);
         catch_up::start(&engine.paths)?;
-        return ask_agent(engine, source, is_worth_asking, &[]);
+        return ask_agent(engine, source, at, is_worth_asking, &[]);
     }
     let kept = match teaching {
         Some(teaching) => keep(engine, teaching)?,
         None => Vec::new(),
     };
     discard_spooled();
-    ask_agent(engine, source, is_worth_asking, &kept)
+    ask_agent(engine, source, at, is_worth_asking, &kept)
 }
 
-fn ask_agent(engine: &Engine, source: &Source, is_worth_asking: bool, kept: &[Kept]) -> Result<()> {
+fn ask_agent(engine: &Engine, source: &Source, at: Time, is_worth_asking: bool, kept: &[Kept]) -> Result<()> {
     let Some(line) = scribe::request(engine, &source.session, is_worth_asking, kept)? else { return Ok(()) };
-    reply::add_context(&line);
+    let request =
+        Injection { text: line, surfaces: Vec::new(), project: engine.place(&source.folder)?.project_id() };
+    let writes = inject(Given { at, ..source.given(Trigger::Prompt) }, request);
     let store = engine.store()?;
-    store.write(|| store.mark_asked(&source.session, Time::now()))
+    store.write(|| store.apply(&writes).and(store.mark_asked(&source.session, Time::now())))
 }
 
 /// Stores what was taught and tells the user. With the store locked, it is spooled for the next catch-up.

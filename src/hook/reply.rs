@@ -247,8 +247,7 @@ impl State {
         if self.has_payload
             && let Some(run) = &self.run
         {
-            let chars = self.reply.context().map_or(0, str::len);
-            timings::add(&run.workspace, true, run.hook, run.started.elapsed(), chars);
+            timings::add(&run.workspace, true, run.hook, run.started.elapsed());
         }
     }
 }

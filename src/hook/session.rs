@@ -12,6 +12,7 @@ use crate::config::keys;
 use crate::engine::Engine;
 use crate::hosts::{self, HookEvent, Start};
 use crate::model::Time;
+use crate::model::given::Trigger;
 use crate::session::capture::Source;
 use crate::session::restore::{self, Past};
 use crate::session::summary::{self, Summary};
@@ -82,7 +83,8 @@ fn give_start_block(
     }
     let place = engine.place(&source.folder)?;
     let budget = engine.config.get(keys::RESTORE_BUDGET);
-    let mut writes = inject(restore::restore(engine, &place, &past, &audience, budget)?);
+    let mut writes =
+        inject(source.given(Trigger::Start), restore::restore(engine, &place, &past, &audience, budget)?);
     if hosts::agent(source.host).dialect.may_owe_start_block() {
         writes.push(session_mark(source, RESTORED.to_owned(), Time::now()));
     }

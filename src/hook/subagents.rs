@@ -10,10 +10,11 @@ use super::writes::{inject, session_mark, write};
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::hosts::{self, HookEvent};
+use crate::model::given::Trigger;
 use crate::model::{Time, stable_hash};
 use crate::recall::audience::Audience;
 use crate::recall::block::Injection;
-use crate::recall::prompt;
+use crate::recall::prompt::{self, At};
 use crate::session::capture::Source;
 use crate::session::handoff::tell::add_last_work;
 use crate::store::Spool;
@@ -32,7 +33,7 @@ fn name_of(task: &str) -> String {
 /// A subagent has a context of its own, so it knows nothing of what its parent was shown.
 fn recall(engine: &Engine, source: &Source, task: &str) -> Result<Injection> {
     let budget = engine.config.get(keys::AUTO_RECALL_BUDGET);
-    Ok(prompt::preview(engine, task, &source.folder, budget, add_last_work)?.injection)
+    Ok(prompt::preview(engine, task, At::Folder(&source.folder), budget, add_last_work)?.injection)
 }
 
 fn is_wanted(engine: &Engine) -> bool {
@@ -83,5 +84,5 @@ pub fn start(engine: &Engine, source: &Source, event: &HookEvent) -> Result<()> 
             deferred::injection_of(engine, source, &Audience::default(), "", &kept)?
         }
     };
-    write(engine, &inject(injection), false)
+    write(engine, &inject(source.given(Trigger::Task), injection), false)
 }

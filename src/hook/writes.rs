@@ -9,15 +9,30 @@ use crate::chores::catch_up;
 use crate::engine::Engine;
 use crate::hosts::{HookEvent, loaded};
 use crate::model::Time;
+use crate::model::given::Given;
 use crate::recall::audience::Audience;
 use crate::recall::block::Injection;
 use crate::session::capture::Source;
 use crate::store::Pending;
 
 /// Makes the text ready for the host, and returns the writes that note what it shows.
-pub fn inject(injection: Injection) -> Vec<Pending> {
+pub fn inject(given: Given, injection: Injection) -> Vec<Pending> {
     reply::add_context(&injection.text);
-    injection.surfaces.into_iter().map(Pending::Shown).collect()
+    if reply::is_heard() {
+        records_of(given, injection)
+    } else {
+        injection.surfaces.into_iter().map(Pending::Shown).collect()
+    }
+}
+
+/// The writes that note a text which the model has been given, and each memory in it.
+pub fn records_of(given: Given, Injection { text, surfaces, project }: Injection) -> Vec<Pending> {
+    let ulids = surfaces.iter().map(|surface| surface.ulid.clone()).collect();
+    let mut writes: Vec<Pending> = surfaces.into_iter().map(Pending::Shown).collect();
+    if !text.is_empty() {
+        writes.push(Pending::Given(Given { project, ulids, ..given.with_text(text) }));
+    }
+    writes
 }
 
 /// Makes one write durable, in a transaction of its own. Returns false if the store was locked, so that the

@@ -12,10 +12,11 @@ use tantivy::columnar::Column;
 use tantivy::fieldnorm::FieldNormReader;
 use tantivy::postings::{Postings, TermInfo};
 use tantivy::schema::{Field, IndexRecordOption};
-use tantivy::{DocSet, Index, InvertedIndexReader, SegmentReader, TERMINATED, Term};
+use tantivy::{DocId, DocSet, Index, InvertedIndexReader, SegmentReader, TERMINATED, Term};
 
 use super::{Section, name_of};
 use crate::graph::entities;
+use crate::graph::entity::Entity;
 use crate::model::memory::MemoryId;
 use crate::model::{Memory, Scope};
 use crate::store::{Change, Feed, Mark, Store};
@@ -46,7 +47,7 @@ pub fn definition_term(name: &str) -> String {
 pub(super) fn keys(memory: &Memory) -> Vec<String> {
     let mut terms = analyze::terms(&format!("{} {}", memory.search_text(), memory.tags.join(" ")));
     terms.extend(analyze::terms(&memory.annotations.cues.join("\n")));
-    terms.extend(entities::of(memory).iter().map(entities::Entity::term));
+    terms.extend(entities::of(memory).iter().map(Entity::term));
     terms.extend(memory.provenance.author.iter().flat_map(|author| analyze::words(author)).map(author_term));
     terms.extend(memory.metadata_text("symbol").map(definition_term));
     terms.iter().map(String::as_str).chain([""]).map(|term| key(Section::of(memory), term)).collect()
@@ -196,11 +197,7 @@ impl Words {
                 let Some(mut postings) = postings else { continue };
                 while postings.doc() != TERMINATED {
                     let doc = postings.doc();
-                    let id = segment.ids.first(doc).unwrap_or(0) as MemoryId;
-                    if !segment.reader.is_deleted(doc)
-                        && !self.recent.contains_key(&id)
-                        && !self.withholds(id)
-                    {
+                    if let Some(id) = self.current_id(segment, doc) {
                         found.push(Posting {
                             id,
                             count: postings.term_freq(),
@@ -252,27 +249,78 @@ impl Words {
         test: impl Fn(&str) -> bool,
     ) -> Result<HashMap<String, u32>> {
         let mut found = HashMap::new();
+        self.each_term(sections, start, |term, held| {
+            if test(term) {
+                let count = match held {
+                    Held::Indexed(segment, postings) => self.count(segment, postings)?,
+                    Held::Recent(_) => 1,
+                };
+                if count > 0 {
+                    *found.entry(term.to_owned()).or_default() += count;
+                }
+            }
+            Ok(())
+        })?;
+        Ok(found)
+    }
+
+    /// The terms that start with `start`, each with the memories that have it.
+    pub fn holders(&self, sections: &[Section], start: &str) -> Result<HashMap<String, Vec<MemoryId>>> {
+        let mut found: HashMap<String, Vec<MemoryId>> = HashMap::new();
+        self.each_term(sections, start, |term, held| {
+            let ids = found.entry(term.to_owned()).or_default();
+            match held {
+                Held::Recent(id) => ids.push(id),
+                Held::Indexed(segment, postings) => {
+                    let mut postings =
+                        segment.terms.read_postings_from_terminfo(postings, IndexRecordOption::Basic)?;
+                    while postings.doc() != TERMINATED {
+                        ids.extend(self.current_id(segment, postings.doc()));
+                        postings.advance();
+                    }
+                }
+            }
+            Ok(())
+        })?;
+        Ok(found)
+    }
+
+    /// The memory that a document stands for, unless it has changed since or is withheld.
+    fn current_id(&self, segment: &Segment, doc: DocId) -> Option<MemoryId> {
+        let id = segment.ids.first(doc).unwrap_or(0) as MemoryId;
+        (!segment.reader.is_deleted(doc) && !self.recent.contains_key(&id) && !self.withholds(id))
+            .then_some(id)
+    }
+
+    /// Visits the terms that start with `start`, once for each place that has them.
+    fn each_term(
+        &self,
+        sections: &[Section],
+        start: &str,
+        mut visit: impl FnMut(&str, Held) -> Result<()>,
+    ) -> Result<()> {
         for section in sections {
             let prefix = key(*section, start);
-            let skip = key(*section, "").len();
-            let mut consider = |key: &str, count: u32| {
-                if count > 0 && test(&key[skip..]) {
-                    *found.entry(key[skip..].to_owned()).or_default() += count;
-                }
-            };
+            let skip = prefix.len() - start.len();
             for segment in &self.segments {
                 let end = [prefix.as_bytes(), &[0xff]].concat();
                 let mut stream = segment.terms.terms().range().ge(&prefix).lt(end).into_stream()?;
                 while stream.advance() {
-                    consider(str::from_utf8(stream.key())?, self.count(segment, stream.value())?);
+                    visit(&str::from_utf8(stream.key())?[skip..], Held::Indexed(segment, stream.value()))?;
                 }
             }
-            for key in self.recent.values().flatten() {
-                if key.starts_with(&prefix) {
-                    consider(key, 1);
+            for (id, keys) in &self.recent {
+                for key in keys.iter().filter(|key| key.starts_with(&prefix)) {
+                    visit(&key[skip..], Held::Recent(*id))?;
                 }
             }
         }
-        Ok(found)
+        Ok(())
     }
+}
+
+/// Where a term was met.
+enum Held<'a> {
+    Indexed(&'a Segment, &'a TermInfo),
+    Recent(MemoryId),
 }

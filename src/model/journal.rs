@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::given::{Closeness, HeldBack, Lookup};
 use super::{Keyed, Provenance, Time, named_enum};
 
 named_enum! {
@@ -129,6 +130,10 @@ pub struct Weighed {
     /// Set if it was shown.
     pub surface: Option<i64>,
     pub reasons: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub closeness: Option<Closeness>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub held_back: Option<HeldBack>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -137,6 +142,9 @@ pub enum Happening {
     Prompt {
         text: String,
         weighed: Vec<Weighed>,
+        /// This is `None` if the hook ran out of time, or was that of an earlier release.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        lookup: Option<Lookup>,
         /// If `text` is shortened, this has more of it until the turn is settled.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         whole: Option<String>,
@@ -207,17 +215,26 @@ pub struct Surface {
     pub by_guard: bool,
 }
 
-impl Surface {
-    /// Ids are made without the store, which may be locked, and grow with time.
-    pub fn new(ulid: &str, session: Option<&str>) -> Self {
-        use std::sync::atomic::{AtomicI64, Ordering};
-        const EPOCH_2026: i64 = 1_767_225_600_000;
-        static LAST: AtomicI64 = AtomicI64::new(0);
+/// Ids are made without the store, which may be locked, and grow with time.
+pub(super) fn new_id(at: Time) -> i64 {
+    use std::sync::atomic::{AtomicI64, Ordering};
+    const EPOCH_2026: i64 = 1_767_225_600_000;
+    static LAST: AtomicI64 = AtomicI64::new(0);
 
+    let lane = i64::from(std::process::id() % 32) * 32;
+    LAST.fetch_max((at.0 - EPOCH_2026).abs() * 1024 + lane, Ordering::Relaxed);
+    LAST.fetch_add(1, Ordering::Relaxed)
+}
+
+impl Surface {
+    pub fn new(ulid: &str, session: Option<&str>) -> Self {
         let at = Time::now();
-        let lane = i64::from(std::process::id() % 32) * 32;
-        LAST.fetch_max((at.0 - EPOCH_2026).abs() * 1024 + lane, Ordering::Relaxed);
-        let id = LAST.fetch_add(1, Ordering::Relaxed);
-        Self { id, ulid: ulid.to_owned(), session: session.map(str::to_owned), at, by_guard: false }
+        Self {
+            id: new_id(at),
+            ulid: ulid.to_owned(),
+            session: session.map(str::to_owned),
+            at,
+            by_guard: false,
+        }
     }
 }

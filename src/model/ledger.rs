@@ -12,8 +12,17 @@ use serde_json::{Map, Value, json};
 use super::Time;
 
 /// The names of the ledger's fields.
-const FIELDS: [&str; 8] =
-    ["sources", "cite", "source_path", "edited_at", "notified", "repeated", "last_said", "said_again_in"];
+const FIELDS: [&str; 9] = [
+    "sources",
+    "cite",
+    "source_path",
+    "edited_at",
+    "notified",
+    "repeated",
+    "last_said",
+    "said_again_in",
+    "unpinned_importance",
+];
 /// A caller's metadata that has one of those names is stored under this key.
 const SHADOWED: &str = "pmb.shadowed";
 
@@ -54,6 +63,9 @@ pub struct Ledger {
     /// The latest turns in which the user said it again, from which an erasure takes its words too.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub said_again_in: Vec<Saying>,
+    /// The importance that a pinned memory had before, unless that was its kind's usual one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unpinned_importance: Option<f64>,
 }
 
 /// Removes a field if it has pmb's own form. Any other value came from a caller of an earlier release.
@@ -78,6 +90,7 @@ impl Ledger {
             repeated: take(stored, "repeated"),
             last_said: take(stored, "last_said"),
             said_again_in: take(stored, "said_again_in").unwrap_or_default(),
+            unpinned_importance: take(stored, "unpinned_importance"),
         };
         if let Some(Value::Object(shadowed)) = stored.shift_remove(SHADOWED) {
             stored.extend(shadowed);

@@ -266,6 +266,24 @@ impl Memory {
         self.annotations.vetted = self.is_captured();
     }
 
+    /// A pin gives the memory the highest importance, until it is unpinned.
+    pub fn set_pinned(&mut self, pinned: bool) {
+        let usual = self.kind.default_importance();
+        if pinned && !self.pinned {
+            self.ledger.unpinned_importance = Some(self.importance).filter(|own| *own != usual);
+        }
+        if pinned {
+            self.importance = 1.0;
+        } else if self.pinned {
+            let before = self.ledger.unpinned_importance.take();
+            // An importance that was set after the pin stays.
+            if self.importance == 1.0 {
+                self.importance = before.unwrap_or(usual);
+            }
+        }
+        self.pinned = pinned;
+    }
+
     /// Whether pmb took the memory from a prompt.
     pub fn is_captured(&self) -> bool {
         self.provenance.source.as_deref() == Some(PROMPT)

@@ -4,6 +4,7 @@ pub mod annotations;
 pub mod conversation;
 pub mod edits;
 pub mod fields;
+pub mod given;
 pub mod journal;
 pub mod ledger;
 pub mod line;

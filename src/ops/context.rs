@@ -39,13 +39,7 @@ impl Context {
     pub fn place(&self, project: &str) -> Result<Place> {
         let here = match &self.view {
             None => self.engine.place(&self.folder)?,
-            Some(view) => match view.project() {
-                Some(id) => {
-                    let unknown = Project { id: id.to_owned(), name: id.to_owned() };
-                    self.place_of(Some(self.engine.store()?.project(id)?.unwrap_or(unknown)))?
-                }
-                None => self.place_of(None)?,
-            },
+            Some(view) => self.place_with_id(view.project())?,
         };
         if project.trim().is_empty() {
             return Ok(here);
@@ -60,6 +54,13 @@ impl Context {
             return Ok(here);
         }
         self.place_of(project)
+    }
+
+    /// The place of the project that has this id, or that of the global memories.
+    pub fn place_with_id(&self, id: Option<&str>) -> Result<Place> {
+        let Some(id) = id else { return self.place_of(None) };
+        let unknown = Project { id: id.to_owned(), name: id.to_owned() };
+        self.place_of(Some(self.engine.store()?.project(id)?.unwrap_or(unknown)))
     }
 
     fn place_of(&self, project: Option<Project>) -> Result<Place> {

@@ -122,8 +122,8 @@ impl Handles {
             let started = Instant::now();
             arguments::unwrap_strings(&mut arguments, &(tool.schema)().into());
             let result = tool.call(context, arguments)?;
-            if context.origin == Origin::Agent {
-                timings::add(&context.engine.paths.workspace, false, tool.name, started.elapsed(), 0);
+            if context.origin == Origin::Agent && !tool.is_console {
+                timings::add(&context.engine.paths.workspace, false, tool.name, started.elapsed());
             }
             Ok(result)
         })

@@ -12,6 +12,7 @@ pub mod graph;
 pub mod lessons;
 pub mod memd;
 pub mod memories;
+pub mod paging;
 mod pmb_ai;
 pub mod sessions;
 pub mod sources;

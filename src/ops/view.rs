@@ -1,10 +1,14 @@
 //! A memory as results show it. A result that adds fields wraps the view with `#[serde(flatten)]`.
 
+use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use crate::engine::{Engine, name_key};
 use crate::model::{GoalStatus, Keyed, Kind, Memory, Origin, Time};
 use crate::ops::Context;
+use crate::store::Project;
+use crate::sys::files;
 
 /// The keys include all of pmb-ai's.
 #[derive(Serialize)]
@@ -125,9 +129,30 @@ impl MemoryView {
     }
 }
 
+/// A caller who chooses among all projects gets their labels.
 pub fn project_name(context: &Context, id: &str) -> String {
-    let known = context.engine.store().and_then(|store| store.project(id)).ok().flatten();
-    known.map_or_else(|| id.to_owned(), |project| project.name)
+    let Ok(store) = context.engine.store() else { return id.to_owned() };
+    let Ok(Some(project)) = store.project(id) else { return id.to_owned() };
+    let is_choosing = context.view.is_some() && store.grant().is_none();
+    is_choosing.then(|| project_label(&context.engine, &project).ok()).flatten().unwrap_or(project.name)
+}
+
+/// A project's name. If others share it, enough of its folder or address follows to tell it from them.
+pub fn project_label(engine: &Engine, project: &Project) -> Result<String> {
+    let mut namesakes = engine.store()?.projects_named_like(&project.name)?;
+    namesakes.retain(|other| other.id != project.id && name_key(&other.name) == name_key(&project.name));
+    if namesakes.is_empty() {
+        return Ok(project.name.clone());
+    }
+    let whereabouts = |project: &Project| -> Result<String> {
+        let folder = engine.folder_of(&project.id)?.map(|folder| files::slashed(&folder));
+        folder.map_or_else(|| engine.identity(&project.id), Ok)
+    };
+    let (own, others) =
+        (whereabouts(project)?, namesakes.iter().map(whereabouts).collect::<Result<Vec<_>>>()?);
+    let mut ends = own.rmatch_indices('/').skip(1).map(|(at, _)| &own[at..]);
+    let telling = ends.find(|end| others.iter().all(|other| !other.ends_with(end)));
+    Ok(format!("{} ({})", project.name, telling.map_or(&*own, |end| &end[1..])))
 }
 
 /// Three decimals say all that a score can.

@@ -9,6 +9,7 @@ use anyhow::Result;
 use super::instructions::Instructions;
 use crate::config::keys;
 use crate::engine::Engine;
+use crate::model::given::HeldBack;
 use crate::model::time::MINUTE;
 use crate::model::{Memory, Origin, Time};
 
@@ -46,9 +47,17 @@ impl Audience {
 
     /// Whether the session was shown this memory, wrote it, or has it in an instruction file.
     pub fn knows(&self, engine: &Engine, memory: &Memory) -> bool {
-        self.shown.contains(&memory.ulid)
-            || self.has_made(engine, memory)
-            || self.is_loaded_by_host(engine, memory)
+        self.how_it_knows(engine, memory).is_some()
+    }
+
+    pub fn how_it_knows(&self, engine: &Engine, memory: &Memory) -> Option<HeldBack> {
+        if self.shown.contains(&memory.ulid) {
+            Some(HeldBack::Shown)
+        } else if self.has_made(engine, memory) {
+            Some(HeldBack::Own)
+        } else {
+            self.is_loaded_by_host(engine, memory).then_some(HeldBack::Loaded)
+        }
     }
 
     fn has_made(&self, engine: &Engine, memory: &Memory) -> bool {

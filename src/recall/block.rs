@@ -29,6 +29,7 @@ pub struct Injection {
     /// The text is empty when there is nothing to say.
     pub text: String,
     pub surfaces: Vec<Surface>,
+    pub project: Option<String>,
 }
 
 impl Injection {
@@ -111,20 +112,23 @@ impl<'a> Block<'a> {
             && !junk::is_junk(self.engine, memory)
     }
 
-    /// Adds a memory under a title, which may be empty, unless it is unwanted or does not fit.
-    pub fn add(&mut self, title: &'static str, memory: &Memory) {
+    /// Adds a memory under a title, which may be empty, unless it is unwanted or does not fit. Returns whether
+    /// it was added.
+    pub fn add(&mut self, title: &'static str, memory: &Memory) -> bool {
         if !self.wants(memory) {
-            return;
+            return false;
         }
         self.shown.insert(memory.ulid.clone());
         let surface = Surface::new(&memory.ulid, self.audience.session.as_deref());
         let text = brackets::after_label(crate::text::head(&memory.text, 8 * MAX_ITEM_CHARS));
         let line = format!("- [{}] {}", self.label(memory, &surface), self.shortened(&text));
-        if self.push(title, line) {
+        let fits = self.push(title, line);
+        if fits {
             self.surfaces.push(surface);
         } else if self.reserved > 0 {
             self.list(memory);
         }
+        fits
     }
 
     /// Adds a passage of a conversation, unless the audience has been shown its turn. Of a second passage, or
@@ -287,6 +291,7 @@ impl<'a> Block<'a> {
         Injection {
             text: format!("{OPEN}{}\n{}\n{CLOSE}", self.caveat, lines.join("\n")),
             surfaces: self.surfaces,
+            project: self.place.project_id(),
         }
     }
 }

@@ -8,6 +8,7 @@ use super::corpus::Corpus;
 use super::lexical;
 use super::search::{Hit, sort};
 use crate::graph::entities;
+use crate::graph::entity::start_of_terms;
 use crate::model::memory::MemoryId;
 
 const SEEDS: usize = 3;
@@ -18,7 +19,7 @@ const DAMPING: f32 = 0.3;
 const STEPS: usize = 2;
 const FRONTIER: usize = 20;
 /// An entity that more than this many memories name is too common to connect them.
-const MAX_DEGREE: usize = 50;
+const MAX_DEGREE: u32 = 50;
 /// The most visited memory gains this share of its distance to the best hit.
 const LIFT: f32 = 0.8;
 /// The walk can lift about this many memories fully. A walk that spreads evenly over many memories says
@@ -37,10 +38,11 @@ pub fn spread(corpus: &Corpus, hits: &[Hit]) -> Result<HashMap<MemoryId, f32>> {
         let mut next: HashMap<MemoryId, f32> = HashMap::new();
         for memory in corpus.memories(lexical::best(frontier.clone(), FRONTIER))? {
             let mut routes = Vec::new();
-            for term in entities::of(&memory).iter().map(entities::Entity::term) {
-                if (2..=MAX_DEGREE).contains(&corpus.words.frequency(&sections, &term)?) {
-                    let postings = corpus.words.postings(&sections, &term)?;
-                    routes.push(postings.iter().map(|posting| posting.id).collect());
+            for start in entities::of(&memory).iter().map(|entity| start_of_terms(&entity.name)) {
+                let degree: u32 =
+                    corpus.words.counted_terms(&sections, &start, |_| true)?.into_values().sum();
+                if (2..=MAX_DEGREE).contains(&degree) {
+                    routes.push(corpus.words.holders(&sections, &start)?.into_values().flatten().collect());
                 }
             }
             pass_on(memory.id, frontier[&memory.id], &routes, &mut next);

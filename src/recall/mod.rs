@@ -10,6 +10,7 @@ mod corpus;
 mod crowding;
 pub mod digest;
 mod embedder;
+pub mod find;
 pub mod freshness;
 mod gate;
 pub mod habits;
@@ -34,5 +35,6 @@ pub mod standing;
 mod threads;
 mod twins;
 mod view;
+pub mod wording;
 
 pub use search::{Hit, search, search_with_passages};

@@ -1,5 +1,6 @@
 //! Decides which memories are injected for a prompt.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::Result;
@@ -10,8 +11,10 @@ use super::gate::{Gate, Verdicts};
 use super::signals::Judged;
 use super::{digest, freshness, habits, lexicon, mentions, past, standing, twins};
 use crate::config::keys;
-use crate::engine::Engine;
+use crate::engine::{Engine, Place};
+use crate::model::given::HeldBack;
 use crate::model::journal::Weighed;
+use crate::model::memory::MemoryId;
 use crate::model::{Scope, Time};
 use crate::text::intent::{self, Intent};
 use crate::text::questions::{self, Asked, Question};
@@ -21,8 +24,10 @@ use crate::text::unwrap;
 /// A memory must have this share of the best candidate's chance. A note is compared only with other notes.
 const SHARE_OF_BEST: f32 = 0.8;
 const MAX_BULK: usize = 2;
-/// The journal keeps this many of the candidates that were not shown, for `pmb why`.
+/// The journal keeps this many of the candidates that were not shown, for `pmb why`. It keeps more, up
+/// to the second number, if they reached the threshold.
 const RUNNERS_UP: usize = 2;
+const MAX_HELD_BACK: usize = 6;
 
 /// The injection for a prompt, and how it came about.
 #[derive(Default)]
@@ -34,44 +39,103 @@ pub struct Recalled {
     pub judged: Vec<Judged>,
     pub injection: Injection,
     pub index_lags: bool,
+    held_back: HashMap<MemoryId, HeldBack>,
 }
 
 impl Recalled {
+    /// What became of one of the candidates.
+    pub fn verdict(&self, judged: &Judged) -> Weighed {
+        let ulid = &judged.memory.ulid;
+        let surface = self.injection.surfaces.iter().find(|surface| surface.ulid == *ulid);
+        let reason = self.held_back.get(&judged.memory.id).copied().unwrap_or(HeldBack::Unlikely);
+        Weighed {
+            ulid: ulid.clone(),
+            chance: judged.chance,
+            surface: surface.map(|surface| surface.id),
+            reasons: judged.reasons(),
+            closeness: judged.closeness(),
+            held_back: surface.is_none().then_some(reason),
+        }
+    }
+
     /// The candidates that the journal keeps: those that were shown, and the best few of the rest.
     pub fn weighed(&self) -> Vec<Weighed> {
-        let surface = |judged: &Judged| {
-            self.injection.surfaces.iter().find(|surface| surface.ulid == judged.memory.ulid)
+        let is_shown = |judged: &&Judged| {
+            self.injection.surfaces.iter().any(|surface| surface.ulid == judged.memory.ulid)
         };
-        let (shown, others): (Vec<_>, Vec<_>) =
-            self.judged.iter().partition(|judged| surface(judged).is_some());
-        let kept = shown.into_iter().chain(others.into_iter().take(RUNNERS_UP)).map(|judged| Weighed {
-            ulid: judged.memory.ulid.clone(),
-            chance: judged.chance,
-            surface: surface(judged).map(|surface| surface.id),
-            reasons: judged.reasons(),
+        let (shown, others): (Vec<_>, Vec<_>) = self.judged.iter().partition(is_shown);
+        let likely = others.iter().filter(|judged| self.held_back.contains_key(&judged.memory.id)).count();
+        let others = others.into_iter().take(likely.clamp(RUNNERS_UP, MAX_HELD_BACK));
+        shown.into_iter().chain(others).map(|judged| self.verdict(judged)).collect()
+    }
+}
+
+/// The candidates that are still in the running, and why each of the others that reached the threshold is not.
+struct Sieve<'a> {
+    passing: Vec<&'a Judged>,
+    held_back: HashMap<MemoryId, HeldBack>,
+}
+
+impl<'a> Sieve<'a> {
+    /// `judged` must have the likeliest first.
+    fn of(engine: &Engine, prompt: &str, judged: &'a [Judged]) -> Self {
+        let chance = |best: Option<&Judged>| best.map_or(0.0, |best| best.chance);
+        let best = chance(judged.first());
+        let best_note = chance(judged.iter().find(|judged| !judged.memory.kind.is_bulk()));
+        let threshold = engine.config.get(keys::AUTO_RECALL_THRESHOLD);
+        let passing = judged.iter().filter(|judged| judged.chance >= threshold).collect();
+        let mut sieve = Self { passing, held_back: HashMap::new() };
+        sieve.keep(HeldBack::Outshone, |judged| {
+            judged.chance >= SHARE_OF_BEST * if judged.memory.kind.is_bulk() { best } else { best_note }
         });
-        kept.collect()
+        let thinned = twins::thin(engine, prompt, sieve.passing.clone(), judged);
+        sieve.keep(HeldBack::Repeat, |judged| thinned.iter().any(|kept| kept.memory.id == judged.memory.id));
+        sieve.passing = thinned;
+        let (mut bulk, mut all, most) = (0, 0, engine.config.get(keys::AUTO_RECALL_MAX));
+        sieve.keep(HeldBack::Surplus, |judged| {
+            bulk += usize::from(judged.memory.kind.is_bulk());
+            let has_place = !judged.memory.kind.is_bulk() || bulk <= MAX_BULK;
+            all += usize::from(has_place);
+            has_place && all <= most
+        });
+        sieve
+    }
+
+    /// Holds back, for this reason, the candidates that fail the test.
+    fn keep(&mut self, reason: HeldBack, mut test: impl FnMut(&Judged) -> bool) {
+        for failed in self.passing.extract_if(.., |judged| !test(judged)) {
+            self.held_back.insert(failed.memory.id, reason);
+        }
     }
 }
 
 /// Picks the candidates that pass the gate. `judged` must have the likeliest first.
 pub fn chosen<'a>(engine: &Engine, prompt: &str, judged: &'a [Judged]) -> Vec<&'a Judged> {
-    let chance = |best: Option<&Judged>| best.map_or(0.0, |best| best.chance);
-    let best = chance(judged.first());
-    let best_note = chance(judged.iter().find(|judged| !judged.memory.kind.is_bulk()));
-    let threshold = engine.config.get(keys::AUTO_RECALL_THRESHOLD);
-    let passes = |judged: &&Judged| {
-        judged.chance
-            >= threshold.max(SHARE_OF_BEST * if judged.memory.kind.is_bulk() { best } else { best_note })
-    };
-    let mut passing = twins::thin(engine, prompt, judged.iter().filter(passes).collect(), judged);
-    let mut bulk = 0;
-    passing.retain(|judged| {
-        bulk += usize::from(judged.memory.kind.is_bulk());
-        !judged.memory.kind.is_bulk() || bulk <= MAX_BULK
-    });
-    passing.truncate(engine.config.get(keys::AUTO_RECALL_MAX));
-    passing
+    Sieve::of(engine, prompt, judged).passing
+}
+
+/// Where a prompt is typed.
+#[derive(Clone, Copy)]
+pub enum At<'a> {
+    Folder(&'a Path),
+    /// A project that has no folder on this machine.
+    Place(&'a Place),
+}
+
+impl<'a> At<'a> {
+    fn place(self, engine: &Engine) -> Result<Place> {
+        match self {
+            Self::Folder(folder) => engine.place(folder),
+            Self::Place(place) => Ok(place.clone()),
+        }
+    }
+
+    pub fn folder(self) -> &'a Path {
+        match self {
+            Self::Folder(folder) => folder,
+            Self::Place(place) => &place.top,
+        }
+    }
 }
 
 /// Judges every candidate for a prompt, in a scope that is already known.
@@ -104,7 +168,7 @@ pub fn recall(
     engine: &Engine,
     prompt: &str,
     known_intent: Option<Intent>,
-    folder: &Path,
+    at: At,
     audience: impl FnOnce() -> Result<Audience>,
     budget: usize,
     add_last_work: standing::AddLastWork,
@@ -125,13 +189,13 @@ pub fn recall(
     let asked = questions::find(&typed, || engine.zone().to_datetime(Time::now().timestamp()));
     // A search would only add the work of other days.
     if let Some(Asked { question: Question::Work { span, topic }, is_all: true }) = &asked {
-        let (place, audience) = (engine.place(folder)?, audience()?);
+        let (place, audience) = (at.place(engine)?, audience()?);
         let mut block = Block::new(engine, &place, budget, &audience);
         digest::add(engine, &place, *span, topic, &mut block)?;
         return Ok(Recalled { intent, injection: block.finish(), ..Recalled::default() });
     }
     let mut gate = Gate::start(engine, &typed);
-    let place = engine.place(folder)?;
+    let place = at.place(engine)?;
     let audience = audience()?;
     let in_context = with_previous(engine, &typed, audience.session.as_deref())?;
     if in_context != typed {
@@ -146,17 +210,17 @@ pub fn recall(
 
     let mut block = Block::new(engine, &place, budget, &audience);
     let mut on_files =
-        engine.store()?.notes_on_files(&place.scope(), &mentions::files(&typed, folder, &place))?;
+        engine.store()?.notes_on_files(&place.scope(), &mentions::files(&typed, at.folder(), &place))?;
     on_files.retain(|note| block.wants(note));
     for note in on_files.iter().take(engine.config.get(keys::AUTO_RECALL_MAX)) {
         block.add("", note);
     }
-    let mut passing = chosen(engine, &in_context, &judged);
-    passing.sort_by_cached_key(|judged| freshness::staleness(&judged.memory, &place).is_some());
+    let mut sieve = Sieve::of(engine, &in_context, &judged);
+    sieve.passing.sort_by_cached_key(|judged| freshness::staleness(&judged.memory, &place).is_some());
     let mut has_named_command = false;
     match asked.map(|asked| asked.question) {
         Some(Question::Work { span, topic }) => {
-            passing.retain(|judged| !judged.memory.kind.is_bulk());
+            sieve.keep(HeldBack::InDigest, |judged| !judged.memory.kind.is_bulk());
             block.order(&[""]);
             digest::add(engine, &place, span, &topic, &mut block)?;
         }
@@ -166,8 +230,11 @@ pub fn recall(
         }
         None => {}
     }
-    for judged in passing {
-        block.add("", &judged.memory);
+    let Sieve { passing, mut held_back } = sieve;
+    for Judged { memory, .. } in passing {
+        if !block.add("", memory) {
+            held_back.insert(memory.id, audience.how_it_knows(engine, memory).unwrap_or(HeldBack::NoRoom));
+        }
     }
     if intent != Intent::Trivial && !has_named_command {
         past::add(engine, &place, &typed, &judged, &audience, &mut block)?;
@@ -175,16 +242,16 @@ pub fn recall(
     if intent == Intent::Overview {
         standing::add(engine, &place, &mut block, add_last_work)?;
     }
-    Ok(Recalled { intent_by_model, intent, judged, injection: block.finish(), index_lags })
+    Ok(Recalled { intent_by_model, intent, judged, injection: block.finish(), index_lags, held_back })
 }
 
 /// Builds the injection that a session which knows nothing would be given.
 pub fn preview(
     engine: &Engine,
     prompt: &str,
-    folder: &Path,
+    at: At,
     budget: usize,
     add_last_work: standing::AddLastWork,
 ) -> Result<Recalled> {
-    recall(engine, prompt, None, folder, || Ok(Audience::default()), budget, add_last_work)
+    recall(engine, prompt, None, at, || Ok(Audience::default()), budget, add_last_work)
 }

@@ -15,7 +15,7 @@ use crate::model::memory::MemoryId;
 /// The score for meaning takes this share from token matches, and the rest from the cosine.
 const TOKEN_SHARE: f32 = 0.4;
 /// A memory this many deviations above the others counts as much as one with every word.
-const FULL_LEAD: f32 = 3.0;
+pub const FULL_LEAD: f32 = 3.0;
 /// This many of the best matches by words are embedded on the spot if the indexer has not reached them.
 /// Otherwise every near miss that has a vector would outrank them.
 const EMBEDDED_EARLY: usize = 5;

@@ -12,13 +12,14 @@ use super::conversation::{self, Passage};
 use super::corpus::Corpus;
 use super::embedder::Embedder;
 use super::query::Query;
-use super::relevance::Relevance;
+use super::relevance::{FULL_LEAD, Relevance};
 use super::threads::Threads;
 use super::{crowding, hops, rerank, twins};
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::index::Part;
 use crate::model::conversation::KeptTurn;
+use crate::model::given::Closeness;
 use crate::model::memory::MemoryId;
 use crate::model::time::DAY;
 use crate::model::{Kind, Memory, Time};
@@ -59,7 +60,17 @@ pub struct Hit {
 impl Hit {
     /// The memory's cosine with the query, or zero if no vectors were compared.
     pub fn cosine(&self) -> f32 {
-        self.signals.iter().find(|(name, _)| *name == RAW_COSINE).map_or(0.0, |(_, value)| *value)
+        self.signal(RAW_COSINE)
+    }
+
+    pub fn signal(&self, name: &str) -> f32 {
+        self.signals.iter().find(|(known, _)| *known == name).map_or(0.0, |(_, value)| *value)
+    }
+
+    /// This is `None` if no vectors were compared.
+    pub fn closeness(&self) -> Option<Closeness> {
+        let meaning = self.signal("vector");
+        (meaning != 0.0).then(|| Closeness::of_lead(FULL_LEAD * meaning))
     }
 
     /// Adds to the score, and lists the signal unless its value is zero.

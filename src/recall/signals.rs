@@ -5,6 +5,7 @@
 use std::rc::Rc;
 use std::sync::LazyLock;
 
+use crate::model::given::Closeness;
 use crate::model::{Memory, named_enum};
 
 named_enum! {
@@ -121,6 +122,15 @@ impl Judged {
 
     pub fn signals(&self) -> impl Iterator<Item = (Signal, f32)> {
         Signal::ALL.iter().copied().zip(self.signals)
+    }
+
+    pub fn closeness(&self) -> Option<Closeness> {
+        let value = |signal: Signal| self.signals[signal as usize];
+        match Closeness::of_lead(value(Signal::CosineLead)) {
+            _ if self.judge == Judge::Words => None,
+            Closeness::Close if value(Signal::CueCosine) > value(Signal::Cosine) => Some(Closeness::Cue),
+            closeness => Some(closeness),
+        }
     }
 
     /// Names the signals that moved the candidate's log odds most, as in "cosine +3.1, global -0.8".

@@ -1,11 +1,11 @@
-//! Archiving and restoring.
+//! Archiving, restoring and taking a change back.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::{Actor, Change, Saved, commit, objection, save, update};
 use crate::engine::Engine;
 use crate::model::{Memory, Time, new_ulid};
-use crate::store::Store;
+use crate::store::{Revision, Store, Tape};
 
 pub fn archive(engine: &Engine, actor: Actor, memory: &Memory) -> Result<Saved> {
     // An entry that is only set aside would come back with its line.
@@ -44,4 +44,26 @@ pub fn restore(engine: &Engine, actor: Actor, memory: &Memory) -> Result<Saved> 
         );
     }
     update(engine, actor, memory, |memory| *memory = live)
+}
+
+/// Puts back all that a taped piece of work changed, unless one of its memories has been changed again.
+pub fn take_back(store: &Store, actor: Actor, tape: &Tape) -> Result<()> {
+    store.write(|| {
+        for Revision { before, after } in tape.memories() {
+            ensure!(
+                store.memory(after.id)?.as_ref() == Some(&after),
+                "the memory {} has been changed since, so nothing was undone",
+                after.short_id()
+            );
+            // Other devices never hear of a dropped memory, so one that they may have is archived instead.
+            let archived = || Memory { archived_at: Some(Time::now()), ..after.clone() };
+            match before.or(store.is_synced(&after.ulid)?.then(archived)) {
+                Some(mut before) => {
+                    commit(store, actor, Change::Put { old: Some(&after), new: &mut before })?
+                }
+                None => commit(store, actor, Change::Drop(&after))?,
+            };
+        }
+        store.rewind_rows(tape)
+    })
 }

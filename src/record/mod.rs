@@ -16,7 +16,7 @@ use anyhow::Result;
 
 pub use clean::MAX_PATHS;
 pub use erase::{Cuts, MadeInTurns, Mentions, Reach, Targets, erase_again, erase_exactly, erase_one};
-pub use forget::{archive, drop_passage, restore, retire};
+pub use forget::{archive, drop_passage, restore, retire, take_back};
 pub use trust::{Actor, objection};
 
 use commit::{Change, commit};

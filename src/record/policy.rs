@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use regex::Regex;
 use serde::Deserialize;
 
-use crate::config::keys;
+use crate::config::{Paths, keys};
 use crate::engine::Engine;
 use crate::model::{Kind, Memory, Scope};
 use crate::store::Filter;
@@ -143,16 +143,23 @@ fn load(engine: &Engine) -> Result<Option<(String, Policy)>> {
     let Some(name) = Some(engine.config.get(keys::GOVERNANCE)).filter(|name| !name.is_empty()) else {
         return Ok(None);
     };
-    let file = engine.paths.workspace.join(names::GOVERNANCE);
+    let policy = read(&engine.paths, &name)?;
+    Ok(Some((name, policy)))
+}
+
+/// Reads the policy, which must have this profile.
+fn read(paths: &Paths, name: &str) -> Result<Policy> {
+    let file = paths.workspace.join(names::GOVERNANCE);
     let failed = || format!("governance.profile is {name}, and {} cannot be used", file.display());
     let policy: Policy =
         toml_edit::de::from_str(&files::read_text(&file)?.unwrap_or_default()).with_context(failed)?;
-    policy
-        .profiles
-        .get(&name)
-        .with_context(|| format!("it has no [profiles.{name}]"))
-        .with_context(failed)?;
-    Ok(Some((name, policy)))
+    policy.profiles.get(name).with_context(|| format!("it has no [profiles.{name}]")).with_context(failed)?;
+    Ok(policy)
+}
+
+/// Refuses a profile with which no note could be stored. An empty name chooses none.
+pub fn check_profile(paths: &Paths, name: &str) -> Result<()> {
+    if name.is_empty() { Ok(()) } else { read(paths, name).map(drop).context("the profile was not chosen") }
 }
 
 pub fn check_file(engine: &Engine) -> Result<()> {

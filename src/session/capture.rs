@@ -8,6 +8,7 @@ use super::conversation;
 use crate::config::keys;
 use crate::engine::Engine;
 use crate::hosts::payload::ToolCall;
+use crate::model::given::{Given, Trigger};
 use crate::model::journal::{Action, ActionClass, Event, Happening, Host, Outcome, TodoChange, Weighed};
 use crate::model::{Time, new_ulid};
 use crate::store::Pending;
@@ -22,7 +23,7 @@ const PROMPT_CHARS: usize = 1000;
 /// This covers every line of a request from which a live note can come.
 const UNREAD_CHARS: usize = 10_000;
 const ANSWER_CHARS: usize = 500;
-const SUBJECT_CHARS: usize = 300;
+pub const SUBJECT_CHARS: usize = 300;
 const ERROR_CHARS: usize = 200;
 const EDIT_CHARS: usize = 1000;
 const TODO_CHARS: usize = 160;
@@ -75,12 +76,17 @@ impl Source {
         Event { host, session, turn, call: call.unwrap_or_else(new_ulid), at: Time::now(), folder, what }
     }
 
+    /// Begins the record of a text that a hook gives this session.
+    pub fn given(&self, trigger: Trigger) -> Given {
+        Given::new(self.host, &self.session, trigger)
+    }
+
     /// Makes the event for a prompt, with the candidates that the gate weighed for it.
     pub fn prompt(&self, engine: &Engine, prompt: &str, weighed: Vec<Weighed>) -> Result<Event> {
         let call = self.turn.as_ref().map(|turn| format!("prompt:{turn}"));
         let text = engine.redactor()?.clean_and_shorten(prompt, PROMPT_CHARS);
         let whole = whole_if_shortened(engine, prompt, PROMPT_CHARS, conversation::PROMPT_CHARS)?;
-        Ok(self.event(call, Happening::Prompt { text, weighed, whole }))
+        Ok(self.event(call, Happening::Prompt { text, weighed, lookup: None, whole }))
     }
 
     /// Makes the write that saves a prompt for a later process, which then learns from its request.

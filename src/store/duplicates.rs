@@ -68,6 +68,7 @@ impl Store {
         // The indexes only save time and are no part of the store's format, so they need no migration.
         self.run("CREATE INDEX IF NOT EXISTS duplicates_kept ON duplicates (kept)", [])?;
         self.run("CREATE INDEX IF NOT EXISTS duplicates_other ON duplicates (other)", [])?;
+        self.tape_rows("duplicates", "id = ?", &[pair.id.into()])?;
         let Pair { id, kept, other, relation, cosine, state, at } = &*pair;
         let sql = "INSERT OR REPLACE INTO duplicates VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?)";
         self.run(sql, params![id, kept, other, relation, cosine, state, at])?;

@@ -73,8 +73,9 @@ impl Store {
 
     /// Deletes a session's journal, its turns, its checkpoint and the record of what it was shown.
     pub fn erase_session(&self, session: &str) -> Result<()> {
-        self.run("DELETE FROM journal WHERE session = ?", [session])?;
-        self.run("DELETE FROM surfaces WHERE session = ?", [session])?;
+        for table in ["journal", "surfaces", "given"] {
+            self.run(&format!("DELETE FROM {table} WHERE session = ?"), [session])?;
+        }
         self.erase_runs(session, Time(i64::MIN), Time::now())?;
         self.erase_turns_of(session)?;
         self.delete_checkpoint(session)
@@ -120,7 +121,7 @@ impl Store {
         for table in ["surfaces", "feedback", "undo"] {
             self.run(&format!("DELETE FROM {table} WHERE ulid IN ({erased})"), [])?;
         }
-        Ok(())
+        self.drop_given_texts()
     }
 
     /// Lists the ULIDs of the memories whose text or metadata passes a test.

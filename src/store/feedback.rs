@@ -18,11 +18,18 @@ pub struct Feedback {
 impl Store {
     pub fn put_feedback(&self, feedback: &Feedback) -> Result<()> {
         let Feedback { query, ulid, project, is_right } = feedback;
-        self.run(
-            "INSERT OR REPLACE INTO feedback VALUES (?, ?, ?, ?)",
-            params![query, ulid, project, is_right],
-        )
-        .map(drop)
+        self.remove_feedback(query, ulid)?;
+        self.run("INSERT INTO feedback VALUES (?, ?, ?, ?)", params![query, ulid, project, is_right])
+            .map(drop)
+    }
+
+    pub fn remove_feedback(&self, query: &str, ulid: &str) -> Result<()> {
+        self.tape_rows(
+            "feedback",
+            "query = ? AND ulid = ?",
+            &[query, ulid].map(|key| key.to_owned().into()),
+        )?;
+        self.run("DELETE FROM feedback WHERE query = ? AND ulid = ?", [query, ulid]).map(drop)
     }
 
     pub fn feedback(&self) -> Result<Vec<Feedback>> {

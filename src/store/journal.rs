@@ -119,6 +119,13 @@ impl Store {
         self.all("SELECT DISTINCT session FROM journal WHERE entry IS NULL", [], |row| row.get(0))
     }
 
+    /// The first event of each turn that is under way, or was never finished.
+    pub fn first_unsettled_events(&self) -> Result<Vec<JournalRow>> {
+        let firsts =
+            "SELECT min(id) FROM journal INDEXED BY journal_open WHERE entry IS NULL GROUP BY session";
+        self.events(&format!("WHERE id IN ({firsts})"), [])
+    }
+
     pub fn settle_event(&self, id: i64, entry: &str) -> Result<()> {
         // The conversation has the whole texts by now.
         let sql = r#"UPDATE journal SET entry = ?,
@@ -134,7 +141,7 @@ impl Store {
     pub fn expire_journal(&self, before: Time) -> Result<bool> {
         self.expire_session_marks(before)?;
         let mut deleted = 0;
-        for table in ["journal", "surfaces"] {
+        for table in ["journal", "surfaces", "given"] {
             let oldest = format!("SELECT id FROM {table} ORDER BY id LIMIT 1000");
             deleted +=
                 self.run(&format!("DELETE FROM {table} WHERE id IN ({oldest}) AND at < ?"), [before])?;

@@ -113,6 +113,10 @@ impl Store {
     /// Inserts a memory or, once it has an id, replaces it. Only `record` may call this.
     /// The call fails if another memory has the same ULID or ref.
     pub fn put(&self, memory: &mut Memory) -> Result<()> {
+        self.taping_memory(memory.id, || self.put_row(memory).map(|()| memory.id))
+    }
+
+    fn put_row(&self, memory: &mut Memory) -> Result<()> {
         let Memory { provenance: from, keyed, goal, .. } = &*memory;
         let metadata = memory.annotations.folded_into(&memory.ledger.folded_into(&memory.metadata));
         let written = self.run(
@@ -286,6 +290,24 @@ impl Store {
 
     pub fn unarchived_values(&self, key: &str, project: Option<&str>) -> Result<Vec<Memory>> {
         self.memories("key = ? AND project = ? AND archived_at IS NULL", [key, project.unwrap_or_default()])
+    }
+
+    /// The current values of a key in all projects.
+    pub fn unarchived_values_anywhere(&self, key: &str) -> Result<Vec<MemoryId>> {
+        self.all("SELECT id FROM memories WHERE key = ? AND archived_at IS NULL", [key], |row| row.get(0))
+    }
+
+    /// The live notes that name another one which they would replace.
+    pub fn notes_that_replace(&self) -> Result<Vec<Memory>> {
+        let condition = format!(
+            r#"{IS_NOTE} AND +archived_at IS NULL AND instr(metadata, '"replaces":') ORDER BY +id DESC"#
+        );
+        Ok(self.memories(&condition, [])?.into_iter().filter(Memory::is_searchable).collect())
+    }
+
+    /// The notes whose place a memory has taken.
+    pub fn notes_superseded_by(&self, ulid: &str) -> Result<Vec<Memory>> {
+        self.memories(&format!("{IS_NOTE} AND superseded_by = ?"), [ulid])
     }
 
     /// The part of a key's history that a new value can change, oldest first: the value with its two

@@ -1,12 +1,14 @@
 //! The SQLite store. All SQL is here, a file a record type.
 
 mod checkpoints;
+mod dismissals;
 mod duplicates;
 mod edits;
 mod erasing;
 mod feedback;
 mod fence;
 mod foreign;
+mod given;
 mod handoffs;
 mod journal;
 mod lookups;
@@ -33,6 +35,7 @@ mod sources;
 mod spool;
 mod surfaces;
 mod synced;
+mod tape;
 mod tokens;
 mod turn_copying;
 mod turn_counts;
@@ -70,12 +73,15 @@ pub use scribed::UnreadSession;
 pub use snapshots::{Occasion, SnapshotContents, Taken};
 pub use spool::{Held, Pending, Spool};
 pub use synced::{Changed, Synced};
+pub use tape::{Revision, Tape};
 pub use tokens::{EVERY_PROJECT, Grant};
 pub use turn_counts::KeptSession;
+pub use turn_lists::Conversation;
 pub use turns::FiledTurn;
 pub use undo::{Absorbed, Done, Traits};
 pub use waiting_transcripts::WaitingTranscript;
 
+use crate::model::given::Trigger;
 use crate::model::journal::Host;
 use crate::model::memory::Verdict;
 use crate::model::{GoalStatus, Kind, Origin, Refusal, Time};
@@ -96,6 +102,7 @@ pub struct Store {
     spool: Spool,
     grant: std::cell::RefCell<Option<Grant>>,
     running_counts: running_count::RunningCounts,
+    tape: std::cell::RefCell<Option<Vec<tape::Step>>>,
 }
 
 impl Store {
@@ -114,7 +121,8 @@ impl Store {
             }
             Ok(result)
         };
-        attempt().map_err(|error| explain(error, &self.path))
+        let taped = self.tape_length();
+        attempt().inspect_err(|_| self.cut_tape(taped)).map_err(|error| explain(error, &self.path))
     }
 
     fn run(&self, sql: &str, params: impl Params) -> Result<usize> {
@@ -211,7 +219,7 @@ macro_rules! stored_by_name {
         }
     )+};
 }
-stored_by_name!(Kind, Origin, GoalStatus, Host, Verdict, PairState);
+stored_by_name!(Kind, Origin, GoalStatus, Host, Verdict, PairState, Trigger);
 
 impl ToSql for Time {
     fn to_sql(&self, to: Assign) -> rusqlite::Result<()> {

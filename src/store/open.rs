@@ -12,11 +12,14 @@ use crate::config::Paths;
 use crate::sys::{deadline::Deadline, files, lock, names};
 
 /// Only ever append to this list, because a store's `user_version` counts the migrations that it has had.
-pub(super) const MIGRATIONS: &[&str] =
-    &[include_str!("migrations/001_store.sql"), include_str!("migrations/002_conversations.sql")];
+pub(super) const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/001_store.sql"),
+    include_str!("migrations/002_conversations.sql"),
+    include_str!("migrations/003_given.sql"),
+];
 /// The migrations up to this format only add empty tables. They take no snapshot first, because a hook may be
 /// the one to run them and has no time to copy a large store.
-const LAST_ADDITIVE_FORMAT: usize = 2;
+const LAST_ADDITIVE_FORMAT: usize = 3;
 /// This format is the first that has conversations.
 pub(super) const CONVERSATIONS_FORMAT: usize = 2;
 
@@ -71,6 +74,7 @@ impl Store {
             spool,
             grant: None.into(),
             running_counts: Default::default(),
+            tape: None.into(),
         }
     }
 }

@@ -81,7 +81,9 @@ impl Store {
             self.put(&mut memory)?;
         }
         self.run("UPDATE OR REPLACE project_keys SET project = ? WHERE project = ?", [into, from])?;
-        self.run("UPDATE checkpoints SET project = ? WHERE project = ?", [into, from])?;
+        for table in ["checkpoints", "given", "feedback"] {
+            self.run(&format!("UPDATE {table} SET project = ? WHERE project = ?"), [into, from])?;
+        }
         self.move_turns(from, into)?;
         self.move_runs(from, into)?;
         self.move_grants(from, into)?;

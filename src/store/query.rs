@@ -204,7 +204,7 @@ impl Store {
 
     /// All lists read their rows through this one statement, because a hook pays more for preparing a statement
     /// with every column than for running it.
-    pub(super) fn memories_in_order(&self, ids: &[MemoryId]) -> Result<Vec<Memory>> {
+    pub fn memories_in_order(&self, ids: &[MemoryId]) -> Result<Vec<Memory>> {
         if ids.is_empty() {
             return Ok(Vec::new());
         }
@@ -237,6 +237,23 @@ impl Store {
         self.all(&format!("SELECT id FROM memories WHERE {condition}"), params_from_iter(values), |row| {
             row.get(0)
         })
+    }
+
+    /// The time and the id of each matching memory, in no order.
+    pub fn dated(&self, filter: &Filter) -> Result<Vec<(Time, MemoryId)>> {
+        let (condition, values) = self.condition(filter);
+        let sql = format!("SELECT created_at, id FROM memories WHERE {condition}");
+        self.all(&sql, params_from_iter(values), |row| row.try_into())
+    }
+
+    /// As [`Self::dated`], but this reads only the memories with these ids.
+    pub fn dated_among(&self, filter: &Filter, ids: &[MemoryId]) -> Result<Vec<(Time, MemoryId)>> {
+        let (condition, mut values) = self.condition(filter);
+        values.push(serde_json::to_string(ids)?.into());
+        let sql = format!(
+            "SELECT created_at, id FROM memories NOT INDEXED WHERE {condition} AND id IN (SELECT value FROM json_each(?))"
+        );
+        self.all(&sql, params_from_iter(values), |row| row.try_into())
     }
 
     pub fn creations(&self, filter: &Filter) -> Result<Vec<(Kind, Time)>> {

@@ -32,7 +32,7 @@ impl Store {
         };
         // This pragma lets SQLite read a file that was cut short.
         let _ = source.execute_batch("PRAGMA writable_schema = ON");
-        let tables = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('meta', 'sqlite_sequence', 'synced', 'sources', 'turns')";
+        let tables = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('meta', 'sqlite_sequence', 'synced', 'sources', 'turns', 'given')";
         self.write(|| {
             let is_not_erased = self.has_no_erasure()?;
             for table in self.all(tables, [], |row| row.get::<_, String>(0))? {

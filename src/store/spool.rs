@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Store, WaitingTranscript};
 use crate::config::Paths;
+use crate::model::given::Given;
 use crate::model::journal::{Event, Surface};
 use crate::model::{Time, new_ulid};
 use crate::sys::faults::{FaultKind, FaultLog};
@@ -27,6 +28,7 @@ const SET_ASIDE: &str = "unread";
 pub enum Pending {
     Event(Event),
     Shown(Surface),
+    Given(Given),
     Compacted {
         session: String,
         at: Time,
@@ -190,6 +192,7 @@ impl Store {
             match write {
                 Pending::Event(event) => self.add_event(event)?,
                 Pending::Shown(surface) => self.add_surface(surface)?,
+                Pending::Given(given) => self.add_given(given)?,
                 Pending::Compacted { session, at } => self.clear_context(session, *at)?,
                 Pending::Ended { session, at } => self.mark_ended(session, *at)?,
                 Pending::Marked { session, name, at } => self.set_session_mark(session, name, *at)?,

@@ -8,7 +8,7 @@ use rusqlite::params;
 use super::Store;
 use crate::model::journal::Surface;
 use crate::model::memory::{FollowThrough, Verdict};
-use crate::model::{Memory, Time};
+use crate::model::{Memory, Scope, Time};
 
 /// A lesson shown in a session, on which the agent has given no verdict of its own.
 pub struct OpenSurface {
@@ -120,6 +120,14 @@ impl Store {
         Ok(rows?.into_iter().collect())
     }
 
+    /// How often the lessons that a scope sees were followed since `start`, and how often ignored.
+    pub fn verdicts_since(&self, scope: &Scope, start: Time) -> Result<(u32, u32)> {
+        let sql = "SELECT count(*) FILTER (WHERE verdict = 'followed'), count(*) FILTER (WHERE verdict = 'ignored') \
+            FROM surfaces CROSS JOIN memories USING (ulid) WHERE verdict IS NOT NULL AND at >= ? AND (? OR project IN (?, ''))";
+        let values = params![start, *scope == Scope::All, scope.project().unwrap_or_default()];
+        Ok(self.one(sql, values, |row| row.try_into())?.unwrap_or_default())
+    }
+
     pub fn lessons_in_use(&self) -> Result<HashSet<String>> {
         let ulids =
             self.all("SELECT ulid FROM follow_through WHERE followed > ignored", [], |row| row.get(0));
@@ -137,6 +145,11 @@ impl Store {
 
     pub fn verdict(&self, surface: i64) -> Result<Option<Verdict>> {
         self.value("SELECT verdict FROM surfaces WHERE id = ?", [surface])
+    }
+
+    pub fn clear_follow_through(&self, ulid: &str) -> Result<()> {
+        self.tape_rows("follow_through", "ulid = ?", &[ulid.to_owned().into()])?;
+        self.run("DELETE FROM follow_through WHERE ulid = ?", [ulid]).map(drop)
     }
 
     pub fn set_follow_through(&self, ulid: &str, counts: FollowThrough) -> Result<()> {

@@ -22,6 +22,11 @@ pub enum Changed {
 }
 
 impl Store {
+    /// Whether any remote has the memory, or is about to get it.
+    pub fn is_synced(&self, ulid: &str) -> Result<bool> {
+        Ok(self.value::<bool>("SELECT 1 FROM synced WHERE ulid = ?", [ulid])?.is_some())
+    }
+
     pub fn synced<V: DeserializeOwned>(&self, remote: &str, ulid: &str) -> Result<Option<Synced<V>>> {
         self.one(
             "SELECT version, hash, dirty FROM synced WHERE remote = ? AND ulid = ?",

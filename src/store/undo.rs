@@ -79,12 +79,14 @@ impl Store {
     }
 
     pub fn note_merge(&self, pair: &Pair, absorbed: &Absorbed) -> Result<()> {
+        self.tape_rows("undo", "run = ?", &[(-pair.id).into()])?;
         let sql = "INSERT INTO undo VALUES (?, ?, ?)";
         self.run(sql, rusqlite::params![-pair.id, pair.kept, Json(absorbed)]).map(drop)
     }
 
     /// Removes the record of a pair's latest merge, and returns it. The first release kept no such record.
     pub fn take_merge(&self, pair: &Pair) -> Result<Option<Absorbed>> {
+        self.tape_rows("undo", "run = ?", &[(-pair.id).into()])?;
         let sql = "DELETE FROM undo WHERE rowid = (SELECT max(rowid) FROM undo WHERE run = ? AND ulid = ?) RETURNING done";
         let found: Option<Json<Absorbed>> = self.value(sql, rusqlite::params![-pair.id, pair.kept])?;
         Ok(found.map(|json| json.0))

@@ -15,17 +15,15 @@ pub struct Timing {
     pub is_hook: bool,
     pub name: String,
     pub micros: u64,
-    /// The length of the context that the call gave the model.
-    pub chars: u64,
 }
 
 /// Appends a timing if the workspace exists. A failure to do so is not logged.
-pub fn add(workspace: &Path, is_hook: bool, name: &str, took: Duration, chars: usize) {
+pub fn add(workspace: &Path, is_hook: bool, name: &str, took: Duration) {
     let mut options = std::fs::File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     let Ok(mut file) = options.append(true).create(true).open(workspace.join(TIMINGS)) else { return };
-    let line = format!("{} {is_hook} {name} {} {chars}\n", Time::now().0, took.as_micros());
+    let line = format!("{} {is_hook} {name} {}\n", Time::now().0, took.as_micros());
     if file
         .write_all(line.as_bytes())
         .and_then(|()| file.stream_position())
@@ -41,13 +39,13 @@ pub fn read(workspace: &Path) -> Vec<Timing> {
         .map(|name| std::fs::read_to_string(workspace.join(name)).unwrap_or_default())
         .concat();
     let timing = |line: &str| {
-        let [at, is_hook, name, micros, chars] = line.split(' ').collect::<Vec<_>>()[..] else { return None };
+        // The first release wrote one more field.
+        let [at, is_hook, name, micros, ..] = line.split(' ').collect::<Vec<_>>()[..] else { return None };
         Some(Timing {
             at: Time(at.parse().ok()?),
             is_hook: is_hook.parse().ok()?,
             name: name.to_owned(),
             micros: micros.parse().ok()?,
-            chars: chars.parse().ok()?,
         })
     };
     text.lines().filter_map(timing).collect()

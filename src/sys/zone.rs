@@ -18,3 +18,9 @@ pub fn local() -> TimeZone {
     };
     zone.unwrap_or_else(TimeZone::system)
 }
+
+/// The name by which other programs know the zone that is `chosen`, or with an empty choice the system's.
+pub fn name(chosen: &str) -> Option<String> {
+    let zone = if chosen.is_empty() { TimeZone::try_system() } else { TimeZone::get(chosen) };
+    zone.ok()?.iana_name().map(str::to_owned)
+}

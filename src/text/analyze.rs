@@ -9,7 +9,7 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 /// Raise this when [`terms`] or the entities change. The indexes are then rebuilt.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 /// Longer words are hashes and encoded data.
 const MAX_WORD_BYTES: usize = 80;

@@ -8,7 +8,7 @@ use crate::config::Paths;
 use crate::model::{Kind, Scope};
 use crate::ops::Operation;
 use crate::ops::console::lists::{Browse, BrowseDuplicates, BrowseLessons};
-use crate::ops::console::overview::{ChooseProject, ProjectChoice, Pulse};
+use crate::ops::console::workspace::{ChooseProject, ProjectChoice, Pulse};
 use crate::ops::conversations::list::{ConversationView, ListConversations};
 use crate::ops::conversations::open::OpenConversation;
 use crate::ops::conversations::passages::{FoundPassage, SearchPassages};
@@ -237,7 +237,11 @@ impl State {
                 waiting.chain(all.lessons.into_iter().map(Box::new).map(Row::Lesson)).collect()
             }
             Tab::Duplicates => {
-                let all = self.call(BrowseDuplicates { limit: PAIRS })?;
+                let all = self.call(BrowseDuplicates {
+                    limit: PAIRS,
+                    pending_cursor: String::new(),
+                    decided_cursor: String::new(),
+                })?;
                 all.pending.into_iter().chain(all.decided).map(Box::new).map(Row::Pair).collect()
             }
             Tab::Conversations if self.search.text.trim().is_empty() => {

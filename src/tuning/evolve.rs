@@ -80,10 +80,11 @@ fn examples(engine: &Engine) -> Result<Vec<Feedback>> {
             }
         }
     }
-    examples.retain(|example| {
-        store
-            .memory_by_ulid(&example.ulid)
-            .is_ok_and(|memory| memory.is_some_and(|memory| memory.is_searchable()))
+    examples.retain_mut(|example| {
+        let Ok(Some(memory)) = store.memory_by_ulid(&example.ulid) else { return false };
+        // The first release's dashboard left some marks without a project, where their memory is never found.
+        example.project = example.project.take().or_else(|| memory.project.clone());
+        memory.is_searchable()
     });
     examples.truncate(MAX_EXAMPLES);
     Ok(examples)

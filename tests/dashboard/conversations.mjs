@@ -1,38 +1,25 @@
 // Listing, searching and reading conversations.
 
 import assert from "node:assert/strict";
-import { mkdirSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
-import { join } from "node:path";
 import { assertFits, DESKTOP, hasFocus, sees } from "./harness.mjs";
+import { writeTranscript } from "./large.mjs";
 
 const MARKUP = '<img src="x" onerror="ran=1"><script>ran=1</script>';
 
 /** Backfills 55 short sessions, and a newer one of 20 turns whose twelfth is about a backoff. */
 async function backfill(workspace) {
-  const [cwd, folder] = [join(homedir(), "harbour"), join(homedir(), ".claude/projects/harbour")];
-  for (const path of [cwd, folder]) mkdirSync(path, { recursive: true });
-  let minutes = 1000;
-  const write = (sessionId, texts) => {
-    const lines = texts.map((content, n) => {
-      const type = n % 2 ? "assistant" : "user";
-      const timestamp = new Date(Date.now() - minutes-- * 60_000).toISOString();
-      const uuid = `${sessionId}-${n}`;
-      return `${JSON.stringify({ type, sessionId, cwd, uuid, timestamp, message: { role: type, content } })}\n`;
-    });
-    writeFileSync(join(folder, `${sessionId}.jsonl`), lines.join(""));
-  };
-  for (let n = 1; n <= 55; n++) write(`short-${n}`, [`explain berth ${n}`, "It is free."]);
+  const { folder } = workspace.project("harbour");
+  for (let n = 1; n <= 55; n++)
+    writeTranscript(folder, `short-${n}`, [`explain berth ${n}`, "It is free."], 1000 - 2 * n);
   const filler = "This line says nothing of note.\n".repeat(20);
   const turns = Array.from({ length: 20 }, (_, n) => [
     `review part ${n + 1}`,
     n === 11 ? `${filler}The backoff overflows. ${MARKUP}` : filler,
   ]);
-  write("long", turns.flat());
-  await workspace.run("import", "claude-code");
+  await workspace.run("import", "claude-code", writeTranscript(folder, "long", turns.flat(), 500));
 }
 
-async function conversationsArePagedByTheServer(_, blank) {
+async function conversationsArePagedByTheServer({ blank }) {
   const { main } = blank;
   await backfill(blank);
   await blank.visit("conversations");
@@ -43,7 +30,7 @@ async function conversationsArePagedByTheServer(_, blank) {
   await sees(main.getByRole("region", { name: "Turn 1" }), "explain berth 1");
 }
 
-async function aSearchOpensTheMatchingTurnByKeyboard(_, blank) {
+async function aSearchOpensTheMatchingTurnByKeyboard({ blank }) {
   const { page, main } = blank;
   const turn = (number) => main.getByRole("region", { name: `Turn ${number}`, exact: true });
   for (const size of [{ width: 390, height: 800 }, DESKTOP]) {
@@ -73,7 +60,7 @@ async function aSearchOpensTheMatchingTurnByKeyboard(_, blank) {
   await hasFocus(main.getByRole("link", { name: /backoff overflows/ }));
 }
 
-async function otherViewsLeadToConversations(demo, blank) {
+async function otherViewsLeadToConversations({ demo, blank }) {
   await blank.visit("recall?q=backoff+overflows");
   await blank.main
     .getByRole("link", { name: /backoff overflows|nothing of note/ })

@@ -3,18 +3,18 @@
 import assert from "node:assert/strict";
 import { button, hasFocus, sees } from "./harness.mjs";
 
-async function addEditPinTagForgetRestore(demo) {
+async function addEditPinTagForgetRestore({ demo }) {
   const { page, main, drawer } = demo;
   await demo.visit("memories");
-  await button(main, "Add").click();
+  await demo.click(main, "Add");
   await main.getByLabel("New memory", { exact: true }).fill("Backups run at midnight.");
-  await main.getByLabel("Kind of the new memory").selectOption("decision");
+  await main.locator(".composer").getByLabel("Kind").selectOption("decision");
   const { ulid } = await demo.press(main, "Remember", "add");
   const stored = () => demo.json("show", ulid);
   assert.equal((await stored()).kind, "decision");
 
   await main.getByRole("link", { name: /Backups run/ }).click();
-  await button(drawer, "Edit").click();
+  await demo.click(drawer, "Edit");
   await drawer.getByLabel("Text").fill("Backups run at noon.");
   await demo.press(drawer, "Save", "edit");
   await demo.press(drawer, "Pin", "edit");
@@ -43,7 +43,7 @@ async function addEditPinTagForgetRestore(demo) {
 
   await demo.press(drawer, "Forget", "forget");
   assert((await stored()).archived_at);
-  await demo.press(page, "Undo", "restore");
+  await demo.undo();
   assert(!(await stored()).archived_at);
   await demo.press(drawer, "Forget", "forget");
   await main.getByRole("link", { name: "Archived", exact: true }).click();
@@ -52,11 +52,11 @@ async function addEditPinTagForgetRestore(demo) {
   assert(!(await stored()).archived_at);
 }
 
-async function aKeyedFactKeepsItsHistory(demo) {
+async function aKeyedFactKeepsItsHistory({ demo }) {
   const { drawer } = demo;
   await demo.visit("memories?kind=fact");
   await demo.main.getByText("user.editor = Helix").click();
-  await button(drawer, "Edit").click();
+  await demo.click(drawer, "Edit");
   await drawer.getByLabel("Text").fill("Zed");
   await demo.press(drawer, "Save", "edit");
   await sees(drawer, "user.editor = Zed");
@@ -64,26 +64,30 @@ async function aKeyedFactKeepsItsHistory(demo) {
   assert.equal((await demo.json("show", "user.editor")).value, "Zed");
 }
 
-async function lessonsAreDecided(demo) {
+async function lessonsAreDecided({ demo }) {
+  const { ulid } = (await demo.json("lessons", "review", "--all-projects")).find(({ draft }) => draft);
+  await demo.visit("inbox");
+  await demo.press(demo.main.locator(".item", { hasText: "PDF templates" }), "Approve", "clear");
   await demo.visit("lessons");
-  const row = (name, hasText) => demo.main.getByRole("region", { name }).locator(".item", { hasText });
-  const { ulid } = await demo.press(row("To review", "PDF templates"), "Approve", "decide");
-  const [standing, stored] = [row("Standing lessons", "PDF templates"), () => demo.json("show", ulid)];
+  const [standing, stored] = [
+    demo.main.locator(".item", { hasText: "PDF templates" }),
+    () => demo.json("show", ulid),
+  ];
   assert(!(await stored()).draft);
   await demo.press(standing, "Enforce", "decide");
   assert((await stored()).enforced);
   await demo.press(standing, "Relax", "decide");
   assert(!(await stored()).enforced);
-  await button(standing, "Edit").click();
+  await demo.click(standing, "Edit");
   await demo.drawer.getByLabel("Text").fill("Keep the PDF templates free of logic.");
-  await demo.press(demo.drawer, "Save", "decide");
+  await demo.press(demo.drawer, "Save", "edit");
   await demo.press(standing, "Retire", "decide");
   const retired = await stored();
   assert.equal(retired.content, "Keep the PDF templates free of logic.");
   assert(retired.archived_at);
 }
 
-async function duplicatesAreSettled(demo) {
+async function duplicatesAreSettled({ demo }) {
   const { main } = demo;
   await demo.visit("duplicates");
   const side = main.locator(".side", { hasText: "cache is cleared" });
@@ -103,17 +107,7 @@ async function duplicatesAreSettled(demo) {
   );
 }
 
-async function marksFeedEvolve(demo) {
-  await demo.visit("sessions");
-  const rows = demo.main.getByRole("region", { name: "Prompts" }).locator(".item");
-  for (const [n, name] of ["Right", "Wrong"].entries()) {
-    await demo.press(rows.nth(n), name, "mark");
-    await rows.nth(n).getByRole("button", { name, pressed: true }).waitFor();
-  }
-  await assert.rejects(demo.json("evolve"), /2 judged results/);
-}
-
-async function settingsAreChangedRefusedAndReset(demo) {
+async function settingsAreChangedRefusedAndReset({ demo }) {
   const { page, main } = demo;
   const stored = async (key) => (await demo.json("config", "get", key)).value;
   await demo.visit("settings");
@@ -128,12 +122,12 @@ async function settingsAreChangedRefusedAndReset(demo) {
   await input.fill("2500");
   await demo.edit("set", () => input.press("Enter"));
   assert.equal(await stored(key), 2500);
-  await demo.press(main, `Reset ${key}`, "set");
-  await button(main, `Reset ${key}`).waitFor({ state: "detached" });
+  await demo.press(main, `Reset ${key} for this workspace`, "set");
+  await button(main, `Reset ${key} for this workspace`).waitFor({ state: "detached" });
   assert.deepEqual([await stored(key), await input.inputValue()], [usual, String(usual)]);
 }
 
-async function byKeyboardAlone(demo) {
+async function byKeyboardAlone({ demo }) {
   const { page, main, drawer } = demo;
   const { keyboard } = page;
   const tabTo = async (target) => {
@@ -160,7 +154,7 @@ async function byKeyboardAlone(demo) {
   await tabTo(button(drawer, "Forget"));
   await keyboard.press("Enter");
   await button(page, "Undo").waitFor();
-  await demo.edit("restore", () => keyboard.press("Control+z"));
+  await demo.edit("undo", () => keyboard.press("Control+z"));
   await keyboard.press("Escape");
   await drawer.waitFor({ state: "hidden" });
 
@@ -179,7 +173,6 @@ export const checks = [
   aKeyedFactKeepsItsHistory,
   lessonsAreDecided,
   duplicatesAreSettled,
-  marksFeedEvolve,
   settingsAreChangedRefusedAndReset,
   byKeyboardAlone,
 ];

@@ -1,9 +1,9 @@
 // What reaches the page from outside: new memories, markup in them, and the end of the server.
 
 import assert from "node:assert/strict";
-import { button, hasFocus, sees } from "./harness.mjs";
+import { button, hasFocus, link, sees } from "./harness.mjs";
 
-async function markupShowsAsText(_, blank) {
+async function markupShowsAsText({ blank }) {
   const { page, main, drawer } = blank;
   const [tag, entity] = ["<u>tag</u><script>ran=1</script>", "<u>entity</u><script>ran=1</script>"];
   const markup = '<img src="x" onerror="ran=1"><script>ran=1</script><u>lesson</u>';
@@ -33,7 +33,7 @@ async function markupShowsAsText(_, blank) {
   await assertInert();
 }
 
-async function aNewMemoryAppearsAndDisturbsNothing(demo) {
+async function aNewMemoryAppearsAndDisturbsNothing({ demo }) {
   const { page, main, drawer } = demo;
   await demo.visit("memories");
   await main.getByText("Use pnpm, never npm.").click();
@@ -49,11 +49,15 @@ async function aNewMemoryAppearsAndDisturbsNothing(demo) {
   await page.keyboard.press("Escape");
 }
 
-async function aBannerSaysThatTheServerIsGone(demo) {
+async function aBannerSaysThatTheServerIsGone({ demo }) {
+  await demo.visit("memories");
   await demo.stop();
   await sees(demo.page.getByRole("alert"), "not answering");
   await sees(demo.main, "Use pnpm, never npm.");
   await demo.screenshot("offline");
+  await link(demo.page, "Arcs").click();
+  await sees(demo.main, "This needs the server");
+  await demo.page.getByRole("heading", { name: "Arcs" }).waitFor();
   await demo.page.close();
   // The browser itself reports each failed request.
   demo.problems = demo.problems.filter((problem) => !problem.includes("net::ERR_"));

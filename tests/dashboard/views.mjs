@@ -2,10 +2,11 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { assertFits, button, DESKTOP, sees } from "./harness.mjs";
+import { assertFits, button, PHONE, sees } from "./harness.mjs";
 
 /** Each place, with what it says in an empty workspace and in the demo. */
-const PLACES = [
+export const PLACES = [
+  ["inbox", "Nothing is remembered yet", "often ignored"],
   ["overview", "Nothing is remembered yet", "Tokens injected"],
   ["map", "Nothing to map yet", "billing/invoice.py"],
   ["timeline", "The journal is empty", /^auto$/],
@@ -14,9 +15,9 @@ const PLACES = [
   ["arcs", "No arcs yet", /^\d+ steps$/],
   ["sessions", "No sessions yet", "get a refund"],
   ["conversations", "No conversations yet", /^\d+ conversations$/],
-  ["lessons", "No lessons yet", "often broken"],
+  ["lessons", "No lessons yet", "not working"],
   ["duplicates", "No duplicates to review", /\d+% alike/],
-  ["recall?q=discount+on+the+invoice+total", "Nothing was found", /words \d\.\d\d/],
+  ["recall?q=discount+on+the+invoice+total", "Nothing was found", "close in meaning, and shares"],
   ["performance", "Nothing is timed yet", "auto-recall"],
   ["settings", "auto_recall.enabled", "auto_recall.enabled"],
 ];
@@ -30,14 +31,14 @@ async function tour(workspace, column, name) {
   }
 }
 
-async function everyViewEmptyAndFull(demo, blank) {
+async function everyViewEmptyAndFull({ demo, blank }) {
   await tour(blank, 1, "light");
   await tour(demo, 2, "light");
 }
 
-async function everyViewOnAPhoneInTheDark(demo, blank) {
+async function everyViewOnAPhoneInTheDark({ demo, blank }) {
   for (const [column, workspace] of [blank, demo].entries()) {
-    await workspace.page.setViewportSize({ width: 390, height: 800 });
+    await workspace.page.setViewportSize(PHONE);
     await workspace.page.emulateMedia({ colorScheme: "dark" });
     await tour(workspace, column + 1, "phone");
   }
@@ -46,11 +47,11 @@ async function everyViewOnAPhoneInTheDark(demo, blank) {
   await demo.main.getByRole("link", { name: "Open as a memory" }).click();
   await button(demo.drawer, "Forget").waitFor();
   await assertFits(demo, "a session and the drawer");
-  await demo.page.setViewportSize(DESKTOP);
 }
 
-async function theThemeIsRemembered(demo) {
+async function theThemeIsRemembered({ demo }) {
   const { page } = demo;
+  await page.emulateMedia({ colorScheme: "dark" });
   await demo.visit("overview");
   await page.locator("html[data-theme=dark]").waitFor();
   await button(page, "Switch between light and dark").click();
@@ -58,7 +59,7 @@ async function theThemeIsRemembered(demo) {
   await page.locator("html[data-theme=light]").waitFor();
 }
 
-async function theAddressHoldsProjectFilterAndMemory(demo) {
+async function theAddressHoldsProjectFilterAndMemory({ demo }) {
   const { page, main, drawer } = demo;
   await demo.visit("memories");
   await page.getByLabel("Project").selectOption({ label: "lantern-web" });
@@ -75,7 +76,7 @@ async function theAddressHoldsProjectFilterAndMemory(demo) {
   await drawer.waitFor({ state: "hidden" });
 }
 
-async function theMapLeadsToMemories(demo) {
+async function theMapLeadsToMemories({ demo }) {
   const { page, main, drawer } = demo;
   await demo.visit("map");
   await main.getByLabel("Find an entity").fill("webhooks.py");
@@ -103,16 +104,16 @@ async function theMapLeadsToMemories(demo) {
   await sees(main, /named in \d+ memor/);
 }
 
-async function aSessionHasSnippetsAndACheckpoint(demo) {
+async function aSessionHasSnippetsAndACheckpoint({ demo }) {
   await demo.visit("sessions");
   await demo.main.getByRole("link", { name: /get a refund/ }).click();
-  await sees(demo.main, /^injected$/);
+  await sees(demo.main.locator(".given"), "Refunds are credit notes");
   await sees(demo.main.locator("[data-token=keyword]"), "def");
   await demo.main.getByRole("link", { name: "Read", exact: true }).click();
   await sees(demo.main.getByRole("region", { name: "Checkpoint" }), "Refunds now create a credit note");
 }
 
-async function performanceShowsFaultsUntilTheyAreCleared(demo) {
+async function performanceShowsFaultsUntilTheyAreCleared({ demo }) {
   execFileSync(demo.binary, ["hook", "stop", "-w", demo.name], { input: "" });
   await demo.visit("performance");
   const faults = demo.main.getByRole("region", { name: "Faults" });

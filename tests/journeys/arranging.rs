@@ -116,10 +116,18 @@ fn a_preview_names_all_that_goes_and_forgetting_names_what_was_replaced() {
 #[test]
 fn a_lesson_that_a_newer_one_reverses_waits_for_review() {
     let home = Home::new();
-    for lesson in ["Use pnpm here, never npm", "Run pnpm install, never npm install", "Use tabs"] {
+    for lesson in [
+        "Use pnpm here, never npm",
+        "Run pnpm install, never npm install",
+        "Use tabs",
+        "Close the browser tabs after each login test",
+    ] {
         home.run(&["learn", lesson]);
     }
     assert_has(&home.run(&["lessons", "review"]), &["Nothing waits"]);
     home.run(&["learn", "Use yarn here, never pnpm"]);
-    assert_has(&home.run(&["lessons", "review"]), &["reversed", "Use pnpm here"]);
+    home.run(&["learn", "Indent with spaces, never tabs"]);
+    let review = home.run(&["lessons", "review"]);
+    assert_has(&review, &["reversed", "Use pnpm here", "Use tabs"]);
+    assert_lacks(&review, &["browser tabs"]);
 }

@@ -1,22 +1,45 @@
-//! The dashboard in real Chromium, and its server's refusals.
+//! The dashboard in real browsers, and its server's refusals.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::process::Command;
 
-use crate::support::hosts::from_npm;
+use serde_json::json;
+
+use crate::support::hosts::{self, from_npm};
 use crate::support::servers::Running;
 use crate::support::{Home, PMB, assert_has, assert_lacks, in_repository, succeed};
 
+/// Later versions of Playwright need a command that Firefox does not have yet.
+fn browser_script(home: &Home, script: &str) -> Command {
+    let modules = from_npm("playwright", &["playwright-core@1.64.1", "axe-core@4.14.1"]);
+    let mut command = home.program("node");
+    command.arg(in_repository(script)).arg(modules).arg(PMB).env_remove("TMPDIR");
+    for browser in ["CHROMIUM", "FIREFOX"] {
+        command.envs(std::env::var_os(browser).map(|program| (browser, program)));
+    }
+    command
+}
+
 #[test]
 fn every_view_and_edit_works_in_a_browser() {
-    let (home, playwright) = (Home::with_models(), from_npm("playwright", &["playwright-core@1.66.1"]));
-    succeed(
-        home.program("node")
-            .arg(in_repository("tests/dashboard.mjs"))
-            .arg(playwright)
-            .arg(PMB)
-            .env_remove("TMPDIR"),
-    );
+    succeed(&mut browser_script(&Home::with_models(), "tests/dashboard.mjs"));
+}
+
+#[test]
+fn a_real_hosts_hooks_arrive_on_the_page() {
+    let home = Home::with_models();
+    home.run(&["setup", "claude-code"]);
+    home.run(&["lessons", "enforce", &home.add(&["learn", "Use pnpm, never npm."])]);
+    let steps = json!([
+        {"shell": "npm install left-pad"},
+        {"shell": "for n in $(seq 900); do test -e go && break; sleep 0.1; done", "expect": ["was denied"]},
+        {"say": "I waited, and used pnpm instead."},
+    ]);
+    let host = hosts::driving(&home, "claude", "Add left-pad to the project", steps, &[]);
+    let variables = host.get_envs().filter_map(|(name, value)| Some((name, value?)));
+    let mut watcher = browser_script(&home, "tests/dashboard_host.mjs");
+    succeed(watcher.arg(host.get_program()).args(host.get_args()).envs(variables));
 }
 
 #[test]

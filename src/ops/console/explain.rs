@@ -1,20 +1,27 @@
-//! Why memories ranked as they did, and what each prompt of a session was given.
+//! What a prompt would be given and why, and how memories rank for it as a query.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::telling::{Asked, Gated, Telling};
 use crate::config::keys;
-use crate::model::Memory;
-use crate::ops::console::lists::listed;
+use crate::model::Time;
+use crate::model::journal::Weighed;
 use crate::ops::conversations::passages::PassageView;
+use crate::ops::memories::preview::Preview;
 use crate::ops::memories::recall::{hint_of_outage, search_with_passages};
-use crate::ops::sessions::summaries::{SessionDetails, ShowSession, session_of};
-use crate::ops::view::{MemoryView, rounded, scores};
+use crate::ops::view::{rounded, scores};
 use crate::ops::{Context, Effect, Operation};
-use crate::recall::{Hit, prompt};
+use crate::recall::{Hit, wording};
 use crate::store::Filter;
+use crate::text::intent::Intent;
+use crate::text::redact::strip_private;
+
+/// So many of the likeliest candidates are listed, and so many of the best hits.
+const CANDIDATES: usize = 8;
+const HITS: usize = 10;
 
 #[derive(Serialize)]
 pub struct Explained {
@@ -23,16 +30,10 @@ pub struct Explained {
     pub threshold: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
-}
-
-/// A memory with the gate's verdict. The chance and reasons are null if the gate did not weigh it.
-#[derive(Serialize)]
-pub struct Gated {
     #[serde(flatten)]
-    pub view: MemoryView,
-    pub chance: Option<f64>,
-    pub reasons: Option<String>,
-    pub injected: bool,
+    pub telling: Telling,
+    /// Why the hook would look nothing up.
+    pub silence: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -51,101 +52,52 @@ pub struct Explain {
     pub query: String,
 }
 
+fn why_silent(Preview { off, recalled }: &Preview) -> Option<String> {
+    let by_intent = match recalled.intent {
+        Intent::Trivial => Some("the prompt only acknowledges or says to go on"),
+        Intent::Machine => Some("the prompt is all private, or a program wrote it"),
+        _ => None,
+    };
+    off.as_deref().or(by_intent).filter(|_| recalled.injection.text.is_empty()).map(str::to_owned)
+}
+
 impl Operation for Explain {
     const EFFECT: Effect = Effect::Read;
     type Output = Explained;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
-        let Self { query } = self;
-        let engine = &context.engine;
-        let scope = context.scope(false)?;
-        let filter = Filter::new(&scope, &[]);
-        let hits = search_with_passages(context, &query, &filter, 10)?;
-        let judged = prompt::judge(engine, &query, &scope)?;
-        let chosen = prompt::chosen(engine, &query, &judged);
-        let with_verdict = |memory: &Memory| {
-            let verdict = judged.iter().find(|judged| judged.memory.id == memory.id);
-            Gated {
-                view: listed(context, memory),
-                chance: verdict.map(|verdict| rounded(verdict.chance)),
-                reasons: verdict.map(|verdict| verdict.reasons()),
-                injected: chosen.iter().any(|chosen| chosen.memory.id == memory.id),
-            }
-        };
+        ensure!(!self.query.trim().is_empty(), "the query is empty; say what to look for");
+        let public = strip_private(&self.query);
+        let filter = Filter::new(&context.scope(false)?, &[]);
+        let is_searched = !public.trim().is_empty();
+        let hits =
+            if is_searched { search_with_passages(context, &public, &filter, HITS)? } else { Vec::new() };
+        let preview = Preview::of(context, &self.query, None)?;
+        let recalled = &preview.recalled;
+        let weighed: Vec<Weighed> = recalled.judged.iter().map(|judged| recalled.verdict(judged)).collect();
+        let all = Asked { context, prompt: &public, at: Time::now(), weighed: &weighed, feedback: &[] };
+        let ulids: Vec<&str> = recalled.injection.surfaces.iter().map(|surface| &*surface.ulid).collect();
         let ranked = |hit: &Hit| Ranked {
-            gated: with_verdict(&hit.memory),
+            gated: Gated {
+                why: Some(wording::why(hit.closeness(), &public, &wording::read_text(&hit.memory))),
+                injected: ulids.contains(&&*hit.memory.ulid),
+                ..all.gated(&hit.memory, None)
+            },
             passage: PassageView::of(hit),
             score: rounded(hit.score),
             shares: scores(hit.shares.iter().copied()),
         };
+        let mut likeliest = weighed.clone();
+        let mut places = 0..CANDIDATES;
+        likeliest.retain(|weighed| places.next().is_some() || weighed.surface.is_some());
+        let asked = Asked { weighed: &likeliest, ..all };
         Ok(Explained {
             ranking: hits.iter().map(ranked).collect(),
-            gate: judged.iter().take(8).map(|judged| with_verdict(&judged.memory)).collect(),
-            threshold: rounded(engine.config.get(keys::AUTO_RECALL_THRESHOLD)),
-            hint: hint_of_outage(context, &hits, &filter)?,
+            gate: asked.candidates()?,
+            threshold: rounded(context.engine.config.get(keys::AUTO_RECALL_THRESHOLD)),
+            hint: if is_searched { hint_of_outage(context, &hits, &filter)? } else { None },
+            telling: asked.telling(Some(&recalled.injection.text), &ulids)?,
+            silence: why_silent(&preview),
         })
-    }
-}
-
-#[derive(Serialize)]
-pub struct SessionPrompts {
-    #[serde(flatten)]
-    pub details: SessionDetails,
-    pub prompts: Vec<PromptRow>,
-    pub project_id: Option<String>,
-}
-
-#[derive(Serialize)]
-pub struct PromptRow {
-    pub timestamp: f64,
-    pub text: String,
-    pub weighed: Vec<WeighedMemory>,
-}
-
-#[derive(Serialize)]
-pub struct WeighedMemory {
-    #[serde(flatten)]
-    pub gated: Gated,
-    /// The user's feedback on this memory for this prompt.
-    pub right: Option<bool>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct ExplainSession {
-    pub session: String,
-}
-
-impl Operation for ExplainSession {
-    const EFFECT: Effect = Effect::Read;
-    type Output = SessionPrompts;
-
-    fn run(self, context: &Context) -> Result<Self::Output> {
-        let Self { session } = self;
-        let store = context.engine.store()?;
-        let details = ShowSession { session }.run(context)?;
-        let summary = &details.summary.view.memory;
-        let feedback = store.feedback()?;
-        let mut prompts = Vec::new();
-        for event in store.session_events(session_of(summary), 5000)?.into_iter().map(|row| row.event) {
-            let Some(text) = event.prompt() else { continue };
-            let mut weighed = Vec::new();
-            for one in event.weighed() {
-                let right = feedback
-                    .iter()
-                    .find(|mark| mark.ulid == one.ulid && mark.query == text)
-                    .map(|mark| mark.is_right);
-                let Some(memory) = store.memory_by_ulid(&one.ulid)? else { continue };
-                let gated = Gated {
-                    view: listed(context, &memory),
-                    chance: Some(rounded(one.chance)),
-                    reasons: Some(one.reasons.clone()),
-                    injected: one.surface.is_some(),
-                };
-                weighed.push(WeighedMemory { gated, right });
-            }
-            prompts.push(PromptRow { timestamp: event.at.epoch_seconds(), text: text.to_owned(), weighed });
-        }
-        Ok(SessionPrompts { project_id: summary.project.clone(), details, prompts })
     }
 }

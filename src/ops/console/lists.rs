@@ -4,15 +4,16 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::pages::{denials, matching};
 use crate::graph::entities;
-use crate::graph::entities::Entity;
+use crate::graph::entity::Entity;
 use crate::model::{Kind, Memory, Time};
 use crate::ops::duplicates::pairs::{PairView, pair_views};
 use crate::ops::lessons::find::{CountedLesson, Lessons};
 use crate::ops::lessons::review::{Review, Waiting};
-use crate::ops::memories::recall::search;
 use crate::ops::memories::sharing::TeamLoss;
 use crate::ops::memories::show::{Details, Show};
+use crate::ops::paging::{self, Paging};
 use crate::ops::view::MemoryView;
 use crate::ops::{Context, Effect, Operation, check_limit, defaults};
 use crate::store::{Filter, PairState, Shelf};
@@ -53,19 +54,13 @@ impl Operation for Browse {
         let kinds: Vec<Kind> = kinds.iter().map(|name| name.parse()).collect::<Result<_>>()?;
         let limit = check_limit("limit", limit)?;
         let filter = Filter { to: up_to(before), ..Filter::new(&context.scope(false)?, &kinds) };
-        let found: Vec<Memory> = if archived {
-            let mut all = context.engine.store()?.list(
-                &Filter { shelf: Shelf::Archived, ..filter },
-                if query.is_empty() { limit } else { 5000 },
-            )?;
-            all.retain(|memory| memory.text.to_lowercase().contains(&query.trim().to_lowercase()));
-            all
-        } else if query.trim().is_empty() {
+        let filter = Filter { shelf: if archived { Shelf::Archived } else { Shelf::Live }, ..filter };
+        let found = if query.trim().is_empty() {
             context.engine.store()?.list(&filter, limit)?
         } else {
-            search(context, &query, &filter, limit)?.iter().map(|hit| (*hit.memory).clone()).collect()
+            matching(context, &query, &filter, |_| true, ("", limit))?.0
         };
-        Ok(found.iter().take(limit).map(|memory| listed(context, memory)).collect())
+        Ok(found.iter().map(|memory| listed(context, memory)).collect())
     }
 }
 
@@ -107,6 +102,12 @@ pub struct Inspected {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub team_warning: Option<String>,
     pub entities: Vec<Entity>,
+    pub project_id: Option<String>,
+    /// The memory that has taken this one's place, and those whose place it has taken.
+    pub successor: Option<MemoryView>,
+    pub predecessors: Vec<MemoryView>,
+    /// For a rule or decision, what enforcing it does.
+    pub denials: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -128,9 +129,22 @@ impl Operation for Inspect {
                 sources.push(MemoryView::new(context, &source));
             }
         }
-        let loss = TeamLoss::by_archiving(context, std::slice::from_ref(&details.view.memory))?;
-        let team_warning = loss.map(|loss| loss.to_string());
-        Ok(Inspected { entities: entities::of(&details.view.memory), details, sources, team_warning })
+        let memory = &details.view.memory;
+        let loss = TeamLoss::by_archiving(context, std::slice::from_ref(memory))?;
+        let successor = memory.superseded_by.as_deref().map(|ulid| store.memory_by_ulid(ulid)).transpose()?;
+        let mut predecessors = store.notes_superseded_by(&memory.ulid)?;
+        predecessors.retain(|old| details.history.iter().all(|value| value.ulid != old.ulid));
+        Ok(Inspected {
+            sources,
+            team_warning: loss.map(|loss| loss.to_string()),
+            entities: entities::of(memory),
+            project_id: memory.project.clone(),
+            successor: successor.flatten().map(|newer| listed(context, &newer)),
+            predecessors: predecessors.iter().map(|older| listed(context, older)).collect(),
+            denials: (memory.kind.is_rule() || memory.kind == Kind::Decision)
+                .then(|| denials(context, memory)),
+            details,
+        })
     }
 }
 
@@ -165,6 +179,8 @@ impl Operation for BrowseLessons {
 pub struct PairLists {
     pub pending: Vec<PairView>,
     pub decided: Vec<PairView>,
+    pub pending_paging: Paging,
+    pub decided_paging: Paging,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -172,6 +188,10 @@ pub struct PairLists {
 pub struct BrowseDuplicates {
     #[serde(default = "defaults::number::<100>")]
     pub limit: usize,
+    #[serde(default)]
+    pub pending_cursor: String,
+    #[serde(default)]
+    pub decided_cursor: String,
 }
 
 impl Operation for BrowseDuplicates {
@@ -179,11 +199,18 @@ impl Operation for BrowseDuplicates {
     type Output = PairLists;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
-        let scope = context.scope(false)?;
         let limit = check_limit("limit", self.limit)?;
+        let all = pair_views(context, &context.scope(false)?, usize::MAX, |_| true)?;
+        let (pending, decided): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|pair| pair.state == PairState::Pending);
+        let latest_first = |pair: &PairView| (-pair.at.0, -pair.id);
+        let pending = paging::cut(pending, latest_first, &self.pending_cursor, limit)?;
+        let decided = paging::cut(decided, latest_first, &self.decided_cursor, limit)?;
         Ok(PairLists {
-            pending: pair_views(context, &scope, limit, |pair| pair.state == PairState::Pending)?,
-            decided: pair_views(context, &scope, limit, |pair| pair.state != PairState::Pending)?,
+            pending: pending.rows,
+            decided: decided.rows,
+            pending_paging: pending.paging,
+            decided_paging: decided.paging,
         })
     }
 }

@@ -6,22 +6,39 @@ use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::graph::entities::{EntityKind, TERM_MARK};
+use super::lists::listed;
+use crate::graph::arcs;
+use crate::graph::entity::{Entity, EntityKind, TERM_MARK};
 use crate::model::memory::MemoryId;
-use crate::ops::graph::arcs::{ArcView, Arcs};
-use crate::ops::graph::entities::{Graph, Mentioned, Neighbourhood, Reader};
+use crate::ops::graph::arcs::{self as threads, ArcView, Arcs};
+use crate::ops::graph::catalog::{Catalog, Listed, open_words};
+use crate::ops::graph::entities::{Mentioned, Neighbourhood, neighbourhood};
+use crate::ops::paging::{self, Page, Paging};
 use crate::ops::view::MemoryView;
 use crate::ops::{Context, Effect, Operation, check_limit, defaults};
-use crate::text::analyze::{fold, words};
+use crate::store::Filter;
+use crate::text::analyze::{self, fold, stem};
 
 const MAX_NODES: usize = 4000;
 
 const LINKS_A_NODE: usize = 10;
+/// A memory that names more of the drawn entities, as a sweeping commit does, links none of them.
+const MAX_LINKED: usize = 20;
 
 const COMPLETIONS: usize = 8;
+const BACKLINKS_A_PAGE: usize = 40;
 
-fn kind_named(kind: Option<String>) -> Result<Option<EntityKind>> {
-    kind.filter(|kind| !kind.is_empty()).map(|kind| kind.parse()).transpose()
+/// The entities of a kind whose names hold the query, with the name that the query itself would have.
+fn matching(context: &Context, kind: Option<String>, query: &str) -> Result<(Vec<Listed>, String)> {
+    let kind: Option<EntityKind> =
+        kind.filter(|kind| !kind.is_empty()).map(|kind| kind.parse()).transpose()?;
+    let catalog = Catalog::read(context, &context.scope(false)?)?;
+    let (part, name) = (crate::graph::entity::name_of(query), catalog.name_of(query));
+    let mut found = catalog.entities;
+    found.retain(|Listed { entity, .. }| {
+        kind.is_none_or(|kind| entity.kind == kind) && (entity.name.contains(&part) || entity.name == name)
+    });
+    Ok((found, name))
 }
 
 #[derive(Serialize)]
@@ -30,11 +47,16 @@ pub struct Drawing {
     /// A link is two nodes and the number of memories that name both. The strongest come first.
     pub links: Vec<(u16, u16, u32)>,
     pub kinds: &'static [EntityKind],
+    /// How many entities of the kind there are.
+    pub total: usize,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EntityMap {
+    /// An entity that is drawn even if it is not among the most named
+    #[serde(default)]
+    pub with: String,
     #[serde(default)]
     pub kind: Option<String>,
     #[serde(default = "defaults::number::<300>")]
@@ -46,15 +68,16 @@ impl Operation for EntityMap {
     type Output = Drawing;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
-        let Self { kind, limit } = self;
+        let Self { with, kind, limit } = self;
         ensure!((1..=MAX_NODES).contains(&limit), "limit goes from 1 to {MAX_NODES}");
-        let scope = context.scope(false)?;
-        let nodes = Reader::open(context, &scope)?.top("", kind_named(kind)?, limit)?;
+        let mut nodes = matching(context, kind, "")?.0;
+        let (total, mut places) = (nodes.len(), 0..limit);
+        nodes.retain(|node| places.next().is_some() || node.entity.name == with);
         let mut mentions: Vec<(MemoryId, u16)> =
-            (0..).zip(&nodes).flat_map(|(n, (_, ids))| ids.iter().map(move |id| (*id, n))).collect();
+            (0..).zip(&nodes).flat_map(|(n, node)| node.ids.iter().map(move |id| (*id, n))).collect();
         mentions.sort_unstable();
         let mut weights: HashMap<(u16, u16), u32> = HashMap::new();
-        for together in mentions.chunk_by(|a, b| a.0 == b.0) {
+        for together in mentions.chunk_by(|a, b| a.0 == b.0).filter(|named| named.len() <= MAX_LINKED) {
             for (at, (_, a)) in together.iter().enumerate() {
                 for (_, b) in &together[at + 1..] {
                     *weights.entry((*a, *b)).or_default() += 1;
@@ -66,7 +89,8 @@ impl Operation for EntityMap {
         links.sort_unstable_by_key(|(a, b, weight)| (std::cmp::Reverse(*weight), a.abs_diff(*b), *a));
         links.truncate(LINKS_A_NODE * limit);
         Ok(Drawing {
-            nodes: nodes.into_iter().map(|(node, _)| node).collect(),
+            nodes: nodes.iter().map(Mentioned::from).collect(),
+            total,
             links,
             kinds: EntityKind::ALL,
         })
@@ -76,6 +100,7 @@ impl Operation for EntityMap {
 #[derive(Serialize)]
 pub struct EntityList {
     pub entities: Vec<Mentioned>,
+    pub paging: Paging,
     pub kinds: &'static [EntityKind],
 }
 
@@ -86,6 +111,8 @@ pub struct ListEntities {
     pub kind: Option<String>,
     #[serde(default)]
     pub query: String,
+    #[serde(default)]
+    pub cursor: String,
     #[serde(default = "defaults::number::<200>")]
     pub limit: usize,
 }
@@ -95,32 +122,42 @@ impl Operation for ListEntities {
     type Output = EntityList;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
-        let Self { kind, query, limit } = self;
-        let scope = context.scope(false)?;
-        let found = Reader::open(context, &scope)?.top(
-            &fold(query.trim()),
-            kind_named(kind)?,
-            check_limit("limit", limit)?,
-        )?;
+        let (found, name) = matching(context, self.kind, &self.query)?;
+        let key =
+            |Listed { entity, ids }: &Listed| (entity.name != name, -(ids.len() as i64), entity.name.clone());
+        let Page { rows, paging } = paging::cut(found, key, &self.cursor, check_limit("limit", self.limit)?)?;
         Ok(EntityList {
-            entities: found.into_iter().map(|(entity, _)| entity).collect(),
+            entities: rows.iter().map(Mentioned::from).collect(),
+            paging,
             kinds: EntityKind::ALL,
         })
     }
+}
+
+#[derive(Serialize)]
+pub struct Backlinks {
+    #[serde(flatten)]
+    pub neighbourhood: Neighbourhood,
+    pub paging: Paging,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ShowEntity {
     pub name: String,
+    #[serde(default)]
+    pub cursor: String,
 }
 
 impl Operation for ShowEntity {
     const EFFECT: Effect = Effect::Read;
-    type Output = Neighbourhood;
+    type Output = Backlinks;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
-        Graph { entity: Some(self.name), all_projects: false, limit: 40 }.run(context)
+        let scope = context.scope(false)?;
+        let (neighbourhood, paging) =
+            neighbourhood(context, &scope, &self.name, &self.cursor, BACKLINKS_A_PAGE)?;
+        Ok(Backlinks { neighbourhood, paging })
     }
 }
 
@@ -145,6 +182,30 @@ impl Operation for ArcsWithSteps {
     }
 }
 
+/// The arcs in one stretch of the work, with all their steps. The paging counts pieces of work.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ArcPage {
+    #[serde(default)]
+    cursor: String,
+}
+
+impl Operation for ArcPage {
+    const EFFECT: Effect = Effect::Read;
+    type Output = Page<ArcWithSteps>;
+
+    fn run(self, context: &Context) -> Result<Self::Output> {
+        let store = context.engine.store()?;
+        let dated = store.dated(&Filter::new(&context.scope(false)?, &threads::WORK))?;
+        let (work, paging) = paging::newest_first(store, dated, &self.cursor, threads::DEPTH)?;
+        let with_steps = |arc: &arcs::Arc| ArcWithSteps {
+            arc: ArcView::new(context, arc),
+            steps: arc.steps.iter().rev().map(|step| listed(context, step)).collect(),
+        };
+        Ok(Page { rows: arcs::find(&work).iter().map(with_steps).collect(), paging })
+    }
+}
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Complete {
@@ -162,18 +223,21 @@ impl Operation for Complete {
         if prefix.chars().count() < 2 {
             return Ok(Vec::new());
         }
-        let reader = Reader::open(context, &scope)?;
+        let (words, sections) = open_words(context, &scope)?;
         let mut found: Vec<String> = Vec::new();
         for start in [format!("{TERM_MARK}{prefix}"), prefix.clone()] {
-            for term in reader.most_frequent(&start, "")?.iter().take(COMPLETIONS / 2) {
+            let mut terms: Vec<_> = words.counted_terms(&sections, &start, |_| true)?.into_iter().collect();
+            terms.sort_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+            for (term, _) in terms.iter().take(COMPLETIONS / 2) {
                 // The index has stems, so the word is taken from a memory.
                 let spelled = || {
-                    let memory = reader.naming(term, 1).ok()?.1.pop()?;
-                    words(&memory.text).map(str::to_lowercase).find(|word| {
-                        fold(word).starts_with(&prefix) && crate::text::analyze::stem(&fold(word)) == **term
-                    })
+                    let newest =
+                        words.postings(&sections, term).ok()?.iter().map(|posting| posting.id).max()?;
+                    let memory = context.engine.store().ok()?.memory(newest).ok()??;
+                    let mut all = analyze::words(&memory.text).map(str::to_lowercase);
+                    all.find(|word| fold(word).starts_with(&prefix) && stem(&fold(word)) == **term)
                 };
-                let word = term.strip_prefix(TERM_MARK).map(str::to_owned).or_else(spelled);
+                let word = Entity::from_term(term).map(|entity| entity.name).or_else(spelled);
                 if let Some(word) = word
                     && !found.contains(&word)
                 {

@@ -1,6 +1,6 @@
-//! The state of the workspace: its projects, its activity and its speed.
+//! What the workspace holds, and what pmb has done with it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 use schemars::JsonSchema;
@@ -8,78 +8,18 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::config::keys;
-use crate::health::Finding;
+use crate::health::{self, Finding};
+use crate::model::given::{Given, Trigger};
 use crate::model::time::DAY;
-use crate::model::{Kind, Scope, Time};
+use crate::model::{Kind, Time};
 use crate::ops::{Context, Effect, Operation, check_limit};
-use crate::store::{Filter, Project};
-use crate::sys::{files, timings};
-use crate::{health, store};
+use crate::store::Filter;
+use crate::sys::files;
 
-const CHARS_A_TOKEN: u64 = 4;
+const BYTES_A_TOKEN: u32 = 4;
 
-#[derive(Serialize)]
-pub struct Version {
-    pub version: String,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Pulse {}
-
-impl Operation for Pulse {
-    const EFFECT: Effect = Effect::Read;
-    type Output = Version;
-
-    fn run(self, context: &Context) -> Result<Self::Output> {
-        let paths = &context.engine.paths;
-        let times = [store::last_write(paths), files::modified(&paths.settings_file(false))];
-        Ok(Version { version: format!("{} {times:?}", context.engine.store()?.last_seq()?) })
-    }
-}
-
-#[derive(Serialize)]
-pub struct ProjectChoices {
-    pub workspace: String,
-    pub projects: Vec<ProjectChoice>,
-    pub current: Option<String>,
-    pub kinds: &'static [Kind],
-}
-
-#[derive(Serialize)]
-pub struct ProjectChoice {
-    pub id: String,
-    pub name: String,
-    pub memories: u32,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct ChooseProject {}
-
-impl Operation for ChooseProject {
-    const EFFECT: Effect = Effect::Read;
-    type Output = ProjectChoices;
-
-    fn run(self, context: &Context) -> Result<Self::Output> {
-        let store = context.engine.store()?;
-        let here = context.engine.place(&context.folder)?.project_id();
-        let counts = store.counts_by_project_id()?;
-        let mut projects = Vec::new();
-        for Project { id, name } in store.projects()? {
-            let memories = counts.get(&id).copied().unwrap_or(0);
-            if memories > 0 || !store.conversations(&Scope::Project(Some(id.clone())))?.is_empty() {
-                projects.push(ProjectChoice { id, name, memories });
-            }
-        }
-        projects.sort_by_key(|project| std::cmp::Reverse(project.memories));
-        Ok(ProjectChoices {
-            workspace: context.engine.paths.workspace_name.clone(),
-            current: here.filter(|id| projects.iter().any(|project| project.id == *id)),
-            projects,
-            kinds: Kind::ALL,
-        })
-    }
+fn tokens(given: &Given) -> u64 {
+    (given.bytes / BYTES_A_TOKEN).into()
 }
 
 #[derive(Serialize)]
@@ -88,6 +28,11 @@ pub struct Figures {
     pub kinds: Map<String, Value>,
     pub outcomes: BTreeMap<&'static str, usize>,
     pub tokens_injected: u64,
+    /// How often a lesson that was shown was followed, and how often ignored.
+    pub followed: u32,
+    pub ignored: u32,
+    /// The tokens and those verdicts reach back no further than this.
+    pub journal_days: i64,
     pub bytes: StoreSizes,
     pub health: Vec<Finding>,
 }
@@ -143,16 +88,15 @@ impl Operation for Overview {
                 None => {}
             }
         }
-        for call in timings::read(&paths.workspace) {
-            if call.chars > 0
-                && let Some(counts) = activity.get_mut(&day(call.at))
-            {
-                counts.tokens += call.chars / CHARS_A_TOKEN;
+        for given in store.given_since(&scope, start)? {
+            if let Some(counts) = activity.get_mut(&day(given.at)) {
+                counts.tokens += tokens(&given);
             }
         }
+        let (followed, ignored) = store.verdicts_since(&scope, start)?;
         let mut outcomes = BTreeMap::from([("success", 0), ("partial", 0), ("abandoned", 0)]);
         for session in
-            store.list(&Filter { from: Some(start), ..Filter::new(&scope, &[Kind::Session]) }, 2000)?
+            store.list(&Filter { from: Some(start), ..Filter::new(&scope, &[Kind::Session]) }, usize::MAX)?
         {
             if let Some(count) =
                 session.metadata_text("outcome").and_then(|outcome| outcomes.get_mut(outcome))
@@ -170,6 +114,9 @@ impl Operation for Overview {
             activity: activity.into_values().collect(),
             kinds: kinds.collect::<Result<_>>()?,
             outcomes,
+            followed,
+            ignored,
+            journal_days: engine.config.get(keys::JOURNAL_DAYS),
             bytes: StoreSizes {
                 store: files::size(&paths.store()) + store.wal_size(),
                 indexes: files::size(&paths.indexes()),
@@ -179,60 +126,55 @@ impl Operation for Overview {
     }
 }
 
-#[derive(Serialize)]
-pub struct Latencies {
-    pub calls: Vec<Latency>,
-    pub since: Option<f64>,
-    pub deadline_ms: u64,
-    pub faults: Vec<health::Trouble>,
-}
-
-/// The percentiles of one hook or tool, in milliseconds.
-#[derive(Serialize)]
-pub struct Latency {
-    pub name: String,
-    #[serde(rename = "type")]
-    pub kind: &'static str,
-    pub calls: usize,
-    pub p50: f64,
-    pub p95: f64,
-    pub p99: f64,
-    pub max: f64,
+/// What the hooks did in the last days, counted from the texts that they really gave.
+#[derive(Default, Serialize)]
+pub struct Deeds {
+    pub days: i64,
+    pub prompts_answered: usize,
+    pub rules_before_calls: usize,
+    pub calls_denied: usize,
+    pub fixes_recalled: usize,
+    pub followed: u32,
+    pub ignored: u32,
+    pub tokens: u64,
+    /// The workspace has no memory at all.
+    pub is_new: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Performance {}
+pub struct Week {}
 
-impl Operation for Performance {
+impl Operation for Week {
     const EFFECT: Effect = Effect::Read;
-    type Output = Latencies;
+    type Output = Deeds;
 
-    fn run(self, context: &Context) -> Result<Self::Output> {
-        let all = timings::read(&context.engine.paths.workspace);
-        let mut by_name = BTreeMap::<_, Vec<u64>>::new();
-        for call in &all {
-            by_name.entry((!call.is_hook, &call.name)).or_default().push(call.micros);
-        }
-        let row = |((is_tool, name), mut micros): ((bool, &String), Vec<u64>)| {
-            micros.sort_unstable();
-            let [p50, p95, p99, max] =
-                [50, 95, 99, 100].map(|rank| micros[(micros.len() * rank).div_ceil(100) - 1] as f64 / 1000.0);
-            Latency {
-                name: name.clone(),
-                kind: if is_tool { "tool" } else { "hook" },
-                calls: micros.len(),
-                p50,
-                p95,
-                p99,
-                max,
+    fn run(self, context: &Context) -> Result<Deeds> {
+        let (store, scope) = (context.engine.store()?, context.scope(false)?);
+        let days = context.engine.config.get(keys::JOURNAL_DAYS).min(7);
+        let start = Time::now().minus(days * DAY);
+        let (followed, ignored) = store.verdicts_since(&scope, start)?;
+        let mut deeds = Deeds { days, followed, ignored, is_new: store.last_seq()? == 0, ..Deeds::default() };
+        let mut prompts = HashSet::new();
+        for given in store.given_since(&scope, start)? {
+            deeds.tokens += tokens(&given);
+            let count_of = |test: fn(Kind) -> bool| -> Result<usize> {
+                let memories =
+                    given.ulids.iter().map(|ulid| store.memory_by_ulid(ulid)).collect::<Result<Vec<_>>>()?;
+                Ok(memories.iter().flatten().filter(|memory| test(memory.kind)).count())
+            };
+            match given.trigger {
+                Trigger::Prompt if !given.ulids.is_empty() => {
+                    prompts.insert((given.session, given.at.0));
+                }
+                Trigger::BeforeCall => {
+                    deeds.rules_before_calls += count_of(|kind| kind.is_rule() || kind == Kind::Decision)?
+                }
+                Trigger::Denial => deeds.calls_denied += 1,
+                Trigger::AfterCall => deeds.fixes_recalled += count_of(|kind| kind == Kind::Fix)?,
+                _ => {}
             }
-        };
-        Ok(Latencies {
-            calls: by_name.into_iter().map(row).collect(),
-            since: all.first().map(|call| call.at.epoch_seconds()),
-            deadline_ms: context.engine.config.get(keys::DEADLINE_MS),
-            faults: health::troubles(&context.engine.paths),
-        })
+        }
+        Ok(Deeds { prompts_answered: prompts.len(), ..deeds })
     }
 }

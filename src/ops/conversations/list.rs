@@ -8,7 +8,7 @@ use crate::model::conversation::Speaker;
 use crate::model::journal::Host;
 use crate::ops::view::project_name;
 use crate::ops::{Context, Effect, Operation, check_limit, defaults};
-use crate::store::Store;
+use crate::store::{Conversation, Store};
 use crate::text::{head, safe, shorten};
 
 const REQUEST_CHARS: usize = 200;
@@ -36,6 +36,27 @@ pub struct ConversationView {
     pub timestamp: f64,
     /// What the user asked first.
     pub request: String,
+}
+
+impl ConversationView {
+    /// Returns `None` if the conversation has been erased since it was listed.
+    pub fn new(context: &Context, listed: Conversation) -> Result<Option<Self>> {
+        let store = context.engine.store()?;
+        let Some(first) = store.first_turn(&listed.session)? else { return Ok(None) };
+        let asked = first.messages.iter().find(|message| message.speaker == Speaker::User);
+        let request = asked.or(first.messages.first()).map_or("", |message| &message.text);
+        Ok(Some(Self {
+            id: distinct_start(store, &listed.session)?.to_owned(),
+            request: shorten(&safe::one_line(request), REQUEST_CHARS),
+            project: first.project.as_deref().map(|id| project_name(context, id)),
+            host: first.host,
+            branch: first.branch,
+            turns: listed.turns,
+            date: listed.ended_at.date(context.engine.zone()).to_string(),
+            timestamp: listed.ended_at.epoch_seconds(),
+            session: listed.session,
+        }))
+    }
 }
 
 fn distinct_start<'a>(store: &Store, session: &'a str) -> Result<&'a str> {
@@ -70,20 +91,7 @@ impl Operation for ListConversations {
         let total = all.len();
         let mut conversations = Vec::new();
         for listed in all.into_iter().skip(self.offset).take(limit) {
-            let Some(first) = store.first_turn(&listed.session)? else { continue };
-            let asked = first.messages.iter().find(|message| message.speaker == Speaker::User);
-            let request = asked.or(first.messages.first()).map_or("", |message| &message.text);
-            conversations.push(ConversationView {
-                id: distinct_start(store, &listed.session)?.to_owned(),
-                request: shorten(&safe::one_line(request), REQUEST_CHARS),
-                project: first.project.as_deref().map(|id| project_name(context, id)),
-                host: first.host,
-                branch: first.branch,
-                turns: listed.turns,
-                date: listed.ended_at.date(context.engine.zone()).to_string(),
-                timestamp: listed.ended_at.epoch_seconds(),
-                session: listed.session,
-            });
+            conversations.extend(ConversationView::new(context, listed)?);
         }
         let next_offset = Some(self.offset.saturating_add(limit)).filter(|next| *next < total);
         Ok(Conversations { total, next_offset, conversations })

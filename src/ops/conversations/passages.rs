@@ -91,15 +91,20 @@ impl Operation for SearchPassages {
     type Output = Vec<FoundPassage>;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
-        let source = Some(conversation::SOURCE.to_owned());
-        let filter = Filter { source, ..Filter::new(&context.scope(false)?, &[]) };
-        let mut found = Vec::new();
-        for hit in search_with_passages(context, &self.query, &filter, check_limit("limit", self.limit)?)? {
-            if let Some(passage) = PassageView::of(&hit) {
-                let view = MemoryView::new(context, &hit.memory);
-                found.push(FoundPassage { view, matched: passage.matched.clone(), passage });
-            }
-        }
-        Ok(found)
+        let hits = best(context, &self.query, check_limit("limit", self.limit)?)?;
+        Ok(hits.iter().filter_map(|hit| FoundPassage::of(context, hit)).collect())
+    }
+}
+
+pub fn best(context: &Context, query: &str, limit: usize) -> Result<Vec<Hit>> {
+    let source = Some(conversation::SOURCE.to_owned());
+    let filter = Filter { source, ..Filter::new(&context.scope(false)?, &[]) };
+    search_with_passages(context, query, &filter, limit)
+}
+
+impl FoundPassage {
+    pub fn of(context: &Context, hit: &Hit) -> Option<Self> {
+        let passage = PassageView::of(hit)?;
+        Some(Self { view: MemoryView::new(context, &hit.memory), matched: passage.matched.clone(), passage })
     }
 }

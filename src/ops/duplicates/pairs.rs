@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result};
 use serde::Serialize;
 
-use crate::model::Scope;
+use crate::model::{Scope, Time};
 use crate::ops::view::{MemoryView, rounded};
 use crate::ops::{Context, Effect, Operation};
 use crate::store::{Pair, PairState};
@@ -14,6 +14,9 @@ use crate::tidy::{dedupe, pairs};
 pub struct PairView {
     pub id: i64,
     pub state: PairState,
+    /// When the pair was found or last decided.
+    #[serde(skip)]
+    pub at: Time,
     pub relation: String,
     pub cosine: Option<f64>,
     pub kept: MemoryView,
@@ -42,6 +45,7 @@ pub fn pair_views(
             views.push(PairView {
                 id: pair.id,
                 state: pair.state,
+                at: pair.at,
                 relation: pair.relation,
                 cosine: pair.cosine.map(rounded),
                 kept,
@@ -82,7 +86,7 @@ impl Operation for Dedupe {
         let (id, state) = match self {
             Self::Scan { all_projects } => {
                 let scope = scope(all_projects)?;
-                let started = crate::model::Time::now();
+                let started = Time::now();
                 engine.indexes()?.catch_up(Deadline::NONE, &|_, _| ())?;
                 dedupe::check_all(engine, &scope)?;
                 return pair_views(context, &scope, usize::MAX, |pair| {

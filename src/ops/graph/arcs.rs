@@ -11,8 +11,9 @@ use crate::ops::{Context, Effect, Operation};
 use crate::store::Filter;
 use crate::text::shorten;
 
-/// How many of the latest pieces of work arcs are drawn from.
-const DEPTH: usize = 500;
+/// Arcs are drawn from so many memories at a time, of these kinds.
+pub const DEPTH: usize = 500;
+pub const WORK: [Kind; 4] = [Kind::Activity, Kind::Decision, Kind::Failure, Kind::Goal];
 
 #[derive(Serialize)]
 pub struct ArcView {
@@ -29,6 +30,21 @@ pub struct ArcView {
 }
 
 impl ArcView {
+    pub fn new(context: &Context, arc: &arcs::Arc) -> Self {
+        let day = |time: Time| time.date(context.engine.zone()).to_string();
+        Self {
+            id: arc.steps.first().map(|step| step.id),
+            status: if arc.is_active() { "active" } else { "closed" },
+            title: arc.topics.join(", "),
+            active: arc.is_active(),
+            from: day(arc.span().0),
+            to: day(arc.span().1),
+            n_events: arc.steps.len(),
+            latest: arc.steps.last().map(|step| shorten(&step.text, 200)),
+            ulids: arc.steps.iter().rev().take(10).map(|step| step.ulid.clone()).collect(),
+        }
+    }
+
     pub fn steps(&self, context: &Context) -> Result<Vec<MemoryView>> {
         let store = context.engine.store()?;
         self.ulids.iter().map(|ulid| Ok(MemoryView::new(context, &store.memory_named(ulid)?))).collect()
@@ -45,21 +61,8 @@ impl Operation for Arcs {
     type Output = Vec<ArcView>;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
-        let kinds = [Kind::Activity, Kind::Decision, Kind::Failure, Kind::Goal];
-        let work = context.engine.store()?.list(&Filter::new(&context.scope(false)?, &kinds), DEPTH)?;
-        let day = |time: Time| time.date(context.engine.zone()).to_string();
+        let work = context.engine.store()?.list(&Filter::new(&context.scope(false)?, &WORK), DEPTH)?;
         let wanted = arcs::find(&work).into_iter().filter(|arc| arc.is_active() || !self.active_only);
-        let views = wanted.take(self.limit).map(|arc| ArcView {
-            id: arc.steps.first().map(|step| step.id),
-            status: if arc.is_active() { "active" } else { "closed" },
-            title: arc.topics.join(", "),
-            active: arc.is_active(),
-            from: day(arc.span().0),
-            to: day(arc.span().1),
-            n_events: arc.steps.len(),
-            latest: arc.steps.last().map(|step| shorten(&step.text, 200)),
-            ulids: arc.steps.iter().rev().take(10).map(|step| step.ulid.clone()).collect(),
-        });
-        Ok(views.collect())
+        Ok(wanted.take(self.limit).map(|arc| ArcView::new(context, &arc)).collect())
     }
 }

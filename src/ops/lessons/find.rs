@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::journal::Surface;
-use crate::model::memory::LessonState;
+use crate::model::memory::{FollowThrough, LessonState};
 use crate::model::{Kind, Memory, Scope};
 use crate::ops::memories::recall::search;
 use crate::ops::view::MemoryView;
@@ -80,6 +80,13 @@ pub struct CountedLesson {
     pub ignored: u32,
 }
 
+impl CountedLesson {
+    pub fn new(view: MemoryView, counts: FollowThrough) -> Self {
+        let FollowThrough { shown, followed, ignored } = counts;
+        Self { view, state: counts.state(), shown, followed, ignored }
+    }
+}
+
 /// Each lesson with how often it was shown, followed and ignored.
 pub struct Lessons {
     pub all_projects: bool,
@@ -96,14 +103,10 @@ impl Operation for Lessons {
         let lessons = store.list(&standing_lessons(&scope), self.limit)?;
         let totals = store.follow_through()?;
         let views = lessons.iter().map(|lesson| {
-            let counts = totals.get(&lesson.ulid).copied().unwrap_or_default();
-            CountedLesson {
-                view: MemoryView::new(context, lesson),
-                state: counts.state(),
-                shown: counts.shown,
-                followed: counts.followed,
-                ignored: counts.ignored,
-            }
+            CountedLesson::new(
+                MemoryView::new(context, lesson),
+                totals.get(&lesson.ulid).copied().unwrap_or_default(),
+            )
         });
         Ok(views.collect())
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use crate::model::memory::{FollowThrough, LessonState};
+use crate::model::memory::LessonState;
 use crate::model::{Kind, Memory, Origin, Scope, Time};
 use crate::ops::lessons::find::standing_lessons;
 use crate::ops::memories::forget::{Archived, Forget};
@@ -17,7 +17,7 @@ use crate::record::succession;
 use crate::record::succession::Succession;
 use crate::store::{Filter, Shelf};
 use crate::text::claim::wording;
-use crate::text::rule::Rule;
+use crate::text::rule::{Rule, Tokens};
 
 /// A note that waits for the user's decision.
 #[derive(Serialize)]
@@ -25,7 +25,7 @@ pub struct Waiting {
     #[serde(flatten)]
     pub view: MemoryView,
     pub reason: Reason,
-    /// The text of the newer note that would replace this one.
+    /// The text of the newer note that would replace this one, or that reverses it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub proposal: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -63,28 +63,40 @@ fn shared(context: &Context) -> Result<Vec<Vec<Memory>>> {
     Ok(groups.into_values().filter(is_shared).collect())
 }
 
-/// The lessons that ask for what a newer one forbids in favour of something else.
-fn reversed(lessons: &[Memory]) -> Vec<Memory> {
+/// The lessons that ask for what a newer one forbids in favour of something else, each with that one.
+fn reversed(lessons: &[Memory]) -> Vec<(Memory, Memory)> {
     let rules: Vec<_> = lessons.iter().map(|lesson| (lesson, Rule::read(&lesson.text))).collect();
     let mut askers: HashMap<&String, usize> = HashMap::new();
     for word in rules.iter().flat_map(|(_, rule)| &rule.asked) {
         *askers.entry(word).or_default() += 1;
     }
-    // Each ban is filed under its rarest word with its latest date, so that a lesson meets only a few bans.
-    let mut bans = HashMap::<_, HashMap<_, crate::model::Time>>::new();
+    // Each ban is filed under its rarest word with its latest lesson, so that a lesson meets only a few bans.
+    let mut bans = HashMap::<_, HashMap<_, &Memory>>::new();
     for (lesson, rule) in rules.iter().filter(|(_, rule)| !rule.asked.is_empty()) {
         for ban in rule.forbidden.iter().filter(|ban| !ban.is_subset(&rule.asked)) {
             let rarest = ban.iter().min_by_key(|word| askers.get(word));
-            let latest =
-                bans.entry((&lesson.project, rarest)).or_default().entry(ban).or_insert(lesson.worded_at());
-            *latest = lesson.worded_at().max(*latest);
+            let latest = bans.entry((&lesson.project, rarest)).or_default().entry(ban).or_insert(lesson);
+            if lesson.worded_at() > latest.worded_at() {
+                *latest = lesson;
+            }
         }
     }
     let mut found = Vec::new();
     for (lesson, rule) in &rules {
-        let mut met = rule.asked.iter().filter_map(|word| bans.get(&(&lesson.project, Some(word)))).flatten();
-        if met.any(|(ban, latest)| *latest > lesson.worded_at() && ban.is_subset(&rule.asked)) {
-            found.push((*lesson).clone());
+        let met = rule.asked.iter().filter_map(|word| bans.get(&(&lesson.project, Some(word)))).flatten();
+        // Among many lessons, some ban always shares a word with a long one. So the ban must take a good part
+        // of what the lesson asks for, unless the two also clash the other way round.
+        let clashes = |ban: &Tokens, newer: &Memory| {
+            let bans_back = || {
+                let asked = Rule::read(&newer.text).asked;
+                rule.forbidden.iter().any(|own| own.is_subset(&asked))
+            };
+            ban.is_subset(&rule.asked) && (3 * ban.len() >= rule.asked.len() || bans_back())
+        };
+        let newer =
+            met.filter(|(ban, latest)| latest.worded_at() > lesson.worded_at() && clashes(ban, latest));
+        if let Some((_, newest)) = newer.max_by_key(|(_, latest)| (latest.worded_at(), latest.id)) {
+            found.push(((*lesson).clone(), (*newest).clone()));
         }
     }
     found
@@ -98,7 +110,9 @@ const NOTES: [Kind; 4] = [Kind::Lesson, Kind::Failure, Kind::Decision, Kind::Fac
 fn proposals(context: &Context, scope: &Scope) -> Result<Vec<(Memory, Memory)>> {
     let store = context.engine.store()?;
     let mut pairs = Vec::new();
-    for new in store.list(&Filter::new(scope, &NOTES), usize::MAX)? {
+    for new in
+        store.notes_that_replace()?.into_iter().filter(|new| NOTES.contains(&new.kind) && scope.sees(new))
+    {
         if let Some(old) = succession::named_predecessor(store, &new)?.filter(Memory::is_searchable) {
             pairs.push((old, new));
         }
@@ -127,7 +141,7 @@ impl Operation for Review {
         broken.retain(|lesson| !junk_ids.contains(&lesson.id));
         let mut reversed = reversed(&broken);
         let proposed_ids: HashSet<_> = proposals.iter().map(|(old, _)| old.id).collect();
-        reversed.retain(|lesson| !proposed_ids.contains(&lesson.id));
+        reversed.retain(|(lesson, _)| !proposed_ids.contains(&lesson.id));
         broken.retain(|lesson| {
             !lesson.is_enforced()
                 && counts.get(&lesson.ulid).is_some_and(|counts| counts.state() == LessonState::Dead)
@@ -135,25 +149,27 @@ impl Operation for Review {
         let shared = shared(context)?
             .into_iter()
             .filter_map(|group| group.into_iter().find(|lesson| scope.sees(lesson)));
+        let alone = |notes: Vec<Memory>| notes.into_iter().map(|note| (note, None)).collect::<Vec<_>>();
+        let paired =
+            |pairs: Vec<(Memory, Memory)>| pairs.into_iter().map(|(old, new)| (old, Some(new))).collect();
         let lists = [
-            (Reason::Broken, broken),
-            (Reason::Reversed, reversed),
-            (Reason::Shared, shared.collect()),
-            (Reason::Draft, drafts),
-            (Reason::Junk, junk),
+            (Reason::Proposed, paired(proposals)),
+            (Reason::Broken, alone(broken)),
+            (Reason::Reversed, paired(reversed)),
+            (Reason::Shared, alone(shared.collect())),
+            (Reason::Draft, alone(drafts)),
+            (Reason::Junk, alone(junk)),
         ];
         let mut waiting = Vec::new();
-        for (old, new) in &proposals {
-            waiting.push(Waiting {
-                view: MemoryView::new(context, old),
-                reason: Reason::Proposed,
-                proposal: Some(new.text.clone()),
-                proposal_ulid: Some(new.ulid.clone()),
-            });
-        }
-        for (reason, lessons) in lists {
-            for view in MemoryView::all(context, &lessons) {
-                waiting.push(Waiting { view, reason, proposal: None, proposal_ulid: None });
+        for (reason, notes) in lists {
+            for (note, newer) in notes {
+                let (proposal, proposal_ulid) = newer.map(|newer: Memory| (newer.text, newer.ulid)).unzip();
+                waiting.push(Waiting {
+                    view: MemoryView::new(context, &note),
+                    reason,
+                    proposal,
+                    proposal_ulid,
+                });
             }
         }
         Ok(waiting)
@@ -272,7 +288,7 @@ impl Operation for Decide {
                 }
             }
             if let Ruling::Reword(_) = self.ruling {
-                store.set_follow_through(&old.ulid, FollowThrough::default())?;
+                store.clear_follow_through(&old.ulid)?;
             }
             for copy in copies.iter().filter(|copy| copy.id != old.id && !copy.enforced) {
                 record::update(engine, context.actor(), copy, |copy| {

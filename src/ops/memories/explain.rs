@@ -4,15 +4,16 @@ use anyhow::{Context as _, Result};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::model::Time;
-use crate::model::journal::Event;
+use crate::model::journal::{Event, Weighed};
+use crate::model::{Memory, Time};
+use crate::ops::memories::preview::Preview;
 use crate::ops::memories::recall::{Found, Recall};
 use crate::ops::view::{MemoryView, rounded, scores};
 use crate::ops::{Context, Effect, Operation};
-use crate::recall::prompt;
-use crate::session::handoff::tell::add_last_work;
+use crate::recall::wording;
 use crate::store::Feedback;
 use crate::text::intent::Intent;
+use crate::text::redact::strip_private;
 
 /// A memory that the gate weighed for a prompt.
 #[derive(Serialize)]
@@ -22,10 +23,28 @@ pub struct Candidate {
     pub chance: f64,
     pub injected: bool,
     pub reasons: String,
+    /// In words, what the memory has in common with the prompt, and why it was held back.
+    pub why: String,
+    pub held_back: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub judge: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signals: Option<Map<String, Value>>,
+}
+
+impl Candidate {
+    fn new(context: &Context, prompt: &str, memory: &Memory, weighed: &Weighed) -> Self {
+        Self {
+            view: MemoryView::new(context, memory),
+            chance: rounded(weighed.chance),
+            injected: weighed.surface.is_some(),
+            reasons: weighed.reasons.clone(),
+            why: wording::why(weighed.closeness, prompt, &wording::read_text(memory)),
+            held_back: weighed.held_back.map(wording::why_not),
+            judge: None,
+            signals: None,
+        }
+    }
 }
 
 const QUERY_CHARS: usize = 1000;
@@ -48,6 +67,8 @@ pub struct Explanation {
     /// When the last prompt was typed.
     pub at: Option<Time>,
     pub intent: Option<Intent>,
+    /// Why the hook would not look anything up.
+    pub off: Option<String>,
     /// What the gate weighed.
     pub candidates: Vec<Candidate>,
     /// What `recall` gives.
@@ -63,38 +84,27 @@ impl Operation for Why {
 
         let Some(query) = self.0 else {
             let event = last_prompt(context)?;
+            let prompt = event.prompt().unwrap_or_default().to_owned();
             let mut candidates = Vec::new();
             for weighed in event.weighed() {
-                if let Some(memory) = engine.store()?.memory_by_ulid(&weighed.ulid)? {
-                    candidates.push(Candidate {
-                        view: MemoryView::new(context, &memory),
-                        chance: rounded(weighed.chance),
-                        injected: weighed.surface.is_some(),
-                        reasons: weighed.reasons.clone(),
-                        judge: None,
-                        signals: None,
-                    });
-                }
+                let memory = engine.store()?.memory_by_ulid(&weighed.ulid)?;
+                candidates.extend(memory.map(|memory| Candidate::new(context, &prompt, &memory, weighed)));
             }
-            let prompt = event.prompt().unwrap_or_default().to_owned();
             return Ok(Explanation {
                 prompt,
                 at: Some(event.at),
                 intent: None,
+                off: None,
                 candidates,
                 ranking: Vec::new(),
             });
         };
-        let recalled = prompt::preview(engine, &query, &context.folder, 0, add_last_work)?;
-        let chosen: Vec<_> =
-            prompt::chosen(engine, &query, &recalled.judged).iter().map(|judged| judged.memory.id).collect();
+        let Preview { off, recalled } = Preview::of(context, &query, None)?;
+        let public = strip_private(&query);
         let candidates = recalled.judged.iter().map(|judged| Candidate {
-            view: MemoryView::new(context, &judged.memory),
-            chance: rounded(judged.chance),
-            injected: chosen.contains(&judged.memory.id),
-            reasons: judged.reasons(),
             judge: Some(judged.judge.name()),
             signals: Some(scores(judged.signals())),
+            ..Candidate::new(context, &public, &judged.memory, &recalled.verdict(judged))
         });
         let search = Recall {
             query: query.clone(),
@@ -109,6 +119,7 @@ impl Operation for Why {
             prompt: query,
             at: None,
             intent: Some(recalled.intent),
+            off,
         })
     }
 }
@@ -125,18 +136,21 @@ impl Operation for Mark {
     type Output = Feedback;
 
     fn run(self, context: &Context) -> Result<Feedback> {
+        self.store(context, context.place("")?.project_id())
+    }
+}
+
+impl Mark {
+    /// `project` is that in which the query was asked.
+    pub fn store(self, context: &Context, project: Option<String>) -> Result<Feedback> {
         let store = context.engine.store()?;
         let query = match self.query {
             Some(query) => context.engine.redactor()?.clean_and_shorten(&query, QUERY_CHARS),
             None => last_prompt(context)?.prompt().unwrap_or_default().to_owned(),
         };
         anyhow::ensure!(!query.is_empty(), "the query is empty");
-        let feedback = Feedback {
-            query,
-            ulid: store.memory_named(&self.id)?.ulid,
-            project: context.place("")?.project_id(),
-            is_right: self.is_right,
-        };
+        let feedback =
+            Feedback { query, ulid: store.memory_named(&self.id)?.ulid, project, is_right: self.is_right };
         store.write(|| store.put_feedback(&feedback))?;
         Ok(feedback)
     }

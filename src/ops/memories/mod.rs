@@ -12,6 +12,7 @@ pub mod keyed;
 pub mod list;
 pub mod overview;
 pub mod prepare;
+pub mod preview;
 pub mod profile;
 pub mod recall;
 pub mod record;

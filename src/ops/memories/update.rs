@@ -29,6 +29,21 @@ pub struct Update {
 }
 
 impl Update {
+    /// Changes the store alone. The caller holds a transaction, and tells MEMD.md of a new text after it.
+    pub fn save(&self, context: &Context) -> Result<Vec<Memory>> {
+        let mut saved = Vec::new();
+        for old in memories_named(context, &self.ids)? {
+            let new = self.apply(context, old.clone())?;
+            let new = record::update(&context.engine, context.actor(), &old, |memory| *memory = new)?.memory;
+            // The counts were of other words. An agent must not clear the record of a rule that it ignores.
+            if new.kind.is_rule() && new.text != old.text && context.origin == Origin::User {
+                context.engine.store()?.clear_follow_through(&new.ulid)?;
+            }
+            saved.push(new);
+        }
+        Ok(saved)
+    }
+
     fn apply(&self, context: &Context, mut memory: Memory) -> Result<Memory> {
         ensure!(memory.archived_at.is_none(), "it is archived; `pmb restore {}` brings it back", memory.ulid);
         ensure!(
@@ -40,10 +55,16 @@ impl Update {
                 project.is_some() || context.origin == Origin::User,
                 "only the user can make a memory global"
             );
-            memory.project = match project {
+            let project = match project {
+                Some(id) if context.engine.store()?.project(id)?.is_some() => Some(id.clone()),
                 Some(name) => Some(existing(context, name)?.id),
                 None => None,
             };
+            // In another project, the files that the memory is tied to would seem to be gone.
+            if project != memory.project {
+                memory.metadata.shift_remove(freshness::KEY);
+            }
+            memory.project = project;
         }
         if let Some(text) = self.text.as_ref().filter(|text| **text != memory.text) {
             ensure!(
@@ -62,6 +83,7 @@ impl Update {
         }
         if let Some(kind) = self.kind.filter(|kind| *kind != memory.kind) {
             memory.kind = kind;
+            memory.enforced &= kind.is_rule() || kind == Kind::Decision;
             memory.goal = Memory::new(kind, "", memory.origin).goal;
             memory.origin = memory.origin.max(context.origin);
         }
@@ -77,14 +99,19 @@ impl Update {
             ensure!(context.origin <= memory.trust(), "only the user can change the paths of their own note");
             memory.annotations.paths.clone_from(paths);
         }
-        memory.importance = self
-            .importance
-            .or(self.pinned.map(|pinned| if pinned { 1.0 } else { memory.kind.default_importance() }))
-            .unwrap_or(memory.importance);
-        memory.pinned = self.pinned.unwrap_or(memory.pinned);
+        if let Some(pinned) = self.pinned {
+            memory.set_pinned(pinned);
+        }
+        memory.importance = self.importance.unwrap_or(memory.importance);
         memory.expires_at = self.expires_at.unwrap_or(memory.expires_at);
         memory.tags.extend(self.add_tags.iter().cloned());
-        memory.tags.retain(|tag| !self.remove_tags.iter().any(|unwanted| unwanted.eq_ignore_ascii_case(tag)));
+        for unwanted in &self.remove_tags {
+            // Where a memory has both "Ops" and "ops", only the one that is spelled so goes.
+            let is_there = memory.tags.contains(unwanted);
+            memory
+                .tags
+                .retain(|tag| if is_there { tag != unwanted } else { !tag.eq_ignore_ascii_case(unwanted) });
+        }
         Ok(memory)
     }
 }
@@ -94,19 +121,11 @@ impl Operation for Update {
     type Output = Vec<MemoryView>;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
-        let change = |old: &Memory| {
-            let new = self.apply(context, old.clone())?;
-            Ok(MemoryView::new(
-                context,
-                &record::update(&context.engine, context.actor(), old, |memory| *memory = new)?.memory,
-            ))
-        };
-        let store = context.engine.store()?;
-        let views = store.write(|| memories_named(context, &self.ids)?.iter().map(change).collect())?;
+        let saved = context.engine.store()?.write(|| self.save(context))?;
         if self.text.is_some() {
-            context.tell_memd(crate::memd::Change::Reworded, &memories_named(context, &self.ids)?);
+            context.tell_memd(crate::memd::Change::Reworded, &saved);
         }
-        Ok(views)
+        Ok(MemoryView::all(context, &saved))
     }
 }
 

@@ -75,7 +75,7 @@ fn add_quotes(memory: &Memory, prompt: Option<&str>, quotes: &mut Quotes) {
 fn cut_event(quotes: &Quotes, what: &mut Happening) -> bool {
     let before = what.clone();
     match what {
-        Happening::Prompt { text, weighed, whole } => {
+        Happening::Prompt { text, weighed, whole, .. } => {
             if let Some(whole) = whole {
                 quotes.cut(whole);
             }

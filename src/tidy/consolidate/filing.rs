@@ -2,7 +2,8 @@
 
 use crate::config::keys;
 use crate::engine::Engine;
-use crate::graph::entities::{self, EntityKind};
+use crate::graph::entities;
+use crate::graph::entity::EntityKind;
 use crate::llm::Llm;
 use crate::model::Memory;
 use crate::recall::concepts;

@@ -89,9 +89,15 @@ fn driver(home: &Home, script: &str, host: &str, prompt: &str) -> Command {
 
 /// One turn of Claude Code or Codex. `tests/drive_host.py` describes the steps.
 pub fn drive(home: &Home, host: &str, prompt: &str, steps: Value, flags: &[&str]) {
+    succeed(&mut driving(home, host, prompt, steps, flags));
+}
+
+/// The command that [`drive`] runs.
+pub fn driving(home: &Home, host: &str, prompt: &str, steps: Value, flags: &[&str]) -> Command {
     let mut command = driver(home, "tests/drive_host.py", host, prompt);
     command.arg("--script").arg(home.write("steps.json", steps.to_string())).args(flags);
-    succeed(command.env("CLAUDE_BIN", PROGRAMS.join("claude")).env("CODEX_BIN", PROGRAMS.join("codex")));
+    command.env("CLAUDE_BIN", PROGRAMS.join("claude")).env("CODEX_BIN", PROGRAMS.join("codex"));
+    command
 }
 
 /// Runs `script` where the host would run, with its environment and arguments. Returns what the model was sent.
