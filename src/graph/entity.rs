@@ -41,7 +41,14 @@ pub struct Entity {
 }
 
 fn spelling(written: &str) -> String {
-    let bare = written.trim().trim_start_matches('@').trim_start_matches("./").trim_end_matches("()");
+    let bare = written
+        .trim()
+        .trim_matches('`')
+        .trim_start_matches("[[")
+        .trim_end_matches("]]")
+        .trim_start_matches('@')
+        .trim_start_matches("./")
+        .trim_end_matches("()");
     let words = bare.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join(" ")
 }
@@ -54,6 +61,11 @@ pub fn name_of(written: &str) -> String {
 /// The start that all terms of one entity have.
 pub fn start_of_terms(name: &str) -> String {
     format!("{TERM_MARK}{name}{SEPARATOR}")
+}
+
+/// What the term of an entity holds if its name ends so.
+pub fn end_of_names(end: &str) -> String {
+    format!("{end}{SEPARATOR}")
 }
 
 impl Entity {
@@ -71,17 +83,45 @@ impl Entity {
         let label = self.label.as_deref().unwrap_or_default().replace(' ', SPACE);
         format!("{}{kind}{SEPARATOR}{label}", start_of_terms(&self.name))
     }
+}
 
-    pub fn from_term(term: &str) -> Option<Self> {
+/// An entity as its term has it.
+#[derive(Clone, Copy)]
+pub struct Spelling<'a> {
+    pub name: &'a str,
+    pub kind: EntityKind,
+    pub is_whole: bool,
+    label: &'a str,
+}
+
+impl<'a> Spelling<'a> {
+    pub fn of(term: &'a str) -> Option<Self> {
         let (name, rest) = term.strip_prefix(TERM_MARK)?.split_once(SEPARATOR)?;
         let (kind, label) = rest.split_once(SEPARATOR)?;
         let is_whole = kind == WHOLE_PATH;
-        Some(Self {
+        let named = || EntityKind::ALL.iter().copied().find(|known| known.name() == kind);
+        Some(Self { name, kind: if is_whole { EntityKind::File } else { named()? }, is_whole, label })
+    }
+
+    /// The same file under another path, whose label keeps as many parts.
+    pub fn renamed(self, name: &'a str) -> Self {
+        let start = self.label.rmatch_indices('/').nth(name.matches('/').count()).map_or(0, |(at, _)| at + 1);
+        Self {
+            name,
+            label: Some(&self.label[start..]).filter(|label| *label != name).unwrap_or_default(),
+            ..self
+        }
+    }
+}
+
+impl From<Spelling<'_>> for Entity {
+    fn from(Spelling { name, kind, is_whole, label }: Spelling) -> Self {
+        Self {
             name: name.to_owned(),
-            kind: if is_whole { EntityKind::File } else { kind.parse().ok()? },
+            kind,
             label: (!label.is_empty()).then(|| label.replace(SPACE, " ")),
             is_whole,
-        })
+        }
     }
 }
 
@@ -100,7 +140,7 @@ mod tests {
             for entity in [Entity::new(kind, &written), Entity::whole_path(&written)] {
                 assert!(!entity.term().contains(char::is_whitespace), "{written:?}");
                 if !entity.name.is_empty() {
-                    assert_eq!(Entity::from_term(&entity.term()), Some(entity), "{written:?}");
+                    assert_eq!(Spelling::of(&entity.term()).map(Entity::from), Some(entity), "{written:?}");
                 }
             }
         }

@@ -5,6 +5,7 @@ mod cells;
 #[cfg(test)]
 mod cells_tests;
 mod conversation;
+mod holders;
 mod members;
 mod provided;
 mod shortlist;
@@ -18,6 +19,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+pub use holders::Holders;
 pub use members::Members;
 pub use vectors::Vectors;
 pub use words::{Words, author_term, definition_term};
@@ -204,7 +206,8 @@ impl<'a> Indexes<'a> {
         while self.backlog()?.0 != 0 {
             let Some(_lock) = self.lock("words", patience)? else { break };
             // Windows may refuse to remove an old index while another process has it open.
-            let _ = self.remove_all_but(|path| path.starts_with(&self.folder));
+            let _ = self
+                .remove_all_but(|path| path.starts_with(&self.folder) && !self.is_former_word_index(path));
             word_writer::catch_up(&self.words_folder(), self.store, Feed::Memories, false)?;
         }
         self.catch_up_turn_words(patience)
@@ -246,6 +249,13 @@ impl<'a> Indexes<'a> {
 
     fn is_word_index(&self, path: &Path) -> bool {
         path == self.words_folder() || path == self.turn_words_folder()
+    }
+
+    /// Whether an earlier release made this word index, with other terms.
+    fn is_former_word_index(&self, path: &Path) -> bool {
+        let is_of_kind = |present: PathBuf| present.file_stem() == path.file_stem();
+        !self.is_word_index(path)
+            && [self.words_folder(), self.turn_words_folder()].into_iter().any(is_of_kind)
     }
 
     /// Drops the vectors of models that are no longer chosen, or with `all` of every model.

@@ -14,7 +14,7 @@ use tantivy::postings::{Postings, TermInfo};
 use tantivy::schema::{Field, IndexRecordOption};
 use tantivy::{DocId, DocSet, Index, InvertedIndexReader, SegmentReader, TERMINATED, Term};
 
-use super::{Section, name_of};
+use super::{Holders, Section, name_of};
 use crate::graph::entities;
 use crate::graph::entity::Entity;
 use crate::model::memory::MemoryId;
@@ -264,25 +264,38 @@ impl Words {
         Ok(found)
     }
 
-    /// The terms that start with `start`, each with the memories that have it.
-    pub fn holders(&self, sections: &[Section], start: &str) -> Result<HashMap<String, Vec<MemoryId>>> {
-        let mut found: HashMap<String, Vec<MemoryId>> = HashMap::new();
+    /// The terms that start with `start` and pass `test`, in order, each with those of its memories that `keeps`.
+    pub fn holders(
+        &self,
+        sections: &[Section],
+        start: &str,
+        test: impl Fn(&str) -> bool,
+        keeps: impl Fn(MemoryId) -> bool,
+    ) -> Result<Holders> {
+        let (mut found, mut ids) = (Holders::default(), Vec::new());
         self.each_term(sections, start, |term, held| {
-            let ids = found.entry(term.to_owned()).or_default();
             match held {
+                _ if !test(term) => return Ok(()),
                 Held::Recent(id) => ids.push(id),
                 Held::Indexed(segment, postings) => {
-                    let mut postings =
-                        segment.terms.read_postings_from_terminfo(postings, IndexRecordOption::Basic)?;
-                    while postings.doc() != TERMINATED {
-                        ids.extend(self.current_id(segment, postings.doc()));
-                        postings.advance();
+                    let mut blocks = segment
+                        .terms
+                        .read_block_postings_from_terminfo(postings, IndexRecordOption::Basic)?;
+                    while !blocks.docs().is_empty() {
+                        ids.extend(blocks.docs().iter().filter_map(|doc| self.current_id(segment, *doc)));
+                        blocks.advance();
                     }
                 }
             }
+            found.add(term, ids.drain(..).filter(|id| keeps(*id)));
             Ok(())
         })?;
-        Ok(found)
+        Ok(found.sorted())
+    }
+
+    /// The memories that have any term with this start.
+    pub fn with_start(&self, sections: &[Section], start: &str) -> Result<Vec<MemoryId>> {
+        Ok(self.holders(sections, start, |_| true, |_| true)?.into_ids())
     }
 
     /// The memory that a document stands for, unless it has changed since or is withheld.

@@ -26,32 +26,43 @@ pub struct Page<T> {
     pub paging: Paging,
 }
 
+pub trait Key: Clone + Ord + Serialize + DeserializeOwned {}
+
+impl<K: Clone + Ord + Serialize + DeserializeOwned> Key for K {}
+
 pub fn cursor_at(key: impl Serialize) -> String {
     serde_json::json!(key).to_string()
 }
 
 /// Sorts the rows by their keys, which must all differ, and keeps one page of them.
-pub fn cut<T, K: Ord + Serialize + DeserializeOwned>(
-    rows: Vec<T>,
+pub fn cut<T, K: Key>(rows: Vec<T>, key: impl Fn(&T) -> K, cursor: &str, limit: usize) -> Result<Page<T>> {
+    let mut keys: Vec<(K, usize)> = rows.iter().map(key).zip(0..).collect();
+    keys.sort_unstable();
+    let (page, paging) = cut_sorted(&keys, |(key, _)| key.clone(), cursor, limit)?;
+    let mut rows: Vec<Option<T>> = rows.into_iter().map(Some).collect();
+    Ok(Page { rows: page.iter().filter_map(|(_, at)| rows[*at].take()).collect(), paging })
+}
+
+/// As [`cut`], for rows that are in the order of their keys already.
+pub fn cut_sorted<'a, T, K: Key>(
+    rows: &'a [T],
     key: impl Fn(&T) -> K,
     cursor: &str,
     limit: usize,
-) -> Result<Page<T>> {
-    let mut keys: Vec<(K, usize)> = rows.iter().map(key).zip(0..).collect();
-    keys.sort_unstable();
-    let total = keys.len();
+) -> Result<(&'a [T], Paging)> {
+    let total = rows.len();
     let mut start = 0;
     if !cursor.is_empty() {
         let first: K = serde_json::from_str(cursor)
             .map_err(|_| anyhow!("{cursor:?} is no cursor of this list; start again from its first page"))?;
-        start = keys.partition_point(|(key, _)| *key < first);
+        start = rows.partition_point(|row| key(row) < first);
     }
     // If the rows from the cursor on are all gone, the last ones are shown.
     if start == total {
         start = total.saturating_sub(limit);
     }
     let end = total.min(start.saturating_add(limit));
-    let cursor_of = |at: usize| if at == 0 { String::new() } else { cursor_at(&keys[at].0) };
+    let cursor_of = |at: usize| if at == 0 { String::new() } else { cursor_at(key(&rows[at])) };
     let paging = Paging {
         total,
         start,
@@ -59,8 +70,7 @@ pub fn cut<T, K: Ord + Serialize + DeserializeOwned>(
         previous: (start > 0).then(|| cursor_of(start.saturating_sub(limit))),
         next: (end < total).then(|| cursor_of(end)),
     };
-    let mut rows: Vec<Option<T>> = rows.into_iter().map(Some).collect();
-    Ok(Page { rows: keys[start..end].iter().filter_map(|(_, at)| rows[*at].take()).collect(), paging })
+    Ok((&rows[start..end], paging))
 }
 
 /// The key that puts the newest memory first.
@@ -71,12 +81,14 @@ pub fn age(&(created_at, id): &(Time, MemoryId)) -> (i64, i64) {
 /// Reads one page of the memories that are given by their times and ids.
 pub fn newest_first(
     store: &Store,
-    dated: Vec<(Time, MemoryId)>,
+    mut dated: Vec<(Time, MemoryId)>,
     cursor: &str,
     limit: usize,
 ) -> Result<(Vec<Memory>, Paging)> {
-    let Page { rows, paging } = cut(dated, age, cursor, limit)?;
-    let ids: Vec<MemoryId> = rows.into_iter().map(|(_, id)| id).collect();
+    // An index gives them in a few sorted runs, which this sort only has to merge.
+    dated.sort_by_key(age);
+    let (rows, paging) = cut_sorted(&dated, age, cursor, limit)?;
+    let ids: Vec<MemoryId> = rows.iter().map(|(_, id)| *id).collect();
     Ok((store.memories_in_order(&ids)?, paging))
 }
 

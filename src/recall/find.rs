@@ -114,13 +114,13 @@ fn in_index(engine: &Engine, query: &str, filter: &Filter, ranked: &[Hit]) -> Re
     let tagged = Filter { tag: Some(query.trim_start_matches('#').to_owned()), ..filter.clone() };
     let tagged =
         if terms(query).is_empty() { store.dated(&tagged)? } else { store.dated_among(&tagged, &worded)? };
-    let named = words.holders(&sections, &entity::start_of_terms(&entity::name_of(query)))?;
+    let named = words.with_start(&sections, &entity::start_of_terms(&entity::name_of(query)))?;
     let values = store.unarchived_values_anywhere(&Keyed::normal_key(query))?;
 
     // A later way is closer, and takes the place of an earlier one.
     let mut ways = HashMap::new();
     ways.extend(worded.into_iter().chain(near.map(|hit| hit.memory.id)).map(|id| (id, Way::Words)));
-    ways.extend(named.into_values().flatten().map(|id| (id, Way::Name)));
+    ways.extend(named.into_iter().map(|id| (id, Way::Name)));
     ways.extend(
         holders(words, &sections, &definition_term(query))?.into_iter().map(|id| (id, Way::Definition)),
     );

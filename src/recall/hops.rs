@@ -42,7 +42,7 @@ pub fn spread(corpus: &Corpus, hits: &[Hit]) -> Result<HashMap<MemoryId, f32>> {
                 let degree: u32 =
                     corpus.words.counted_terms(&sections, &start, |_| true)?.into_values().sum();
                 if (2..=MAX_DEGREE).contains(&degree) {
-                    routes.push(corpus.words.holders(&sections, &start)?.into_values().flatten().collect());
+                    routes.push(corpus.words.with_start(&sections, &start)?);
                 }
             }
             pass_on(memory.id, frontier[&memory.id], &routes, &mut next);

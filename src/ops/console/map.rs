@@ -1,17 +1,16 @@
 //! The entity graph, as the dashboard draws and lists it.
 
-use std::collections::HashMap;
-
 use anyhow::{Result, ensure};
+use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::lists::listed;
 use crate::graph::arcs;
-use crate::graph::entity::{Entity, EntityKind, TERM_MARK};
+use crate::graph::entity::{self, EntityKind, Spelling, TERM_MARK};
 use crate::model::memory::MemoryId;
 use crate::ops::graph::arcs::{self as threads, ArcView, Arcs};
-use crate::ops::graph::catalog::{Catalog, Listed, open_words};
+use crate::ops::graph::catalog::{self, Catalog, Listed, open_words};
 use crate::ops::graph::entities::{Mentioned, Neighbourhood, neighbourhood};
 use crate::ops::paging::{self, Page, Paging};
 use crate::ops::view::MemoryView;
@@ -28,17 +27,10 @@ const MAX_LINKED: usize = 20;
 const COMPLETIONS: usize = 8;
 const BACKLINKS_A_PAGE: usize = 40;
 
-/// The entities of a kind whose names hold the query, with the name that the query itself would have.
-fn matching(context: &Context, kind: Option<String>, query: &str) -> Result<(Vec<Listed>, String)> {
+fn of_kind(entities: Vec<Listed>, kind: Option<String>) -> Result<Vec<Listed>> {
     let kind: Option<EntityKind> =
         kind.filter(|kind| !kind.is_empty()).map(|kind| kind.parse()).transpose()?;
-    let catalog = Catalog::read(context, &context.scope(false)?)?;
-    let (part, name) = (crate::graph::entity::name_of(query), catalog.name_of(query));
-    let mut found = catalog.entities;
-    found.retain(|Listed { entity, .. }| {
-        kind.is_none_or(|kind| entity.kind == kind) && (entity.name.contains(&part) || entity.name == name)
-    });
-    Ok((found, name))
+    Ok(entities.into_iter().filter(|listed| kind.is_none_or(|kind| listed.spelling.kind == kind)).collect())
 }
 
 #[derive(Serialize)]
@@ -70,13 +62,15 @@ impl Operation for EntityMap {
     fn run(self, context: &Context) -> Result<Self::Output> {
         let Self { with, kind, limit } = self;
         ensure!((1..=MAX_NODES).contains(&limit), "limit goes from 1 to {MAX_NODES}");
-        let mut nodes = matching(context, kind, "")?.0;
+        let scope = context.scope(false)?;
+        let terms = catalog::terms(context, &scope, |_| true)?;
+        let mut nodes = of_kind(Catalog::new(context, &scope, &terms)?.entities, kind)?;
         let (total, mut places) = (nodes.len(), 0..limit);
-        nodes.retain(|node| places.next().is_some() || node.entity.name == with);
+        nodes.retain(|node| places.next().is_some() || node.spelling.name == with);
         let mut mentions: Vec<(MemoryId, u16)> =
             (0..).zip(&nodes).flat_map(|(n, node)| node.ids.iter().map(move |id| (*id, n))).collect();
         mentions.sort_unstable();
-        let mut weights: HashMap<(u16, u16), u32> = HashMap::new();
+        let mut weights: FxHashMap<(u16, u16), u32> = FxHashMap::default();
         for together in mentions.chunk_by(|a, b| a.0 == b.0).filter(|named| named.len() <= MAX_LINKED) {
             for (at, (_, a)) in together.iter().enumerate() {
                 for (_, b) in &together[at + 1..] {
@@ -122,10 +116,20 @@ impl Operation for ListEntities {
     type Output = EntityList;
 
     fn run(self, context: &Context) -> Result<Self::Output> {
-        let (found, name) = matching(context, self.kind, &self.query)?;
-        let key =
-            |Listed { entity, ids }: &Listed| (entity.name != name, -(ids.len() as i64), entity.name.clone());
-        let Page { rows, paging } = paging::cut(found, key, &self.cursor, check_limit("limit", self.limit)?)?;
+        let scope = context.scope(false)?;
+        let terms = catalog::terms(context, &scope, |_| true)?;
+        let catalog = Catalog::new(context, &scope, &terms)?;
+        let (part, name) = (entity::name_of(&self.query), catalog.name_of(&self.query));
+        let mut found = of_kind(catalog.entities, self.kind)?;
+        found.retain(|listed| listed.spelling.name.contains(&part) || listed.spelling.name == name);
+        if let Some(exact) = found.iter().position(|listed| listed.spelling.name == name) {
+            found[..=exact].rotate_right(1);
+        }
+        let key = |Listed { spelling, ids }: &Listed| {
+            (spelling.name != name, -(ids.len() as i64), spelling.name.to_owned())
+        };
+        let (rows, paging) =
+            paging::cut_sorted(&found, key, &self.cursor, check_limit("limit", self.limit)?)?;
         Ok(EntityList {
             entities: rows.iter().map(Mentioned::from).collect(),
             paging,
@@ -237,7 +241,7 @@ impl Operation for Complete {
                     let mut all = analyze::words(&memory.text).map(str::to_lowercase);
                     all.find(|word| fold(word).starts_with(&prefix) && stem(&fold(word)) == **term)
                 };
-                let word = Entity::from_term(term).map(|entity| entity.name).or_else(spelled);
+                let word = Spelling::of(term).map(|entity| entity.name.to_owned()).or_else(spelled);
                 if let Some(word) = word
                     && !found.contains(&word)
                 {

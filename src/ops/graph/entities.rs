@@ -1,17 +1,20 @@
 //! The files, symbols and people that memories name.
 
-use std::collections::HashSet;
-
 use anyhow::{Context as _, Result};
 use serde::Serialize;
 
-use super::catalog::{Catalog, Listed};
-use crate::graph::entity::Entity;
+use super::catalog::{self, Catalog, Listed};
+use crate::graph::entity::{self, Entity};
+use crate::graph::{entities, paths};
+use crate::index::Holders;
 use crate::model::Scope;
 use crate::ops::paging::{self, Paging};
 use crate::ops::view::MemoryView;
 use crate::ops::{Context, Effect, Operation};
 use crate::store::Filter;
+
+/// An entity's neighbours are those that so many of its newest memories name.
+const DEPTH: usize = 500;
 
 #[derive(Serialize)]
 pub struct Mentioned {
@@ -20,14 +23,15 @@ pub struct Mentioned {
     pub n_mentions: usize,
 }
 
-impl From<&Listed> for Mentioned {
+impl From<&Listed<'_>> for Mentioned {
     fn from(listed: &Listed) -> Self {
-        Self { entity: listed.entity.clone(), n_mentions: listed.ids.len() }
+        Self { entity: listed.spelling.into(), n_mentions: listed.ids.len() }
     }
 }
 
 pub fn top_entities(context: &Context, scope: &Scope, limit: usize) -> Result<Vec<Mentioned>> {
-    Ok(Catalog::read(context, scope)?.entities.iter().take(limit).map(Mentioned::from).collect())
+    let terms = catalog::terms(context, scope, |_| true)?;
+    Ok(Catalog::new(context, scope, &terms)?.entities.iter().take(limit).map(Mentioned::from).collect())
 }
 
 pub struct Graph {
@@ -70,21 +74,26 @@ pub fn neighbourhood(
     limit: usize,
 ) -> Result<(Neighbourhood, Paging)> {
     let store = context.engine.store()?;
-    let catalog = Catalog::read(context, scope)?;
+    // All spellings of a file end alike.
+    let wanted = entity::name_of(name);
+    let end = entity::end_of_names(paths::last_part(&wanted));
+    let terms = catalog::terms(context, scope, |term| term.contains(&end))?;
+    let catalog = Catalog::new(context, scope, &terms)?;
     let own = catalog.find(name);
     let own =
         own.with_context(|| format!("no memory here names {name:?}; `pmb graph` lists the entities"))?;
-    let ids: HashSet<_> = own.ids.iter().collect();
-    let mut entities = Vec::new();
-    for other in catalog.entities.iter().filter(|other| other.entity.name != own.entity.name) {
-        let n_mentions = other.ids.iter().filter(|id| ids.contains(id)).count();
-        if n_mentions > 0 {
-            entities.push(Mentioned { entity: other.entity.clone(), n_mentions });
+    let dated = store.dated_among(&Filter::new(scope, &[]), &own.ids)?;
+    let mut named = Holders::default();
+    for memory in paging::newest_first(store, dated.clone(), "", DEPTH)?.0 {
+        for other in
+            entities::of(&memory).iter().filter(|other| catalog.name_of(&other.name) != own.spelling.name)
+        {
+            named.add(&other.term(), [memory.id]);
         }
     }
-    entities.sort_by(|a, b| b.n_mentions.cmp(&a.n_mentions).then_with(|| a.entity.name.cmp(&b.entity.name)));
-    entities.truncate(limit);
-    let dated = store.dated_among(&Filter::new(scope, &[]), &own.ids)?;
+    let named = named.sorted();
+    let entities =
+        Catalog::new(context, scope, &named)?.entities.iter().take(limit).map(Mentioned::from).collect();
     let (memories, paging) = paging::newest_first(store, dated, cursor, limit)?;
     let backlinks = MemoryView::all(context, &memories);
     Ok((Neighbourhood { entity: Some(own.into()), backlinks, entities }, paging))
