@@ -17,6 +17,9 @@ const PERSON_AFTER: [&str; 8] = ["owns", "said", "says", "asked", "wrote", "main
 /// Before a handle, these words show a person too. Without any such word, `@name` may as well be code.
 const HANDLE_BEFORE: [&str; 2] = ["by", "from"];
 const PACKAGE_CUES: [&str; 7] = ["package", "crate", "library", "gem", "dependency", "install", "plugin"];
+/// A quoted word may be any value or keyword. These words beside it show a program or a package.
+const TOOL_BEFORE: [&str; 8] = ["use", "uses", "using", "prefer", "needs", "requires", "run", "ran"];
+const TOOL_AFTER: [&str; 2] = ["failed", "passed"];
 const PROJECT_CUES: [&str; 3] = ["project", "repo", "repository"];
 /// Without a folder, only these endings tell a file from a field such as `user.city`.
 const ENDINGS: &str = include_str!("../../rules/file-endings.txt");
@@ -58,9 +61,14 @@ pub fn extract(text: &str) -> Vec<Entity> {
     }
     for line in plain.lines() {
         let pieces: Vec<&str> = line.trim_start_matches([' ', '-', '#', '>']).split_whitespace().collect();
+        let mut is_bold = false;
         for (at, piece) in pieces.iter().enumerate() {
+            // A heading may give any word a capital.
+            let is_heading = line.starts_with('#') || is_bold || piece.starts_with("**");
+            is_bold ^= piece.matches("**").count() % 2 == 1;
             let neighbour = |at: Option<usize>| at.and_then(|at| pieces.get(at)).copied().unwrap_or(".");
-            found.extend(classify(piece, neighbour(at.checked_sub(1)), neighbour(Some(at + 1))));
+            let entity = classify(piece, neighbour(at.checked_sub(1)), neighbour(Some(at + 1)));
+            found.extend(entity.filter(|entity| !is_heading || entity.kind != EntityKind::Name));
         }
     }
     let mut found = each_once(found);
@@ -99,9 +107,15 @@ fn is_file(word: &str) -> bool {
 /// Unlike [`files`], whose words are then looked for on the disk, this must be sure.
 fn is_surely_file(word: &str) -> bool {
     let ending = word.rsplit('.').next().unwrap_or_default();
-    is_file(word)
-        && (word.contains('/')
-            || crate::text::rule_lines(ENDINGS).flat_map(str::split_whitespace).any(|known| known == ending))
+    if !is_file(word) || word.starts_with("//") {
+        false
+    } else if !word.contains('/') {
+        crate::text::rule_lines(ENDINGS).flat_map(str::split_whitespace).any(|known| known == ending)
+    } else {
+        // Other words with slashes are as often a route of a server, or a choice such as `red/green/blue`.
+        let is_folder = word.ends_with('/') && !word.starts_with('/');
+        is_folder || !ending.contains('/') || word.ends_with("file")
+    }
 }
 
 fn classify(piece: &str, before: &str, after: &str) -> Option<Entity> {
@@ -110,14 +124,18 @@ fn classify(piece: &str, before: &str, after: &str) -> Option<Entity> {
     let is_capitalised = word.starts_with(char::is_uppercase) && word.contains(char::is_lowercase);
     let is_quoted = piece.starts_with('`') && piece[1..].contains('`');
     let is_marked = is_quoted || is_capitalised || word.contains('-');
-    // A commit's subject follows its hash.
-    let starts_sentence = before.ends_with(['.', '!', '?', ':'])
+    // A sentence also starts after a dash or a checkbox, and a commit's subject follows its hash.
+    let starts_sentence = before.trim_end_matches('*').ends_with(['.', '!', '?', ':'])
+        || ["-", "–", "—", "*", "]", "[x]"].contains(&before)
         || (before.len() >= 7 && before.chars().all(|c| c.is_ascii_hexdigit()));
     let is_name = fold(word).chars().all(|c| c.is_alphanumeric() || "_-./@~+".contains(c));
-    if !is_name || !word.contains(char::is_alphabetic) || word.starts_with('-') || is_stop_word(&fold(word)) {
+    let has_letter = word.contains(char::is_alphabetic);
+    if !is_name || !has_letter || word.starts_with(['-', '+']) || is_stop_word(&fold(word)) {
         return None;
     }
     let names_person = has_cue(&PERSON_BEFORE, before) || has_cue(&PERSON_AFTER, after);
+    let names_tool =
+        has_cue(&TOOL_BEFORE, before) || has_cue(&TOOL_AFTER, after) || has_cue(&PACKAGE_CUES, after);
     let kind = if is_surely_file(word) {
         EntityKind::File
     } else if word.starts_with('@') && word.contains('/') {
@@ -137,7 +155,7 @@ fn classify(piece: &str, before: &str, after: &str) -> Option<Entity> {
         EntityKind::Project
     } else if is_quoted && (word.contains('.') || word.starts_with(char::is_uppercase)) {
         EntityKind::Symbol
-    } else if is_quoted
+    } else if (is_quoted && names_tool)
         || (is_marked && has_cue(&PACKAGE_CUES, before))
         || (has_cue(&["the"], before) && has_cue(&PACKAGE_CUES[..4], after))
     {
@@ -181,6 +199,9 @@ mod tests {
             "like this:\n```js\nconst seatMap = loadSeats(Fare)\n```",
             "first\nSecond line\n- Third item",
             "check [[ -n $x ]] first",
+            "the column `size` is `null` until then, or `+1day`",
+            "it goes from draft/review/done to GET /shop/carts/open, see //lint/off/",
+            "## Keep Builds Small\n**Check Twice Before Merging:** Look at it\n- [x] Drafts stay - Others go",
         ] {
             assert_eq!(found_in(text), "", "{text}");
         }

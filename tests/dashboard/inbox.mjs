@@ -21,6 +21,10 @@ async function everyKindOfItemIsClearedByKeyboard({ large }) {
   await project.run("fact", "The tax rate is in rates.py.");
   rmSync(join(project.folder, "rates.py"));
   await twins(project, "export");
+  // In the next browser, these lessons would be ones that several projects have.
+  large.afterwards.push(async () => {
+    for (const { ulid, archived_at } of await everything(project)) if (!archived_at) await project.run("forget", ulid);
+  });
 
   await project.visit("inbox");
   const rows = main.locator(".waiting");

@@ -150,6 +150,7 @@ impl Stable {
 fn varying_id_name(key: &str, value: &Value) -> Option<&'static str> {
     match key {
         "surface_id" if value.is_u64() => Some("<surface id>"),
+        "next" | "previous" if value.as_str().is_some_and(|text| text.starts_with('[')) => Some("<cursor>"),
         "source_hash" if value.is_string() => Some("<hash of the path>"),
         _ => None,
     }
