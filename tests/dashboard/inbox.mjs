@@ -23,7 +23,8 @@ async function everyKindOfItemIsClearedByKeyboard({ large }) {
   await twins(project, "export");
   // In the next browser, these lessons would be ones that several projects have.
   large.afterwards.push(async () => {
-    for (const { ulid, archived_at } of await everything(project)) if (!archived_at) await project.run("forget", ulid);
+    for (const { ulid, archived_at } of await everything(project))
+      if (!archived_at) await project.run("forget", ulid);
   });
 
   await project.visit("inbox");
