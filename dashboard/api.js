@@ -10,13 +10,19 @@ const MOST_KEPT = 60;
 
 /** Replies since the last change, so that opening a memory does not fetch the view behind it again. */
 const kept = new Map();
+/** Each launch of the server has its own path, and numbers its changes from the start. */
+const UNDO_KEY = `undo ${location.pathname}`;
 /** The changes that can be taken back, the latest last. @type {{ id: number, message: string }[]} */
-const undoable = [];
+const undoable = JSON.parse(sessionStorage.getItem(UNDO_KEY) ?? "[]");
+addEventListener("pagehide", () => sessionStorage.setItem(UNDO_KEY, JSON.stringify(undoable)));
 /** Changes are sent one after another, in the order in which the user made them. @type {Promise<unknown>} */
 let sending = Promise.resolve();
 let draw = async () => {};
 
 export class Offline extends Error {}
+
+/** A refusal whose cause may pass, such as a locked store. */
+class Unavailable extends Error {}
 
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
@@ -29,11 +35,11 @@ async function call(operation, body, project = route().params.project) {
   const isGone = !response || response.status === 403;
   byId("offline").hidden = !isGone;
   if (isGone) throw new Offline("The server is not answering.");
-  // A 503 comes with the reason, such as a locked store.
+  // A 503 comes with the reason.
   if (!response.ok && response.status !== 503)
     throw new Error(`The server refused the request (${response.status}).`);
   const reply = await response.json();
-  if ("error" in reply) throw new Error(reply.error);
+  if ("error" in reply) throw response.ok ? new Error(reply.error) : new Unavailable(reply.error);
   return reply.result;
 }
 
@@ -75,9 +81,10 @@ function tell({ undo, superseded = [] }, said) {
 /**
  * Makes an edit and shows its effect. A refusal is shown in a toast, and gives null.
  * @param {string} operation @param {object} body @param {string | ((result: Changed) => string)} done
+ * @param {() => void} [whenUnreached] Is called if the edit may succeed on another try.
  * @returns {Promise<Changed | null>}
  */
-export function write(operation, body, done) {
+export function write(operation, body, done, whenUnreached) {
   const { project } = route().params;
   const send = async () => {
     try {
@@ -85,6 +92,7 @@ export function write(operation, body, done) {
       tell(result, typeof done === "string" ? done : done(result));
       return result;
     } catch (error) {
+      if (error instanceof Offline || error instanceof Unavailable) whenUnreached?.();
       toast(messageOf(error), { failed: true });
       return null;
     }
@@ -104,7 +112,7 @@ export function write(operation, body, done) {
 export async function undoLast() {
   await sending;
   const last = undoable.pop();
-  if (last) await write("undo", { id: last.id }, `Undone: ${last.message}`);
+  if (last) await write("undo", { id: last.id }, `Undone: ${last.message}`, () => undoable.push(last));
   else toast("There is nothing to undo.");
 }
 

@@ -90,7 +90,7 @@ addEventListener("keydown", (event) => {
   const step = { ArrowDown: target.nextElementSibling, ArrowUp: target.previousElementSibling }[event.key];
   const panel = target.closest(".detail");
   if (withControl ? event.key === "k" : event.key === "/" && !isTyping) openSearch();
-  else if (withControl && event.key === "z" && !isTyping) undoLast();
+  else if (withControl && event.key === "z" && !isTyping && !event.repeat) undoLast();
   else if (event.key === "Escape" && route().params.memory) stepBack();
   else if (event.key === "Escape" && panel) backToList(panel);
   else if (isPlain && VIEWS[route().view]?.takeKey?.(event)) return event.preventDefault();

@@ -4,7 +4,7 @@ import { acceptsTeamLoss, write } from "./api.js";
 import { button, form, select, submit } from "./controls.js";
 import { h } from "./dom.js";
 import { projectOptions } from "./parts.js";
-import { go, leave } from "./router.js";
+import { go, leave, route } from "./router.js";
 import { toast } from "./toast.js";
 
 const WRITTEN_KINDS = ["fact", "lesson", "decision", "failure", "goal"];
@@ -12,7 +12,8 @@ const WRITTEN_KINDS = ["fact", "lesson", "decision", "failure", "goal"];
 const NEW = "";
 
 /** @typedef {{ text: string, kind: string, project: string }} Fields */
-/** @type {Map<string, { was: Fields, now: Fields, isSaving?: boolean }>} */
+/** @typedef {{ was: Fields, now: Fields, isSaving?: boolean }} Draft */
+/** @type {Map<string, Draft>} */
 const drafts = new Map();
 
 /** @param {string} id @returns {(keyof Fields)[]} */
@@ -78,11 +79,14 @@ function choices(now, workspace, hasFixedKind) {
   ];
 }
 
-/** @param {Fields} now @param {Props} props */
-function textArea(now, props) {
+/** @param {Draft} draft @param {Props} props */
+function textArea(draft, props) {
+  const { now } = draft;
   /** @type {Handler} */
   const oninput = (event) => {
-    now.text = event.currentTarget.value;
+    // The form closes once it is saved, so it takes no more text meanwhile.
+    if (draft.isSaving) event.currentTarget.value = now.text;
+    else now.text = event.currentTarget.value;
   };
   return h("textarea", { name: "text", required: true, "data-foreign": true, oninput, ...props }, now.text);
 }
@@ -105,7 +109,7 @@ export function editor(memory, workspace) {
     if (!saved) return go({}, true);
     drafts.delete(id);
     // A keyed fact's new value is a new memory.
-    go({ memory: saved.ulid }, true);
+    go(route().params.memory === id ? { memory: saved.ulid } : {}, true);
   };
   const cancel = () => {
     discard(id);
@@ -118,7 +122,7 @@ export function editor(memory, workspace) {
     "editor",
     () => save(false),
     memory.key && h("code", `${memory.key} =`),
-    textArea(now, { "aria-label": "Text", rows: 5 }),
+    textArea(draft, { "aria-label": "Text", rows: 5 }),
     h("div.actions", choices(now, workspace, Boolean(memory.key) || !WRITTEN_KINDS.includes(was.kind))),
     h("div.actions", submit("Save"), button("Cancel", cancel), h("span.hint", "Ctrl-Enter saves")),
     theirs !== was.text &&
@@ -140,7 +144,7 @@ export function composer(kind, project, workspace) {
   if (!changedFields(NEW).length) drafts.delete(NEW);
   const draft = drafts.get(NEW) ?? { was: usual, now: { ...usual } };
   drafts.set(NEW, draft);
-  const text = textArea(draft.now, {
+  const text = textArea(draft, {
     "aria-label": "New memory",
     placeholder: "What should your agents remember?",
     rows: 3,
@@ -150,7 +154,11 @@ export function composer(kind, project, workspace) {
   const where = (/** @type {Memory} */ saved) =>
     `Remembered as a ${saved.kind}, ${saved.project ? `in ${saved.project}` : "for every project"}.`;
   const send = async (/** @type {Record<string, string>} */ values) => {
-    if (!(await write("add", values, where))) return;
+    if (draft.isSaving) return;
+    draft.isSaving = true;
+    const saved = await write("add", values, where);
+    draft.isSaving = false;
+    if (!saved) return;
     drafts.delete(NEW);
     leave({ add: null });
   };

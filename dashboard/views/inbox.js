@@ -68,7 +68,7 @@ async function clear(keys, choice) {
   // The rows go at once, so that the next key falls on the next item however slow the store is.
   for (const key of keys) leaving.add(key);
   const rows = rowsOnScreen();
-  const stays = (/** @type {HTMLElement} */ row) => !leaving.has(row.dataset.key ?? "");
+  const stays = (/** @type {HTMLElement} */ row) => !leaving.has(row.dataset.item ?? "");
   const at = Math.max(
     0,
     rows.findIndex((row) => row.contains(document.activeElement)),
@@ -99,7 +99,7 @@ function select(keys, isSelected) {
 export function takeKey({ key, repeat, target }) {
   const rows = rowsOnScreen();
   const at = rows.findIndex((row) => row.contains(document.activeElement));
-  const item = listed.rows.find((one) => one.key === rows[at]?.dataset.key);
+  const item = listed.rows.find((one) => one.key === rows[at]?.dataset.item);
   const step = { j: 1, ArrowDown: 1, k: -1, ArrowUp: -1 }[key];
   const choice = /** @type {Choice[]} */ (Object.keys(KEYS)).find((name) => KEYS[name] === key);
   if (step && (at >= 0 || key.length === 1)) rows[Math.max(0, at + step)]?.focus();
@@ -149,7 +149,15 @@ function row({ key, matter, memory, rival, detail, denials }) {
   const offered = /** @type {[Choice, string][]} */ (Object.entries(choices));
   return h(
     "div.item.waiting",
-    { "data-key": key, tabindex: -1, role: "group", "aria-label": capital(name), hidden: leaving.has(key) },
+    {
+      // A key ends in a stamp of the words. Without that, an edited item keeps its row, and so the keyboard.
+      "data-key": key.slice(0, key.lastIndexOf(":")),
+      "data-item": key,
+      tabindex: -1,
+      role: "group",
+      "aria-label": capital(name),
+      hidden: leaving.has(key),
+    },
     box,
     h(
       "div.grow",

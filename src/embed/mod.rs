@@ -45,6 +45,10 @@ crate::model::named_enum! {
 /// Granite's cosines start at about this, where those of most models start at 0.
 const GRANITE_FLOOR: f32 = 0.4;
 
+pub fn granite_similarity(cosine: f32) -> f32 {
+    (cosine - GRANITE_FLOOR) / (1.0 - GRANITE_FLOOR)
+}
+
 fn background_notes() -> impl Iterator<Item = &'static str> {
     crate::text::rule_lines(include_str!("../../rules/background.txt"))
 }
@@ -105,7 +109,7 @@ impl Encoder {
 
     /// Puts a cosine on the scale of the settings, which starts at 0 whatever the model.
     pub fn similarity(&self, cosine: f32) -> f32 {
-        if self.is_granite() { (cosine - GRANITE_FLOOR) / (1.0 - GRANITE_FLOOR) } else { cosine }
+        if self.is_granite() { granite_similarity(cosine) } else { cosine }
     }
 
     /// The point that is subtracted from a vector before its signs are taken. Granite's vectors have so much

@@ -13,7 +13,9 @@ const MAX_LISTED_FILES: usize = 100;
 const MAX_NAME_BYTES: usize = 120;
 
 const PERSON_BEFORE: [&str; 5] = ["ask", "ping", "thanks", "tell", "cc"];
-const PERSON_AFTER: [&str; 8] = ["owns", "said", "says", "asked", "wrote", "maintains", "prefers", "reviews"];
+const PERSON_AFTER: [&str; 3] = ["owns", "maintains", "prefers"];
+/// These also follow other words that open a sentence, as in "Logs said".
+const SPEAKER_AFTER: [&str; 5] = ["said", "says", "asked", "wrote", "reviews"];
 /// Before a handle, these words show a person too. Without any such word, `@name` may as well be code.
 const HANDLE_BEFORE: [&str; 2] = ["by", "from"];
 const PACKAGE_CUES: [&str; 7] = ["package", "crate", "library", "gem", "dependency", "install", "plugin"];
@@ -61,10 +63,12 @@ pub fn extract(text: &str) -> Vec<Entity> {
     }
     for line in plain.lines() {
         let pieces: Vec<&str> = line.trim_start_matches([' ', '-', '#', '>']).split_whitespace().collect();
-        let mut is_bold = false;
+        let (mut is_bold, mut follows_hashes) = (false, false);
         for (at, piece) in pieces.iter().enumerate() {
-            // A heading may give any word a capital.
-            let is_heading = line.starts_with('#') || is_bold || piece.starts_with("**");
+            // A heading may give any word a capital. A summary has its headings within one line.
+            follows_hashes = piece.ends_with('#') && piece.starts_with('#')
+                || follows_hashes && piece.starts_with(char::is_uppercase);
+            let is_heading = line.starts_with('#') || follows_hashes || is_bold || piece.starts_with("**");
             is_bold ^= piece.matches("**").count() % 2 == 1;
             let neighbour = |at: Option<usize>| at.and_then(|at| pieces.get(at)).copied().unwrap_or(".");
             let entity = classify(piece, neighbour(at.checked_sub(1)), neighbour(Some(at + 1)));
@@ -118,6 +122,12 @@ fn is_surely_file(word: &str) -> bool {
     }
 }
 
+/// Other words that start with a dot are as often a method or a file's ending.
+fn is_dotfile(word: &str) -> bool {
+    word.starts_with('.')
+        && (word.starts_with(".env") || ["ignore", "rc", "config"].iter().any(|end| word.ends_with(end)))
+}
+
 fn classify(piece: &str, before: &str, after: &str) -> Option<Entity> {
     let word = bare(piece);
     let has_cue = |cues: &[&str], neighbour: &str| cues.contains(&bare(neighbour).to_lowercase().as_str());
@@ -125,19 +135,23 @@ fn classify(piece: &str, before: &str, after: &str) -> Option<Entity> {
     let is_quoted = piece.starts_with('`') && piece[1..].contains('`');
     let is_marked = is_quoted || is_capitalised || word.contains('-');
     // A sentence also starts after a dash or a checkbox, and a commit's subject follows its hash.
-    let starts_sentence = before.trim_end_matches('*').ends_with(['.', '!', '?', ':'])
+    let starts_sentence = before.trim_end_matches('*').ends_with(['.', '!', '?', ':', '…'])
         || ["-", "–", "—", "*", "]", "[x]"].contains(&before)
         || (before.len() >= 7 && before.chars().all(|c| c.is_ascii_hexdigit()));
     let is_name = fold(word).chars().all(|c| c.is_alphanumeric() || "_-./@~+".contains(c));
-    let has_letter = word.contains(char::is_alphabetic);
-    if !is_name || !has_letter || word.starts_with(['-', '+']) || is_stop_word(&fold(word)) {
+    let is_whole = word.contains(char::is_alphabetic) && !word.contains('…');
+    if !is_name || !is_whole || word.starts_with(['-', '+']) || is_stop_word(&fold(word)) {
         return None;
     }
-    let names_person = has_cue(&PERSON_BEFORE, before) || has_cue(&PERSON_AFTER, after);
+    let names_person = has_cue(&PERSON_BEFORE, before)
+        || has_cue(&PERSON_AFTER, after)
+        || (has_cue(&SPEAKER_AFTER, after) && (!starts_sentence || word.starts_with('@')));
     let names_tool =
         has_cue(&TOOL_BEFORE, before) || has_cue(&TOOL_AFTER, after) || has_cue(&PACKAGE_CUES, after);
-    let kind = if is_surely_file(word) {
+    let kind = if is_surely_file(word) || is_dotfile(word) {
         EntityKind::File
+    } else if word.starts_with('.') {
+        return None;
     } else if word.starts_with('@') && word.contains('/') {
         EntityKind::Package
     } else if word.contains(['@', '/', '~']) {
@@ -184,9 +198,9 @@ mod tests {
     fn each_kind_is_found_by_its_shape() {
         let text = "Never call hold_seat() from src/fares/cache.ts:12, e.g. in FareCache. It needs `ioredis` and the serde \
             crate, so ask @dba (see [[Seat Holds|holds]]). The way-fare repo runs 3.5 times on Postgres Committed: 1a2b3c4 Add it. \
-            Read @docs/plan.md and @tanstack/query.";
+            Read @docs/plan.md and @tanstack/query, not .npmrc.";
         let expected = "link:seat_holds symbol:hold_seat file:src/fares/cache.ts symbol:farecache package:ioredis \
-            package:serde person:dba project:way-fare name:postgres file:docs/plan.md package:tanstack/query";
+            package:serde person:dba project:way-fare name:postgres file:docs/plan.md package:tanstack/query file:.npmrc";
         assert_eq!(found_in(text), expected);
     }
 
@@ -199,6 +213,7 @@ mod tests {
             "like this:\n```js\nconst seatMap = loadSeats(Fare)\n```",
             "first\nSecond line\n- Third item",
             "check [[ -n $x ]] first",
+            "it calls loadSeatM… Moved it. Result: done ## Next Steps remain. Logs said so, in `.map`",
             "the column `size` is `null` until then, or `+1day`",
             "it goes from draft/review/done to GET /shop/carts/open, see //lint/off/",
             "## Keep Builds Small\n**Check Twice Before Merging:** Look at it\n- [x] Drafts stay - Others go",

@@ -165,12 +165,25 @@ fn with_slashes(rule: &str) -> String {
     slashed
 }
 
+/// Drops the stars of Markdown's bold text. Those of a glob, such as `src/**` or `**/*.ts`, stay.
+fn without_bold(rule: &str) -> String {
+    let mut plain = String::new();
+    for (n, piece) in rule.split("**").enumerate() {
+        if n > 0 && (plain.ends_with('/') || piece.starts_with('/')) {
+            plain += "**";
+        }
+        plain += piece;
+    }
+    plain
+}
+
 impl Reading {
     pub fn new(rule: &str) -> Self {
+        let rule = without_bold(&with_slashes(crate::text::head(rule, MAX_RULE_BYTES)));
         let mut texts = Vec::new();
         let mut clauses = Vec::new();
         let mut clause = 0;
-        for (word, ends_clause) in split(&with_slashes(crate::text::head(rule, MAX_RULE_BYTES))) {
+        for (word, ends_clause) in split(&rule) {
             let text = if is_flag(word) { word.to_owned() } else { fold(word).replace('’', "'") };
             clause += usize::from(
                 ["but", "so", "because", "otherwise", "sondern", "pero", "mais", "но"].contains(&&*text),

@@ -15,7 +15,7 @@ use crate::model::given::{Given, Trigger};
 use crate::model::journal::{ActionClass, Outcome};
 use crate::recall::audience::Audience;
 use crate::recall::block::Block;
-use crate::session::capture::{SUBJECT_CHARS, Source};
+use crate::session::capture::Source;
 use crate::session::fixes;
 use crate::store::{self, Pending};
 use crate::sys::{git::Checkout, heap, timer};
@@ -117,15 +117,7 @@ fn guard(engine: &Engine, source: &Source, event: &HookEvent, is_afterwards: boo
 
 /// Begins the record of what a call is given. Without a redactor, the record does not say which call it was.
 fn given_to_call(engine: &Engine, source: &Source, event: &HookEvent, trigger: Trigger) -> Given {
-    let subject = match &event.call {
-        Some(ToolCall::Shell { command, .. }) => command.clone(),
-        Some(ToolCall::Edit(files)) => {
-            let names: Vec<String> = files.iter().map(|(file, _)| file.display().to_string()).collect();
-            format!("edit {}", names.join(", "))
-        }
-        _ => String::new(),
-    };
-    let subject = engine.redactor().ok().map(|redactor| redactor.clean_and_shorten(&subject, SUBJECT_CHARS));
+    let subject = event.call.as_ref().and_then(|call| source.subject_of(engine, call).ok().flatten());
     Given { subject, ..source.given(trigger) }
 }
 

@@ -83,11 +83,12 @@ named_enum! {
 }
 
 impl Closeness {
-    /// `lead` is the number of deviations by which the memory is nearer than the usual one.
-    pub fn of_lead(lead: f32) -> Self {
-        match lead {
-            2.0.. => Self::Close,
-            1.0.. => Self::Loose,
+    /// `lead` is the number of deviations by which the memory is nearer than the usual one. Some memory leads
+    /// even for nonsense, so `similarity`, on the scale of the settings, must be high too.
+    pub fn of(lead: f32, similarity: f32) -> Self {
+        match (lead, similarity) {
+            (2.0.., 0.45..) => Self::Close,
+            (1.0.., 0.38..) => Self::Loose,
             _ => Self::Far,
         }
     }

@@ -35,6 +35,7 @@ pub enum Way {
     Definition,
     Name,
     Words,
+    Meaning,
 }
 
 pub struct Match {
@@ -48,7 +49,7 @@ pub struct Match {
 /// `ranked` has the best hits of a search for the same query and filter.
 pub fn all(engine: &Engine, query: &str, filter: &Filter, ranked: &[Hit]) -> Result<Vec<Match>> {
     let store = engine.store()?;
-    let ways = if filter.shelf == Shelf::Live {
+    let ways = if filter.shelf == Shelf::Live && !terms(query).is_empty() {
         in_index(engine, query, filter, ranked)?
     } else {
         in_store(engine, query, filter)?
@@ -110,16 +111,16 @@ fn in_index(engine: &Engine, query: &str, filter: &Filter, ranked: &[Hit]) -> Re
     let least_cosine = if is_known { NEAR.0 } else { NEAR.1 };
     let near = ranked.iter().filter(|hit| hit.signal("bm25") >= MOST_WORDS || hit.cosine() >= least_cosine);
 
-    // A tag's words are in the index, unless they are all too common for it.
+    // A tag's words are in the index.
     let tagged = Filter { tag: Some(query.trim_start_matches('#').to_owned()), ..filter.clone() };
-    let tagged =
-        if terms(query).is_empty() { store.dated(&tagged)? } else { store.dated_among(&tagged, &worded)? };
+    let tagged = store.dated_among(&tagged, &worded)?;
     let named = words.with_start(&sections, &entity::start_of_terms(&entity::name_of(query)))?;
     let values = store.unarchived_values_anywhere(&Keyed::normal_key(query))?;
 
     // A later way is closer, and takes the place of an earlier one.
     let mut ways = HashMap::new();
-    ways.extend(worded.into_iter().chain(near.map(|hit| hit.memory.id)).map(|id| (id, Way::Words)));
+    ways.extend(near.map(|hit| (hit.memory.id, Way::Meaning)));
+    ways.extend(worded.into_iter().map(|id| (id, Way::Words)));
     ways.extend(named.into_iter().map(|id| (id, Way::Name)));
     ways.extend(
         holders(words, &sections, &definition_term(query))?.into_iter().map(|id| (id, Way::Definition)),
@@ -129,7 +130,14 @@ fn in_index(engine: &Engine, query: &str, filter: &Filter, ranked: &[Hit]) -> Re
     Ok(ways)
 }
 
-/// Reads every memory of a shelf that the index does not have.
+fn has_as_whole_words(text: &str, phrase: &str) -> bool {
+    text.match_indices(phrase).any(|(at, _)| {
+        !text[..at].ends_with(char::is_alphanumeric)
+            && !text[at + phrase.len()..].starts_with(char::is_alphanumeric)
+    })
+}
+
+/// Reads every memory, because the index lacks either their shelf or words as common as the query's.
 fn in_store(engine: &Engine, query: &str, filter: &Filter) -> Result<HashMap<MemoryId, Way>> {
     let (wanted, phrase) = (terms(query), fold(query));
     let mut ways = HashMap::new();
@@ -146,7 +154,7 @@ fn in_store(engine: &Engine, query: &str, filter: &Filter) -> Result<HashMap<Mem
         };
         if memory.tags.iter().any(|tag| fold(tag) == phrase.trim_start_matches('#')) {
             ways.insert(memory.id, Way::Tag);
-        } else if folded.contains(&phrase) {
+        } else if folded.contains(&phrase) && (!wanted.is_empty() || has_as_whole_words(&folded, &phrase)) {
             ways.insert(memory.id, Way::Name);
         } else if !wanted.is_empty() && has_words() {
             ways.insert(memory.id, Way::Words);

@@ -67,10 +67,14 @@ impl Hit {
         self.signals.iter().find(|(known, _)| *known == name).map_or(0.0, |(_, value)| *value)
     }
 
-    /// This is `None` if no vectors were compared.
+    /// The number of deviations by which the hit is nearer to the query than the usual one.
+    pub fn lead(&self) -> f32 {
+        FULL_LEAD * self.signal("vector")
+    }
+
+    /// This is `None` without a cosine, which a passage does not have either.
     pub fn closeness(&self) -> Option<Closeness> {
-        let meaning = self.signal("vector");
-        (meaning != 0.0).then(|| Closeness::of_lead(FULL_LEAD * meaning))
+        (self.cosine() != 0.0).then(|| Closeness::of(self.lead(), self.cosine()))
     }
 
     /// Adds to the score, and lists the signal unless its value is zero.

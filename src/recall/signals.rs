@@ -5,6 +5,7 @@
 use std::rc::Rc;
 use std::sync::LazyLock;
 
+use crate::embed::granite_similarity;
 use crate::model::given::Closeness;
 use crate::model::{Memory, named_enum};
 
@@ -126,7 +127,9 @@ impl Judged {
 
     pub fn closeness(&self) -> Option<Closeness> {
         let value = |signal: Signal| self.signals[signal as usize];
-        match Closeness::of_lead(value(Signal::CosineLead)) {
+        let cosine = value(Signal::Cosine).max(value(Signal::CueCosine));
+        let similarity = if self.judge == Judge::Custom { cosine } else { granite_similarity(cosine) };
+        match Closeness::of(value(Signal::CosineLead), similarity) {
             _ if self.judge == Judge::Words => None,
             Closeness::Close if value(Signal::CueCosine) > value(Signal::Cosine) => Some(Closeness::Cue),
             closeness => Some(closeness),

@@ -13,11 +13,6 @@ const READ_BYTES: usize = 4000;
 /// Why a note with paths is given.
 pub const ON_FILE: &str = "about a file that the prompt names";
 
-/// All of a memory that a prompt's words are compared with.
-pub fn read_text(memory: &Memory) -> String {
-    format!("{}\n{}", memory.annotations.cues.join("\n"), memory.search_text())
-}
-
 /// The words of the prompt that the text has in some form. Longer words say more, so they come first.
 fn shared_words(prompt: &str, text: &str) -> Vec<String> {
     let mut held: HashSet<String> = analyze::terms(head(text, READ_BYTES)).into_iter().collect();
@@ -41,8 +36,23 @@ fn listed(words: &[String]) -> Option<String> {
     Some(if named.is_empty() { last } else { format!("{} and {last}", named.join(", ")) })
 }
 
+/// A list shows no cues, so a word that only they have is marked.
+fn all_shared(prompt: &str, text: &str, cues: &[String]) -> Option<String> {
+    let own = shared_words(prompt, text);
+    let mut cued = shared_words(prompt, &cues.join("\n"));
+    cued.retain(|word| !own.contains(word));
+    match (listed(&own), listed(&cued).map(|words| format!("{words} through its cues"))) {
+        (Some(own), Some(cued)) => Some(format!("{own}, and {cued}")),
+        (own, cued) => own.or(cued),
+    }
+}
+
 /// `closeness` is `None` where no vectors were compared.
-pub fn why(closeness: Option<Closeness>, prompt: &str, text: &str) -> String {
+pub fn why(closeness: Option<Closeness>, prompt: &str, memory: &Memory) -> String {
+    why_with_text(closeness, prompt, &memory.search_text(), &memory.annotations.cues)
+}
+
+pub fn why_with_text(closeness: Option<Closeness>, prompt: &str, text: &str, cues: &[String]) -> String {
     let meaning = closeness.map(|closeness| match closeness {
         Closeness::Cue => "close to one of its cues",
         Closeness::Close => "close in meaning",
@@ -50,7 +60,7 @@ pub fn why(closeness: Option<Closeness>, prompt: &str, text: &str) -> String {
         Closeness::Far => "far in meaning",
     });
     let is_far = closeness == Some(Closeness::Far);
-    match (meaning, listed(&shared_words(prompt, text))) {
+    match (meaning, all_shared(prompt, text, cues)) {
         (Some(meaning), Some(words)) if is_far => format!("shares {words}, but is {meaning}"),
         (Some(meaning), Some(words)) => format!("{meaning}, and shares {words}"),
         (Some(meaning), None) if is_far => format!("{meaning}, and shares no word"),
@@ -90,9 +100,10 @@ mod tests {
                 "stripe events arriving at handlers",
                 "shares 'arriving', 'handlers', 'stripe' and 1 more",
             ),
+            (None, "stripe refunds", "shares 'stripe', and 'refunds' through its cues"),
             (None, "so the", "shares no word"),
         ] {
-            assert_eq!(why(closeness, prompt, note), expected);
+            assert_eq!(why_with_text(closeness, prompt, note, &["add a Stripe refund".into()]), expected);
         }
     }
 }

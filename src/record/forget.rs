@@ -49,6 +49,7 @@ pub fn restore(engine: &Engine, actor: Actor, memory: &Memory) -> Result<Saved> 
 /// Puts back all that a taped piece of work changed, unless one of its memories has been changed again.
 pub fn take_back(store: &Store, actor: Actor, tape: &Tape) -> Result<()> {
     store.write(|| {
+        ensure!(!store.has_erased_since(tape)?, "something has been erased since, so nothing was undone");
         for Revision { before, after } in tape.memories() {
             ensure!(
                 store.memory(after.id)?.as_ref() == Some(&after),
@@ -61,7 +62,10 @@ pub fn take_back(store: &Store, actor: Actor, tape: &Tape) -> Result<()> {
                 Some(mut before) => {
                     commit(store, actor, Change::Put { old: Some(&after), new: &mut before })?
                 }
-                None => commit(store, actor, Change::Drop(&after))?,
+                None => {
+                    store.delete_pairs_with(&[&after.ulid])?;
+                    commit(store, actor, Change::Drop(&after))?
+                }
             };
         }
         store.rewind_rows(tape)

@@ -161,6 +161,38 @@ impl Source {
                 .any(|command| command.words().iter().chain(&command.writes).take(200).any(is_excluded))
     }
 
+    /// Names a call for the record of what it was given, and keeps no more of it than the journal may.
+    pub fn subject_of(&self, engine: &Engine, call: &ToolCall) -> Result<Option<String>> {
+        let mut edited: Vec<String> = Vec::new();
+        match call {
+            ToolCall::Shell { command: line, is_powershell, .. } => {
+                let syntax = self.syntax(*is_powershell);
+                if self.touches_excluded(engine, line, syntax) {
+                    return Ok(None);
+                }
+                for command in shell::parse_as(&strip_private(line), syntax) {
+                    let secrets = command.edited_file().filter(|file| is_secrets_file(Path::new(file)));
+                    edited.extend(secrets.map(|file| files::slashed(Path::new(&file))));
+                }
+                if edited.is_empty() {
+                    return Ok(Some(engine.redactor()?.clean_and_shorten(line, SUBJECT_CHARS)));
+                }
+            }
+            ToolCall::Edit(edits) => {
+                for (file, _) in edits {
+                    if !engine.config.excludes(&engine.paths, &self.working_folder().join(file)) {
+                        edited.push(files::slashed(file));
+                    }
+                }
+            }
+            ToolCall::Record | ToolCall::Todos(_) => {}
+        }
+        if edited.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(engine.redactor()?.clean_and_shorten(&format!("edit {}", edited.join(", ")), SUBJECT_CHARS)))
+    }
+
     /// Makes the event for a tool call. Returns `None` for a call that only read, or that worked in an
     /// excluded folder.
     pub fn tool_call(&self, engine: &Engine, id: Option<String>, call: &ToolCall) -> Result<Option<Event>> {

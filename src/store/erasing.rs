@@ -8,6 +8,8 @@ use super::{JournalRow, Json, Store};
 use crate::model::{Memory, Time};
 use crate::text::quotes::{Fingerprint, Quotes};
 
+const ERASURES: &str = "erasures";
+
 /// This condition selects the rows of `meta` that hold the fingerprints of erased words.
 pub(super) const IS_FINGERPRINT: &str = "key GLOB 'erased:*'";
 
@@ -121,7 +123,13 @@ impl Store {
         for table in ["surfaces", "feedback", "undo"] {
             self.run(&format!("DELETE FROM {table} WHERE ulid IN ({erased})"), [])?;
         }
+        self.set_meta(ERASURES, self.erasures()? + 1)?;
         self.drop_given_texts()
+    }
+
+    /// A number that grows with every erasure.
+    pub(super) fn erasures(&self) -> Result<i64> {
+        Ok(self.meta(ERASURES)?.unwrap_or(0))
     }
 
     /// Lists the ULIDs of the memories whose text or metadata passes a test.

@@ -28,17 +28,21 @@ pub struct Revision {
     pub after: Memory,
 }
 
-pub struct Tape(Vec<Step>);
+pub struct Tape {
+    steps: Vec<Step>,
+    /// The store's count of erasures when the work began.
+    erasures: i64,
+}
 
 impl Tape {
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.steps.is_empty()
     }
 
     /// Each changed memory once, as it was before the first change and after the last.
     pub fn memories(&self) -> Vec<Revision> {
         let mut changes: BTreeMap<MemoryId, Revision> = BTreeMap::new();
-        for step in &self.0 {
+        for step in &self.steps {
             if let Step::Memory(change) = step {
                 changes.entry(change.after.id).or_insert_with(|| (**change).clone()).after =
                     change.after.clone();
@@ -51,10 +55,11 @@ impl Tape {
 impl Store {
     /// Runs `work`, and returns with its result the changes that it made through this connection.
     pub fn taped<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<(T, Tape)> {
+        let erasures = self.erasures()?;
         self.tape.replace(Some(Vec::new()));
         let result = work();
         let steps = self.tape.take().unwrap_or_default();
-        Ok((result?, Tape(steps)))
+        Ok((result?, Tape { steps, erasures }))
     }
 
     /// The number of steps so far, or `None` while nothing is taped.
@@ -104,9 +109,14 @@ impl Store {
         Ok(())
     }
 
+    /// If so, the tape may hold erased text.
+    pub fn has_erased_since(&self, tape: &Tape) -> Result<bool> {
+        Ok(self.erasures()? != tape.erasures)
+    }
+
     /// Puts back the rows of the plain tables. The memories are for `record` to put back.
     pub fn rewind_rows(&self, tape: &Tape) -> Result<()> {
-        for step in tape.0.iter().rev() {
+        for step in tape.steps.iter().rev() {
             let Step::Rows { table, condition, key, rows } = step else { continue };
             self.run(&format!("DELETE FROM {table} WHERE {condition}"), params_from_iter(key))?;
             for row in rows {

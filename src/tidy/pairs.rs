@@ -57,7 +57,12 @@ pub fn merge(engine: &Engine, actor: Actor, mut pair: Pair) -> Result<()> {
     );
     record::succession::supersede(engine, actor, &other, &kept)?;
     let merged = record::update(engine, actor, &kept, |kept| {
+        let was_enforced = kept.enforced;
         record::absorb(kept, &other);
+        // Whoever enforced a rule has not agreed to have its opposite enforced.
+        if pair.relation.starts_with(Relation::Conflict.name()) {
+            kept.enforced = was_enforced;
+        }
         if other.trust() < kept.trust() {
             (kept.origin, kept.unvouched) = (other.origin, other.unvouched);
         }

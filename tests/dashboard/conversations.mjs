@@ -10,7 +10,12 @@ const MARKUP = '<img src="x" onerror="ran=1"><script>ran=1</script>';
 async function backfill(workspace) {
   const { folder } = workspace.project("harbour");
   for (let n = 1; n <= 55; n++)
-    writeTranscript(folder, `short-${n}`, [`explain berth ${n}`, "It is free."], 1000 - 2 * n);
+    writeTranscript(
+      folder,
+      `short-${n}`,
+      [`explain berth ${n}`, n === 7 ? "Ask BerthPlanner." : "It is free."],
+      1000 - 2 * n,
+    );
   const filler = "This line says nothing of note.\n".repeat(20);
   const turns = Array.from({ length: 20 }, (_, n) => [
     `review part ${n + 1}`,
@@ -28,6 +33,8 @@ async function conversationsArePagedByTheServer({ blank }) {
   await sees(main, "51–56 of 56 conversations");
   await main.getByRole("link", { name: /^explain berth 1 / }).click();
   await sees(main.getByRole("region", { name: "Turn 1" }), "explain berth 1");
+  await blank.visit("conversations?q=BerthPlanner");
+  await sees(main, /^1 passage, best first/);
 }
 
 async function aSearchOpensTheMatchingTurnByKeyboard({ blank }) {

@@ -74,6 +74,9 @@ async function reasonsAreWordsAndWhyUsesTheSame({ demo }) {
   await sees(demo.main.locator(".withheld"), "held back: too unlikely to matter");
   const why = await demo.projectAt(join(homedir(), ".pmb/demo/code/lantern")).run("why", prompt);
   assert(why.includes(words) && why.includes("held back: too unlikely to matter"), why);
+  await demo.visit("recall?q=how+long+do+penguins+live");
+  await sees(demo.main, "far in meaning");
+  assert.doesNotMatch(await demo.main.textContent(), /close in meaning|close to one/);
 }
 
 async function aSessionShowsAllThatItWasGivenAsItReadThen({ large }) {

@@ -94,6 +94,11 @@ async function anIdATagOrANameComesFirstAndNonsenseFindsNothing({ large }) {
   for (const query of [ulid, ulid.slice(-8).toLowerCase(), tag, "escalations".slice(0, -2)])
     assert.equal((await search(query))[0][0], ulid, query);
   assert.match((await search("stable_hash"))[0][1], /pub fn stable_hash/);
+  for (const [query, spelled] of [
+    ["is not", /\bis not\b/i],
+    ["not", /\bnot\b/i],
+  ])
+    assert.match((await search(query, "&kind=lesson"))[0][1], spelled);
   await large.visit("memories");
   await main.getByLabel("Filter memories").fill(nonsense());
   await sees(main, "Nothing matches");

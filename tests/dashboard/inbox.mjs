@@ -68,6 +68,54 @@ async function everyKindOfItemIsClearedByKeyboard({ large }) {
   await sees(main, "Nothing waits for you");
 }
 
+async function anEditedItemKeepsTheKeyboardAndUndoOutlastsAReload({ large }) {
+  const { page, main, drawer } = large;
+  const project = large.project("edited");
+  await project.import(
+    ["Oil the gate.", "Paint the fence."].map((text, n) => ({
+      text,
+      draft: true,
+      created_at: daysAgo(2 - n),
+    })),
+  );
+  const drafts = async () => (await everything(project)).filter(({ draft }) => draft).map(({ text }) => text);
+  await project.visit("inbox");
+  await page.keyboard.type("jje");
+  await drawer.getByLabel("Text").fill("Paint the fence green.");
+  await large.edit("edit", () => page.keyboard.press("Control+Enter"));
+  await sees(drawer.locator("div.content"), "green");
+  await page.keyboard.press("Escape");
+  await hasFocus(main.locator(".waiting", { hasText: "green" }));
+  await large.edit("clear", () => page.keyboard.press("y"));
+  assert.deepEqual(await drafts(), ["Oil the gate."]);
+  await page.reload();
+  await large.settled();
+  await large.edit("undo", () => page.keyboard.press("u"));
+  assert.equal((await drafts()).length, 2);
+}
+
+async function anEnforcedRuleIsDroppedOnlyByItselfAndItsOppositeIsNotEnforced({ large }) {
+  const { page, main } = large;
+  const project = large.project("weighty");
+  await project.import([
+    { kind: "lesson", text: "Use uv, never poetry.", enforced: true, created_at: daysAgo(2) },
+    { kind: "lesson", text: "Use poetry, never uv.", created_at: daysAgo(1) },
+    { kind: "lesson", text: "Maybe name things well.", draft: true },
+  ]);
+  await project.run("dedupe");
+  await project.visit("inbox");
+  await page.keyboard.type("ja");
+  await sees(main, "2 of 2 selected");
+  await large.edit("clear", () => page.keyboard.press("n"));
+  await sees(large.toast, "only dropped by itself");
+  await large.press(main.locator(".waiting"), "Keep the first", "clear");
+  const live = (await everything(project)).filter((memory) => !memory.archived_at);
+  assert.deepEqual(
+    live.map(({ text, enforced }) => [text, Boolean(enforced)]),
+    [["Use poetry, never uv.", false]],
+  );
+}
+
 async function manyItemsAreClearedAndBroughtBackAtOnce({ large }) {
   const { page, main } = large;
   const project = large.project("bulk");
@@ -135,4 +183,9 @@ async function theWeekCountsWhatTheHooksGave({ large }) {
 }
 
 export const journeys = [everyKindOfItemIsClearedByKeyboard, manyItemsAreClearedAndBroughtBackAtOnce];
-export const checks = [...journeys, theWeekCountsWhatTheHooksGave];
+export const checks = [
+  ...journeys,
+  anEditedItemKeepsTheKeyboardAndUndoOutlastsAReload,
+  anEnforcedRuleIsDroppedOnlyByItselfAndItsOppositeIsNotEnforced,
+  theWeekCountsWhatTheHooksGave,
+];

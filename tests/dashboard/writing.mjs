@@ -183,6 +183,50 @@ async function anUndoNeverOverwritesALaterChange({ large }) {
   assert.equal((await project.json("show", ulid)).content, "Deploys are on Friday.");
 }
 
+async function anUndoBringsNothingErasedBack({ large }) {
+  const project = large.project("erased");
+  await twins(project, "payroll");
+  await project.visit("duplicates");
+  await large.press(large.main, "Keep both", "settle");
+  await project.run("forget", "--hard", "--yes", (await everything(project))[0].ulid);
+  await large.page.keyboard.press("Control+z");
+  await sees(large.toast, "erased since, so nothing was undone");
+}
+
+async function undoTakesOneChangeAPressAndCanBeTriedAgain({ large }) {
+  const { page, drawer, toast } = large;
+  const project = large.project("again");
+  const { ulid } = await project.json("fact", "Ferries leave on the hour.");
+  await project.visit(`memories?memory=${ulid}`);
+  await large.press(drawer, "Pin", "edit");
+  await large.press(drawer, "Forget", "forget");
+  await page.route("**/api/undo*", (route) => route.abort(), { times: 1 });
+  await page.keyboard.press("Control+z");
+  await sees(toast, "not answering");
+  large.problems = [];
+  await page.keyboard.down("Control");
+  await large.edit("undo", () => page.keyboard.down("z"));
+  for (let repeat = 0; repeat < 3; repeat++) await page.keyboard.down("z");
+  await large.disturb();
+  const [memory] = await everything(project);
+  assert(memory.pinned && !memory.archived_at);
+}
+
+async function aFormTakesNoTextWhileItIsSaved({ large }) {
+  const { page, main } = large;
+  const project = large.project("slow");
+  await project.run("fact", "The canal opens at six.");
+  await project.visit("memories?add=fact");
+  const field = main.getByLabel("New memory");
+  await field.fill("Barges queue at the lock.");
+  const held = new Promise((resolve) => page.route("**/api/add*", resolve));
+  await field.press("Control+Enter");
+  const request = await held;
+  await field.pressSequentially(" More");
+  assert.equal(await field.inputValue(), "Barges queue at the lock.");
+  await large.edit("add", () => request.continue());
+}
+
 async function decidedPairsAreShownAsTheyAreNow({ large }) {
   const { main } = large;
   await large.set("dedup.enable", false);
@@ -326,6 +370,9 @@ export const checks = [
   aNewUserCanChooseTheProjectThatTheyStartedIn,
   everyActionIsUndoneExactly,
   anUndoNeverOverwritesALaterChange,
+  anUndoBringsNothingErasedBack,
+  undoTakesOneChangeAPressAndCanBeTriedAgain,
+  aFormTakesNoTextWhileItIsSaved,
   decidedPairsAreShownAsTheyAreNow,
   theLatestEditOfAnOlderNoteHolds,
   tagsAndPinsLoseNothing,

@@ -214,3 +214,27 @@ fn no_shape_of_secret_gets_in_through_any_source() {
     assert_eq!(home.files_with("leak2q"), NOWHERE);
     assert!(home.export().iter().filter(|line| line.to_string().contains("[redacted:")).count() > 15);
 }
+
+#[test]
+fn the_record_of_a_denial_keeps_no_more_of_a_call_than_the_journal() {
+    let home = Home::new();
+    let excluded = home.folder("clients");
+    home.run(&["config", "set", "privacy.excluded_folders", excluded.to_str().unwrap()]);
+    home.run(&["lessons", "enforce", &home.add(&["learn", "Never run shred."])]);
+    for command in [
+        format!("shred '{}/okapi-merger.txt'", excluded.display()),
+        "cat > .env <<END\nREGION=okapi\nEND\nshred old.txt".to_owned(),
+        "shred <private>okapi</private> tapir.txt".to_owned(),
+    ] {
+        let reply = home
+            .session("s")
+            .reply("guard", json!({"tool_name": "Bash", "tool_input": {"command": command}}));
+        assert_eq!(reply["hookSpecificOutput"]["permissionDecision"], "deny");
+    }
+    assert_eq!(home.files_with("okapi"), NOWHERE);
+    assert_ne!(home.files_with("tapir.txt"), NOWHERE);
+
+    // The session has no journal, only the record of what it was given.
+    home.run(&["prune", "--session", "s", "--yes"]);
+    assert_eq!(home.files_with("tapir.txt"), NOWHERE);
+}

@@ -79,7 +79,7 @@ impl Operation for Explain {
         let ulids: Vec<&str> = recalled.injection.surfaces.iter().map(|surface| &*surface.ulid).collect();
         let ranked = |hit: &Hit| Ranked {
             gated: Gated {
-                why: Some(wording::why(hit.closeness(), &public, &wording::read_text(&hit.memory))),
+                why: Some(wording::why(hit.closeness(), &public, &hit.memory)),
                 injected: ulids.contains(&&*hit.memory.ulid),
                 ..all.gated(&hit.memory, None)
             },

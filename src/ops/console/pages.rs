@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use super::lists::listed;
 use crate::config::keys;
 use crate::guard::Denials;
-use crate::model::given::Closeness;
 use crate::model::memory::{LessonState, MemoryId};
 use crate::model::{Kind, Memory, Time};
 use crate::ops::conversations::list::ConversationView;
@@ -19,6 +18,7 @@ use crate::ops::view::MemoryView;
 use crate::ops::{Context, Effect, Operation, check_limit, defaults};
 use crate::recall::find::{self, Match};
 use crate::store::{Conversation, Filter, Shelf};
+use crate::text::analyze::terms;
 
 /// So many matches are put in the order of a ranked search. The others follow, newest first.
 const RANKED: usize = 50;
@@ -26,6 +26,8 @@ const LESSONS_A_PAGE: usize = 100;
 const CONVERSATIONS_A_PAGE: usize = 50;
 /// A search of conversations ranks, and so must stop somewhere.
 const MAX_PASSAGES: usize = 200;
+/// A passage without any of the query's words must be nearer than the usual one by so many deviations.
+const MIN_LEAD: f32 = 2.0;
 
 /// One page of the memories that pass a filter and, if there is a query, match it. `keeps` narrows them further.
 pub fn matching(
@@ -198,7 +200,16 @@ impl Operation for ConversationPage {
         if hits.iter().all(|hit| hit.signal("bm25") == 0.0) {
             hits.clear();
         }
-        hits.retain(|hit| hit.signal("bm25") > 0.0 || hit.closeness() == Some(Closeness::Close));
+        hits.retain(|hit| hit.signal("bm25") > 0.0 || hit.lead() >= MIN_LEAD);
+        let wanted = terms(&self.query);
+        let (mut hits, others): (Vec<_>, Vec<_>) = hits.into_iter().partition(|hit| {
+            let held = terms(&hit.memory.text);
+            wanted.iter().all(|term| held.contains(term))
+        });
+        // Whoever types a single word wants that word, and not its parts or its neighbours in meaning.
+        if hits.is_empty() || self.query.split_whitespace().count() > 1 {
+            hits.extend(others);
+        }
         let is_cut = hits.len() == MAX_PASSAGES;
         let ranked: Vec<_> = hits.iter().enumerate().collect();
         let Page { rows, paging } =

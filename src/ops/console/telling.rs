@@ -56,13 +56,14 @@ impl Asked<'_> {
     /// `shown_as` is the line in which the memory was given.
     pub fn gated(&self, memory: &Memory, shown_as: Option<&str>) -> Gated {
         let weighed = self.weighed.iter().find(|weighed| weighed.ulid == memory.ulid);
-        let text = match shown_as.and_then(|line| line.split_once("] ")) {
-            Some((_, then)) if memory.worded_at() > self.at => then.to_owned(),
-            _ => wording::read_text(memory),
-        };
         let is_for_file =
             !self.prompt.is_empty() && shown_as.is_some() && !memory.annotations.paths.is_empty();
-        let why = weighed.map(|weighed| wording::why(weighed.closeness, self.prompt, &text));
+        let why = weighed.map(|weighed| match shown_as.and_then(|line| line.split_once("] ")) {
+            Some((_, then)) if memory.worded_at() > self.at => {
+                wording::why_with_text(weighed.closeness, self.prompt, then, &[])
+            }
+            _ => wording::why(weighed.closeness, self.prompt, memory),
+        });
         let mark = self.feedback.iter().find(|mark| mark.ulid == memory.ulid && mark.query == self.prompt);
         Gated {
             view: listed(self.context, memory),

@@ -39,7 +39,7 @@ impl Candidate {
             chance: rounded(weighed.chance),
             injected: weighed.surface.is_some(),
             reasons: weighed.reasons.clone(),
-            why: wording::why(weighed.closeness, prompt, &wording::read_text(memory)),
+            why: wording::why(weighed.closeness, prompt, memory),
             held_back: weighed.held_back.map(wording::why_not),
             judge: None,
             signals: None,

@@ -110,7 +110,7 @@ impl Prune {
         for session in &due.sessions {
             let memories = store.session_memories(session)?;
             ensure!(
-                recorded.contains(session) || !memories.is_empty(),
+                recorded.contains(session) || !memories.is_empty() || !store.given_to(session)?.is_empty(),
                 "no session has the id {session:?}; `pmb sessions --json` shows the whole ids"
             );
             due.summaries.extend(memories.into_iter().filter(|memory| memory.kind == Kind::Session));

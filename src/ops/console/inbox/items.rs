@@ -91,6 +91,12 @@ impl Item {
         format!("{}:{}", self.name(), self.stamp())
     }
 
+    /// Whether the user must have seen the item to drop it. A selection reaches items on other pages.
+    pub fn is_weighty(&self) -> bool {
+        let outranks_rival = self.rival.as_ref().is_some_and(|rival| self.memory.trust() < rival.trust());
+        self.memory.is_enforced() || (self.matter.group() == Group::Contradictions && outranks_rival)
+    }
+
     /// The oldest comes first, so that a new item moves no row of its own kind.
     pub fn place(&self) -> (u8, i64, String) {
         (self.matter as u8, self.memory.created_at.0, self.name())

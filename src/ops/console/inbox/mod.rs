@@ -4,7 +4,7 @@ mod items;
 
 use std::collections::{BTreeMap, HashSet};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,7 @@ use crate::record;
 use items::{Group, Item, Matter, STORED_DAYS};
 
 const ITEMS_A_PAGE: usize = 50;
+const CHANGED: &str = "it has been changed or settled meanwhile";
 
 #[derive(Serialize)]
 pub struct Row {
@@ -131,10 +132,15 @@ impl Operation for Clear {
         {
             return Ok(Cleared { team_warning: Some(loss.to_string()), ..Cleared::default() });
         }
-        let changed = "it has been changed or settled meanwhile".to_owned();
-        let mut done =
-            Cleared { refusals: vec![changed; keys.len().saturating_sub(items.len())], ..Cleared::default() };
+        let refusals = vec![CHANGED.to_owned(); keys.len().saturating_sub(items.len())];
+        let mut done = Cleared { refusals, ..Cleared::default() };
         for item in &items {
+            if keys.len() > 1 && self.choice == Choice::Drop && item.is_weighty() {
+                done.refusals.push(
+                    "an enforced rule, or your note against an agent's, is only dropped by itself".into(),
+                );
+                continue;
+            }
             match settle(context, item, self.choice) {
                 Ok(()) => done.cleared += 1,
                 Err(error) if crate::store::is_fault(&error) && done.cleared == 0 => return Err(error),
@@ -147,11 +153,10 @@ impl Operation for Clear {
 
 fn settle(context: &Context, item: &Item, choice: Choice) -> Result<()> {
     let store = context.engine.store()?;
-    // An earlier item of the same batch may have archived one of the notes, which ends the question.
     for note in item.rival.iter().chain([&item.memory]) {
-        if store.memory(note.id)?.is_none_or(|now| now.archived_at.is_some()) {
-            return Ok(());
-        }
+        // An earlier item of the same batch may have archived one of the notes, which ends the question.
+        let Some(now) = store.memory(note.id)?.filter(|now| now.archived_at.is_none()) else { return Ok(()) };
+        ensure!(now.text == note.text, CHANGED);
     }
     let decide = |ruling| Decide { id: item.memory.ulid.clone(), ruling }.run(context).map(drop);
     match (item.pair, choice, item.matter) {
