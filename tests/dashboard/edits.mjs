@@ -62,6 +62,12 @@ async function aKeyedFactKeepsItsHistory({ demo }) {
   await sees(drawer, "user.editor = Zed");
   assert.deepEqual(await drawer.locator(".step .line").allTextContents(), ["Zed", "Helix"]);
   assert.equal((await demo.json("show", "user.editor")).value, "Zed");
+
+  await drawer.locator(".step", { hasText: "Helix" }).click();
+  await demo.press(drawer, "Restore", "restore");
+  await button(drawer, "Forget").waitFor();
+  await sees(drawer, "user.editor = Helix");
+  assert.equal((await demo.json("show", "user.editor")).value, "Helix");
 }
 
 async function lessonsAreDecided({ demo }) {
