@@ -14,6 +14,7 @@ import subprocess
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from rig import BINARY, SETS, Home, Json, read_lines
@@ -49,7 +50,12 @@ def turn(number: int, prompt: str, folder: Path) -> Iterator[tuple[str, Json]]:
 
 def size(*paths: Path) -> str:
     files = [file for path in paths for file in (path.rglob("*") if path.is_dir() else [path])]
-    return f"{sum(file.stat().st_size for file in files if file.is_file()) / 1e6:.1f} MB"
+    total = 0
+    for file in files:
+        # Upkeep may still be running, and it removes the pieces of the index that it has merged.
+        with suppress(FileNotFoundError):
+            total += file.stat().st_size if file.is_file() else 0
+    return f"{total / 1e6:.1f} MB"
 
 
 class User:
